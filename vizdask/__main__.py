@@ -1,0 +1,3 @@
+from vizdask.cli.main import main
+
+main(prog_name="vizdask")

@@ -1,0 +1,59 @@
+"""Finding and reading a campaign."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from vizdask.campaign.schema import Campaign
+from vizdask.errors import Place, suggest
+from vizdask.schema import validate
+from vizdask.yamlfile import Document, read_yaml
+
+DEFAULT_NAME = "vizdask.yaml"
+
+
+@dataclass(frozen=True)
+class CampaignFile:
+    campaign: Campaign
+    document: Document
+
+    @property
+    def folder(self) -> Path:
+        return self.document.path.absolute().parent.resolve()
+
+    def resolve(self, path: str) -> Path:
+        return (self.folder / Path(path).expanduser()).resolve()
+
+    def place(self, *keys: str | int) -> Place:
+        return self.document.place(*keys)
+
+
+def load_campaign(path: Path) -> CampaignFile:
+    path = path.expanduser()
+    if path.is_dir():
+        path = path / DEFAULT_NAME
+    if not path.exists():
+        beside = [file.name for file in path.parent.glob("*.y*ml")]
+        fix = suggest(path.name, beside) if beside else f"Write a {DEFAULT_NAME}, or name a file."
+        raise Place(path).error(f"there is no such campaign. {fix}")
+    document = read_yaml(path)
+    source = CampaignFile(validate(document, Campaign), document)
+    _check_names(source)
+    return source
+
+
+def _check_names(source: CampaignFile) -> None:
+    campaign = source.campaign
+    for name, view in campaign.views.items():
+        if name in ("run.json", "index.html"):
+            raise source.place("views", name).error(f"'{name}' is a file of ours. Rename the view.")
+        for index, variable in enumerate(view.variables or ()):
+            if variable not in campaign.variables:
+                raise source.place("views", name, "variables", index).error(
+                    f"view '{name}' lists '{variable}', which is not under 'variables'. "
+                    + suggest(variable, campaign.variables)
+                )
+    for name in campaign.variables:
+        if name.endswith(".mp4") and name.removesuffix(".mp4") in campaign.variables:
+            raise source.place("variables", name).error(
+                f"'{name}' is also the name of another variable's movie. Rename it."
+            )

@@ -1,0 +1,44 @@
+"""Choosing time steps, and pairing them with a baseline's."""
+
+import bisect
+import math
+from collections.abc import Sequence
+
+from vizdask.campaign.schema import Pairing, Times
+
+# Solvers add up time steps in floating point: 0.30000000000000004 is 0.3.
+_SAME_TIME = 1e-9
+
+
+def choose(times: Sequence[float], wanted: Times) -> list[int]:
+    """Indices of the wanted steps among the rising `times`."""
+
+    def ordered(low: float | None, high: float | None) -> bool:
+        return low is None or high is None or low <= high or _same(low, high)
+
+    inside = [i for i, t in enumerate(times) if ordered(wanted.start, t) and ordered(t, wanted.end)]
+    return inside[:: wanted.every]
+
+
+def pair(time: float, index: int, baseline: Sequence[float], rule: Pairing) -> int | None:
+    """Which baseline step goes with a case's step, given by its time and its index in the case."""
+    if len(baseline) == 1:
+        return 0
+    if rule == "index":
+        return index if index < len(baseline) else None
+    after = bisect.bisect_left(baseline, time)
+    around = range(max(after - 1, 0), min(after + 1, len(baseline)))
+    nearest = min(around, key=lambda i: abs(baseline[i] - time))
+    return nearest if rule == "nearest" or _same(baseline[nearest], time) else None
+
+
+def labels(times: Sequence[float]) -> list[str]:
+    """The times as text with equal decimals, so that a time stamp does not jump about."""
+    for decimals in range(10):
+        if all(_same(round(time, decimals), time) for time in times):
+            return [f"{time:.{decimals}f}" for time in times]
+    return [f"{time:.9g}" for time in times]
+
+
+def _same(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=_SAME_TIME)

@@ -1,0 +1,37 @@
+"""Where a mesh lies relative to a plane."""
+
+import numpy as np
+
+from vizdask.arrays import Array
+from vizdask.cases.model import Case
+
+# Coordinates are often stored in single precision, or as a few decimals.
+_ROUNDING = 2e-7
+
+
+def heights_above(points: Array, origin: Array, normal: Array) -> Array:
+    """Signed distances, exactly 0 for points that only rounding keeps off the plane."""
+    heights = np.zeros(len(points))
+    tolerance = np.zeros(len(points))
+    for axis in np.flatnonzero(normal):
+        heights += (points[:, axis] - origin[axis]) * normal[axis]
+        tolerance += (np.abs(points[:, axis]) + abs(origin[axis])) * abs(normal[axis] * _ROUNDING)
+    heights[np.abs(heights) <= tolerance] = 0
+    return heights
+
+
+def bounds_if_missed(case: Case, origin: Array, normal: Array) -> Array | None:
+    """The mesh's (low, high) if it lies wholly to one side. It reads no more than it must."""
+    low, high = np.full(3, np.inf), np.full(3, -np.inf)
+    reaches_down = reaches_up = False
+    # The two ends of a decomposition are the likeliest to lie on either side.
+    for piece in dict.fromkeys([0, case.piece_count - 1, *range(case.piece_count)]):
+        for points in case.point_blocks(piece):
+            heights = heights_above(points, origin, normal)
+            reaches_down |= bool((heights <= 0).any())
+            reaches_up |= bool((heights >= 0).any())
+            if reaches_down and reaches_up:
+                return None
+            low = np.minimum(low, points.min(axis=0, initial=np.inf))
+            high = np.maximum(high, points.max(axis=0, initial=-np.inf))
+    return np.array([low, high])

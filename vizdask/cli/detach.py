@@ -1,0 +1,42 @@
+"""`run --detach`: the same run, in a session of its own."""
+
+import subprocess
+import sys
+import time
+from typing import Any
+
+import click
+
+from vizdask.runs.execute import check_runnable
+from vizdask.runs.lease import lease
+from vizdask.runs.plan import Options, make_plan
+
+
+def run_detached(options: dict[str, Any]) -> int:
+    """Returns once the run is under way, so that bad input still shows here."""
+    plan = make_plan(Options(**options))
+    check_runnable(plan)
+    path = plan.output.logs / "run.log"
+    with lease(plan.output):  # a live run's log must not be replaced
+        path.parent.mkdir(exist_ok=True)
+        log = path.open("wb")
+    flags = [
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+        for name, value in options.items()
+        if value and name != "campaign"
+    ]
+    with log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "vizdask", "run", *flags, "--", str(options["campaign"])],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    while process.poll() is None and b"\nDashboard: " not in path.read_bytes():
+        time.sleep(0.1)
+    click.echo(path.read_text(errors="replace"), nl=False)
+    if process.returncode is None:
+        click.echo(f"The run goes on as process {process.pid}. Its log is {path}")
+        click.echo(f"Stop it with: vizdask cancel {plan.output.root}")
+    return process.returncode or 0

@@ -1,0 +1,108 @@
+"""The verbs. Each imports what it needs late, so that `--help` is quick."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import vizdask
+
+_PATH = click.Path(path_type=Path)
+_PROFILES = click.option(
+    "--profiles", type=_PATH, metavar="DIR", help="Look for profiles here first."
+)
+_CAMPAIGN_OPTIONS = [
+    click.argument("campaign", type=_PATH, default="."),
+    click.option(
+        "--partition",
+        metavar="A[,B…]",
+        help="Where to run, in order of preference. Default: VIZDASK_PARTITION, then "
+        "SBATCH_PARTITION, then this machine.",
+    ),
+    _PROFILES,
+    click.option("--output", type=_PATH, metavar="DIR", help="Overrides the campaign's output."),
+    click.option(
+        "--max-nodes", type=click.IntRange(min=1), metavar="N", help="Ceiling per partition."
+    ),
+    click.option("--interface", metavar="NAME", help="Network interface of scheduler and workers."),
+    click.option("--force", is_flag=True, help="Redo finished work."),
+]
+
+
+class _Verbs(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except vizdask.VizdaskError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2 if isinstance(error, vizdask.InputError) else 1)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            sys.exit(130)
+
+
+def _campaign_options(verb: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_CAMPAIGN_OPTIONS):
+        verb = option(verb)
+    return verb
+
+
+@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(vizdask.__version__, prog_name="vizdask")
+def main() -> None:
+    """Movies of transient CFD results, on Slurm or on this machine."""
+
+
+@main.command()
+@_campaign_options
+@click.option("--detach", is_flag=True, help="Go on in the background, also after a logout.")
+def run(detach: bool, **options: Any) -> None:
+    """Render a campaign.
+
+    CAMPAIGN is a YAML file, or a folder that holds vizdask.yaml (default: this one).
+    """
+    if detach:
+        from vizdask.cli.detach import run_detached
+
+        sys.exit(run_detached(options))
+    sys.exit(vizdask.run(**options).exit_code)
+
+
+@main.command()
+@_campaign_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def plan(as_json: bool, **options: Any) -> None:
+    """Show what run would do, and why. It submits and writes nothing."""
+    from vizdask.monitor.plan_view import plain_console, show_plan
+
+    planned = vizdask.plan(**options)
+    if as_json:
+        click.echo(json.dumps(planned, indent=2))
+    else:
+        show_plan(planned, plain_console())
+
+
+@main.command()
+@click.argument("output", type=_PATH, default=".")
+@click.option("--partition", metavar="NAME", help="The one to resize or to add. Default: all.")
+@click.option(
+    "--max-nodes", type=click.IntRange(min=0), required=True, metavar="N", help="Its new ceiling."
+)
+@_PROFILES
+def scale(output: Path, partition: str | None, max_nodes: int, profiles: Path | None) -> None:
+    """Resize a live run, or add a partition to it. Running tasks finish first."""
+    from vizdask.runs import control
+
+    click.echo(control.scale(control.find_output(output), partition, max_nodes, profiles))
+
+
+@main.command()
+@click.argument("output", type=_PATH, default=".")
+def cancel(output: Path) -> None:
+    """Stop a live run, or clear the jobs that a killed one has left."""
+    from vizdask.runs import control
+
+    click.echo(control.cancel(control.find_output(output)))

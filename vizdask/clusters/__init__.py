@@ -1,0 +1,1 @@
+"""Dask workers on a batch system or on this machine. Nothing here knows of pictures."""

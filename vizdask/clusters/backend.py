@@ -1,0 +1,74 @@
+"""What the fleet needs of a batch system."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from vizdask.errors import VizdaskError
+from vizdask.hardware.pools import Pool
+
+# The last four are ways to end. "taken" is through no fault of the job or its node.
+JobState = Literal["pending", "running", "ending", "taken", "timeout", "memory", "failed"]
+
+
+class BatchError(VizdaskError):
+    """A batch command failed. The message has its own words."""
+
+    def __init__(self, message: str, busy: bool = False) -> None:
+        super().__init__(message)
+        self.busy = busy
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    state: JobState
+    words: str = ""  # the batch system's name for the state, or its reason for pending
+    node: str = ""
+    seconds_left: float | None = None
+
+
+@dataclass(frozen=True)
+class JobOrder:
+    name: str
+    pool: Pool
+    workers: int
+    least_seconds: float = 0.0  # what its longest task is known to take
+    excluded: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """How a run's jobs find their way to its scheduler."""
+
+    run_name: str  # all its jobs carry this name, and no others do
+    address: str
+    folder: Path  # for keys, scripts and logs; every node can read it
+    interface: str | None
+    guarded: bool
+
+    @property
+    def key_file(self) -> Path:
+        return self.folder / "keys" / "key.pem"
+
+    @property
+    def certificate_file(self) -> Path:
+        return self.folder / "keys" / "certificate.pem"
+
+    def job_log(self, job_id: str) -> Path:
+        return self.folder / "logs" / f"job-{job_id}.log"
+
+
+class Backend(Protocol):
+    """Its methods raise `BatchError`."""
+
+    async def submit(self, order: JobOrder) -> str:
+        """Returns the job's id."""
+
+    async def release(self, name: str) -> None: ...
+
+    async def poll(self) -> Mapping[str, JobStatus]:
+        """The run's jobs by id, in one request. Those that ended long ago may be missing."""
+
+    async def close(self) -> None:
+        """Ends every job of the run."""

@@ -1,0 +1,108 @@
+"""The task process. It serves one order after another, so imports and kernels stay warm."""
+
+import ctypes
+import errno
+import faulthandler
+import importlib
+import os
+import pickle
+import pkgutil
+import resource
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from vizdask.clusters.processes import own_peak_bytes, reset_own_peak
+from vizdask.clusters.seat import Context, Ending, Order, ProgramFailedError, Seat, Verdict
+from vizdask.errors import VizdaskError
+
+_PR_SET_CHILD_SUBREAPER = 36
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_SIGNALS: dict[int, Ending] = {
+    signal.SIGKILL: "killed",
+    signal.SIGTERM: "stopped",
+    **dict.fromkeys((signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL), "crash"),
+}
+
+
+def judge_exit(who: str, status: int) -> tuple[Ending, str]:
+    """A shell reports its child's death by signal n as status 128 + n."""
+    number = -status if status < 0 else status - 128
+    if status < 0 or number in _SIGNALS:
+        name = signal.strsignal(number)
+        return _SIGNALS.get(number, "crash"), f"{who} was ended by signal {number} ({name})"
+    return "error", f"{who} exited with status {status}"
+
+
+def serve(channel: Connection) -> None:
+    libc, sending = ctypes.CDLL(None), threading.Lock()
+    libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans stay in our tree, and are counted
+
+    def progress(note: str) -> None:
+        with sending:
+            channel.send(note)
+
+    while True:
+        order, seat = channel.recv()
+        reset_own_peak()
+        verdict = _carry_out(order, seat, progress)
+        sys.stdout.flush()
+        if hasattr(libc, "malloc_trim"):
+            libc.malloc_trim(0)
+        with sending:
+            channel.send(verdict)
+
+
+def _carry_out(order: Order, seat: Seat, progress: Callable[[str], None]) -> Verdict:
+    context = Context(seat, progress, order.last_resort)
+    ending: Ending = "done"
+    message = ""
+    try:
+        _log_to(order.log)
+        pkgutil.resolve_name(order.entry)(pickle.loads(order.work), context)
+    except VizdaskError as error:
+        ending, message = "error", str(error)
+    except ProgramFailedError as error:
+        ending, message = judge_exit(error.program, error.status)
+    except MemoryError:
+        ending, message = "memory", "the node refused it more memory"
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            ending = "disk" if error.errno in _DISK_FULL else "error"
+            message = f"{error.filename or 'a file'}: {error.strerror}"
+        else:
+            ending, message = "error", f"internal error, please report it: {error!r}"
+            with suppress(OSError):
+                traceback.print_exc()
+    return Verdict(ending, message, context.facts, own_peak_bytes())
+
+
+def _log_to(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as log:
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
+
+
+def main(channel: int, lifeline: int, modules: list[str]) -> None:
+    # The worker holds the lifeline's other end. When it dies, this ends our whole group,
+    # even while native code holds the GIL.
+    subprocess.Popen(["/bin/sh", "-c", "trap '' TERM; read _; kill -9 0"], stdin=lifeline)
+    os.close(lifeline)
+    faulthandler.enable()
+    # A core file of a task this size would fill the disk.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    for module in modules:
+        importlib.import_module(module)
+    with suppress(EOFError, ConnectionError):
+        serve(Connection(channel))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

@@ -1,0 +1,60 @@
+"""The fleet's record of one job."""
+
+import math
+from dataclasses import dataclass, field
+
+from vizdask.clusters.backend import JobStatus
+from vizdask.clusters.scaler import Demand
+from vizdask.hardware.pools import Pool
+
+# A task is not started unless this many times its known duration is left.
+_TIME_MARGIN = 1.2
+
+
+@dataclass(frozen=True)
+class Want:
+    """A demand, with what a job must offer to serve it."""
+
+    demand: Demand
+    beyond_bytes: int = 0
+    seconds: float = 0.0  # of its next task, if known
+
+
+@dataclass(eq=False)
+class Job:
+    name: str
+    pool: Pool
+    size: int
+    submitted_at: float
+    needed_at: float
+    id: str = ""
+    status: JobStatus = field(default_factory=lambda: JobStatus("pending"))
+    started_at: float | None = None
+    ends_at: float = math.inf
+    workers: set[str] = field(default_factory=set)  # addresses
+    busy: set[str] = field(default_factory=set)
+    has_connected: bool = False
+    has_worked: bool = False
+    empty_since: float | None = None  # running, but with no worker
+    draining: bool = False
+    avoided: bool = False  # its node has been excluded
+    released_at: float | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it may be given tasks."""
+        return not (self.draining or self.avoided) and self.released_at is None
+
+    def serves(self, want: Want, now: float) -> bool:
+        limit = self.pool.barricade.limit_bytes
+        fits = limit > want.beyond_bytes and any(
+            pool.partition is self.pool.partition
+            and pool.stage == self.pool.stage
+            and pool.task_bytes <= limit
+            for pool in want.demand.options
+        )
+        return fits and not self.avoided and self.has_time_for(want.seconds, now)
+
+    def has_time_for(self, seconds: float, now: float) -> bool:
+        # A fresh job is as good as any that could replace it.
+        return not self.has_worked or now + seconds * _TIME_MARGIN < self.ends_at

@@ -1,0 +1,55 @@
+"""This machine as a batch system, whose jobs hold one worker each."""
+
+import asyncio
+import itertools
+import tempfile
+
+from distributed import Nanny, Scheduler, Worker
+from distributed.core import Status
+
+from vizdask.clusters.backend import JobOrder, JobStatus, Wiring
+from vizdask.clusters.settings import worker_environment
+
+
+class LocalJobs:
+    def __init__(self, scheduler: Scheduler, wiring: Wiring) -> None:
+        self._scheduler, self._wiring = scheduler, wiring
+        self._workers: dict[str, tuple[int, Worker | Nanny]] = {}
+        self._scratch = tempfile.TemporaryDirectory(prefix="vizdask-")
+
+    async def submit(self, order: JobOrder) -> str:
+        taken = {index for index, _ in self._workers.values()}
+        index = next(index for index in itertools.count() if index not in taken)
+        options = {
+            "name": f"{order.name}-{index}",
+            "nthreads": 1,
+            "resources": order.pool.resources,
+            "memory_limit": order.pool.barricade.share_bytes,
+            "host": "127.0.0.1",
+            "protocol": "tls",
+            "security": self._scheduler.security,
+            "dashboard_address": "127.0.0.1:0",
+            "local_directory": self._scratch.name,
+        }
+        worker: Worker | Nanny
+        if self._wiring.guarded:  # it only watches a child, so it can live in this process
+            worker = Worker(self._wiring.address, **options)  # type: ignore[arg-type]
+        else:
+            environment = worker_environment(order.pool, guarded=False)
+            worker = Nanny(self._wiring.address, env=environment, **options)  # type: ignore[arg-type]
+        self._workers[order.name] = index, worker
+        await worker
+        return order.name
+
+    async def release(self, name: str) -> None:
+        await self._workers.pop(name)[1].close()
+
+    async def poll(self) -> dict[str, JobStatus]:
+        return {
+            name: JobStatus("running" if worker.status != Status.closed else "failed")
+            for name, (_, worker) in self._workers.items()
+        }
+
+    async def close(self) -> None:
+        await asyncio.gather(*(self.release(name) for name in list(self._workers)))
+        self._scratch.cleanup()

@@ -1,0 +1,51 @@
+"""Locks among the workers of one node.
+
+They are names in the abstract socket namespace: they touch no file system, and the kernel
+frees them when their holder dies. Nothing listens on them.
+"""
+
+import errno
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from vizdask.clusters.pinning import Pin
+from vizdask.files import fingerprint
+
+_RETRY_S = 0.02
+
+
+def context_start(pin: Pin) -> AbstractContextManager[None]:
+    """Drivers hang when many processes open one GPU at the same moment."""
+    return _one_of(f"start-{_identity(pin)}", 1) if pin.gpu else nullcontext()
+
+
+def gpu_slot(pin: Pin, slots: int | None) -> AbstractContextManager[None]:
+    return _one_of(f"slot-{_identity(pin)}", slots) if pin.gpu and slots else nullcontext()
+
+
+def _identity(pin: Pin) -> str:
+    if pin.gpu and pin.gpu.uuid:
+        return fingerprint(pin.gpu.uuid)
+    # Each job may count its GPUs from 0.
+    return fingerprint(os.environ.get("SLURM_JOB_ID"), pin.gpu)
+
+
+@contextmanager
+def _one_of(name: str, count: int) -> Iterator[None]:
+    with socket.socket(socket.AF_UNIX) as holder:
+        while not any(_claim(holder, f"{name}-{slot}") for slot in range(count)):
+            time.sleep(_RETRY_S)
+        yield
+
+
+def _claim(holder: socket.socket, name: str) -> bool:
+    try:
+        holder.bind(f"\0vizdask-{os.getuid()}-{name}")
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        return False
+    return True

@@ -1,0 +1,84 @@
+"""The worker plugin: it pins each worker to a GPU and keeps its task process."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from distributed import Worker, WorkerPlugin, get_worker
+
+from vizdask.clusters.egl import list_devices
+from vizdask.clusters.guard import Guard
+from vizdask.clusters.locks import context_start, gpu_slot
+from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
+from vizdask.clusters.seat import Order, Seat, Verdict
+from vizdask.hardware.gpus import granted_gpus, installed_gpus
+from vizdask.hardware.pools import Pool
+
+
+@dataclass(frozen=True)
+class Duty:
+    """What a fleet's workers are for."""
+
+    guarded: bool  # else they run any Dask task themselves
+    preload: Sequence[str] = ()  # modules that a task process imports while it waits
+
+
+class PinPlugin(WorkerPlugin):
+    """Each pool registers one. Workers get their own copy, and ignore those of other pools."""
+
+    def __init__(self, pool: Pool, duty: Duty) -> None:
+        self.name = f"vizdask-{pool.name}"
+        self._pool_name, self._duty = pool.name, duty
+        self._has_gpus = pool.barricade.node.gpus > 0
+        self._gpu_slots = pool.partition.profile.gpu_slots
+        barricade = pool.barricade
+        self._seat = Seat(pool.stage, barricade.threads, barricade.limit_bytes, pin_worker(0, []))
+        self._egl_environment: dict[str, str] | None = None
+        self._guard: Guard | None = None
+
+    async def setup(self, worker: Worker) -> None:
+        name = WorkerName.parse(worker.name)
+        if name is None or name.pool != self._pool_name:
+            return
+        # A job that asked for no GPU sees no CUDA_VISIBLE_DEVICES, yet none of them is its own.
+        granted = granted_gpus(os.environ, installed_gpus()) if self._has_gpus else []
+        self._seat = replace(self._seat, pin=pin_worker(name.index, granted))
+        self._egl_environment = {**os.environ, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        if self._duty.guarded:
+            self._guard = Guard(self._seat, self._duty.preload)
+            return
+        if granted:
+            await asyncio.to_thread(self._find_egl_device)
+        os.environ.update(self._seat.environment())
+
+    def teardown(self, worker: Worker) -> None:
+        if self._guard:
+            self._guard.close()
+
+    def run(self, order: Order) -> Verdict:
+        assert self._guard is not None
+        if order.uses_gpu:
+            self._find_egl_device()
+        pin = self._seat.pin
+        with gpu_slot(pin, self._gpu_slots if order.uses_gpu else None):
+            verdict = self._guard.run(order, self._seat)
+        with suppress(OSError):
+            if not order.log.stat().st_size:
+                order.log.unlink()
+        return replace(verdict, facts={**verdict.facts, "gpu": pin.gpu_index})
+
+    def _find_egl_device(self) -> None:
+        if self._egl_environment is not None:
+            with context_start(self._seat.pin):
+                devices = list_devices(self._egl_environment)
+            self._seat = replace(self._seat, pin=with_egl(self._seat.pin, devices))
+            self._egl_environment = None
+
+
+def run_order(order: Order, pool_name: str) -> Verdict:
+    """The one function that a campaign gives to Dask."""
+    plugin = get_worker().plugins[f"vizdask-{pool_name}"]
+    assert isinstance(plugin, PinPlugin)
+    return plugin.run(order)

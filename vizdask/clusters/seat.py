@@ -1,0 +1,68 @@
+"""What passes between the driver, a worker and its task process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from vizdask.clusters.pinning import Pin
+
+_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "LP")
+
+# "killed" is a SIGKILL for which the kernel claims no credit; "stopped" is the job's own end.
+Ending = Literal["done", "error", "crash", "killed", "memory", "timeout", "stopped", "disk"]
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A worker's place behind the barricade."""
+
+    stage: str
+    threads: int
+    limit_bytes: int
+    pin: Pin
+
+    def environment(self) -> dict[str, str]:
+        threads = {f"{name}_NUM_THREADS": str(self.threads) for name in _THREAD_VARIABLES}
+        return {"VIZDASK_STAGE": self.stage, **threads, **self.pin.environment()}
+
+
+@dataclass(frozen=True)
+class Order:
+    """One attempt at a task. The worker passes `work` on without unpickling it."""
+
+    entry: str  # "module:function", called with the work and a `Context`
+    work: bytes
+    log: Path
+    timeout_s: float | None = None  # the longest time without progress
+    uses_gpu: bool = False
+    last_resort: bool = False  # earlier attempts crashed or hung, so avoid OpenGL
+
+
+@dataclass
+class Context:
+    seat: Seat
+    progress: Callable[[str], None]  # says what is being worked on, and restarts the timeout
+    last_resort: bool = False
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def warn(self, message: str) -> None:
+        if message not in self.facts.setdefault("warnings", []):
+            self.facts["warnings"].append(message)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ending: Ending
+    message: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)
+    peak_bytes: int | None = None
+    seconds: float = 0.0
+
+
+class ProgramFailedError(Exception):
+    """A program that a task started ended with a status other than 0."""
+
+    def __init__(self, program: str, status: int) -> None:
+        super().__init__(program, status)
+        self.program, self.status = program, status

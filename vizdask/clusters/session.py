@@ -1,0 +1,67 @@
+"""Starting a scheduler with its fleet, and leaving nothing behind."""
+
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import dask.config
+from distributed import Client, Scheduler
+
+from vizdask.clusters.backend import Wiring
+from vizdask.clusters.fleet import Fleet
+from vizdask.clusters.hub import open_hub, undertaker
+from vizdask.clusters.plugin import Duty
+from vizdask.clusters.settings import driver_settings
+from vizdask.events import EventLog
+
+_LOGGERS = ("distributed", "bokeh", "tornado", "asyncio", "dask_jobqueue")
+
+
+@dataclass(frozen=True)
+class Session:
+    scheduler: Scheduler
+    client: Client
+    fleet: Fleet
+
+
+@asynccontextmanager
+async def open_session(
+    host: str, wiring: Wiring, duty: Duty, events: EventLog
+) -> AsyncIterator[Session]:
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(driver_settings(duty.guarded)))
+        stack.enter_context(_dask_logs_in(wiring.folder / "logs" / "dask.log"))
+        stack.enter_context(undertaker(wiring))
+        async with (
+            open_hub(host, wiring) as (scheduler, wiring),
+            Client(
+                wiring.address, security=scheduler.security, asynchronous=True, set_as_default=False
+            ) as client,
+        ):
+            fleet = Fleet(scheduler, client, wiring, duty, events)
+            try:
+                yield Session(scheduler, client, fleet)
+            finally:
+                await fleet.dismiss()
+
+
+@contextmanager
+def _dask_logs_in(path: Path) -> Iterator[None]:
+    """Dask reports every worker that comes and goes, which would bury our own messages."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handler = logging.FileHandler(path, "w", encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(levelname)s %(message)s"))
+    handler.handleError = lambda record: None  # type: ignore[method-assign]  # a full disk
+    loggers = [logging.getLogger(name) for name in _LOGGERS]
+    before = [(logger.handlers, logger.propagate) for logger in loggers]
+    for logger in loggers:
+        logger.handlers, logger.propagate = [handler], False
+    try:
+        yield
+    finally:
+        for logger, (handlers, propagate) in zip(loggers, before, strict=True):
+            logger.handlers, logger.propagate = handlers, propagate
+        with suppress(OSError):
+            handler.close()

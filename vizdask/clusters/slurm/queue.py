@@ -1,0 +1,70 @@
+"""A run's jobs in Slurm's queue. They are found by the run's name, since ids can be reused."""
+
+import os
+import time
+from contextlib import suppress
+
+from vizdask.clusters.backend import BatchError, JobState, JobStatus
+from vizdask.clusters.slurm.commands import call
+from vizdask.units import parse_duration
+
+_STATES: dict[str, JobState] = {
+    **dict.fromkeys(("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD"), "pending"),
+    **dict.fromkeys(("COMPLETING", "STAGE_OUT"), "ending"),
+    **dict.fromkeys(("CANCELLED", "PREEMPTED", "REVOKED"), "taken"),
+    **dict.fromkeys(("TIMEOUT", "DEADLINE"), "timeout"),
+    **dict.fromkeys(("FAILED", "COMPLETED", "NODE_FAIL", "BOOT_FAIL", "SPECIAL_EXIT"), "failed"),
+    "OUT_OF_MEMORY": "memory",
+}
+_CANCEL_TRIES = 4
+_EXIT_PATIENCE_S = 10
+
+
+def read_queue(run_name: str) -> dict[str, JobStatus]:
+    fields = "--format=%i|%T|%L|%N|%r"
+    return parse_queue(call("squeue", "--noheader", "--states=all", *_of_run(run_name), fields))
+
+
+def parse_queue(text: str) -> dict[str, JobStatus]:
+    queue = {}
+    for line in text.splitlines():
+        if line.count("|") < 4:
+            continue
+        job_id, name, left, node, reason = (part.strip() for part in line.split("|", 4))
+        state, seconds = _STATES.get(name, "running"), None
+        with suppress(ValueError):  # UNLIMITED, NOT_SET or INVALID
+            seconds = parse_duration(left)
+        queue[job_id] = JobStatus(state, reason if state == "pending" else name, node, seconds)
+    return queue
+
+
+def cancel_command(run_name: str) -> list[str]:
+    return ["scancel", *_of_run(run_name)]
+
+
+def cancel_run(run_name: str) -> None:
+    """Cancels the run's jobs, and waits a little for their nodes to be free."""
+    for attempt in range(_CANCEL_TRIES):
+        try:
+            call(*cancel_command(run_name))
+            break
+        except BatchError:
+            if attempt == _CANCEL_TRIES - 1:
+                raise
+            time.sleep(2**attempt)
+    deadline, pause = time.monotonic() + _EXIT_PATIENCE_S, 0.25
+    with suppress(BatchError):
+        while time.monotonic() < deadline:
+            time.sleep(pause)
+            if not live_jobs(run_name):
+                return
+            pause *= 1.5
+
+
+def live_jobs(run_name: str) -> list[str]:
+    queue = read_queue(run_name)
+    return [i for i, status in queue.items() if status.state in ("pending", "running", "ending")]
+
+
+def _of_run(run_name: str) -> list[str]:
+    return [f"--name={run_name}", f"--user={os.getuid()}"]

@@ -1,0 +1,74 @@
+"""Publishing files whole, and naming work by what it depends on."""
+
+import hashlib
+import json
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+TEMPORARY_SUFFIX = ".vizdask-tmp"
+
+
+def temporary_beside(target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target.with_name(f".{target.name}.{secrets.token_hex(4)}{TEMPORARY_SUFFIX}")
+
+
+@contextmanager
+def published(target: Path) -> Iterator[Path]:
+    """A temporary path beside `target`, renamed to it only if the block succeeds."""
+    temporary = temporary_beside(target)
+    try:
+        yield temporary
+        temporary.replace(target)
+    except BaseException:
+        remove(temporary)
+        raise
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    with published(path) as temporary:
+        temporary.write_text(json.dumps(value, indent=indent) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    """The file's value, or None if it is absent or damaged."""
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Size and time of a file, which stand in for its content."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def fingerprint(*parts: object) -> str:
+    """A short digest of values whose `repr` is stable from one process to the next."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+def tail(path: Path, lines: int = 10) -> str:
+    """The end of a log, indented for a message."""
+    try:
+        with path.open("rb") as file:
+            file.seek(max(file.seek(0, 2) - 4000, 0))
+            text = file.read().decode(errors="replace")
+    except OSError:
+        return ""
+    return "\n".join(f"  | {line[:400]}" for line in text.strip().splitlines()[-lines:])

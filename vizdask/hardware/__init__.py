@@ -1,0 +1,1 @@
+"""Nodes, and how many tasks fit on one."""

@@ -1,0 +1,50 @@
+"""The GPUs that NVML sees, and those of them that a job was granted."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Gpu:
+    entry: str  # as it stands in CUDA_VISIBLE_DEVICES
+    uuid: str | None = None  # these are None where NVML does not know the GPU
+    name: str | None = None
+    pci: str | None = None
+
+
+def installed_gpus() -> list[Gpu]:
+    """Empty if there is no working NVIDIA driver."""
+    import pynvml
+
+    def text(value: str | bytes) -> str:
+        return value.decode() if isinstance(value, bytes) else value
+
+    gpus = []
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        try:
+            for index in range(pynvml.nvmlDeviceGetCount()):
+                with suppress(pynvml.NVMLError):  # a counted GPU can still refuse us
+                    handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+                    uuid = text(pynvml.nvmlDeviceGetUUID(handle))
+                    name = text(pynvml.nvmlDeviceGetName(handle))
+                    pci = text(pynvml.nvmlDeviceGetPciInfo(handle).busId)
+                    gpus.append(Gpu(str(index), uuid, name, pci))
+        finally:
+            pynvml.nvmlShutdown()
+    return gpus
+
+
+def granted_gpus(environment: Mapping[str, str], installed: Sequence[Gpu]) -> list[Gpu]:
+    """Those in CUDA_VISIBLE_DEVICES, by index or UUID; all if it is not set."""
+    visible = environment.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return list(installed)
+    granted = []
+    for entry in (part.strip() for part in visible.split(",")):
+        if not (entry.isdigit() or entry.startswith(("GPU-", "MIG-"))):
+            break  # as CUDA does at "-1" or "NoDevFiles"
+        known = [g for g in installed if entry == g.entry or (g.uuid or "").startswith(entry)]
+        granted.append(replace(known[0], entry=entry) if known else Gpu(entry))
+    return granted

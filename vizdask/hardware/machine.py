@@ -1,0 +1,49 @@
+"""What this process may use of the machine that it runs on."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from vizdask.hardware.gpus import granted_gpus, installed_gpus
+from vizdask.hardware.partition import NodeFacts
+
+_CGROUPS = Path("/sys/fs/cgroup")
+
+
+def this_machine() -> NodeFacts:
+    cpus = os.sched_getaffinity(0)
+    cores = len({_core_of(cpu) for cpu in cpus})
+    memory = psutil.virtual_memory().total
+    for text in cgroup_values("memory.max", "memory.limit_in_bytes"):
+        memory = min(memory, int(text)) if text.isdigit() else memory
+    for text in cgroup_values("cpu.max"):
+        quota, _, period = text.partition(" ")
+        cores = min(cores, math.ceil(int(quota) / int(period))) if quota.isdigit() else cores
+    threads = 2 if len(cpus) == 2 * cores else 1
+    gpus = len(granted_gpus(os.environ, installed_gpus()))
+    return NodeFacts("this machine", cores * threads, threads, memory, gpus)
+
+
+def cgroup_values(*names: str) -> Iterator[str]:
+    """These files of our control group and of its parents, nearest first."""
+    lines = []
+    with suppress(OSError):
+        lines = Path("/proc/self/cgroup").read_text().splitlines()
+    for line in lines:
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for folder in [group, *group.parents] if controllers in ("", "memory") else []:
+            for name in names:
+                with suppress(OSError):
+                    yield (_CGROUPS / controllers / folder / name).read_text().strip()
+
+
+def _core_of(cpu: int) -> str:
+    try:
+        return Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list").read_text()
+    except OSError:
+        return str(cpu)

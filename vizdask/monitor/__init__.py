@@ -1,0 +1,1 @@
+"""What users see of a plan and a run."""

@@ -1,0 +1,141 @@
+"""From a view's camera settings to a projection."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vizdask.arrays import Array
+from vizdask.campaign.schema import Camera, Region, View
+
+# Where the camera stands, as seen from what it looks at.
+_DIRECTIONS = {
+    **dict.fromkeys(("+x", "right"), (1.0, 0.0, 0.0)),
+    **dict.fromkeys(("-x", "left"), (-1.0, 0.0, 0.0)),
+    **dict.fromkeys(("+y", "back"), (0.0, 1.0, 0.0)),
+    **dict.fromkeys(("-y", "front"), (0.0, -1.0, 0.0)),
+    **dict.fromkeys(("+z", "top"), (0.0, 0.0, 1.0)),
+    **dict.fromkeys(("-z", "bottom"), (0.0, 0.0, -1.0)),
+    "iso": (-1.0, -1.0, 1.0),
+}
+# A slice is seen from +x, -y or +z, whichever way its normal points.
+_SLICE_SIDES = (1, -1, 1)
+
+
+class Viewport(NamedTuple):
+    """The frame's size, and the part of it that holds the picture."""
+
+    width: int
+    height: int
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+@dataclass(frozen=True)
+class Lens:
+    """`matrix` takes (x, y, z, 1) to (X, Y, W, depth). The pixel is (X / W, Y / W), y down."""
+
+    matrix: Array
+    axes: Array  # right, up, and back towards the viewer
+    viewport: Viewport
+    perspective: bool
+
+    def project(self, points: Array) -> Array:
+        return points @ self.matrix[:, :3].T + self.matrix[:, 3]  # type: ignore[no-any-return]
+
+    @property
+    def pixel_size(self) -> float:
+        """The width of a pixel in the world, where W is 1."""
+        return float(1 / (self.matrix[0, :3] @ self.axes[0]))
+
+    def screen_motion(self, points: Array) -> Array:
+        """For each point, the (2, 3) matrix that turns a vector there into a direction on screen."""
+        projected = self.project(points)
+        return (  # type: ignore[no-any-return]
+            self.matrix[:2, :3] * projected[:, 2, None, None]
+            - projected[:, :2, None] * self.matrix[2, :3]
+        )
+
+    def to_json(self) -> list[Any]:
+        return [self.matrix.tolist(), self.axes.tolist(), list(self.viewport), self.perspective]
+
+    @classmethod
+    def from_json(cls, saved: list[Any]) -> "Lens":
+        return cls(np.array(saved[0]), np.array(saved[1]), Viewport(*saved[2]), saved[3])
+
+
+def aim(view: View, points: Array, viewport: Viewport) -> Lens:
+    """Fits the view's region, or else all of `points`, unless the camera leaves no freedom."""
+    camera = view.camera
+    low, high = points.min(axis=0), points.max(axis=0)
+    if view.region is not None:
+        low, high = _within(view.region, low, high)
+        points = box_corners(low, high)
+    target = (low + high) / 2 if camera.target is None else np.array(camera.target)
+    axes = camera_axes(camera, _backwards(view, target))
+    seen = (points - target) @ axes.T
+    if camera.target is None and camera.position is None:
+        middle = (seen.min(axis=0) + seen.max(axis=0)) / 2
+        target, seen = target + middle @ axes, seen - middle
+
+    width, height = viewport.right - viewport.left, viewport.bottom - viewport.top
+    half_heights = np.maximum(np.abs(seen[:, 1]), np.abs(seen[:, 0]) * height / width)
+    if view.slice is None and view.region is None:
+        half_heights *= 1.05  # a body should not touch the frame
+    distance = 0.0
+    if camera.projection == "parallel":
+        half = camera.height / 2 if camera.height else float(half_heights.max()) or 1.0
+    else:
+        half = math.tan(math.radians(camera.angle) / 2)
+        distance = float((seen[:, 2] + half_heights / half).max())
+        if camera.position is not None:
+            distance = float(np.linalg.norm(camera.position - target))
+    right, up, back = np.column_stack([axes, -axes @ (target + distance * axes[2])])
+    w = np.array([0.0, 0.0, 0.0, 1.0]) if camera.projection == "parallel" else -back
+    scale = camera.zoom * height / 2 / half
+    x, y = viewport.left + width / 2, viewport.top + height / 2
+    matrix = np.array([x * w + scale * right, y * w - scale * up, w, -back])
+    return Lens(matrix, axes, viewport, camera.projection == "perspective")
+
+
+def camera_axes(camera: Camera, backwards: Array) -> Array:
+    """Right, up and back. Raises `ValueError` if the settings leave them undefined."""
+    if not backwards.any():
+        raise ValueError("the camera stands in the middle of what it shows. Give it a 'target'.")
+    back = backwards / np.linalg.norm(backwards)
+    up = np.array(camera.up or ((0, 1, 0) if abs(back[2]) > 0.999 else (0, 0, 1)), float)
+    right = np.cross(up, back)
+    if np.linalg.norm(right) < 1e-6 * np.linalg.norm(up):
+        raise ValueError("'up' points along the line of sight. Choose another direction.")
+    right /= np.linalg.norm(right)
+    return np.array([right, np.cross(back, right), back])
+
+
+def check_camera(view: View) -> None:
+    """Raises `ValueError` for the mistakes that show without knowing the geometry."""
+    if view.camera.position is None or view.camera.target is not None:
+        camera_axes(view.camera, _backwards(view, np.array(view.camera.target or (0, 0, 0))))
+
+
+def box_corners(low: Array, high: Array) -> Array:
+    return np.array(list(itertools.product(*zip(low, high, strict=True))))
+
+
+def _backwards(view: View, target: Array) -> Array:
+    if view.camera.position is not None:
+        return np.array(view.camera.position) - target  # type: ignore[no-any-return]
+    if view.camera.direction is None and view.slice is not None:
+        normal = np.array(view.slice.origin_and_normal()[1])
+        axis = int(np.abs(normal).argmax())
+        return normal * np.sign(normal[axis]) * _SLICE_SIDES[axis]  # type: ignore[no-any-return]
+    return np.array(_DIRECTIONS[view.camera.direction or "iso"])
+
+
+def _within(region: Region, low: Array, high: Array) -> tuple[Array, Array]:
+    given = (region.x, region.y, region.z)
+    limits = np.array([given[axis] or (low[axis], high[axis]) for axis in range(3)])
+    return limits[:, 0], limits[:, 1]

@@ -1,0 +1,102 @@
+"""Slices and patch surfaces: geometry that stands still, built one piece at a time."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vizdask.arrays import Array, offsets_of
+from vizdask.cases.model import Case
+from vizdask.cases.planes import heights_above
+from vizdask.render.cut import cut
+from vizdask.render.fans import Fans
+from vizdask.render.seams import PiecePoints, Pieces, bounds_of, stencil_across, weld
+from vizdask.render.stencil import Mix, Stencil, renumber
+from vizdask.render.topology import Surroundings, probe_of, rings
+from vizdask.render.weights import point_stencil
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Shape:
+    fans: Fans
+    stencil: Stencil  # gives a value per corner if `smooth`, else per polygon
+    smooth: bool
+
+
+def slice_shape(
+    case: Case, origin: Array, normal: Array, smooth: bool, progress: Progress
+) -> Shape | None:
+    """None if the plane misses the mesh."""
+    pieces = Pieces(case)
+    # A plane on the mesh's very boundary cuts cells only when seen from one of its two sides.
+    return _slice(pieces, origin, normal, smooth, progress) or _slice(
+        pieces, origin, -normal, smooth, progress
+    )
+
+
+def _slice(
+    pieces: Pieces, origin: Array, normal: Array, smooth: bool, progress: Progress
+) -> Shape | None:
+    bounds = np.empty((pieces.case.piece_count, 2, 3))
+    fans, probes, anchors, ends, blends = [], [], [], [], []
+    for piece in range(pieces.case.piece_count):
+        progress(f"piece {piece}")
+        mesh = pieces[piece]
+        bounds[piece] = bounds_of(mesh.points)
+        part = cut(mesh, heights_above(mesh.points, origin, normal))
+        if len(part.cells):
+            labels, places = renumber(part.ends)
+            fans.append(part.fans)
+            probes.append(probe_of(mesh, piece, part.cells, np.empty(0, np.int64))[0])
+            anchors.append(PiecePoints.of(mesh, piece, labels))
+            ends.append(places)
+            blends.append(part.blend)
+    if not fans:
+        return None
+    whole = Fans.join(fans)
+    if not smooth:
+        cells = Mix.picking(np.arange(whole.polygon_count))
+        return Shape(whole, Stencil(tuple(probes), (cells,)), smooth)
+    stencil, rows = stencil_across(pieces, anchors, bounds)
+    joined_ends = np.concatenate([row[end] for row, end in zip(rows, ends, strict=True)])
+    return Shape(whole, stencil.then(Mix.blending(joined_ends, np.concatenate(blends))), smooth)
+
+
+def surface_shape(
+    case: Case, names: Collection[str], smooth: bool, progress: Progress
+) -> Shape | None:
+    """None if the patches have no faces. Values are not smoothed from one patch into the next."""
+    numbers = {name: number for number, name in enumerate(names)}
+    fans, parts, shared, groups = [], [], [], []
+    for piece in range(case.piece_count):
+        progress(f"piece {piece}")
+        mesh = case.mesh(piece)
+        patches = [patch for patch in mesh.patches if patch.name in numbers and patch.size]
+        if not patches:
+            continue
+        faces = mesh.faces_of(patches)
+        edges, hubs = rings(mesh, faces)
+        group = np.repeat([numbers[p.name] for p in patches], [p.size for p in patches])[hubs]
+        keys, rims = np.unique(group[:, None] * len(mesh.points) + edges, return_inverse=True)
+        corner_groups, labels = np.divmod(keys, len(mesh.points))
+        rims = rims.reshape(-1, 2).astype(np.int32)
+        probe, centres = probe_of(mesh, piece, np.empty(0, np.int64), faces)
+        centres = np.concatenate([np.zeros((len(probe.cells), 3)), centres])
+        fans.append(Fans(mesh.points[labels], rims, hubs))
+        parts.append(Surroundings(probe, centres, rims[:, 0], hubs + len(probe.cells)))
+        shared.append(np.isin(labels, mesh.seam_points()))
+        groups.append(corner_groups)
+    if not fans:
+        return None
+    whole = Fans.join(fans)
+    remaining, places = weld(whole.corners, np.concatenate(shared), np.concatenate(groups))
+    whole = Fans(whole.corners[remaining], places[whole.rims], whole.hubs)
+    if smooth:
+        starts = offsets_of(np.array([len(part.corners) for part in fans]))
+        parts = [replace(p, rows=places[p.rows + s]) for p, s in zip(parts, starts, strict=False)]
+        return Shape(whole, point_stencil(parts, whole.corners), smooth)
+    probes = tuple(part.probe for part in parts)
+    is_face = np.concatenate([np.arange(len(probe)) >= len(probe.cells) for probe in probes])
+    return Shape(whole, Stencil(probes, (Mix.picking(np.flatnonzero(is_face)),)), smooth)

@@ -1,0 +1,140 @@
+"""Fixed linear maps from a field's cells and boundary faces to the values that a view needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vizdask.arrayfile import ArrayFile, ArrayWriter
+from vizdask.arrays import Array, kernel, offsets_of
+from vizdask.cases.model import Patch, Probe
+
+_PROBE_ARRAYS = ("cells", "faces", "owners", "normals")
+_MIX_ARRAYS = ("offsets", "columns", "weights")
+
+
+@dataclass(frozen=True)
+class Mix:
+    """A sparse matrix whose rows are weighted means."""
+
+    offsets: Array  # int64
+    columns: Array  # int32
+    weights: Array  # float32
+
+    @classmethod
+    def picking(cls, columns: Array) -> "Mix":
+        ones = np.ones(len(columns), np.float32)
+        return cls(np.arange(len(columns) + 1), columns.astype(np.int32), ones)
+
+    @classmethod
+    def blending(cls, ends: Array, blend: Array) -> "Mix":
+        """Each row lies `blend` of the way from its first end to its second."""
+        weights = np.stack([1 - blend, blend], axis=1).astype(np.float32)
+        return cls(2 * np.arange(len(ends) + 1), ends.astype(np.int32).ravel(), weights.ravel())
+
+    def apply(self, values: Array) -> Array:
+        mixed = np.empty((len(self.offsets) - 1, values.shape[1]), np.float32)
+        _mix(self.offsets, self.columns, self.weights, values, mixed)
+        return mixed
+
+    def restricted(self, rows: Array) -> "Mix":
+        counts = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = offsets_of(counts)
+        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], counts)
+        return Mix(offsets, self.columns[entries], self.weights[entries])
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """The probes' values, joined in order, pass through each mix in turn."""
+
+    probes: tuple[Probe, ...]
+    mixes: tuple[Mix, ...]
+
+    def apply(self, probed: Sequence[Array]) -> Array:
+        values = probed[0] if len(probed) == 1 else np.concatenate(probed)
+        for mix in self.mixes:
+            values = mix.apply(values)
+        return values
+
+    def then(self, mix: Mix) -> "Stencil":
+        return Stencil(self.probes, (*self.mixes, mix))
+
+    def restricted(self, rows: Array) -> "Stencil":
+        """Only these rows, and only the cells, faces and pieces that they depend on."""
+        mixes: list[Mix] = []
+        for mix in reversed(self.mixes):
+            mix = mix.restricted(rows)
+            rows, columns = renumber(mix.columns)
+            mixes.insert(0, replace(mix, columns=columns))
+        starts = offsets_of(np.array([len(probe) for probe in self.probes]))
+        kept = np.zeros(starts[-1], bool)
+        kept[rows] = True
+        parts = np.split(kept, starts[1:-1])
+        probes = [_narrowed(p, k) for p, k in zip(self.probes, parts, strict=True) if k.any()]
+        places = (np.cumsum(kept, dtype=np.int32) - 1)[rows]
+        mixes[0] = replace(mixes[0], columns=places[mixes[0].columns])
+        return Stencil(tuple(probes), tuple(mixes))
+
+    def save(self, file: ArrayWriter) -> None:
+        file.meta["mixes"] = len(self.mixes)
+        file.meta["probes"] = [
+            (probe.piece, probe.cell_count, [vars(p) for p in probe.patches if p.size])
+            for probe in self.probes
+        ]
+        for probe in self.probes:
+            for name in _PROBE_ARRAYS:
+                file.add(f"probe/{probe.piece}/{name}", getattr(probe, name))
+        for index, mix in enumerate(self.mixes):
+            for name in _MIX_ARRAYS:
+                file.add(f"mix/{index}/{name}", getattr(mix, name))
+
+    @classmethod
+    def load(cls, file: ArrayFile) -> "Stencil":
+        probes = [
+            Probe(
+                piece,
+                cell_count,
+                tuple(Patch(**patch) for patch in patches),
+                *(file[f"probe/{piece}/{name}"] for name in _PROBE_ARRAYS),
+            )
+            for piece, cell_count, patches in file.meta["probes"]
+        ]
+        mixes = [
+            Mix(*(file[f"mix/{index}/{name}"] for name in _MIX_ARRAYS))
+            for index in range(file.meta["mixes"])
+        ]
+        return cls(tuple(probes), tuple(mixes))
+
+
+def renumber(labels: Array) -> tuple[Array, Array]:
+    """The labels in use, rising, and `labels` as places among them. It needs no sorting."""
+    used = np.zeros(int(labels.max(initial=-1)) + 1, bool)
+    used[labels] = True
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[labels]
+
+
+def _narrowed(probe: Probe, kept: Array) -> Probe:
+    """The probe with only the rows in `kept`, to which the kept faces' cells are added."""
+    cells, faces = kept[: len(probe.cells)], kept[len(probe.cells) :]
+    cells[probe.owners[faces]] = True
+    return replace(
+        probe,
+        cells=probe.cells[cells],
+        faces=probe.faces[faces],
+        owners=(np.cumsum(cells) - 1)[probe.owners[faces]],
+        normals=probe.normals[faces],
+    )
+
+
+@kernel
+def _mix(offsets: Array, columns: Array, weights: Array, values: Array, mixed: Array) -> None:
+    for row in range(len(mixed)):
+        start, end = offsets[row], offsets[row + 1]
+        for component in range(values.shape[1]):
+            # Summing differences keeps a uniform field exactly uniform.
+            first = values[columns[start], component] if end > start else np.float32(np.nan)
+            change = np.float32(0)
+            for entry in range(start + 1, end):
+                change += weights[entry] * (values[columns[entry], component] - first)
+            mixed[row, component] = first + change

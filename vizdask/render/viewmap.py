@@ -1,0 +1,174 @@
+"""A compiled view: the fixed linear map from values on a shape to a picture's samples.
+
+The samples are every pixel's centre, followed by a few more in each pixel on an edge.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vizdask.arrayfile import ArrayFile, ArrayWriter
+from vizdask.arrays import Array, kernel
+from vizdask.render import lighting
+from vizdask.render.camera import Lens
+from vizdask.render.fans import Fans
+from vizdask.render.raster import CENTRE, Rasteriser, Scene, locate
+
+_ARRAYS = ("rims", "hubs", "seen", "weights", "gain", "edges")
+# Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
+_DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
+
+
+@dataclass(frozen=True)
+class ViewMap:
+    lens: Lens
+    rims: Array  # (triangles, 2): the rows of the values at each triangle's corners
+    hubs: Array
+    seen: Array  # each sample's triangle, or -1
+    weights: Array  # (samples, 2), of the rim's corners
+    gain: Array  # each sample's lighting; empty if the shape is not lit
+    edges: Array  # the pixels that have further samples, rising
+    edge_samples: int
+
+    @property
+    def pixel_count(self) -> int:
+        return self.lens.viewport.width * self.lens.viewport.height
+
+    def replay(self, values: Array) -> Array:
+        """The value at each sample, NaN where there is nothing."""
+        samples = np.empty(len(self.seen), np.float32)
+        _replay(_planes(values, self.rims, self.hubs), self.seen, self.weights, samples)
+        return samples
+
+    def picture(self, samples: Array) -> Array:
+        """The samples at the pixels' centres, as rows from the top."""
+        return samples[: self.pixel_count].reshape(-1, self.lens.viewport.width)
+
+    def with_edges(self, edges: Array) -> "ViewMap":
+        """The same map with more edge pixels, so that its samples line up with another map's."""
+        extra = np.repeat(edges[:, None], self.edge_samples, axis=1)
+        own = np.arange(self.pixel_count, len(self.seen)).reshape(-1, self.edge_samples)
+        extra[edges.searchsorted(self.edges)] = own
+
+        def widened(array: Array) -> Array:
+            return np.concatenate([array[: self.pixel_count], array[extra.ravel()]])
+
+        gain = widened(self.gain) if len(self.gain) else self.gain
+        return replace(
+            self, seen=widened(self.seen), weights=widened(self.weights), gain=gain, edges=edges
+        )
+
+    def save(self, file: ArrayWriter) -> None:
+        file.meta.update(lens=self.lens.to_json(), edge_samples=self.edge_samples)
+        for name in _ARRAYS:
+            file.add(name, getattr(self, name))
+
+    @classmethod
+    def load(cls, file: ArrayFile) -> "ViewMap":
+        arrays = {name: file[name] for name in _ARRAYS}
+        lens = Lens.from_json(file.meta["lens"])
+        return cls(lens, edge_samples=file.meta["edge_samples"], **arrays)
+
+
+@dataclass(frozen=True)
+class Style:
+    smooth: bool  # values are given per corner, not per polygon
+    crease: float | None  # None leaves the shape unlit, so that its colours match the legend
+    edge_offsets: Array
+
+
+def compile_view(
+    fans: Fans, lens: Lens, style: Style, rasteriser: Rasteriser
+) -> tuple[ViewMap, Array]:
+    """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
+    vertices, triangles = fans.triangles()
+    scene = Scene(lens.project(vertices), triangles, lens)
+    lit = style.crease is not None
+    normals = lighting.triangle_normals(fans, lens.axes, style.crease or 0.0) if lit else None
+
+    def look(pixels: Array, offsets: Array) -> tuple[Array, Array, Array, Array]:
+        seen = rasteriser(scene, pixels, offsets)
+        weights, depth = locate(scene, pixels, offsets, seen)
+        seen = seen.ravel()
+        gain = (
+            np.empty(0, np.float32) if normals is None else lighting.shade(normals, seen, weights)
+        )
+        return seen, weights, gain, depth
+
+    width, height, left, top, right, bottom = lens.viewport
+    *centres, depth = look(np.arange(width * height, dtype=np.int32), CENTRE)
+    seen_image = centres[0].reshape(height, width)
+    on_edge = _find_edges(seen_image, depth, centres[2], lens.pixel_size, lens.perspective)
+    outside = np.ones((height, width), bool)
+    outside[top:bottom, left:right] = False
+    seen_image[outside], on_edge[outside] = -1, False
+    edges = np.flatnonzero(on_edge).astype(np.int32)
+    extras = look(edges, style.edge_offsets)
+    seen, weights, gain = (np.concatenate(pair) for pair in zip(centres, extras, strict=False))
+
+    # A hub's value is the mean of all its polygon's corners, so polygons are kept whole.
+    visible = np.zeros(len(fans.hubs) + 1, bool)
+    visible[seen] = True
+    polygon_seen = np.zeros(fans.polygon_count, bool)
+    polygon_seen[fans.hubs[visible[:-1]]] = True
+    kept = polygon_seen[fans.hubs]
+    part, corners, polygons = fans.restricted(kept)
+    seen = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))[seen]
+    rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
+    view_map = ViewMap(lens, rims, part.hubs, seen, weights, gain, edges, len(style.edge_offsets))
+    return view_map, corners if style.smooth else polygons
+
+
+@kernel
+def _find_edges(seen: Array, depth: Array, gain: Array, pixel: float, perspective: bool) -> Array:
+    height, width = seen.shape
+    edge = np.zeros((height, width), np.bool_)
+    for row in range(height):
+        for column in range(width):
+            for down in range(2):
+                y, x = row + down, column + 1 - down
+                if y == height or x == width:
+                    continue
+                here, there = row * width + column, y * width + x
+                jump = (seen[row, column] < 0) != (seen[y, x] < 0)
+                if not jump and len(gain) and seen[y, x] >= 0:
+                    before = max(2 * here - there, 0)
+                    step = abs(depth[there] - depth[here])
+                    bend = min(step, abs(depth[there] - 2 * depth[here] + depth[before]))
+                    jump = bend > _DEPTH_JUMP * pixel * (depth[here] if perspective else 1.0)
+                    jump |= abs(gain[there] - gain[here]) > _GAIN_JUMP
+                if jump:
+                    edge[row, column] = edge[y, x] = True
+    return edge
+
+
+@kernel
+def _planes(values: Array, rims: Array, hubs: Array) -> Array:
+    """Row 1 + t has triangle t's value at its hub and the changes to its corners; row 0 is NaN."""
+    count = 0
+    for hub in hubs:
+        count = max(count, hub + 1)
+    sums = np.zeros((count, 2))
+    for t in range(len(hubs)):
+        sums[hubs[t], 0] += np.float64(values[rims[t, 0]]) + np.float64(values[rims[t, 1]])
+        sums[hubs[t], 1] += 2
+    planes = np.empty((len(hubs) + 1, 3), np.float32)
+    planes[0, 0] = planes[0, 1] = planes[0, 2] = np.nan
+    for t in range(len(hubs)):
+        middle = np.float32(sums[hubs[t], 0] / sums[hubs[t], 1])
+        planes[t + 1, 0] = middle
+        planes[t + 1, 1] = values[rims[t, 0]] - middle
+        planes[t + 1, 2] = values[rims[t, 1]] - middle
+    return planes
+
+
+@kernel
+def _replay(planes: Array, seen: Array, weights: Array, samples: Array) -> None:
+    flat_planes, flat_weights = planes.reshape(-1), weights.reshape(-1)
+    for sample in range(len(samples)):
+        row = np.uint32(seen[sample] + 1) * np.uint64(3)  # unsigned spares the wrap-around check
+        samples[sample] = (
+            flat_planes[row]
+            + flat_planes[row + np.uint64(1)] * flat_weights[2 * sample]
+            + flat_planes[row + np.uint64(2)] * flat_weights[2 * sample + 1]
+        )

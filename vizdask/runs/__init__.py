@@ -1,0 +1,1 @@
+"""From a campaign and profiles to finished outputs."""

@@ -1,0 +1,71 @@
+"""Which tasks wait, are ready, run or have ended."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from vizdask.runs.sizing import Lane
+from vizdask.runs.tasks import Task
+
+
+class Board:
+    def __init__(self, tasks: Sequence[Task], seconds: Callable[[Task], float]) -> None:
+        """`seconds` is how long a task is known to take, or 0."""
+        self._tasks, self._seconds = tasks, seconds
+        self._numbers = {task.id: number for number, task in enumerate(tasks)}
+        self._blockers = {task.id: len({*task.after, *task.waits}) for task in tasks}
+        self._followers: dict[str, list[Task]] = defaultdict(list)
+        self._lanes = {task.id: Lane(task.stage) for task in tasks}  # of unfinished tasks only
+        self._phases: dict[Lane, Counter[str]] = defaultdict(Counter)
+        self._ready: dict[Lane, list[tuple[float, int]]] = defaultdict(list)
+        for task in tasks:
+            self._phases[Lane(task.stage)][task.phase] += 1
+            for other in {*task.after, *task.waits}:
+                self._followers[other].append(task)
+            if not self._blockers[task.id]:
+                self.put_back(task)
+
+    @property
+    def is_finished(self) -> bool:
+        return not self._lanes
+
+    def lanes(self) -> list[Lane]:
+        """Those with unfinished tasks, the largest first."""
+        lanes = (lane for lane, phases in self._phases.items() if phases.total())
+        return sorted(lanes, key=lambda lane: (-lane.beyond_bytes, lane.stage != "heavy"))
+
+    def counts(self, lane: Lane) -> tuple[int, int, int]:
+        """Ready tasks, the most of one phase, and all that are unfinished."""
+        phases = self._phases[lane]
+        return len(self._ready[lane]), max(phases.values()), phases.total()
+
+    def peek(self, lane: Lane) -> Task | None:
+        return self._tasks[self._ready[lane][0][1]] if self._ready[lane] else None
+
+    def take(self, lane: Lane) -> Task:
+        return self._tasks[heapq.heappop(self._ready[lane])[1]]
+
+    def put_back(self, task: Task, lane: Lane | None = None) -> None:
+        if lane:
+            self._phases[self._lanes[task.id]][task.phase] -= 1
+            self._phases[lane][task.phase] += 1
+            self._lanes[task.id] = lane
+        # Known long tasks go first, since one that starts last holds up the end of the run.
+        entry = (-self._seconds(task), self._numbers[task.id])
+        heapq.heappush(self._ready[self._lanes[task.id]], entry)
+
+    def end(self, task: Task, succeeded: bool) -> list[Task]:
+        """Returns the tasks that can no longer run, which have ended too."""
+        ended = [task]
+        self._phases[self._lanes.pop(task.id)][task.phase] -= 1
+        for earlier in ended:
+            for follower in self._followers.pop(earlier.id, ()):
+                if follower.id not in self._lanes:
+                    continue
+                self._blockers[follower.id] -= 1
+                if not succeeded and earlier.id in follower.after:
+                    self._phases[self._lanes.pop(follower.id)][follower.phase] -= 1
+                    ended.append(follower)
+                elif not self._blockers[follower.id]:
+                    self.put_back(follower)
+        return ended[1:]

@@ -1,0 +1,55 @@
+"""Steering a run from another process."""
+
+import time
+from pathlib import Path
+
+from vizdask.campaign.load import DEFAULT_NAME, load_campaign
+from vizdask.errors import Place
+from vizdask.files import remove
+from vizdask.folders import OutputFolder
+from vizdask.runs import ledger
+from vizdask.runs.lease import ask, lease, live_owner
+from vizdask.units import counted
+
+_STOP_PATIENCE_S = 120
+
+
+def find_output(path: Path) -> OutputFolder:
+    """An output folder itself, or that of a campaign."""
+    output = OutputFolder(path.expanduser().resolve())
+    if not output.private.is_dir() and (path.is_file() or (path / DEFAULT_NAME).is_file()):
+        source = load_campaign(path)
+        output = OutputFolder(source.resolve(source.campaign.output))
+    if not output.private.is_dir():
+        raise Place(output.root).error("vizdask has not run here. Name a run's output folder.")
+    return output
+
+
+def scale(
+    output: OutputFolder, partition: str | None, max_nodes: int, profiles: Path | None
+) -> str:
+    if not live_owner(output):
+        raise Place(output.root).error("no run is live here. Start one with 'vizdask run'.")
+    request = {
+        "verb": "scale",
+        "partitions": [name.strip() for name in (partition or "").split(",") if name.strip()],
+        "max_nodes": max_nodes,
+        "profiles": profiles and str(profiles.resolve()),
+    }
+    return ask(output, request)
+
+
+def cancel(output: OutputFolder) -> str:
+    was_live = live_owner(output)
+    if was_live:
+        ask(output, {"verb": "cancel"})
+        deadline = time.monotonic() + _STOP_PATIENCE_S
+        while live_owner(output) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        time.sleep(0.1)  # it gives up its lock just after its signature
+    with lease(output):
+        left = ledger.clear(output)
+        remove(output.private / "keys")
+    if was_live:
+        return "The run has stopped and its jobs are cancelled. Run it again to go on."
+    return f"No run is live here. {counted(left, 'job')} of earlier runs had to be cancelled."

@@ -1,0 +1,61 @@
+"""A plan as plain data, for `plan --json`, the displays and the run's record."""
+
+from typing import Any
+
+from vizdask.clusters.backend import JobOrder, Wiring
+from vizdask.engines.specs import Command, Draw
+from vizdask.hardware.pools import Pool
+from vizdask.runs.plan import Plan
+from vizdask.units import GB
+
+
+def describe_plan(plan: Plan) -> dict[str, Any]:
+    renders: dict[tuple[str, str], dict[str, Any]] = {}
+    for task in plan.tasks:
+        if task.output and isinstance(task.work, Draw | Command):
+            view, variable = task.output
+            blank = {"view": view, "variable": variable, "stage": task.stage, "frames": 0}
+            why = sorted(plan.remaining.reasons.get(task.output, ()))
+            render = renders.setdefault(task.output, {**blank, "to_render": 0, "why": why})
+            if isinstance(task.work, Draw):
+                render["frames"] += len(task.work.series.frames)
+                render["to_render"] += plan.remaining.frames[task.id]
+    return {
+        "campaign": str(plan.source.document.path.absolute()),
+        "output": str(plan.output.root),
+        "cases": plan.cases,
+        "pools": [_describe_pool(pool, plan) for pool in plan.pools],
+        "frames": {"total": plan.total_frames, "to_render": plan.remaining.frames.total()},
+        "tasks": {"total": len(plan.tasks), "to_run": len(plan.remaining.tasks)},
+        "renders": list(renders.values()),
+        "notes": plan.notes,
+    }
+
+
+def _describe_pool(pool: Pool, plan: Plan) -> dict[str, Any]:
+    barricade = pool.barricade
+    gpus = barricade.request(barricade.workers).gpus
+    return {
+        "partition": pool.partition.name,
+        "stage": pool.stage,
+        "workers_per_node": barricade.workers,
+        "cores_per_worker": barricade.cpus_per_worker,
+        "threads_per_worker": barricade.threads,
+        "memory_gb": pool.resources["MEM"],
+        "share_gb": round(barricade.share_bytes / GB, 3),
+        "gpus": gpus,
+        "gpu_of_worker": [index % gpus if gpus else None for index in range(barricade.workers)],
+        "resources": pool.resources,
+        "max_nodes": plan.max_nodes(pool.partition),
+        "arithmetic": barricade.arithmetic(pool.task_bytes),
+        "notes": list(pool.notes),
+        "job_script": None if pool.partition.is_local else _job_script(pool, plan),
+    }
+
+
+def _job_script(pool: Pool, plan: Plan) -> str:
+    from vizdask.clusters.slurm.script import job_script  # dask-jobqueue is slow to import
+
+    address = f"tls://{plan.host}:PORT"
+    wiring = Wiring("vizdask-RUN", address, plan.output.private, plan.options.interface, True)
+    return job_script(JobOrder(f"{pool.name}-job1", pool, pool.barricade.workers), wiring)

@@ -1,0 +1,61 @@
+"""The memory model's terms for each kind of task, from the sizes that planning knows."""
+
+from dataclasses import dataclass
+
+from vizdask.hardware.memory import Estimate
+from vizdask.units import MB
+
+# Python, NumPy and the kernel compiler at work; with FFmpeg; with VTK and an OpenGL driver.
+_PROCESS, _WITH_VIDEO, _WITH_OPENGL = 190 * MB, 210 * MB, 330 * MB
+_MESH_BYTES_PER_CELL = 125  # points, faces, owners and neighbours of a hexahedral mesh
+_MAP_BYTES_PER_PIXEL = 16
+_CUT_CELLS = 4  # times cells ** (2/3): refinement gathers where the slices are
+
+
+@dataclass(frozen=True)
+class Sizes:
+    cells: int
+    largest_piece: int
+    pixels: int
+
+    @property
+    def polygons(self) -> int:
+        """Of a slice or a surface."""
+        return min(int(_CUT_CELLS * self.cells ** (2 / 3)), self.cells)
+
+
+def for_compile(sizes: Sizes) -> Estimate:
+    maps = 45 * sizes.pixels + 600 * sizes.polygons
+    return Estimate(sizes.largest_piece * _MESH_BYTES_PER_CELL, 1.4, maps, process_bytes=_PROCESS)
+
+
+def for_extract(sizes: Sizes, views: int) -> Estimate:
+    seen = min(sizes.polygons, sizes.pixels) * views
+    return Estimate(
+        maps_bytes=250 * seen, per_thread_bytes=4 * MB + 120 * seen, process_bytes=_PROCESS
+    )
+
+
+def for_contour(sizes: Sizes) -> Estimate:
+    data = sizes.largest_piece * _MESH_BYTES_PER_CELL
+    return Estimate(data, 3.6, 600 * sizes.polygons, process_bytes=_PROCESS)
+
+
+def for_draw(sizes: Sizes, *, iso: bool, lic: bool, delta: bool, video: bool) -> Estimate:
+    seen = min(sizes.polygons, sizes.pixels)
+    maps = (_MAP_BYTES_PER_PIXEL * sizes.pixels + 80 * seen) * (3 if delta else 1)
+    frame = (12 + 60 * lic + 4 * delta + 12 * video) * sizes.pixels + 150 * seen
+    if iso:  # each frame has a map of its own
+        frame += 50 * sizes.pixels + 2000 * sizes.polygons
+    process = _WITH_OPENGL if iso else _WITH_VIDEO if video else _PROCESS
+    encoder = 30 * video * sizes.pixels
+    return Estimate(maps_bytes=maps + encoder, per_thread_bytes=frame, process_bytes=process)
+
+
+def for_join() -> Estimate:
+    return Estimate(process_bytes=_PROCESS)
+
+
+def for_command(cells: int) -> Estimate:
+    """Until it has been measured, a command is taken to load the case as ParaView would."""
+    return Estimate(cells * _MESH_BYTES_PER_CELL, 5.5, process_bytes=256 * MB)

@@ -1,0 +1,40 @@
+"""What each family of tasks has taken, in this and earlier runs of the campaign."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vizdask.events import read_lines
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Usage:
+    peak_bytes: int = 0  # of attempts that succeeded
+    threads: int = 1
+    seconds: float = 0.0
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._usage = {
+            line["family"]: Usage(line["peak_bytes"], line["threads"], line["seconds"])
+            for line in read_lines(path)
+            if isinstance(line, dict) and line.get("version") == FORMAT_VERSION
+        }
+
+    def __getitem__(self, family: str) -> Usage:
+        return self._usage.get(family, Usage())
+
+    def note(self, family: str, seen: Usage) -> None:
+        known = self[family]
+        larger = seen if seen.peak_bytes > known.peak_bytes else known
+        usage = replace(larger, seconds=round(max(known.seconds, seen.seconds), 2))
+        if usage != known:
+            self._usage[family] = usage
+            line = json.dumps({"version": FORMAT_VERSION, "family": family, **vars(usage)})
+            with suppress(OSError), self._path.open("a", encoding="utf-8") as file:
+                file.write(f"\n{line}")

@@ -1,0 +1,114 @@
+"""What a run would do. Planning reads, but writes and submits nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vizdask.campaign.load import CampaignFile, load_campaign
+from vizdask.clusters.network import scheduler_host
+from vizdask.clusters.sites import find_partitions
+from vizdask.engines.specs import Draw
+from vizdask.errors import InputError
+from vizdask.folders import OutputFolder
+from vizdask.hardware.partition import Partition
+from vizdask.hardware.pools import Pool
+from vizdask.runs.commands import command_tasks
+from vizdask.runs.graph import Graph
+from vizdask.runs.history import History
+from vizdask.runs.inputs import Inputs, open_inputs
+from vizdask.runs.renders import Renders
+from vizdask.runs.resume import Remaining, what_remains
+from vizdask.runs.sizing import Sizer
+from vizdask.runs.tasks import MAX_TASKS, STEPS_PER_TASK, Task
+from vizdask.units import counted
+
+
+@dataclass(frozen=True)
+class Options:
+    campaign: Path = Path()
+    partition: str | Sequence[str] | None = None
+    profiles: Path | None = None
+    output: Path | None = None
+    max_nodes: int | None = None
+    interface: str | None = None
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    source: CampaignFile
+    output: OutputFolder
+    host: str
+    cases: list[str]  # described in words
+    tasks: list[Task]
+    remaining: Remaining
+    history: History
+    sizer: Sizer
+    pools: list[Pool]
+    notes: list[str]
+
+    @property
+    def total_frames(self) -> int:
+        return sum(len(t.work.series.frames) for t in self.tasks if isinstance(t.work, Draw))
+
+    def max_nodes(self, partition: Partition) -> int:
+        return 1 if partition.is_local else self.options.max_nodes or partition.profile.max_nodes
+
+
+def make_plan(options: Options) -> Plan:
+    if options.max_nodes is not None and options.max_nodes < 1:
+        raise InputError("--max-nodes must be at least 1.")
+    source = load_campaign(options.campaign)
+    root = options.output.expanduser().resolve() if options.output else None
+    output = OutputFolder(root or source.resolve(source.campaign.output))
+    partitions = find_partitions(options.partition, options.profiles)
+    host = scheduler_host(options.interface, partitions)
+    tasks, cases, notes = _tasks(source, output)
+    remaining = what_remains(tasks, options.force)
+    history = History(output.private / "history.jsonl")
+    sizer = Sizer(source, partitions, tasks, history)
+    pools, sizing_notes = sizer.planned()
+    notes += [note for partition in partitions for note in partition.notes] + sizing_notes
+    notes = list(dict.fromkeys(notes))
+    return Plan(
+        options, source, output, host, cases, tasks, remaining, history, sizer, pools, notes
+    )
+
+
+def _tasks(source: CampaignFile, output: OutputFolder) -> tuple[list[Task], list[str], list[str]]:
+    campaign = source.campaign
+    drawn = [name for name, view in campaign.views.items() if view.command is None]
+    inputs = open_inputs(source) if drawn else None
+    pairs = sum(len(view.variables or campaign.variables) for view in campaign.views.values())
+    if pairs * (1 + len(inputs.steps if inputs else ()) // STEPS_PER_TASK) > MAX_TASKS:
+        raise source.place().error(f"it has more than {MAX_TASKS:,} tasks. Split the campaign.")
+    commands = [
+        task
+        for name in campaign.views
+        if name not in drawn
+        for task in command_tasks(source, name, output)
+    ]
+    if inputs is None:
+        return commands, [], []
+    renders = Renders(source, inputs)
+    graph = Graph(source, inputs, output, [r for name in drawn for r in renders.of_view(name)])
+    if not graph.tasks and not commands:
+        raise source.place("views").error(f"there is nothing to draw. {' '.join(renders.notes)}")
+    return [*graph.tasks.values(), *commands], _describe(source, inputs), renders.notes
+
+
+def _describe(source: CampaignFile, inputs: Inputs) -> list[str]:
+    steps, case = inputs.steps, inputs.case.case
+    lines = [
+        f"Case {case.path}: {case.layout}, {counted(len(steps), 'step')} "
+        f"from t = {steps[0].name} to {steps[-1].name}"
+    ]
+    if baseline := inputs.baseline:
+        rule = (
+            "its one step serves all"
+            if len(baseline.steps) == 1
+            else f"paired by {source.campaign.pair}"
+        )
+        lines.append(f"Baseline {baseline.case.path}: {baseline.case.layout}, {rule}")
+    return lines

@@ -1,0 +1,98 @@
+"""Which tasks are still to be done, and why."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from vizdask.engines import specs
+from vizdask.engines.receipts import Receipt
+from vizdask.files import TEMPORARY_SUFFIX, remove
+from vizdask.folders import OutputFolder
+from vizdask.runs.tasks import Task
+
+Output = tuple[str, str]
+
+
+@dataclass
+class Remaining:
+    tasks: list[Task] = field(default_factory=list)
+    frames: Counter[str] = field(default_factory=Counter)  # to draw, by task
+    reasons: dict[Output, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+
+def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
+    remaining, wanted, new_segments = Remaining(), set[str](), set[str]()
+    for task in tasks:
+        reasons: Iterable[str | None] = ()
+        if isinstance(work := task.work, specs.Draw):
+            receipt, outputs = Receipt(work.receipt, work.root), work.outputs(work.range.settle())
+            why = {f: "forced" if force else receipt.why_not(f, key) for f, key in outputs.items()}
+            remaining.frames[task.id] = len(work.frames_for({file for file in why if why[file]}))
+            reasons = why.values()
+            if why.get(work.segment):
+                new_segments.add(task.id)
+        elif isinstance(work, specs.Join) and new_segments.intersection(task.after):
+            wanted.add(task.id)
+        elif isinstance(work, specs.Join | specs.Command):
+            reasons = ["forced" if force else work.why_not_done()]
+        if task.output and (found := set(filter(None, reasons))):
+            remaining.reasons[task.output] |= found
+            wanted.add(task.id)
+
+    # Samples and maps are made only for an output that needs them.
+    needed: set[str] = set()
+    for task in reversed(tasks):
+        if task.id in needed and isinstance(task.work, specs.Stored):
+            if force or not task.work.is_done():
+                wanted.add(task.id)
+        if task.id in wanted:
+            needed.update(task.after, task.waits)
+    for task in tasks:
+        if task.id in wanted:
+            after, waits = (
+                tuple(i for i in ids if i in wanted) for ids in (task.after, task.waits)
+            )
+            remaining.tasks.append(replace(task, after=after, waits=waits))
+    return remaining
+
+
+def forget(tasks: Iterable[Task]) -> None:
+    """For --force: nothing that these tasks made before counts any longer."""
+    for task in tasks:
+        if isinstance(work := task.work, specs.Stored):
+            for path in work.targets.values() if isinstance(work, specs.Extract) else [work.target]:
+                path.unlink(missing_ok=True)
+        else:
+            Receipt(work.receipt, work.root).revoke()
+
+
+def remove_surplus_frames(tasks: Iterable[Task]) -> None:
+    """Frames that we wrote for steps no longer chosen would pass for part of the sequence."""
+    draws = defaultdict(list)
+    for task in tasks:
+        if isinstance(task.work, specs.Draw):
+            draws[task.work.receipt.parent].append(task.work)
+    for folder, works in draws.items():
+        planned = {w.file(f, kind) for w in works for f in w.series.frames for kind in w.formats}
+        for path in folder.glob("[0-9]*.jsonl"):
+            receipt = Receipt(path, works[0].root)
+            for file in receipt.files():
+                if (
+                    file not in planned
+                    and file.suffix[1:] in works[0].formats
+                    and receipt.is_ours(file)
+                ):
+                    file.unlink()
+
+
+def remove_temporaries(output: OutputFolder, tasks: Iterable[Task]) -> None:
+    """What killed attempts left unfinished."""
+    folders = {output.root, output.private, output.store}
+    for task in tasks:
+        if task.output:
+            folders.add(output.frames(*task.output).parent)
+        if isinstance(task.work, specs.Draw):
+            folders.update([task.work.folder, task.work.receipt.parent])
+    for folder in folders:
+        for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):
+            remove(path)

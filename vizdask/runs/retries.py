@@ -1,0 +1,37 @@
+"""What to do when an attempt has not succeeded."""
+
+from collections import Counter
+from typing import Literal
+
+from vizdask.clusters.seat import Ending
+
+Remedy = Literal["retry", "enlarge", "fail", "stop"]
+
+MOST_CRASHES = 3
+MOST_HANGS = 2
+# A lost job is not the task's fault, but a task that takes its worker down each time must end.
+MOST_LOSSES = 20
+
+
+def remedy(ending: Ending, so_far: Counter[Ending]) -> Remedy:
+    """`so_far` counts the task's attempts by their ending, this one included."""
+    match ending:
+        case "disk":
+            return "stop"
+        case "memory":
+            return "enlarge"
+        case (
+            "killed"
+        ):  # once may be anything; again, it is a memory limit that Slurm or a daemon enforces
+            return "enlarge" if so_far["killed"] > 1 else "retry"
+        case "crash":
+            return "retry" if so_far["crash"] < MOST_CRASHES else "fail"
+        case "timeout":
+            return "retry" if so_far["timeout"] < MOST_HANGS else "fail"
+        case "stopped":
+            return "retry" if so_far["stopped"] < MOST_LOSSES else "fail"
+    return "fail"
+
+
+def is_last_resort(so_far: Counter[Ending]) -> bool:
+    return so_far["crash"] >= MOST_CRASHES - 1 or so_far["timeout"] >= MOST_HANGS - 1

@@ -1,0 +1,29 @@
+"""A task: some work, and its place among the others."""
+
+from dataclasses import dataclass
+
+from vizdask.engines.specs import Work
+from vizdask.hardware.memory import Estimate
+from vizdask.schema import StageName
+
+# A run of steps is this long whatever runs it, so that another partition redoes nothing.
+STEPS_PER_TASK = 32
+MAX_TASKS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    label: str  # its name in the dashboard
+    stage: StageName
+    work: Work
+    family: str  # tasks of one family take about the same memory and time
+    estimate: Estimate
+    after: tuple[str, ...] = ()  # these must succeed first
+    waits: tuple[str, ...] = ()  # these must end first, well or not
+    output: tuple[str, str] | None = None  # view and variable
+    uses_gpu: bool = False
+
+    @property
+    def phase(self) -> str:
+        return type(self.work).__name__.lower()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Real = np.floating[Any]  # in a kernel, a Python float would widen the arithmetic to 64 bits
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

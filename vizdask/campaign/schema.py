@@ -142,7 +142,7 @@ class View(Section):
     iso: dict[str, float] | None = None
     command: tuple[str, ...] | None = Field(None, min_length=1)
     region: Region | None = None
-    camera: Camera = Field(default_factory=Camera)
+    camera: Camera = Field(default_factory=lambda: Camera.model_validate({}))
     interpolate: Annotated[Interpolation, keyword(Interpolation)] = "smooth"
     variables: Texts | None = None
     title: str | None = None

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from vizdask.runs.execute import check_runnable
+from vizdask.clusters.sites import check_runnable
 from vizdask.runs.lease import lease
 from vizdask.runs.plan import Options, make_plan
 
@@ -15,7 +15,7 @@ from vizdask.runs.plan import Options, make_plan
 def run_detached(options: dict[str, Any]) -> int:
     """Returns once the run is under way, so that bad input still shows here."""
     plan = make_plan(Options(**options))
-    check_runnable(plan)
+    check_runnable(plan.sizer.partitions)
     path = plan.output.logs / "run.log"
     with lease(plan.output):  # a live run's log must not be replaced
         path.parent.mkdir(exist_ok=True)

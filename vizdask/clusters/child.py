@@ -80,7 +80,8 @@ def _carry_out(order: Order, seat: Seat, progress: Callable[[str], None]) -> Ver
             ending, message = "error", f"internal error, please report it: {error!r}"
             with suppress(OSError):
                 traceback.print_exc()
-    return Verdict(ending, message, context.facts, own_peak_bytes())
+    held, context.facts["resident_bytes"] = own_peak_bytes()
+    return Verdict(ending, message, context.facts, held)
 
 
 def _log_to(path: Path) -> None:

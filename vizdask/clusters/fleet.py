@@ -169,21 +169,21 @@ class Fleet(SchedulerPlugin):
             reason=submit.reason,
             **vars(request),
         )
-        if (
-            partition.site
-            and not partition.site.tracks_memory
-            and request.cpus < partition.node.cpus
-        ):
+        alone = any(line.startswith("--exclusive") for line in partition.profile.directives)
+        shares = request.cpus < partition.node.cpus and not alone
+        if shares and partition.site and not partition.site.tracks_memory:
             self._events.emit(
                 "warning",
-                message=f"A job takes part of a node, and Slurm tracks no memory on {partition.name}: "
-                "other users' jobs there can still use up its memory. To prevent that, add "
-                "'directives: [--exclusive=user]' to the profile.",
+                message=f"Slurm tracks no memory on {partition.name}, so others' jobs can use up "
+                "that of a node we share. 'directives: [--exclusive=user]' in the profile "
+                "prevents it.",
             )
 
     async def _release(self, job: Job, reason: str) -> None:
         job.released_at = time.monotonic()
         self._events.emit("job_released", job=job.name, reason=reason)
+        if job.workers and not self._duty.guarded:  # their results move to other workers first
+            await self._scheduler.retire_workers(list(job.workers))
         await self._backend(job.pool.partition).release(job.name)
         self._poll_soon()
         if job.pool.partition.is_local or job.started_at is None:

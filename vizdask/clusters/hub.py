@@ -38,7 +38,7 @@ async def open_hub(host: str, wiring: Wiring) -> AsyncIterator[tuple[Scheduler, 
 
 
 def dashboard_url(scheduler: Scheduler) -> str:
-    return f"http://{LOOPBACK}:{scheduler.http_server.port}/status"
+    return f"http://{LOOPBACK}:{scheduler.service_ports['dashboard']}/status"
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import asyncio
 import itertools
+import logging
 import tempfile
+from typing import Any
 
 from distributed import Nanny, Scheduler, Worker
 from distributed.core import Status
@@ -20,7 +22,7 @@ class LocalJobs:
     async def submit(self, order: JobOrder) -> str:
         taken = {index for index, _ in self._workers.values()}
         index = next(index for index in itertools.count() if index not in taken)
-        options = {
+        options: dict[str, Any] = {
             "name": f"{order.name}-{index}",
             "nthreads": 1,
             "resources": order.pool.resources,
@@ -33,10 +35,12 @@ class LocalJobs:
         }
         worker: Worker | Nanny
         if self._wiring.guarded:  # it only watches a child, so it can live in this process
-            worker = Worker(self._wiring.address, **options)  # type: ignore[arg-type]
+            worker = Worker(self._wiring.address, **options)
         else:
             environment = worker_environment(order.pool, guarded=False)
-            worker = Nanny(self._wiring.address, env=environment, **options)  # type: ignore[arg-type]
+            worker = Nanny(
+                self._wiring.address, env=environment, silence_logs=logging.WARNING, **options
+            )
         self._workers[order.name] = index, worker
         await worker
         return order.name

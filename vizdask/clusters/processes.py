@@ -45,9 +45,10 @@ def reset_own_peak() -> None:
         Path("/proc/self/clear_refs").write_text("5")
 
 
-def own_peak_bytes() -> int:
-    """Catches the spikes that fall between two looks of the guard."""
-    return _kilobytes("/proc/self/status", "VmHWM") - _kilobytes("/proc/self/status", "RssFile")
+def own_peak_bytes() -> tuple[int, int]:
+    """Without and with mapped files. It catches spikes between two looks of the guard."""
+    resident = _kilobytes("/proc/self/status", "VmHWM")
+    return resident - _kilobytes("/proc/self/status", "RssFile"), resident
 
 
 def node_is_short() -> bool:

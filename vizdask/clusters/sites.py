@@ -1,6 +1,7 @@
 """From partition names to partitions."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,3 +25,12 @@ def find_partitions(names: str | Sequence[str] | None, profiles: Path | None) ->
     if sum(partition.is_local for partition in partitions) > 1:
         raise InputError("Two of these profiles would each fill this machine. Name only one.")
     return partitions
+
+
+def check_runnable(partitions: Sequence[Partition]) -> None:
+    remote = [partition.name for partition in partitions if not partition.is_local]
+    if remote and not shutil.which("sbatch"):
+        raise InputError(
+            f"{remote[0]} is a Slurm partition, but there is no sbatch on PATH. Run this on the "
+            "cluster's login node, or leave --partition out to use this machine."
+        )

@@ -68,8 +68,8 @@ class Barricade:
             cause = "pinned" if self.pinned else "one for each core"
             line += f", but {self.workers} ({cause})"
         return (
-            f"{line}; {self.node.cpus} CPUs ÷ {self.workers} = {self.cpus_per_worker} CPUs "
-            f"and a share of {format_memory(self.share_bytes)} each"
+            f"{line}; {self.node.cpus} CPUs ÷ {self.workers} = {self.cpus_per_worker} "
+            f"each, with a share of {format_memory(self.share_bytes)}"
         )
 
 

@@ -65,7 +65,8 @@ def workload(plan: dict[str, Any]) -> str:
         return "Nothing to do: every output is up to date."
     if not frames["total"]:
         return f"{counted(tasks, 'task')} to run."
-    return f"{frames['to_render']:,} of {counted(frames['total'], 'frame')} to render, in {counted(tasks, 'task')}."
+    total = counted(frames["total"], "frame")
+    return f"{frames['to_render']:,} of {total} to render, in {counted(tasks, 'task')}."
 
 
 _COLUMNS = (("workers", "node"), ("cores", "worker"), ("threads", "worker"))

@@ -115,11 +115,9 @@ class TerminalDisplay:
         if not plan["tasks"]["to_run"]:
             return
         for pool in plan["pools"]:
-            self._say(
-                f"{pool['partition']} {pool['stage']}: {counted(pool['workers_per_node'], 'worker')} "
-                f"a node, each with {counted(pool['threads_per_worker'], 'thread')} and "
-                f"{pool['share_gb']:.1f} GB"
-            )
+            workers = counted(pool["workers_per_node"], "worker")
+            each = f"{counted(pool['threads_per_worker'], 'thread')} and {pool['share_gb']:.1f} GB"
+            self._say(f"{pool['partition']} {pool['stage']}: {workers} a node, each with {each}")
         if self._console.is_terminal:
             text = TextColumn("{task.percentage:3.0f}%  {task.description}", markup=False)
             self._bar = Progress(
@@ -136,9 +134,8 @@ class TerminalDisplay:
             case "job_submitted" if event["id"]:
                 self._job_ids[event["job"]] = event["id"]
                 size = counted(event["workers"], f"{event['stage']} worker")
-                self._say(
-                    f"Job {event['id']} submitted to {event['partition']} with {size}: {event['reason']}"
-                )
+                what = f"Job {event['id']} submitted to {event['partition']}"
+                self._say(f"{what} with {size}: {event['reason']}")
             case "job_pending" if event["reason"] not in ("None", ""):
                 self._say(f"Job {job} is pending: {event['reason']}")
             case "job_released" if job:

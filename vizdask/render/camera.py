@@ -53,7 +53,7 @@ class Lens:
         return float(1 / (self.matrix[0, :3] @ self.axes[0]))
 
     def screen_motion(self, points: Array) -> Array:
-        """For each point, the (2, 3) matrix that turns a vector there into a direction on screen."""
+        """For each point, the (2, 3) matrix from a vector there to its direction on screen."""
         projected = self.project(points)
         return (  # type: ignore[no-any-return]
             self.matrix[:2, :3] * projected[:, 2, None, None]

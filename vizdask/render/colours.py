@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vizdask.arrays import Array, kernel
+from vizdask.arrays import Array, Real, kernel
 from vizdask.render.palettes import LEVELS
 from vizdask.render.viewmap import ViewMap
 
@@ -41,8 +41,8 @@ def _paint(
     samples: Array,
     gain: Array,
     table: Array,
-    low: float,
-    scale: float,
+    low: Real,
+    scale: Real,
 ) -> None:
     width, count = rows.shape[1] // 3, right - left
     colours = np.empty(count, np.uint32)

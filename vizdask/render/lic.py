@@ -8,7 +8,7 @@ import functools
 
 import numpy as np
 
-from vizdask.arrays import Array, kernel
+from vizdask.arrays import Array, Real, kernel
 from vizdask.render.camera import Lens
 from vizdask.render.fans import Fans
 from vizdask.render.viewmap import ViewMap
@@ -46,7 +46,7 @@ def _noise(height: int, width: int) -> Array:
     # RandomState, unlike Generator, promises the same numbers in every NumPy release.
     noise = np.random.RandomState(1).uniform(-1, 1, (height + 1, width + 1))
     smooth = noise[:-1, :-1] + noise[1:, :-1] + noise[:-1, 1:] + noise[1:, 1:]
-    return (smooth / 2).astype(np.float32)  # type: ignore[no-any-return]
+    return (smooth / 2).astype(np.float32)
 
 
 def _convolve(image: Array, x: Array, y: Array, passes: int) -> Array:
@@ -103,7 +103,7 @@ def _double(state: Array, following: Array) -> None:
 
 
 @kernel
-def _blend(flat: Array, at: int, stride: int, a: float, b: float, c: float, d: float) -> float:
+def _blend(flat: Array, at: int, stride: int, a: Real, b: Real, c: Real, d: Real) -> Real:
     above = a * flat[np.uint64(at)] + b * flat[np.uint64(at + 5)]
     return above + c * flat[np.uint64(at + stride)] + d * flat[np.uint64(at + stride + 5)]  # type: ignore[no-any-return]
 

@@ -11,7 +11,7 @@ from vizdask.render.fans import Fans
 CREASE = math.cos(math.radians(25))
 NO_CREASE = -1.0
 
-_AMBIENT, _HEADLIGHT, _KEY, _GLOSS = 0.30, 0.42, 0.34, 0.22
+_AMBIENT, _HEADLIGHT, _KEY, _GLOSS = 0.36, 0.36, 0.40, 0.22
 _KEY_DIRECTION = (-0.40, 0.56, 0.725)  # right, up, back
 _HALFWAY = (-0.215, 0.301, 0.929)  # between the key light and the viewer
 

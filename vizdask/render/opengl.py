@@ -50,6 +50,7 @@ class OpenGLRasteriser:
         self._camera = self._renderer.GetActiveCamera()
         self._camera.SetPosition(0, 0, 0)
         self._camera.SetFocalPoint(0, 0, -1)
+        self._camera.SetExplicitProjectionTransformMatrix(vtkMatrix4x4())
         self._camera.UseExplicitProjectionTransformMatrixOn()
         self._window.AddRenderer(self._renderer)
         self._window.Render()
@@ -101,7 +102,7 @@ class OpenGLRasteriser:
         self._window.Render()
         width, height = self._window.GetSize()
         colours = vtkUnsignedCharArray()
-        self._window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 1, colours)
+        self._window.GetRGBACharPixelData(0, 0, width - 1, height - 1, 1, colours, 0)
         return vtk_to_numpy(colours).view("<i4").ravel()  # type: ignore[no-any-return]
 
 

@@ -59,7 +59,7 @@ def rings(mesh: Mesh, faces: Array) -> tuple[Array, Array]:
 
 def unit(vectors: Array) -> Array:
     lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return vectors / np.where(lengths > 0, lengths, 1)  # type: ignore[no-any-return]
+    return vectors / np.where(lengths > 0, lengths, 1)
 
 
 @kernel

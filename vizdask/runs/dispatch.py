@@ -31,6 +31,7 @@ from vizdask.runs.tasks import Task
 from vizdask.units import format_clock, format_duration
 
 _DEFAULT_TIMEOUT_S = 1800  # for one step of our own work; a command has none
+_FREE_SPACE = "Free some space and run again."
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,10 @@ class Dispatcher:
         return [self._want(lane) for lane in self._board.lanes()]
 
     def hand_out(self) -> None:
-        if self._board.is_finished or self._events.failure:
-            self.stop(
-                self._events.failure and f"The event log cannot be written: {self._events.failure}"
-            )
+        if failure := self._events.failure:
+            self.stop(f"The event log cannot be written ({failure.strerror}). {_FREE_SPACE}")
+        if self._board.is_finished:
+            self.stop(None)
         now = time.monotonic()
         for lane in self._board.lanes():
             health = [
@@ -178,7 +179,7 @@ class Dispatcher:
         attempt.future.release()
         job.busy.discard(worker)
         facts = {"job": job.name, "seconds": round(verdict.seconds, 3), **verdict.facts}
-        for warning in facts.pop("warnings", ()):  # type: ignore[attr-defined]
+        for warning in facts.pop("warnings", ()):
             self._events.emit("warning", message=f"{job.status.node or 'this machine'}: {warning}")
         self._events.emit(
             "attempt_ended",
@@ -221,7 +222,7 @@ class Dispatcher:
                 action = "fail"
                 message += ", and it had a whole node. Add a partition with more memory."
         if action == "stop":
-            self.stop(f"The disk is full ({message}). Free some space and run again.")
+            self.stop(f"The disk is full ({message}). {_FREE_SPACE}")
         elif action == "fail":
             if log := tail(attempt.order.log):
                 message += f"\nIts log is {attempt.order.log}:\n{log}"

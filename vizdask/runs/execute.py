@@ -11,8 +11,8 @@ from typing import Literal
 
 from vizdask import __version__
 from vizdask.clusters.backend import BatchError
+from vizdask.clusters.sites import check_runnable
 from vizdask.engines.specs import Draw
-from vizdask.errors import InputError
 from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_lines
 from vizdask.files import remove, write_json
 from vizdask.runs import ledger, resume
@@ -35,17 +35,8 @@ class Result:
         return {"done": 0, "failed": 1, "interrupted": 130}[self.state]
 
 
-def check_runnable(plan: Plan) -> None:
-    remote = [partition.name for partition in plan.sizer.partitions if not partition.is_local]
-    if remote and not shutil.which("sbatch"):
-        raise InputError(
-            f"{remote[0]} is a Slurm partition, but there is no sbatch on PATH. Run this on the "
-            "cluster's login node, or leave --partition out to use this machine."
-        )
-
-
 def execute(plan: Plan, listener: Listener) -> Result:
-    check_runnable(plan)
+    check_runnable(plan.sizer.partitions)
     output, failures, jobs_left = plan.output, list[str](), list[Event]()
 
     def keep_score(event: Event) -> None:
@@ -96,11 +87,18 @@ def _prepare(plan: Plan, events: EventLog) -> None:
 def _drive(plan: Plan, run_name: str, held: Lease, events: EventLog) -> tuple[str | None, bool]:
     from vizdask.runs.drive import INTERRUPTED, drive  # a run with nothing to do needs no Dask
 
+    driving = drive(plan, run_name, held, events)
+    if _loop_is_running():  # as in Jupyter
+        with ThreadPoolExecutor(1) as thread:
+            why = thread.submit(asyncio.run, driving).result()
+    else:
+        why = asyncio.run(driving)
+    return (None, True) if why == INTERRUPTED else (why, False)
+
+
+def _loop_is_running() -> bool:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        why = asyncio.run(drive(plan, run_name, held, events))
-    else:  # as in Jupyter
-        with ThreadPoolExecutor(1) as thread:
-            why = thread.submit(asyncio.run, drive(plan, run_name, held, events)).result()
-    return (None, True) if why == INTERRUPTED else (why, False)
+        return False
+    return True

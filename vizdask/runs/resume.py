@@ -42,9 +42,9 @@ def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
     # Samples and maps are made only for an output that needs them.
     needed: set[str] = set()
     for task in reversed(tasks):
-        if task.id in needed and isinstance(task.work, specs.Stored):
-            if force or not task.work.is_done():
-                wanted.add(task.id)
+        stored = task.work if task.id in needed and isinstance(task.work, specs.Stored) else None
+        if stored and (force or not stored.is_done()):
+            wanted.add(task.id)
         if task.id in wanted:
             needed.update(task.after, task.waits)
     for task in tasks:

@@ -82,7 +82,7 @@ class Sizer:
 
     def planned(self) -> tuple[list[Pool], list[str]]:
         """The pools of the campaign's stages, and notes. Raises if a stage fits no node."""
-        pools, notes = [], []
+        pools, notes = list[Pool](), list[str]()
         for stage in (stage for stage in STAGES if stage in self._kinds):
             found, demand = self.options(Lane(stage)), self._demand(stage)
             too_small = [p for p in self.partitions if p not in [pool.partition for pool in found]]

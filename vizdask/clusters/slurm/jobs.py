@@ -1,13 +1,14 @@
 """A run's jobs on Slurm: one `SLURMCluster` for each pool, all on the run's one scheduler."""
 
 import asyncio
+import warnings
 from contextlib import suppress
 
-from dask_jobqueue import SLURMCluster
 from distributed import Scheduler
 
 from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
 from vizdask.clusters.slurm.commands import call
+from vizdask.clusters.slurm.jobqueue import SLURMCluster
 from vizdask.clusters.slurm.queue import cancel_run, read_queue
 from vizdask.clusters.slurm.script import BarricadeJob, job_options
 
@@ -62,6 +63,10 @@ class SlurmJobs:
                 await cluster.close()
 
     async def _open(self, name: str, options: dict[str, object]) -> SLURMCluster:
+        # Each cluster subscribes to the scheduler under one name. The fleet follows the workers.
+        warnings.filterwarnings(
+            "ignore", "Scheduler already contains a plugin with name worker-status"
+        )
         cluster = SLURMCluster(
             name=name,
             job_cls=BarricadeJob,

@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dask_jobqueue.slurm import SLURMJob
 from distributed.deploy.spec import ProcessInterface
 
 from vizdask.clusters.backend import JobOrder, Wiring
 from vizdask.clusters.settings import worker_environment
 from vizdask.clusters.slurm.commands import call
+from vizdask.clusters.slurm.jobqueue import SLURMJob
 from vizdask.units import format_clock
 
 _DEATH_TIMEOUT_S = 120

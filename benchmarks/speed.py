@@ -1,0 +1,95 @@
+"""Whole-process time of vizdask and its peers: 5 variables × 120 steps, one slice, 1080p PNG.
+
+  xvfb-run -a -s '-screen 0 1920x1080x24 -noreset' python -m benchmarks.speed CASE
+
+Every side gets all cores: its processes are started together and the clock stops with the last.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from benchmarks import sides
+from vizdask.cases import open_case
+
+
+def link_steps(source, count):
+    """A case with `count` steps that reuse the source's. No side looks at where a link leads."""
+    case = sides.WORK / "linked"
+    shutil.rmtree(case, ignore_errors=True)
+    case.mkdir(parents=True)
+    (case / "case.foam").touch()
+    for name in ("constant", "system"):
+        (case / name).symlink_to(source / name)
+    steps = open_case(source).steps()
+    for index in range(count):
+        (case / str(index + 1)).symlink_to(source / steps[index % len(steps)].name)
+    for path in source.rglob("*"):  # every side starts with a warm page cache
+        if path.is_file():
+            path.read_bytes()
+    return case
+
+
+def time_side(commands, out, frames, **environment):
+    shutil.rmtree(out, ignore_errors=True)
+    os.sync()
+    started = time.perf_counter()
+    with (sides.WORK / "log.txt").open("w") as log:
+        options = {"stdout": log, "stderr": log, "env": os.environ | environment}
+        processes = [subprocess.Popen(command, **options) for command in commands]
+        ends = [os.wait4(process.pid, 0) for process in processes]
+    seconds = time.perf_counter() - started
+    made = len(list(out.rglob("*.png")))
+    if made != frames or any(status for _, status, _ in ends):
+        raise SystemExit(f"{made} of {frames} frames were made: see {log.name}")
+    peaks = [usage.ru_maxrss * 1024 for _, _, usage in ends]
+    if (out / "run.json").exists():
+        peaks += [
+            a["resident_bytes"] for a in json.loads((out / "run.json").read_text())["attempts"]
+        ]
+    return seconds, sum(usage.ru_utime + usage.ru_stime for _, _, usage in ends), max(peaks)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", type=lambda text: Path(text).resolve())
+    parser.add_argument("--steps", type=int, default=120)
+    parser.add_argument("--only-ours", action="store_true")
+    args = parser.parse_args()
+    case, out = link_steps(args.case, args.steps), sides.WORK / "out"
+    frames, names = args.steps * len(sides.RANGES), ",".join(sides.RANGES)
+    parts = [f"{index}/{sides.CORES}" for index in range(sides.CORES)]
+    cache = {"NUMBA_CACHE_DIR": str(sides.WORK / "kernels")}
+    shutil.rmtree(cache["NUMBA_CACHE_DIR"], ignore_errors=True)
+
+    first = time_side([sides.ours(case, out)], out, frames, **cache)
+    repeats = sorted(time_side([sides.ours(case, out)], out, frames, **cache) for _ in range(3))
+    rows = {"vizdask (median of 3)": repeats[1], "vizdask, compiling its kernels": first}
+    peers = {
+        "pvbatch, one per variable": [sides.paraview(case, out, "--vars", n) for n in sides.RANGES],
+        "pvbatch, tuned": [
+            sides.paraview(case, out, "--vars", names, "--tuned", "--part", p) for p in parts
+        ],
+    }
+    if importlib.util.find_spec("pyvista"):
+        peers["PyVista, tuned"] = [sides.pyvista(case, out, part) for part in parts]
+    for name, commands in {} if args.only_ours else peers.items():
+        rows[name] = time_side(commands, out, frames)
+    shutil.rmtree(out)
+
+    print(f"{open_case(case).cell_counts()[0]:,} cells, {frames} frames, {sides.CORES} cores\n")
+    print(
+        "| Side | Seconds | CPU seconds | Largest process, MB | Against vizdask |\n|---|---|---|---|---|"
+    )
+    for name, (seconds, cpu, peak) in rows.items():
+        ratio = seconds / repeats[1][0]
+        print(f"| {name} | {seconds:.1f} | {cpu:.0f} | {peak >> 20} | {ratio:.1f}× |")
+
+
+if __name__ == "__main__":
+    main()

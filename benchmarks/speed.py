@@ -83,9 +83,8 @@ def main():
     shutil.rmtree(out)
 
     print(f"{open_case(case).cell_counts()[0]:,} cells, {frames} frames, {sides.CORES} cores\n")
-    print(
-        "| Side | Seconds | CPU seconds | Largest process, MB | Against vizdask |\n|---|---|---|---|---|"
-    )
+    print("| Side | Seconds | CPU seconds | Largest process, MB | Against vizdask |")
+    print("|---|---|---|---|---|")
     for name, (seconds, cpu, peak) in rows.items():
         ratio = seconds / repeats[1][0]
         print(f"| {name} | {seconds:.1f} | {cpu:.0f} | {peak >> 20} | {ratio:.1f}× |")

@@ -3,7 +3,7 @@
 Dask's own `adapt()` cannot drive pools whose jobs hold several workers, or tell pools apart.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -137,14 +137,21 @@ class _Claim:
         self.on_stuck_jobs = 0
 
     def take(self, free: dict[str, int], needed: set[str]) -> None:
+        """Stuck jobs keep their places in the queue while tasks wait: the first to start wins."""
+        waiting, stuck = self.unmet, Counter[str]()
         for job in self.jobs:
-            if taken := min(free[job.name], self.unmet - self.on_stuck_jobs):
+            partition = job.pool.partition.name
+            if _is_stuck(job):
+                taken = min(free[job.name], waiting - stuck[partition])
+                stuck[partition] += taken
+            else:
+                taken = min(free[job.name], self.unmet)
+                self.unmet -= taken
+                waiting -= taken if job.pended_s is None else 0
+            if taken:
                 free[job.name] -= taken
                 needed.add(job.name)
-                if _is_stuck(job):
-                    self.on_stuck_jobs += taken
-                else:
-                    self.unmet -= taken
+        self.on_stuck_jobs = stuck.total()
 
     def expected(self, needed: set[str]) -> list[str]:
         """The other jobs that could have a task once those that are waited for have ended."""

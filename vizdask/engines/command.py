@@ -1,8 +1,10 @@
 """Running the user's own program behind the barricade."""
 
+import errno
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from vizdask.engines.receipts import Receipt
 from vizdask.engines.specs import Command
 from vizdask.errors import InputError
 from vizdask.files import remove, temporary_beside
+from vizdask.units import MB
 
 
 def run_command(work: Command, context: Context) -> None:
@@ -34,6 +37,8 @@ def run_command(work: Command, context: Context) -> None:
                 "permissions, or load its module in the profile's 'setup'."
             ) from None
         if status:
+            if shutil.disk_usage(output).free < MB:  # the same would happen to every other task
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(work.target))
             raise ProgramFailedError(arguments[0], status)
         _publish(output, work)
     finally:

@@ -14,7 +14,7 @@ from vizdask.render.fans import Fans
 from vizdask.render.viewmap import ViewMap
 
 _FIRST_PASSES, _SECOND_PASSES = 5, 4
-_CONTRAST = 11.0  # brings the convolved noise to a deviation of about 1
+_CONTRAST = 4.6  # brings the convolved noise to a deviation of about 1
 _DARKEN, _LIGHTEN = 0.42, 0.30
 
 
@@ -44,9 +44,11 @@ def streak_gain(view_map: ViewMap, directions: Array, vectors: Array) -> Array:
 @functools.lru_cache(maxsize=1)
 def _noise(height: int, width: int) -> Array:
     # RandomState, unlike Generator, promises the same numbers in every NumPy release.
-    noise = np.random.RandomState(1).uniform(-1, 1, (height + 1, width + 1))
-    smooth = noise[:-1, :-1] + noise[1:, :-1] + noise[:-1, 1:] + noise[1:, 1:]
-    return (smooth / 2).astype(np.float32)
+    noise = np.random.RandomState(1).uniform(-1, 1, (height + 3, width + 3)).astype(np.float32)
+    # Finer noise would give streaks along the pixel grid more contrast than oblique ones.
+    for _ in range(3):
+        noise = noise[:-1, :-1] + noise[1:, :-1] + noise[:-1, 1:] + noise[1:, 1:]
+    return noise / noise.std()  # type: ignore[no-any-return]
 
 
 def _convolve(image: Array, x: Array, y: Array, passes: int) -> Array:
@@ -115,7 +117,7 @@ def _sharpen(image: Array) -> Array:
         for column in range(1, image.shape[1] - 1):
             around = image[row - 1, column] + image[row + 1, column]
             around += image[row, column - 1] + image[row, column + 1]
-            sharp[row, column] += np.float32(2) * (np.float32(4) * image[row, column] - around)
+            sharp[row, column] += np.float32(0.5) * (np.float32(4) * image[row, column] - around)
     return sharp
 
 

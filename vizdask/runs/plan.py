@@ -20,7 +20,7 @@ from vizdask.runs.renders import Renders
 from vizdask.runs.resume import Remaining, what_remains
 from vizdask.runs.sizing import Sizer
 from vizdask.runs.tasks import MAX_TASKS, STEPS_PER_TASK, Task
-from vizdask.units import counted
+from vizdask.units import counted, format_clock, format_duration
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,24 @@ def make_plan(options: Options) -> Plan:
     history = History(output.private / "history.jsonl")
     sizer = Sizer(source, partitions, tasks, history)
     pools, sizing_notes = sizer.planned()
+    _check_walltime(remaining.tasks, partitions, history)
     notes += [note for partition in partitions for note in partition.notes] + sizing_notes
     notes = list(dict.fromkeys(notes))
     return Plan(
         options, source, output, host, cases, tasks, remaining, history, sizer, pools, notes
     )
+
+
+def _check_walltime(tasks: list[Task], partitions: list[Partition], history: History) -> None:
+    if any(partition.is_local for partition in partitions):
+        return
+    longest = max(partitions, key=lambda partition: partition.walltime_s)
+    for task in tasks:
+        if (seconds := history[task.family].seconds) > longest.walltime_s:
+            raise longest.source.place("walltime").error(
+                f"'{task.label}' took {format_duration(seconds)} in an earlier run, but jobs end "
+                f"after {format_clock(longest.walltime_s)}. Raise 'walltime'."
+            )
 
 
 def _tasks(source: CampaignFile, output: OutputFolder) -> tuple[list[Task], list[str], list[str]]:

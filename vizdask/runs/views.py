@@ -38,6 +38,7 @@ def check_plane(source: CampaignFile, name: str, case: Case) -> None:
         return
     bounds = bounds_if_missed(case, *map(np.array, plane.origin_and_normal()))
     if bounds is not None:
+        bounds = np.round(bounds, 3 - int(np.log10(np.ptp(bounds, axis=0).max() or 1))) + 0.0
         spans = ", ".join(
             f"{a} from {lo:g} to {hi:g}" for a, lo, hi in zip("xyz", *bounds, strict=True)
         )

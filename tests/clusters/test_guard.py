@@ -1,0 +1,84 @@
+import pickle
+
+import psutil
+import pytest
+
+from tests.support.campaigns import ROOT
+from vizdask.clusters import processes
+from vizdask.clusters.guard import Guard
+from vizdask.clusters.pinning import pin_worker
+from vizdask.clusters.seat import Order, Seat
+from vizdask.units import MB
+
+SEAT = Seat("base", 1, 200 * MB, pin_worker(0, []))
+
+
+@pytest.fixture
+def do(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    before, guard = set(psutil.Process().children(recursive=True)), Guard(SEAT)
+
+    def run(chore, work=None, timeout_s=None):
+        order = Order(
+            f"tests.support.chores:{chore}", pickle.dumps(work), tmp_path / "log", timeout_s
+        )
+        return guard.run(order, SEAT)
+
+    yield run
+    guard.close()
+    assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_the_process_stays_warm_until_it_keeps_too_much(do):
+    first = do("idle").facts["pid"]
+    kept = do("keep", 130)
+    assert (kept.ending, kept.facts["pid"]) == ("done", first)
+    assert 130 * MB < kept.peak_bytes < 200 * MB
+    assert do("idle").facts["pid"] != first
+
+
+def test_the_whole_process_tree_counts(do):
+    assert do("grow_in_children", 3).ending == "memory"
+    assert do("idle").ending == "done"
+
+
+def test_pages_that_forks_share_count_once(do):
+    assert do("share_with_forks", 100).ending == "done"
+
+
+def test_mapped_files_do_not_count(do, tmp_path):
+    (tmp_path / "large").write_bytes(b"\1" * (300 * MB))
+    verdict = do("map_file", tmp_path / "large")
+    (tmp_path / "large").unlink()
+    assert (verdict.ending, verdict.facts["sum"]) == ("done", 300 * 256)
+    assert verdict.peak_bytes < 100 * MB
+
+
+def test_a_hang_in_native_code_is_stopped_and_names_its_step(do):
+    do("idle")
+    verdict = do("hold_the_gil", 60, timeout_s=1)
+    assert verdict.ending == "timeout"
+    assert "t = 61.5" in verdict.message
+
+
+def test_progress_restarts_the_timeout(do):
+    do("idle")
+    assert do("plod", 20, timeout_s=2).ending == "done"
+
+
+def test_a_crash_costs_one_attempt_and_names_its_step(do):
+    verdict = do("crash")
+    assert (verdict.ending, do("idle").ending) == ("crash", "done")
+    assert "Segmentation fault) at t = 62" in verdict.message
+
+
+def test_a_task_gives_way_when_the_node_runs_short(do, monkeypatch):
+    monkeypatch.setattr(processes, "node_is_short", lambda: True)
+    verdict = do("plod", 300)
+    assert (verdict.ending, verdict.message[:18]) == ("memory", "the node ran short")
+
+
+@pytest.mark.parametrize(("kills", "ending"), [([4, 5], "memory"), ([4, 4], "killed")])
+def test_a_kill_is_for_memory_only_if_the_kernel_says_so(kills, ending, do, monkeypatch):
+    monkeypatch.setattr(processes, "oom_kill_count", iter(kills).__next__)
+    assert do("be_killed").ending == ending

@@ -1,0 +1,89 @@
+import contextlib
+import os
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from tests.support import minislurm
+from tests.support.campaigns import VIZDASK
+from vizdask.hardware.gpus import installed_gpus
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+REAL_PATH = os.environ["PATH"]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not installed_gpus():
+        pytest.skip("there is no NVIDIA GPU")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, monkeypatch, tmp_path_factory):
+    """No test meets the user's settings, GPUs or cluster: Slurm's tools are stand-ins that fail."""
+    for name in list(os.environ):
+        if name.startswith(("SLURM", "SBATCH", "VIZDASK", "DASK_")):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    for tool in ("scontrol", "sbatch", "squeue", "scancel"):
+        (home / tool).write_text("#!/bin/sh\necho 'no Slurm here' >&2; exit 1\n")
+        (home / tool).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}:{REAL_PATH}")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    if not request.node.get_closest_marker("gpu"):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+@pytest.fixture(scope="session")
+def slurms():
+    with contextlib.ExitStack() as stack:
+        started = {}
+
+        def get(select):
+            if select not in started:
+                started[select] = stack.enter_context(minislurm.MiniSlurm(select))
+            return started[select]
+
+        yield get
+
+
+@pytest.fixture
+def slurm(request, slurms, isolated, monkeypatch):
+    """A private Slurm. An indirect parameter gives its SelectTypeParameters."""
+    if reason := minislurm.unavailable():
+        pytest.skip(reason)
+    cluster = slurms(getattr(request, "param", "CR_Core"))
+    monkeypatch.setenv("PATH", REAL_PATH)
+    monkeypatch.setenv("SLURM_CONF", cluster.environment["SLURM_CONF"])
+    yield cluster
+    cluster.clear()
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `vizdask run` in the background. Its output goes to `tmp_path / "run.log"`."""
+    processes = []
+
+    def run(*arguments):
+        with (tmp_path / "run.log").open("a") as log:
+            command = [*VIZDASK, "run", tmp_path, "--interface", "lo", *map(str, arguments)]
+            processes.append(subprocess.Popen(command, stdout=log, stderr=log))
+        return processes[-1]
+
+    yield run
+    for process in processes:
+        process.kill()
+        process.wait()
+    if processes:
+        print((tmp_path / "run.log").read_text())

@@ -1,0 +1,127 @@
+"""Writing campaigns, running them, and reading what they made."""
+
+import json
+import os
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import numpy as np
+import yaml
+from PIL import Image
+
+from vizdask.clusters.egl import list_devices
+from vizdask.clusters.pinning import pin_worker, with_egl
+from vizdask.clusters.seat import Context, Seat
+from vizdask.events import read_lines
+from vizdask.runs.plan import Options, make_plan
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+VARIANT, BASELINE = EXAMPLES / "cases/variant", EXAMPLES / "cases/baseline"
+PROBE = Path(__file__).with_name("probe.py")
+VIZDASK = [sys.executable, "-m", "vizdask"]
+
+
+def write_yaml(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(yaml.safe_dump(json.loads(json.dumps(content, default=str)), sort_keys=False))
+    return path
+
+
+def write_campaign(folder, **keys):
+    """Unless `keys` say otherwise: small, bare frames as npy and PNG, in `out`."""
+    plain = {"output": "out", "size": [64, 64], "annotations": False, "formats": ["npy", "png"]}
+    return write_yaml(folder / "vizdask.yaml", plain | keys)
+
+
+def write_example(folder, **keys):
+    example = yaml.safe_load((EXAMPLES / "vizdask.yaml").read_text())
+    here = {"case": VARIANT, "baseline": BASELINE, "output": "out", "size": [320, 180]}
+    return write_yaml(folder / "vizdask.yaml", example | here | keys)
+
+
+def write_probes(folder, base=(), heavy=(), **keys):
+    """A campaign of `probe.py`: each variable maps to what it is to do."""
+    (folder / "orders.json").write_text(json.dumps({**dict(base), **dict(heavy)}))
+    variables = {name: {} for name in base} | {name: {"stage": "heavy"} for name in heavy}
+    views = {"probe": {"command": [sys.executable, "-IS", PROBE, "{variable}", "{output}"]}}
+    keys = keys | {"variables": variables | keys.get("variables", {})}
+    views["probe"]["variables"] = list(variables)
+    return write_campaign(folder, **keys | {"views": views | keys.get("views", {})})
+
+
+def several(prefix, count, **order):
+    return {f"{prefix}{index}": order for index in range(count)}
+
+
+def probe_log(folder, event="end"):
+    return [line for line in read_lines(folder / "probes.jsonl") if line["event"] == event]
+
+
+def events(folder, *kinds):
+    return [e for e in read_lines(folder / "out/.vizdask/events.jsonl") if e["event"] in kinds]
+
+
+def most_at_once(probes, weight=lambda probe: 1):
+    return max(
+        sum(weight(p) for p in probes if p["start"] <= q["start"] < p["time"]) for q in probes
+    )
+
+
+def render(folder, threads=1, opengl=False, order=list, **keys):
+    """Does a campaign's tasks in this process, for tests that are about pictures alone."""
+    plan = make_plan(Options(write_campaign(folder, **keys)))
+    pin = with_egl(pin_worker(0, []), list_devices(os.environ) if opengl else [])
+    phases = ("compile", "contour", "extract", "measure", "draw", "join")
+    facts = {}
+    for task in sorted(
+        order(plan.remaining.tasks), key=lambda t: (phases.index(t.phase), len(t.after))
+    ):
+        context = Context(Seat("base", threads, 2**40, pin), lambda note: None)
+        pkgutil.resolve_name(task.work.ENTRY)(task.work, context)
+        facts |= context.facts
+    return facts
+
+
+def vizdask(*arguments, cwd=None, timeout=240):
+    command = [*VIZDASK, *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, text=True, capture_output=True, timeout=timeout)
+    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+    return done
+
+
+def succeed(*arguments, **options):
+    done = vizdask(*arguments, **options)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
+    return done.stdout
+
+
+def values(folder, name, frame=0):
+    return np.load(folder / "out" / name / f"{frame:06d}.npy")
+
+
+def pixels(folder, name, frame=0):
+    return np.asarray(Image.open(folder / "out" / name / f"{frame:06d}.png")).astype(int)
+
+
+def movie_frames(path):
+    with av.open(str(path)) as movie:
+        return [frame.to_ndarray(format="rgb24").astype(int) for frame in movie.decode(video=0)]
+
+
+def unit_square(size=64):
+    """The right and up coordinates of the pixels of a picture of the unit square."""
+    centres = (np.arange(size) + 0.5) / size
+    return np.meshgrid(centres, centres[::-1])
+
+
+def published_files(output):
+    files = (path for path in output.rglob("*") if path.is_file() and path.name != "run.json")
+    return {
+        str(p.relative_to(output)): p
+        for p in files
+        if ".vizdask" not in p.relative_to(output).parts
+    }

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkPoints
-from vtkmodules.vtkCommonDataModel import vtkPolyData
-from vtkmodules.vtkFiltersCore import vtkProbeFilter
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkCommonDataModel import vtkPlane
+from vtkmodules.vtkFiltersCore import vtkCutter
 from vtkmodules.vtkIOGeometry import vtkOpenFOAMReader
 
 from tests.support import foam
@@ -151,33 +150,25 @@ def test_a_decomposed_case_gives_its_twins_pictures(mesh, tmp_path):
 
 
 def test_solver_output_looks_as_it_does_in_vtk(tmp_path):
-    view = {"slice": {"z": 1.01}}
+    views = {"v": {"slice": {"z": 1.01}}}
     render(
-        tmp_path,
-        case=BASELINE,
-        times={"from": 66},
-        variables=["p"],
-        views={"v": view},
-        size=[120, 60],
+        tmp_path, case=BASELINE, times={"from": 66}, variables=["p"], views=views, size=[1200, 600]
     )
-    reader = vtkOpenFOAMReader()
+    drawn = values(tmp_path, "v/p")
+    assert np.isnan(drawn).sum() * 0.01**2 == pytest.approx(np.pi * 0.5**2, rel=0.03)
+
+    reader, plane, cutter = vtkOpenFOAMReader(), vtkPlane(), vtkCutter()
     reader.SetFileName(str(BASELINE / "case.foam"))
     reader.UpdateInformation()
     reader.UpdateTimeStep(66)
-    x, y = np.meshgrid(np.arange(-2.95, 9, 0.1), np.arange(2.95, -3, -0.1))
-    points, cloud, probe = vtkPoints(), vtkPolyData(), vtkProbeFilter()
-    points.SetData(numpy_to_vtk(np.stack([x, y, 0 * x + 1.01], axis=2).reshape(-1, 3), deep=True))
-    cloud.SetPoints(points)
-    source = reader.GetOutput().GetBlock(0)
-    source.GetCellData().Initialize()
-    probe.SetInputData(cloud)
-    probe.SetSourceData(source)
-    probe.Update()
-    found = probe.GetOutput().GetPointData()
-    valid = vtk_to_numpy(found.GetArray("vtkValidPointMask")).astype(bool)
-    drawn = values(tmp_path, "v/p").ravel()
-    assert valid.mean() > 0.97  # VTK's probe misses some polyhedra
-    assert np.isnan(drawn).sum() * 0.1**2 == pytest.approx(np.pi * 0.5**2, rel=0.05)
-    assert np.nanmean(np.abs(drawn - vtk_to_numpy(found.GetArray("p")))[valid]) < 0.003 * np.ptp(
-        drawn[np.isfinite(drawn)]
-    )
+    plane.SetOrigin(0, 0, 1.01)
+    cutter.SetCutFunction(plane)
+    cutter.SetInputData(reader.GetOutput().GetBlock(0))
+    cutter.Update()
+    x, y, _ = vtk_to_numpy(cutter.GetOutput().GetPoints().GetData()).T
+    expected = vtk_to_numpy(cutter.GetOutput().GetPointData().GetArray("p"))
+    found = drawn[
+        np.clip(300 - 100 * y, 0, 599).astype(int), np.clip(300 + 100 * x, 0, 1199).astype(int)
+    ]
+    assert np.isfinite(found).sum() > 700
+    assert np.nanmean(np.abs(found - expected)) < 0.005 * np.ptp(expected)

@@ -154,7 +154,7 @@ def test_tasks_of_a_third_to_three_times_their_declared_size_all_finish(tmp_path
         ["b400", "b600", "h90", "h900"], "heavy"
     )
     retried = [event["name"] for event in events(tmp_path, "task_retried")]
-    assert sorted(retried) == ["probe/b400", "probe/b600", "probe/b600", "probe/h900"]
+    assert sorted(retried) == ["probe/b400", "probe/b600", "probe/h900"]
 
     succeed("run", tmp_path, "--force", *options)
     assert not events(tmp_path, "task_retried"), "the measured peaks were forgotten"

@@ -36,17 +36,11 @@ def test_lost_jobs_are_replaced_and_not_held_against_their_tasks(slurm, start, t
     write_probes(tmp_path, several("b", 2, until=["go"]))
     driver = start(*options(tmp_path))
 
-    def node_down(job, node):
-        slurm("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
-        slurm("scontrol", "update", f"NodeName={node}", "State=RESUME")
-
     faults = [
         lambda job, node: slurm("scancel", job),
-        node_down,
-        lambda job, node: slurm(
-            "sbatch", "-purgent", f"-w{node}", "--exclusive", "-o/dev/null", "--wrap=true"
-        ),
-        lambda job, node: slurm("scontrol", "update", f"JobId={job}", "TimeMin=0", "EndTime=now+1"),
+        lambda job, node: slurm.fail_node(node),
+        lambda job, node: slurm.preempt(node),
+        lambda job, node: slurm.expire(job),
     ]
     hit = set()
     for fault in faults:

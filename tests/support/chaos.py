@@ -140,15 +140,13 @@ class Chaos:
         self.slurm("scancel", job)
 
     def node_down(self, job, node):
-        self.slurm("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=chaos")
-        self.slurm("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        self.slurm.fail_node(node)
 
     def preempt(self, job, node):
-        self.slurm("sbatch", "-purgent", f"-w{node}", "--exclusive", "-o/dev/null", "--wrap=true")
+        self.slurm.preempt(node)
 
     def walltime(self, job, node):
-        with contextlib.suppress(subprocess.CalledProcessError):  # it has just been released
-            self.slurm("scontrol", "update", f"JobId={job}", "TimeMin=0", "EndTime=now+1")
+        self.slurm.expire(job)
 
     def busy(self, job, node):
         self._spoil_next_job(job, "busy1", "busy2", "poll")

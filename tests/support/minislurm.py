@@ -119,6 +119,19 @@ class MiniSlurm:
         wait_for(lambda: set(ids) <= set(self.jobs("-tR")), what="other jobs to start")
         return ids
 
+    def fail_node(self, node):
+        self("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
+        with contextlib.suppress(subprocess.CalledProcessError):  # it may be back already
+            self("scontrol", "update", f"NodeName={node}", "State=RESUME")
+
+    def preempt(self, node):
+        self("sbatch", "-purgent", f"-w{node}", "--exclusive", "-o/dev/null", "--wrap=true")
+
+    def expire(self, job):
+        """Slurm looks at time limits every 30 s."""
+        with contextlib.suppress(subprocess.CalledProcessError):  # it may have just ended
+            self("scontrol", "update", f"JobId={job}", "TimeMin=0", "EndTime=now+1")
+
     def clear(self):
         if jobs := self.jobs():
             self("scancel", *jobs)

@@ -121,7 +121,7 @@ class Fleet(SchedulerPlugin):
                 frozenset(i for i, want in enumerate(wants) if job.serves(want, now)),
                 now - job.submitted_at if job.started_at is None else None,
                 now - job.needed_at,
-                job.released_at is not None,
+                job.is_leaving,
             )
             for job in self.jobs.values()
         ]
@@ -220,11 +220,11 @@ class Fleet(SchedulerPlugin):
             if status.seconds_left is not None:
                 job.ends_at = now + status.seconds_left
             job.empty_since = None if job.workers else job.empty_since or now
-            if status.state == "ending":
-                job.avoided = True
+            patience = _EXIT_PATIENCE_S if job.is_leaving else _CONNECT_PATIENCE_S
+            if job.is_leaving:
                 self._poll_soon()
-            if job.empty_since and now - job.empty_since > _CONNECT_PATIENCE_S:
-                job.status = JobStatus("failed", "no worker connected", status.node)
+            if job.empty_since and now - job.empty_since > patience:
+                job.status = JobStatus("failed", "it has no worker", status.node)
                 await self._lose(job)
         else:
             await self._lose(job)

@@ -136,11 +136,14 @@ class _Watch:
     def _used_bytes(self, now: float) -> int:
         pids = processes.tree_of(self._child.process.pid)
         used = processes.held_bytes(pids)
-        if len(pids) > _CHILD_AND_LIFELINE + 1 and used > self.peak_bytes:
+        many = len(pids) > _CHILD_AND_LIFELINE + 1
+        if used > self._seat.limit_bytes or (many and used > self.peak_bytes):
             # Forked processes share pages, so the quick sum may be far too high.
             if now < self._exact_at:
                 return self.peak_bytes
             used = processes.held_bytes_exactly(pids)
+            if used > self._seat.limit_bytes:  # a fork or an exit during the count inflates it
+                used = min(used, processes.held_bytes_exactly(pids))
             self._exact_at = now + 4 * (time.monotonic() - now)
         self.peak_bytes = max(self.peak_bytes, used)
         return used

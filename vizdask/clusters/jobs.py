@@ -41,9 +41,13 @@ class Job:
     released_at: float | None = None
 
     @property
+    def is_leaving(self) -> bool:
+        return self.released_at is not None or self.status.state == "ending"
+
+    @property
     def is_open(self) -> bool:
         """Whether it may be given tasks."""
-        return not (self.draining or self.avoided) and self.released_at is None
+        return not (self.draining or self.avoided or self.is_leaving)
 
     def serves(self, want: Want, now: float) -> bool:
         limit = self.pool.barricade.limit_bytes

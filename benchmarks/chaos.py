@@ -1,6 +1,6 @@
 """The long chaos run: every kind of fault twice or more, and the driver killed twice.
 
-unshare --map-root-user --mount python -m benchmarks.chaos [SEED]
+unshare --mount python -m benchmarks.chaos [SEED]     # as root
 
 The private mount namespace lets the output folder be a small disk that can be filled.
 """

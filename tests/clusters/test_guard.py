@@ -75,7 +75,7 @@ def test_a_crash_costs_one_attempt_and_names_its_step(do):
 def test_a_task_gives_way_when_the_node_runs_short(do, monkeypatch):
     monkeypatch.setattr(processes, "node_is_short", lambda: True)
     verdict = do("plod", 300)
-    assert (verdict.ending, verdict.message[:18]) == ("memory", "the node ran short")
+    assert (verdict.ending, verdict.message[:18]) == ("starved", "the node ran short")
 
 
 @pytest.mark.parametrize(("kills", "ending"), [([4, 5], "memory"), ([4, 4], "killed")])

@@ -106,11 +106,14 @@ def test_the_movie_plays_everywhere_and_has_every_frame_in_order(tmp_path):
         np.testing.assert_allclose(decoded[19, 33], pixels(tmp_path, "v/p", frame)[19, 33], atol=6)
 
 
-def test_steps_that_lack_a_field_are_skipped_and_keep_their_numbers(tmp_path):
+@pytest.mark.parametrize("start", [None, '#include "$HOME/start"\ninternalField uniform $Q;'])
+def test_steps_that_lack_a_field_are_skipped_and_keep_their_numbers(start, tmp_path):
     case = foam.write_case(
         tmp_path / "case", foam.hexes(1), {"Q": lambda x, y, z, t: t}, ["0", "1", "2"]
     )
     (case / "0/Q").unlink()
+    if start:
+        foam.Encoding().write(case / "0/Q", "volScalarField", start.encode())
     render(tmp_path, case=case, variables=["Q"], views=MID, formats=["npy", "mp4"])
     assert sorted(path.name for path in (tmp_path / "out/v/Q").iterdir()) == [
         "000001.npy",

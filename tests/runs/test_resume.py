@@ -1,3 +1,4 @@
+import os
 import re
 import signal
 
@@ -153,7 +154,7 @@ def test_a_detached_run_has_its_own_session_and_can_be_cancelled(tmp_path):
     text = succeed("run", write_probes(tmp_path, {"slow": {"until": ["go"]}}), "--detach")
     pid = int(re.search(r"process (\d+)", text)[1])
     try:
-        assert psutil.os.getsid(pid) == pid
+        assert os.getsid(pid) == pid
         wait_for(lambda: probe_log(tmp_path, "start"))
         assert "has stopped" in succeed("cancel", cwd=tmp_path)
         wait_for(lambda: is_gone(pid))
@@ -161,3 +162,27 @@ def test_a_detached_run_has_its_own_session_and_can_be_cancelled(tmp_path):
         (tmp_path / "go").touch()
     assert "Interrupted" in (tmp_path / "out/.vizdask/logs/run.log").read_text()
     assert not published_files(tmp_path / "out")
+
+
+def test_moving_the_whole_project_redoes_nothing(keys, tmp_path):
+    moved = tmp_path / "moved"
+    moved.mkdir()
+    for name in ("case", "out"):
+        (tmp_path / name).rename(moved / name)
+    assert to_do(moved, keys | {"case": "case"}) == {}
+
+
+def test_a_failed_rerun_leaves_no_old_frame_among_the_new(keys, tmp_path):
+    keys["variables"]["p"]["cmap"] = "viridis"
+    (keys["case"] / "5/p").write_text("FoamFile")
+    done = campaigns.vizdask("run", write_campaign(tmp_path, **keys))
+    assert (done.returncode, len(list((tmp_path / "out/v/p").iterdir()))) == (1, 39)
+    assert "The movie that is there is from an earlier run" in done.stdout
+
+
+def test_a_command_runs_again_when_its_field_is_rewritten(tmp_path):
+    case = foam.write_case(tmp_path / "case", foam.hexes(1), FIELDS)
+    keys = {"case": case, "variables": ["p", "T"], "views": {"v": {"command": "true"}}}
+    succeed("run", write_campaign(tmp_path, **keys))
+    (case / "1/p").touch()
+    assert to_do(tmp_path, keys) == {"p": (0, "inputs or settings changed")}

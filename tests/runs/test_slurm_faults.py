@@ -1,6 +1,7 @@
 import os
 import re
 import signal
+import sys
 
 import pytest
 
@@ -81,7 +82,7 @@ def test_a_task_that_holds_the_gil_past_the_workers_ttl_finishes_once(slurm, tmp
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL", "3s")
     code = "import ctypes; ctypes.PyDLL(None).sleep(9)"
     campaigns.write_campaign(
-        tmp_path, variables=["p"], views={"v": {"command": [campaigns.sys.executable, "-c", code]}}
+        tmp_path, variables=["p"], views={"v": {"command": [sys.executable, "-c", code]}}
     )
     assert run(tmp_path).returncode == 0
     assert len(events(tmp_path, "task_started")) == 1
@@ -191,3 +192,38 @@ def test_cancel_clears_what_a_killed_driver_could_not(slurm, wrap, start, tmp_pa
     wait_for(lambda: not (tmp_path / "busy").exists())
     assert "2 jobs of earlier runs" in succeed("cancel", tmp_path / "out")
     assert sorted(slurm.jobs()) == sorted(others)
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_a_node_is_blamed_only_for_what_succeeds_elsewhere(everywhere, slurm, tmp_path):
+    script = f'[ "$SLURMD_NODENAME" = {"none" if everywhere else "b6000-2"} ] || exit 127; sleep 1'
+    variables = [f"v{index}" for index in range(10)]
+    campaigns.write_campaign(
+        tmp_path, variables=variables, views={"v": {"command": ["sh", "-c", script]}}
+    )
+    done = run(tmp_path, max_nodes=2)
+    assert len(events(tmp_path, "task_failed")) == (10 if everywhere else 0)
+    assert len(events(tmp_path, "task_started")) <= 20
+    if everywhere:
+        assert "keeps failing" not in done.stdout
+
+
+def test_long_tasks_go_to_the_partition_whose_jobs_last(slurm, tmp_path):
+    history = tmp_path / "out/.vizdask/history.jsonl"
+    succeed("run", write_probes(tmp_path, {"b": {}}))
+    history.write_text(re.sub(r'"seconds": [\d.]+', '"seconds": 3000', history.read_text()))
+    _, _, *profiles = options(tmp_path, walltime="2min")
+    succeed("run", tmp_path, "--force", "--interface=lo", "--partition=od_b6000,od_a100", *profiles)
+    assert [event["partition"] for event in events(tmp_path, "job_submitted")] == ["od_a100"]
+
+
+def test_a_job_that_could_pend_for_ever_counts_as_refused(slurm, wrap, tmp_path):
+    wrap("sbatch", 'sed -i /time-min/d "${@: -1}"')  # or Slurm would shorten the job to fit
+    slurm("scontrol", "update", "PartitionName=od_b6000", "MaxTime=60")
+    write_probes(tmp_path, {"b": {}})
+    try:
+        done = run(tmp_path, directives="--time=300")
+    finally:
+        slurm("scontrol", "update", "PartitionName=od_b6000", "MaxTime=INFINITE")
+    assert (done.returncode, slurm.jobs()) == (1, [])
+    assert "it can never start (PartitionTimeLimit)" in done.stdout

@@ -114,6 +114,9 @@ class Case(Protocol):
 
     def fields(self, step: Step) -> set[str]: ...
 
+    def templates(self, step: Step) -> set[str]:
+        """Those of its fields that are instructions for the solver, not yet values."""
+
     def field_info(self, field: str, step: Step) -> FieldInfo: ...
 
     def patches(self) -> list[Patch]:

@@ -37,7 +37,7 @@ def judge_exit(who: str, status: int) -> tuple[Ending, str]:
     if status < 0 or number in _SIGNALS:
         name = signal.strsignal(number)
         return _SIGNALS.get(number, "crash"), f"{who} was ended by signal {number} ({name})"
-    return "error", f"{who} exited with status {status}"
+    return "fault", f"{who} exited with status {status}"
 
 
 def serve(channel: Connection) -> None:
@@ -74,7 +74,7 @@ def _carry_out(order: Order, seat: Seat, progress: Callable[[str], None]) -> Ver
         ending, message = "memory", "the node refused it more memory"
     except Exception as error:
         if isinstance(error, OSError) and error.errno:
-            ending = "disk" if error.errno in _DISK_FULL else "error"
+            ending = "disk" if error.errno in _DISK_FULL else "fault"
             message = f"{error.filename or 'a file'}: {error.strerror}"
         else:
             ending, message = "error", f"internal error, please report it: {error!r}"

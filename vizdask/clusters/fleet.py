@@ -24,6 +24,7 @@ POLL_S = 5.0
 _POLL_SOON_S = 1.0  # after a job has lost its workers or been released
 _DECIDE_S = 0.5
 _EXIT_PATIENCE_S = 45  # a node that stays in COMPLETING must not block the ceiling
+_CONNECT_WARNING_S = 45
 _CONNECT_PATIENCE_S = 300  # a cold Python on a parallel file system can take minutes
 
 
@@ -86,11 +87,11 @@ class Fleet(SchedulerPlugin):
 
     def strike(self, job: Job, weight: int = 1) -> None:
         """Counts a failure against the job's node."""
-        node = job.status.node
+        node = job.node
         if self.health[job.pool.partition.name].strike(node, weight):
             self._events.emit("warning", message=f"Node {node} keeps failing, and is excluded.")
             for other in self.jobs.values():
-                other.avoided |= other.status.node == node
+                other.avoided |= other.node == node
 
     def add_worker(self, scheduler: Scheduler, worker: str) -> None:
         name = WorkerName.parse(scheduler.workers[worker].name)
@@ -146,7 +147,10 @@ class Fleet(SchedulerPlugin):
             await self._client.register_plugin(PinPlugin(pool, self._duty))
             self._pinned_pools.add(pool.name)
         job = Job(f"{pool.name}-job{next(self._numbers)}", pool, submit.workers, now, now)
-        order = JobOrder(job.name, pool, job.size, least_seconds, frozenset(health.excluded))
+        excluded = health.excluded | (
+            {submit.avoid} if health.has_other_than(submit.avoid) else set()
+        )
+        order = JobOrder(job.name, pool, job.size, least_seconds, excluded)
         if not self.jobs:
             self._next_poll = now + _POLL_SOON_S
         self.jobs[job.name] = job
@@ -205,6 +209,7 @@ class Fleet(SchedulerPlugin):
 
     async def _follow(self, job: Job, status: JobStatus) -> None:
         now, before, job.status = time.monotonic(), job.status, status
+        job.node = status.node or job.node
         if job.released_at is not None:
             if status.state in ("running", "ending") and now - job.released_at < _EXIT_PATIENCE_S:
                 self._poll_soon()
@@ -223,13 +228,17 @@ class Fleet(SchedulerPlugin):
             patience = _EXIT_PATIENCE_S if job.is_leaving else _CONNECT_PATIENCE_S
             if job.is_leaving:
                 self._poll_soon()
-            if job.empty_since and now - job.empty_since > patience:
+            empty_s = now - (job.empty_since or now)
+            if empty_s > patience:
                 job.status = JobStatus("failed", "it has no worker", status.node)
-                await self._lose(job)
+                await self._lose(job, hung=True)
+            elif _CONNECT_WARNING_S < empty_s < _CONNECT_WARNING_S + 2 * POLL_S:
+                message = f"Job {job.id} runs, but no worker has connected yet. {self._log_of(job)}"
+                self._events.emit("warning", message=message)
         else:
             await self._lose(job)
 
-    async def _lose(self, job: Job) -> None:
+    async def _lose(self, job: Job, hung: bool = False) -> None:
         partition, status = job.pool.partition, job.status
         await self._backend(partition).release(job.name)
         self._forget(job, status.words)
@@ -238,15 +247,18 @@ class Fleet(SchedulerPlugin):
         if status.state == "failed":
             self.strike(job, MOST_STRIKES - 1 if job.has_connected else MOST_STRIKES)
         if status.state != "taken" and not job.has_connected:
-            log = self._wiring.job_log(job.id)
-            report = (
-                f"Job {job.id} on {status.node}: {status.words}. Its log is {log}:\n{tail(log)}"
-            )
+            report = f"Job {job.id}: {status.words}. {self._log_of(job)}"
             has_workers = any(
                 j.workers for j in self.jobs.values() if j.pool.partition is partition
             )
-            self.health[partition.name].false_start(report, has_workers, time.monotonic())
+            self.health[partition.name].false_start(report, hung, has_workers, time.monotonic())
         self.on_job_lost(job)
+
+    def _log_of(self, job: Job) -> str:
+        log = self._wiring.job_log(job.id)
+        return (
+            f"Its log from {job.node} is {log}:\n{tail(log)}" if log.exists() else "It has no log."
+        )
 
     def _mark_started(self, job: Job) -> None:
         if job.started_at is None:

@@ -67,7 +67,11 @@ class Guard:
         verdict = watch.until_the_end()
         if self._closed:
             verdict = Verdict("stopped", "its worker was closed")
-        left = processes.tree_of(child.process.pid) if verdict.ending in ("done", "error") else []
+        left = (
+            processes.tree_of(child.process.pid)
+            if verdict.ending in ("done", "error", "fault")
+            else []
+        )
         # What a task leaves behind, processes or memory, must not count against the next one.
         if len(left) != _CHILD_AND_LIFELINE or processes.held_bytes(left) > seat.limit_bytes * 0.6:
             self._replace()
@@ -114,7 +118,7 @@ class _Watch:
                     next_look = time.monotonic() + (_CLOSE_LOOK_S if near else _LOOK_S)
         except (EOFError, OSError):
             ending, why = judge_exit("the task's process", self._child.kill())
-            verdict = Verdict("crash" if ending == "error" else ending, f"{why} at {self._note}")
+            verdict = Verdict("crash" if ending == "fault" else ending, f"{why} at {self._note}")
         if verdict.ending == "killed" and processes.oom_kill_count() > oom_kills:
             return Verdict("memory", "the kernel killed it for lack of memory")
         return verdict
@@ -130,7 +134,7 @@ class _Watch:
         self._short_since = (self._short_since or now) if processes.node_is_short() else None
         # Larger tasks give way sooner, so that one stopped task spares the others.
         if self._short_since and now - self._short_since > 0.1 * limit / max(used, 1):
-            return Verdict("memory", f"the node ran short while it held {format_memory(used)}")
+            return Verdict("starved", f"the node ran short while it held {format_memory(used)}")
         return None
 
     def _used_bytes(self, now: float) -> int:

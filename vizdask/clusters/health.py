@@ -17,11 +17,13 @@ class Health:
     partition: Partition
     paused_until: float = 0.0
     excluded: set[str] = field(default_factory=set)
+    proven: set[str] = field(default_factory=set)  # nodes on which a task has succeeded
     given_up: str | None = None
     _refusals: int = 0
     _setbacks: int = 0
     _busy_since: float | None = None
     _false_starts: int = 0
+    _has_connected: bool = False
     _strikes: Counter[str] = field(default_factory=Counter)
 
     def accepted(self) -> None:
@@ -39,10 +41,10 @@ class Health:
             self.given_up = f"{self.partition.name} does not accept our job: {words}"
 
     def connected(self) -> None:
-        self._false_starts = 0
+        self._false_starts, self._has_connected = 0, True
 
-    def false_start(self, report: str, has_workers: bool, now: float) -> None:
-        self._false_starts += 1
+    def false_start(self, report: str, hung: bool, has_workers: bool, now: float) -> None:
+        self._false_starts += MOST_FALSE_STARTS if hung and not self._has_connected else 1
         if self._false_starts < MOST_FALSE_STARTS:
             return
         if has_workers:
@@ -55,12 +57,20 @@ class Health:
     def strike(self, node: str, weight: int = 1) -> bool:
         """Whether this has got the node excluded. The last node never is."""
         self._strikes[node] += weight
-        site = self.partition.site
-        others = {n.name for n in site.nodes} - self.excluded - {node} if site else True
-        if not node or node in self.excluded or self._strikes[node] < MOST_STRIKES or not others:
+        if (
+            node in self.excluded
+            or self._strikes[node] < MOST_STRIKES
+            or not self.has_other_than(node)
+        ):
             return False
         self.excluded.add(node)
         return True
 
+    def has_other_than(self, node: str) -> bool:
+        """Whether the node is one of ours, and jobs could run without it."""
+        names = {each.name for each in self.partition.site.nodes} if self.partition.site else set()
+        return node in names and bool(names - self.excluded - {node})
+
     def worked(self, node: str) -> None:
-        self._strikes[node] = min(self._strikes[node], 0)
+        self.proven.add(node)
+        self._strikes[node] = 0

@@ -8,7 +8,7 @@ from vizdask.clusters.scaler import Demand
 from vizdask.hardware.pools import Pool
 
 # A task is not started unless this many times its known duration is left.
-_TIME_MARGIN = 1.2
+TIME_MARGIN = 1.2
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Job:
     submitted_at: float
     needed_at: float
     id: str = ""
+    node: str = ""
     status: JobStatus = field(default_factory=lambda: JobStatus("pending"))
     started_at: float | None = None
     ends_at: float = math.inf
@@ -57,8 +58,9 @@ class Job:
             and pool.task_bytes <= limit
             for pool in want.demand.options
         )
-        return fits and not self.avoided and self.has_time_for(want.seconds, now)
+        shunned = self.avoided or (self.node and self.node == want.demand.avoid)
+        return fits and not shunned and self.has_time_for(want.seconds, now)
 
     def has_time_for(self, seconds: float, now: float) -> bool:
         # A fresh job is as good as any that could replace it.
-        return not self.has_worked or now + seconds * _TIME_MARGIN < self.ends_at
+        return not self.has_worked or now + seconds * TIME_MARGIN < self.ends_at

@@ -67,7 +67,8 @@ class PinPlugin(WorkerPlugin):
         with suppress(OSError):
             if not order.log.stat().st_size:
                 order.log.unlink()
-        return replace(verdict, facts={**verdict.facts, "gpu": pin.gpu_index})
+        place = {"node": os.environ.get("SLURMD_NODENAME", ""), "gpu": pin.gpu_index}
+        return replace(verdict, facts=verdict.facts | place)
 
     def _find_egl_device(self) -> None:
         if self._egl_environment is not None:

@@ -23,6 +23,7 @@ class Demand:
     ready: int
     width: int  # how many could soon run at once; it sizes new jobs
     unfinished: int  # running, ready, or waiting for other tasks
+    avoid: str = ""  # a node that will not do
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Submit:
     pool: Pool
     workers: int
     reason: str
+    avoid: str
 
 
 @dataclass
@@ -180,7 +182,7 @@ def _submit(
         reason = f"{counted(claim.unmet, f'{pool.stage} task')} without a worker"
         if pool is not claim.demand.options[0]:
             reason += f", and {claim.demand.options[0].partition.name} is full or slow to start"
-        decision.submit.append(Submit(pool, workers, reason))
+        decision.submit.append(Submit(pool, workers, reason, claim.demand.avoid))
         room[pool.partition.name] -= node_part(pool)
         claim.unmet -= workers
         claim.workers += workers

@@ -10,7 +10,10 @@ from vizdask.clusters.pinning import Pin
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "LP")
 
 # "killed" is a SIGKILL for which the kernel claims no credit; "stopped" is the job's own end.
-Ending = Literal["done", "error", "crash", "killed", "memory", "timeout", "stopped", "disk"]
+# "error" is in the input, "fault" may be the node's, and "starved" is the node's lack of memory.
+Ending = Literal[
+    "done", "error", "fault", "crash", "killed", "memory", "starved", "timeout", "stopped", "disk"
+]
 
 
 @dataclass(frozen=True)

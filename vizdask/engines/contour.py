@@ -26,6 +26,9 @@ def contour(work: Contour, context: Context) -> None:
                     file.add(f"{prefix}/{name}", array)
                 for field, values in part.values.items():
                     file.add(f"{prefix}/field/{field}", values)
+        if not any(pieces.values()) and not contourer.problems:
+            span = f"from t = {work.steps[0][0].name} to {work.steps[-1][0].name}"
+            context.warn(f"there is no iso-surface at {work.level:g} {span}. Check its level.")
         file.meta.update(
             lens=lens.to_json(),
             smooth=smooth,

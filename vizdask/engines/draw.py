@@ -93,6 +93,11 @@ class _Artist:
         try:
             picture = self._player.picture(frame)
         except InputError as error:
+            for stale in {self._work.file(frame, kind) for kind in ("npy", "png")} & set(
+                self._missing
+            ):
+                if self._receipt.is_ours(stale):  # it would pass for one of the new frames
+                    stale.unlink()
             return error
         if self._work.series.baseline:
             self._context.facts["coverage"] = picture.coverage

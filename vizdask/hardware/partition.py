@@ -1,5 +1,6 @@
 """A profile, squared with what the scheduler or this machine says about the nodes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -47,6 +48,10 @@ class Partition:
     @property
     def queue(self) -> str:
         return self.profile.partition or self.name
+
+    @property
+    def longest_job_s(self) -> float:
+        return math.inf if self.is_local else self.walltime_s
 
     @property
     def is_local(self) -> bool:

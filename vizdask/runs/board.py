@@ -39,6 +39,9 @@ class Board:
         phases = self._phases[lane]
         return len(self._ready[lane]), max(phases.values()), phases.total()
 
+    def lane_of(self, task: Task) -> Lane:
+        return self._lanes[task.id]
+
     def peek(self, lane: Lane) -> Task | None:
         return self._tasks[self._ready[lane][0][1]] if self._ready[lane] else None
 

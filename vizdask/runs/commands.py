@@ -1,6 +1,7 @@
 """The tasks of `command` views."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from vizdask.errors import InputError
 from vizdask.files import fingerprint, stamp
 from vizdask.folders import OutputFolder
 from vizdask.runs import estimates
+from vizdask.runs.inputs import Catalogue
 from vizdask.runs.tasks import Task
 
-_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".pl", ".R", ".jl", ".m", ".tcl")
+_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".pl", ".R", ".jl", ".m", ".tcl", ".pvsm")
 
 
 def command_tasks(source: CampaignFile, name: str, output: OutputFolder) -> list[Task]:
@@ -26,13 +28,15 @@ def command_tasks(source: CampaignFile, name: str, output: OutputFolder) -> list
                 f"the command uses {{{key}}}, but the campaign has no '{key}'. Add it."
             )
     named = {key: str(source.resolve(path)) for key, path in paths.items() if path}
-    cells, steps = _measure_case(named.get("case"))
-    # Editing the script, or adding steps to the case, makes the command run again.
+    cases = _readable_cases(named.values())
+    cells = max((catalogue.cell_counts[0] for catalogue in cases), default=0)
+    # An edited script, a new step or a rewritten field makes the command run again.
     scripts = [stamp(source.folder / word) for word in arguments if _is_script(source.folder, word)]
     estimate, tasks = estimates.for_command(cells), []
     for variable in campaign.views[name].variables or campaign.variables:
         placeholders = {"variable": variable, "view": name, **named}
-        key = fingerprint(arguments, placeholders, scripts, steps)
+        data = [_state(catalogue, variable) for catalogue in cases]
+        key = fingerprint(arguments, placeholders, scripts, data)
         receipt = output.receipts(name, variable) / "command.jsonl"
         target = output.frames(name, variable)
         work = Command(arguments, placeholders, source.folder, key, output.root, target, receipt)
@@ -54,13 +58,22 @@ def command_tasks(source: CampaignFile, name: str, output: OutputFolder) -> list
     return tasks
 
 
-def _measure_case(path: str | None) -> tuple[int, list[str]]:
-    """A command may well read a format that we do not."""
-    if path:
+def _readable_cases(paths: Iterable[str]) -> list[Catalogue]:
+    """A command may well read what we cannot."""
+    cases = []
+    for path in paths:
         with suppress(InputError):
-            case = open_case(Path(path))
-            return case.cell_counts()[0], [step.name for step in case.steps()]
-    return 0, []
+            catalogue = Catalogue(open_case(Path(path)), path)
+            if catalogue.names(catalogue.steps) and catalogue.cell_counts:
+                cases.append(catalogue)
+    return cases
+
+
+def _state(catalogue: Catalogue, variable: str) -> object:
+    steps = [
+        (s.name, catalogue.stamps(catalogue.fields(s) & {variable}, s)) for s in catalogue.steps
+    ]
+    return catalogue.identity, steps
 
 
 def _is_script(folder: Path, word: str) -> bool:

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 
 from distributed import Future
 
-from vizdask.clusters.jobs import Job, Want
+from vizdask.clusters.jobs import TIME_MARGIN, Job, Want
 from vizdask.clusters.plugin import run_order
 from vizdask.clusters.scaler import Demand
 from vizdask.clusters.seat import Ending, Order, Verdict
 from vizdask.clusters.session import Session
-from vizdask.engines.specs import Command
+from vizdask.engines.specs import Command, Join
 from vizdask.events import EventLog
 from vizdask.files import tail
 from vizdask.runs.board import Board
@@ -54,6 +54,7 @@ class Dispatcher:
         self._endings: dict[str, Counter[Ending]] = defaultdict(Counter)
         self._outgrown: dict[str, int] = {}  # by family
         self._cut_short: dict[str, list[tuple[Task, float]]] = defaultdict(list)  # by job
+        self._suspects: dict[str, Job] = {}  # by task: where it first went wrong
         self._too_long: dict[str, str] = {}  # by task
         self._fleet.on_change = self.hand_out
         self._fleet.on_worker_lost = self._worker_lost
@@ -93,9 +94,11 @@ class Dispatcher:
                     self._offer(self._board.take(lane), job)
 
     def _want(self, lane: Lane) -> Want:
-        demand = Demand(self._plan.sizer.options(lane), *self._board.counts(lane))
-        head = self._board.peek(lane)
-        return Want(demand, lane.beyond_bytes, self._seconds(head) if head else 0.0)
+        head, options = self._board.peek(lane), self._plan.sizer.options(lane)
+        seconds = self._seconds(head) if head else 0.0
+        lasting = tuple(p for p in options if p.partition.longest_job_s > seconds * TIME_MARGIN)
+        demand = Demand(lasting or options, *self._board.counts(lane), lane.avoid)
+        return Want(demand, lane.beyond_bytes, seconds)
 
     def _seconds(self, task: Task) -> float:
         return self._plan.history[task.family].seconds
@@ -166,7 +169,7 @@ class Dispatcher:
                 self._outgrown[task.family] = max(self._outgrown.get(task.family, 0), limit)
             elif job.status.state == "timeout":
                 self._plan.history.note(task.family, Usage(seconds=seconds))
-                longest = max(partition.walltime_s for partition in self._plan.sizer.partitions)
+                longest = max(partition.longest_job_s for partition in self._plan.sizer.partitions)
                 if seconds > 0.9 * longest:
                     self._too_long[task.id] = (
                         f"it ran for {format_duration(seconds)} and needs more than the walltime "
@@ -178,9 +181,10 @@ class Dispatcher:
         task, job = attempt.task, attempt.job
         attempt.future.release()
         job.busy.discard(worker)
+        job.node = job.node or verdict.facts.get("node", "")  # sooner than the queue tells
         facts = {"job": job.name, "seconds": round(verdict.seconds, 3), **verdict.facts}
         for warning in facts.pop("warnings", ()):
-            self._events.emit("warning", message=f"{job.status.node or 'this machine'}: {warning}")
+            self._events.emit("warning", message=f"{job.node or 'this machine'}: {warning}")
         self._events.emit(
             "attempt_ended",
             **_facts(task),
@@ -201,7 +205,9 @@ class Dispatcher:
             usage = Usage(verdict.peak_bytes or 0, job.pool.barricade.threads, verdict.seconds)
             self._plan.history.note(task.family, usage)
             self._plan.sizer.learn(task)
-        self._fleet.health[job.pool.partition.name].worked(job.status.node)
+        self._fleet.health[job.pool.partition.name].worked(job.node)
+        if (suspect := self._suspects.pop(task.id, job)).node != job.node:
+            self._fleet.strike(suspect)  # so it was not the task's fault
         self._endings.pop(task.id, None)
         self._events.emit("task_done", **_facts(task), frames=self._plan.remaining.frames[task.id])
         self._board.end(task, succeeded=True)
@@ -212,15 +218,20 @@ class Dispatcher:
         endings[verdict.ending] += 1
         if verdict.ending == "stopped":
             self._cut_short[job.name].append((task, verdict.seconds))
-        elif verdict.ending in ("crash", "timeout") and endings[verdict.ending] == 1:
-            self._fleet.strike(job)  # once for each task, since it may be the task's own fault
-        action, lane = remedy(verdict.ending, endings), None
+        lane, in_doubt = self._board.lane_of(task), False
+        if verdict.ending in ("fault", "crash", "timeout"):
+            self._suspects.setdefault(task.id, job)
+            in_doubt = self._is_in_doubt(job) and not lane.avoid
+        action = remedy(verdict.ending, endings, in_doubt)
+        if in_doubt:
+            lane = lane._replace(avoid=job.node)
         if action == "enlarge":
             lane = Lane("heavy", job.pool.barricade.limit_bytes)
             self._outgrown[task.family] = max(self._outgrown.get(task.family, 0), lane.beyond_bytes)
             if not self._plan.sizer.options(lane):
                 action = "fail"
-                message += ", and it had a whole node. Add a partition with more memory."
+                hedge = "If it lacked memory, add" if verdict.ending == "killed" else "Add"
+                message += f", and it had a whole node. {hedge} a partition with more memory."
         if action == "stop":
             self.stop(f"The disk is full ({message}). {_FREE_SPACE}")
         elif action == "fail":
@@ -228,11 +239,23 @@ class Dispatcher:
                 message += f"\nIts log is {attempt.order.log}:\n{log}"
             self._fail(task, message)
         else:
-            self._events.emit("task_retried", **_facts(task), why=message, larger=bool(lane))
+            self._events.emit(
+                "task_retried", **_facts(task), why=message, larger=action == "enlarge"
+            )
             self._board.put_back(task, lane)
+
+    def _is_in_doubt(self, job: Job) -> bool:
+        """Whether nothing has yet succeeded on its node, and we are to have another to try."""
+        health = self._fleet.health[job.pool.partition.name]
+        others = any(
+            other.is_open and other.node != job.node for other in self._fleet.jobs.values()
+        )
+        return others and job.node not in health.proven and health.has_other_than(job.node)
 
     def _fail(self, task: Task, message: str) -> None:
         dropped = [task, *self._board.end(task, succeeded=False)]
+        if any(isinstance(t.work, Join) and t.work.target.exists() for t in dropped):
+            message += "\nThe movie that is there is from an earlier run."
         outputs = sorted({"/".join(other.output) for other in dropped if other.output})
         frames = sum(self._plan.remaining.frames[other.id] for other in dropped)
         self._events.emit(

@@ -6,7 +6,7 @@ from vizdask.hardware.memory import Estimate
 from vizdask.units import MB
 
 # Python, NumPy and the kernel compiler at work; with FFmpeg; with VTK and an OpenGL driver.
-_PROCESS, _WITH_VIDEO, _WITH_OPENGL = 190 * MB, 210 * MB, 330 * MB
+_PROCESS, _WITH_VIDEO, _WITH_OPENGL = 140 * MB, 180 * MB, 350 * MB
 _MESH_BYTES_PER_CELL = 125  # points, faces, owners and neighbours of a hexahedral mesh
 _MAP_BYTES_PER_PIXEL = 16
 _CUT_CELLS = 4  # times cells ** (2/3): refinement gathers where the slices are
@@ -25,8 +25,8 @@ class Sizes:
 
 
 def for_compile(sizes: Sizes) -> Estimate:
-    maps = 45 * sizes.pixels + 600 * sizes.polygons
-    return Estimate(sizes.largest_piece * _MESH_BYTES_PER_CELL, 1.4, maps, process_bytes=_PROCESS)
+    maps = 30 * sizes.pixels + 800 * sizes.polygons
+    return Estimate(sizes.largest_piece * _MESH_BYTES_PER_CELL, 1.05, maps, process_bytes=_PROCESS)
 
 
 def for_extract(sizes: Sizes, views: int) -> Estimate:
@@ -46,7 +46,7 @@ def for_draw(sizes: Sizes, *, iso: bool, lic: bool, delta: bool, video: bool) ->
     maps = (_MAP_BYTES_PER_PIXEL * sizes.pixels + 80 * seen) * (3 if delta else 1)
     frame = (12 + 60 * lic + 4 * delta + 12 * video) * sizes.pixels + 150 * seen
     if iso:  # each frame has a map of its own
-        frame += 50 * sizes.pixels + 2000 * sizes.polygons
+        frame += 50 * sizes.pixels + 6500 * sizes.polygons
     process = _WITH_OPENGL if iso else _WITH_VIDEO if video else _PROCESS
     encoder = 30 * video * sizes.pixels
     return Estimate(maps_bytes=maps + encoder, per_thread_bytes=frame, process_bytes=process)

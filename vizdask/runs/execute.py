@@ -53,9 +53,12 @@ def execute(plan: Plan, listener: Listener) -> Result:
         why, interrupted = None, False
         if plan.remaining.tasks:
             run_name = f"vizdask-{secrets.token_hex(4)}"
-            if shutil.which("sbatch"):  # `scale` may add a partition to a local run
-                ledger.enter(output, run_name)
-            why, interrupted = _drive(plan, run_name, held, events)
+            try:
+                if shutil.which("sbatch"):  # `scale` may add a partition to a local run
+                    ledger.enter(output, run_name)
+                why, interrupted = _drive(plan, run_name, held, events)
+            except OSError as error:  # such as a full disk
+                why = f"{error.filename or output.root}: {error.strerror or error}."
             if not jobs_left:
                 ledger.strike_off(output, run_name)
             resume.remove_temporaries(output, plan.tasks)

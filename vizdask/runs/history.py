@@ -19,7 +19,8 @@ class Usage:
 
 class History:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
+        self._timed: set[str] = set()
         self._usage = {
             line["family"]: Usage(line["peak_bytes"], line["threads"], line["seconds"])
             for line in read_lines(path)
@@ -32,9 +33,12 @@ class History:
     def note(self, family: str, seen: Usage) -> None:
         known = self[family]
         larger = seen if seen.peak_bytes > known.peak_bytes else known
-        usage = replace(larger, seconds=round(max(known.seconds, seen.seconds), 2))
+        # This run's times replace earlier ones, which may come from a stall or another machine.
+        longest = max(known.seconds if family in self._timed else 0, seen.seconds)
+        usage = replace(larger, seconds=round(longest, 2))
+        self._timed.add(family)
         if usage != known:
             self._usage[family] = usage
             line = json.dumps({"version": FORMAT_VERSION, "family": family, **vars(usage)})
-            with suppress(OSError), self._path.open("a", encoding="utf-8") as file:
+            with suppress(OSError), self.path.open("a", encoding="utf-8") as file:
                 file.write(f"\n{line}")

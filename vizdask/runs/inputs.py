@@ -1,5 +1,6 @@
 """A campaign's cases and steps, checked against what is on disk."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +17,9 @@ _HEADERS_TRIED = 4
 class Catalogue:
     """What a case holds. Each question goes to the disk once."""
 
-    def __init__(self, case: Case) -> None:
-        self.case = case
+    def __init__(self, case: Case, name: str) -> None:
+        """`name` tells the case from others, also after the whole project has been moved."""
+        self.case, self._name = case, name
         self.steps = case.steps()
         self._fields: dict[Step, set[str]] = {}
         self._infos: dict[str, FieldInfo | None] = {}
@@ -25,7 +27,7 @@ class Catalogue:
 
     @cached_property
     def identity(self) -> object:
-        return str(self.case.path), self.case.layout, self.case.mesh_stamp()
+        return self._name, self.case.layout, self.case.mesh_stamp()
 
     @cached_property
     def cell_counts(self) -> tuple[int, int]:
@@ -34,6 +36,8 @@ class Catalogue:
     def fields(self, step: Step) -> set[str]:
         if step not in self._fields:
             self._fields[step] = self.case.fields(step)
+            if step.time == 0 and len(self.steps) > 1:  # start conditions must not cost the movie
+                self._fields[step] -= self.case.templates(step)
         return self._fields[step]
 
     def names(self, steps: Iterable[Step]) -> set[str]:
@@ -89,7 +93,8 @@ def _open(source: CampaignFile, key: str, path: str | None) -> Catalogue:
     if path is None:
         raise source.place().error(f"'{key}' is missing. Add the folder of the solver's result.")
     try:
-        catalogue = Catalogue(open_case(source.resolve(path)))
+        case = open_case(source.resolve(path))
+        catalogue = Catalogue(case, os.path.relpath(case.path, source.folder))
     except InputError as error:
         raise source.place(key).error(f"{key}: {error}") from None
     if not catalogue.steps:

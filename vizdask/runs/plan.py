@@ -78,14 +78,13 @@ def make_plan(options: Options) -> Plan:
 
 
 def _check_walltime(tasks: list[Task], partitions: list[Partition], history: History) -> None:
-    if any(partition.is_local for partition in partitions):
-        return
-    longest = max(partitions, key=lambda partition: partition.walltime_s)
+    longest = max(partitions, key=lambda partition: partition.longest_job_s)
     for task in tasks:
-        if (seconds := history[task.family].seconds) > longest.walltime_s:
+        if (seconds := history[task.family].seconds) > longest.longest_job_s:
             raise longest.source.place("walltime").error(
                 f"'{task.label}' took {format_duration(seconds)} in an earlier run, but jobs end "
-                f"after {format_clock(longest.walltime_s)}. Raise 'walltime'."
+                f"after {format_clock(longest.walltime_s)}. Raise 'walltime', or delete "
+                f"{history.path} if it will be quicker here."
             )
 
 

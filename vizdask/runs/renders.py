@@ -113,7 +113,7 @@ class Renders:
         if skipped:
             listed = ", ".join(skipped[:6]) + (", …" if len(skipped) > 6 else "")
             self.notes.append(
-                f"{variable} skips {counted(len(skipped), 'step')} without "
+                f"{variable} skips {counted(len(skipped), 'step')} without values of "
                 f"{' or '.join(fields)}: t = {listed}."
             )
         return tuple(frames)

@@ -13,17 +13,18 @@ MOST_HANGS = 2
 MOST_LOSSES = 20
 
 
-def remedy(ending: Ending, so_far: Counter[Ending]) -> Remedy:
+def remedy(ending: Ending, so_far: Counter[Ending], node_in_doubt: bool) -> Remedy:
     """`so_far` counts the task's attempts by their ending, this one included."""
     match ending:
         case "disk":
             return "stop"
         case "memory":
             return "enlarge"
-        case (
-            "killed"
-        ):  # once may be anything; again, it is a memory limit that Slurm or a daemon enforces
-            return "enlarge" if so_far["killed"] > 1 else "retry"
+        case "killed" | "starved":
+            # Once, it may be someone else's doing. SIGKILL is also how memory watchdogs act.
+            return "enlarge" if so_far[ending] > 1 else "retry"
+        case "fault":
+            return "retry" if node_in_doubt and so_far["fault"] == 1 else "fail"
         case "crash":
             return "retry" if so_far["crash"] < MOST_CRASHES else "fail"
         case "timeout":

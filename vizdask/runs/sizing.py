@@ -27,6 +27,7 @@ class Lane(NamedTuple):
 
     stage: StageName
     beyond_bytes: int = 0  # they have outgrown this much
+    avoid: str = ""  # a node on which they have failed
 
 
 @dataclass

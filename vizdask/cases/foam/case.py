@@ -73,6 +73,10 @@ class FoamCase:
             )
         return names - {"uniform", "polyMesh", "lagrangian"}
 
+    def templates(self, step: Step) -> set[str]:
+        folder = self._piece(0) / step.name
+        return {name for name in self.fields(step) if fields.has_directives(folder / name)}
+
     def field_info(self, field: str, step: Step) -> FieldInfo:
         return fields.read_info(self._piece(0) / step.name / field)
 

@@ -13,6 +13,7 @@ from vizdask.cases.model import FieldInfo, Patch, Probe
 from vizdask.errors import InputError, Place
 
 _COMPONENTS = {"Scalar": 1, "Vector": 3, "SphericalTensor": 1, "SymmTensor": 6, "Tensor": 9}
+_DIRECTIVE = re.compile(rb"#(include|sinclude|calc|eval|codeStream)")
 _TANGENTIAL = ("slip", "symmetry", "symmetryPlane")
 _BASE_UNITS = ("kg", "m", "s", "K", "mol", "A", "cd")
 _NAMED_UNITS = {"kg/(m·s²)": "Pa", "kg/(m·s)": "Pa·s", "kg/s³": "W/m²"}
@@ -24,6 +25,15 @@ def read_info(path: Path) -> FieldInfo:
         components = _components(parser)
         dimensions = parser.dictionary(until="dimensions").get("dimensions")
     return FieldInfo(components, _units(dimensions))
+
+
+def has_directives(path: Path) -> bool:
+    """Files that people write are small, so only the start is looked at."""
+    try:
+        with path.open("rb") as file:
+            return _DIRECTIVE.search(file.read(2**16)) is not None
+    except OSError:
+        return False
 
 
 def read_values(path: Path, probe: Probe) -> Array:

@@ -1,6 +1,7 @@
 """A run's jobs in Slurm's queue. They are found by the run's name, since ids can be reused."""
 
 import os
+import re
 import time
 from contextlib import suppress
 
@@ -16,6 +17,11 @@ _STATES: dict[str, JobState] = {
     **dict.fromkeys(("FAILED", "COMPLETED", "NODE_FAIL", "BOOT_FAIL", "SPECIAL_EXIT"), "failed"),
     "OUT_OF_MEMORY": "memory",
 }
+# Slurm may accept a job that breaks a limit, and leave it pending for ever.
+_HOPELESS = re.compile(
+    r"Partition(Config|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|"
+    r"MaxMemPerLimit|(QOS|Assoc)Max\w+PerJob\w*|QOSMin\w+"
+)
 _CANCEL_TRIES = 4
 _EXIT_PATIENCE_S = 10
 
@@ -34,6 +40,8 @@ def parse_queue(text: str) -> dict[str, JobStatus]:
         state, seconds = _STATES.get(name, "running"), None
         with suppress(ValueError):  # UNLIMITED, NOT_SET or INVALID
             seconds = parse_duration(left)
+        if state == "pending" and _HOPELESS.fullmatch(reason):
+            state, name = "failed", f"it can never start ({reason})"
         queue[job_id] = JobStatus(state, reason if state == "pending" else name, node, seconds)
     return queue
 

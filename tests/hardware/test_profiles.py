@@ -92,3 +92,8 @@ def test_the_plan_shows_the_table_the_arithmetic_and_the_scripts(tmp_path, monke
     assert "od_b6000 base 3 32 16 230 GB 0,1,0" in text
     assert "729.6 GB usable ÷ (230 GB + 0.2 GB a worker) = 3" in text
     assert "#SBATCH --cpus-per-task=96" in text
+
+
+def test_the_plan_prints_in_any_locale(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "usable ? (" in succeed("plan", write_probes(tmp_path, {"é": {}}))

@@ -1,5 +1,6 @@
 """The verbs. Each imports what it needs late, so that `--help` is quick."""
 
+import io
 import json
 import sys
 from collections.abc import Callable
@@ -54,6 +55,8 @@ def _campaign_options(verb: Callable[..., None]) -> Callable[..., None]:
 @click.version_option(vizdask.__version__, prog_name="vizdask")
 def main() -> None:
     """Movies of transient CFD results, on Slurm or on this machine."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a login node's locale may not be UTF-8
+        sys.stdout.reconfigure(errors="replace")
 
 
 @main.command()

@@ -31,6 +31,7 @@ from vizdask.runs.tasks import Task
 from vizdask.units import format_clock, format_duration
 
 _DEFAULT_TIMEOUT_S = 1800  # for one step of our own work; a command has none
+_MOST_LABELS = 300  # Dask keeps figures for each name that it has seen, for good
 _FREE_SPACE = "Free some space and run again."
 
 
@@ -54,6 +55,7 @@ class Dispatcher:
         self._endings: dict[str, Counter[Ending]] = defaultdict(Counter)
         self._outgrown: dict[str, int] = {}  # by family
         self._cut_short: dict[str, list[tuple[Task, float]]] = defaultdict(list)  # by job
+        self._labels: set[str] = set()
         self._suspects: dict[str, Job] = {}  # by task: where it first went wrong
         self._too_long: dict[str, str] = {}  # by task
         self._fleet.on_change = self.hand_out
@@ -116,6 +118,8 @@ class Dispatcher:
 
     def _start(self, task: Task, job: Job, worker: str) -> None:
         token, label = secrets.token_hex(6), re.sub(r"\W", "_", task.label)
+        if len(self._labels) < _MOST_LABELS:
+            self._labels.add(label)
         default_timeout = None if isinstance(task.work, Command) else _DEFAULT_TIMEOUT_S
         order = Order(
             task.work.ENTRY,
@@ -130,7 +134,7 @@ class Dispatcher:
             run_order,
             order,
             job.pool.name,
-            key=(label, token),
+            key=(label if label in self._labels else "others", token),
             workers=[worker],
             resources=resources,
         )

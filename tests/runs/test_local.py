@@ -20,6 +20,7 @@ from tests.support import campaigns, foam
 from tests.support.campaigns import (
     VIZDASK,
     events,
+    is_gone,
     most_at_once,
     movie_frames,
     probe_log,
@@ -191,7 +192,7 @@ def test_crashes_and_hangs_are_retried_at_the_same_size_and_then_fail_alone(tmp_
     assert sorted(probe["variable"] for probe in probe_log(tmp_path)) == ["crash", "hang", "kill"]
     starts = probe_log(tmp_path, "start")
     assert (len(starts), {probe["VIZDASK_STAGE"] for probe in starts}) == (9, {"base"})
-    assert not any(psutil.pid_exists(probe["pid"]) for probe in starts)
+    assert all(is_gone(probe["pid"]) for probe in starts)
 
 
 def test_a_read_that_hangs_times_out_and_names_its_step(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import vizdask
 from tests.support import campaigns, foam
 from tests.support.campaigns import (
+    is_gone,
     movie_frames,
     probe_log,
     published_files,
@@ -114,13 +115,6 @@ def test_a_command_runs_again_only_for_damage_and_spares_others_files(tmp_path):
     succeed("run", tmp_path)
     assert sorted(probe["variable"] for probe in probe_log(tmp_path)) == ["b0", "b1", "b1", "b2"]
     assert {p.read_text() for p in (tmp_path / "out/probe/b1").iterdir()} == {"b1", "mine"}
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_killed_driver_loses_only_what_was_in_flight(start, tmp_path):

@@ -91,12 +91,13 @@ def test_a_task_that_holds_the_gil_past_the_workers_ttl_finishes_once(slurm, tmp
 def test_no_task_starts_that_cannot_finish_and_one_that_never_could_is_refused(slurm, tmp_path):
     history = tmp_path / "out/.vizdask/history.jsonl"
     succeed("run", write_probes(tmp_path, several("b", 3)))
-    known = history.read_text()
-    history.write_text(re.sub(r'"seconds": [\d.]+', '"seconds": 110', known))
+    slow = re.sub(r'"seconds": [\d.]+', '"seconds": 110', history.read_text())
+    history.write_text(slow)
     forced = ["run", tmp_path, "--force", "--interface", "lo", "--max-nodes", 1]
     succeed(*forced, *options(tmp_path, walltime="2min", stages={"base": {"memory": "700GB"}}))
     assert len({probe["SLURM_JOB_ID"] for probe in probe_log(tmp_path)[3:]}) == 3
 
+    history.write_text(slow)
     done = campaigns.vizdask(*forced, *options(tmp_path, walltime="1min"))
     assert done.returncode == 2
     assert re.search(r"took 1 min 50 s .* Raise 'walltime'", done.stderr)

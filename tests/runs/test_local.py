@@ -170,6 +170,13 @@ def test_a_task_larger_than_the_node_fails_alone(tmp_path):
     assert [probe["variable"] for probe in probe_log(tmp_path)] == ["small"]
 
 
+def test_tasks_that_only_just_fit_a_node_go_on_after_the_first_is_measured(tmp_path):
+    options = small_node(tmp_path, "800MB", cpus=1)
+    succeed("run", write_probes(tmp_path, several("b", 2, mb=500)), *options, timeout=90)
+    succeed("plan", tmp_path, "--force", *options)
+    assert len(probe_log(tmp_path)) == 2
+
+
 def test_auto_starts_from_the_model_and_follows_what_was_measured(tmp_path):
     campaign = write_probes(tmp_path, {"b": {"mb": 500}})
     (before,) = vizdask.plan(campaign)["pools"]

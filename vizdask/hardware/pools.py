@@ -103,5 +103,8 @@ def _modelled_size(
         largest = max(needs, key=lambda need: need.total(threads))
         size, why = largest.total(threads), f"The largest task is {largest.explain(threads)}."
         if workers_that_fit(node, size) >= workers:
-            break
-    return size, why
+            return size, why
+    # What has been seen to fit a node is not refused for the sake of its headroom.
+    whole = divide(node, 1).limit_bytes
+    least = max(need.peak.used_bytes if need.peak else need.total(threads) for need in needs)
+    return whole if least <= whole else size, why

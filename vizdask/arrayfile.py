@@ -52,9 +52,6 @@ class ArrayFile:
         self.meta: dict[str, Any] = index["meta"]
         self._arrays: dict[str, Any] = index["arrays"]
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._arrays
-
     def __getitem__(self, name: str) -> Array:
         dtype, shape, start = self._arrays[name]
         return np.fromfile(self.path, dtype, int(np.prod(shape)), offset=start).reshape(shape)

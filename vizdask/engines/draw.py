@@ -90,18 +90,16 @@ class _Artist:
     def draw(self, frame: Frame) -> Any:
         """Writes the frame's files. Returns its video frame if one is wanted, or its error."""
         self._context.progress(f"t = {frame.step}")
+        npy, png = self._work.file(frame, "npy"), self._work.file(frame, "png")
         try:
             picture = self._player.picture(frame)
         except InputError as error:
-            for stale in {self._work.file(frame, kind) for kind in ("npy", "png")} & set(
-                self._missing
-            ):
-                if self._receipt.is_ours(stale):  # it would pass for one of the new frames
+            for stale in (npy, png):  # an outdated frame would pass for one of the new ones
+                if stale in self._missing and self._receipt.is_ours(stale):
                     stale.unlink()
             return error
         if self._work.series.baseline:
             self._context.facts["coverage"] = picture.coverage
-        npy, png = self._work.file(frame, "npy"), self._work.file(frame, "png")
         if npy in self._missing:
             with published(npy) as temporary, temporary.open("wb") as file:
                 np.save(file, picture.view_map.picture(picture.samples))

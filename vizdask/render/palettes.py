@@ -1,21 +1,35 @@
-"""Colour maps by name."""
+"""Colour maps by name, or from a file of ParaView's presets."""
 
 import functools
+import re
+from pathlib import Path
 
 import numpy as np
 
 from vizdask.errors import suggest
+from vizdask.render.presets import preset_colours
 
 DEFAULT = "coolwarm"
 LEVELS = 256
 
 # Where libraries disagree about a name, ParaView users expect ParaView's.
 _PREFERRED = {"coolwarm": "paraview:coolwarm"}
+_PRESET = re.compile(r"(?P<file>.*?\.json)(?:#(?P<name>.*))?", re.IGNORECASE | re.DOTALL)
+
+
+def palette(name: str, folder: Path) -> bytes:
+    """`LEVELS` RGB triples, from low to high. Raises `ValueError` for an unknown name.
+
+    `maps.json` and `maps.json#Preset name` are looked for in `folder`.
+    """
+    if not (preset := _PRESET.fullmatch(name)):
+        return _named(name)
+    colours = preset_colours(folder / Path(preset["file"]).expanduser(), preset["name"], LEVELS)
+    return np.round(255 * colours.clip(0, 1)).astype(np.uint8).tobytes()
 
 
 @functools.cache
-def palette(name: str) -> bytes:
-    """`LEVELS` RGB triples, from low to high. Raises `ValueError` for an unknown name."""
+def _named(name: str) -> bytes:
     import cmap  # slow to import, and only planning needs it
 
     base, reverse = _folded(name).removesuffix("_r"), _folded(name).endswith("_r")

@@ -55,6 +55,10 @@ class Wiring:
     def certificate_file(self) -> Path:
         return self.folder / "keys" / "certificate.pem"
 
+    @property
+    def routers(self) -> Path:
+        return self.folder / "routers"
+
     def job_log(self, job_id: str) -> Path:
         return self.folder / "logs" / f"job-{job_id}.log"
 

@@ -40,6 +40,11 @@ def judge_exit(who: str, status: int) -> tuple[Ending, str]:
     return "fault", f"{who} exited with status {status}"
 
 
+def judge_os_error(error: OSError) -> tuple[Ending, str]:
+    ending: Ending = "disk" if error.errno in _DISK_FULL else "fault"
+    return ending, f"{error.filename or 'a file'}: {error.strerror}"
+
+
 def serve(channel: Connection) -> None:
     libc, sending = ctypes.CDLL(None), threading.Lock()
     libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans stay in our tree, and are counted
@@ -74,8 +79,7 @@ def _carry_out(order: Order, seat: Seat, progress: Callable[[str], None]) -> Ver
         ending, message = "memory", "the node refused it more memory"
     except Exception as error:
         if isinstance(error, OSError) and error.errno:
-            ending = "disk" if error.errno in _DISK_FULL else "fault"
-            message = f"{error.filename or 'a file'}: {error.strerror}"
+            ending, message = judge_os_error(error)
         else:
             ending, message = "error", f"internal error, please report it: {error!r}"
             with suppress(OSError):

@@ -15,6 +15,7 @@ from vizdask.clusters.jobs import Job, Want
 from vizdask.clusters.local import LocalJobs
 from vizdask.clusters.pinning import WorkerName
 from vizdask.clusters.plugin import Duty, PinPlugin
+from vizdask.clusters.router import router_path
 from vizdask.clusters.scaler import JobView, Submit, decide
 from vizdask.events import EventLog
 from vizdask.files import tail
@@ -144,7 +145,7 @@ class Fleet(SchedulerPlugin):
         pool, partition = submit.pool, submit.pool.partition
         health, now = self.health[partition.name], time.monotonic()
         if pool.name not in self._pinned_pools:
-            await self._client.register_plugin(PinPlugin(pool, self._duty))
+            await self._client.register_plugin(PinPlugin(pool, self._duty, self._wiring.routers))
             self._pinned_pools.add(pool.name)
         job = Job(f"{pool.name}-job{next(self._numbers)}", pool, submit.workers, now, now)
         excluded = health.excluded | (
@@ -267,6 +268,8 @@ class Fleet(SchedulerPlugin):
 
     def _forget(self, job: Job, how: str) -> None:
         del self.jobs[job.name]
+        with suppress(OSError):
+            router_path(self._wiring.routers, job.id).unlink()
         self._events.emit("job_ended", job=job.name, how=how)
         self.nudge()
 

@@ -11,6 +11,7 @@ from multiprocessing import Pipe
 
 from vizdask.clusters import processes
 from vizdask.clusters.child import judge_exit
+from vizdask.clusters.pinning import PIN_VARIABLES
 from vizdask.clusters.seat import Order, Seat, Verdict
 from vizdask.units import GB, format_duration, format_memory
 
@@ -19,9 +20,7 @@ _CHILD_AND_LIFELINE = 2
 
 
 def child_environment(seat: Seat) -> dict[str, str]:
-    inherited = {
-        k: v for k, v in os.environ.items() if k not in ("VIZDASK_GPU", "VTK_EGL_DEVICE_INDEX")
-    }
+    inherited = {k: v for k, v in os.environ.items() if k not in PIN_VARIABLES}
     # Frames are spread over our own threads, so BLAS must not start more.
     return {**inherited, **seat.environment(), "OPENBLAS_NUM_THREADS": "1"}
 

@@ -43,9 +43,9 @@ def dashboard_url(scheduler: Scheduler) -> str:
 
 @contextmanager
 def undertaker(wiring: Wiring) -> Iterator[None]:
-    """A process that cancels our jobs and removes our keys, should we be killed outright."""
-    keys = shlex.quote(str(wiring.key_file.parent))
-    script = f"read _ || {{ rm -rf {keys}; {shlex.join(cancel_command(wiring.run_name))}; }}"
+    """A process that cancels our jobs and removes their files, should we be killed outright."""
+    folders = shlex.join([str(wiring.key_file.parent), str(wiring.routers)])
+    script = f"read _ || {{ rm -rf {folders}; {shlex.join(cancel_command(wiring.run_name))}; }}"
     with subprocess.Popen(
         ["/bin/sh", "-c", script],
         env=clean_environment(os.environ),

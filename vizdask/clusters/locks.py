@@ -5,6 +5,7 @@ frees them when their holder dies. Nothing listens on them.
 """
 
 import errno
+import itertools
 import os
 import socket
 import time
@@ -15,6 +16,7 @@ from vizdask.clusters.pinning import Pin
 from vizdask.files import fingerprint
 
 _RETRY_S = 0.02
+_FIRST_DISPLAY = 1000
 
 
 def context_start(pin: Pin) -> AbstractContextManager[None]:
@@ -24,6 +26,15 @@ def context_start(pin: Pin) -> AbstractContextManager[None]:
 
 def gpu_slot(pin: Pin, slots: int | None) -> AbstractContextManager[None]:
     return _one_of(f"slot-{_identity(pin)}", slots) if pin.gpu and slots else nullcontext()
+
+
+@contextmanager
+def display_number() -> Iterator[int]:
+    """A number for an X server that no other worker of ours holds on this node."""
+    # Other users' workers cannot see our locks, so each user counts from a place of their own.
+    numbers = itertools.count(_FIRST_DISPLAY + os.getuid() % 50 * 400)
+    with socket.socket(socket.AF_UNIX) as holder:
+        yield next(number for number in numbers if _claim(holder, f"display-{number}"))
 
 
 def _identity(pin: Pin) -> str:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from vizdask.clusters.egl import EglDevice
 from vizdask.hardware.gpus import Gpu
 
+# A pin sets these only if it has a GPU, so inherited ones must be dropped.
+PIN_VARIABLES = ("VIZDASK_GPU", "VTK_EGL_DEVICE_INDEX")
+
 _WORKER_NAME = re.compile(r"(?P<job>(?P<pool>.+)-job\d+)(?:-(?P<index>\d+))?")
 
 

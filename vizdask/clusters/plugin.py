@@ -5,15 +5,18 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from distributed import Worker, WorkerPlugin, get_worker
 
+from vizdask.clusters.child import judge_os_error
 from vizdask.clusters.egl import list_devices
 from vizdask.clusters.guard import Guard
 from vizdask.clusters.locks import context_start, gpu_slot
 from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
+from vizdask.clusters.router import router_path, write_router
 from vizdask.clusters.seat import Order, Seat, Verdict
-from vizdask.hardware.gpus import granted_gpus, installed_gpus
+from vizdask.hardware.gpus import Gpu, granted_gpus, installed_gpus
 from vizdask.hardware.pools import Pool
 
 
@@ -28,13 +31,17 @@ class Duty:
 class PinPlugin(WorkerPlugin):
     """Each pool registers one. Workers get their own copy, and ignore those of other pools."""
 
-    def __init__(self, pool: Pool, duty: Duty) -> None:
+    def __init__(self, pool: Pool, duty: Duty, routers: Path) -> None:
         self.name = f"vizdask-{pool.name}"
         self._pool_name, self._duty = pool.name, duty
         self._has_gpus = pool.barricade.node.gpus > 0
         self._gpu_slots = pool.partition.profile.gpu_slots
-        barricade = pool.barricade
-        self._seat = Seat(pool.stage, barricade.threads, barricade.limit_bytes, pin_worker(0, []))
+        self._routers, self._is_local = routers, pool.partition.is_local
+        barricade, paraview = pool.barricade, pool.partition.profile.paraview
+        self._seat = Seat(
+            pool.stage, barricade.threads, barricade.limit_bytes, pin_worker(0, []), paraview
+        )
+        self._granted: list[Gpu] = []
         self._egl_environment: dict[str, str] | None = None
         self._guard: Guard | None = None
 
@@ -43,14 +50,15 @@ class PinPlugin(WorkerPlugin):
         if name is None or name.pool != self._pool_name:
             return
         # A job that asked for no GPU sees no CUDA_VISIBLE_DEVICES, yet none of them is its own.
-        granted = granted_gpus(os.environ, installed_gpus()) if self._has_gpus else []
-        self._seat = replace(self._seat, pin=pin_worker(name.index, granted))
+        self._granted = granted_gpus(os.environ, installed_gpus()) if self._has_gpus else []
+        job_id = name.job if self._is_local else os.environ.get("SLURM_JOB_ID", name.job)
+        pin, router = pin_worker(name.index, self._granted), router_path(self._routers, job_id)
+        self._seat = replace(self._seat, pin=pin, router=router)
         self._egl_environment = {**os.environ, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
         if self._duty.guarded:
             self._guard = Guard(self._seat, self._duty.preload)
             return
-        if granted:
-            await asyncio.to_thread(self._find_egl_device)
+        await asyncio.to_thread(self._find_egl_device, look=bool(self._granted))
         os.environ.update(self._seat.environment())
 
     def teardown(self, worker: Worker) -> None:
@@ -60,7 +68,10 @@ class PinPlugin(WorkerPlugin):
     def run(self, order: Order) -> Verdict:
         assert self._guard is not None
         if order.uses_gpu:
-            self._find_egl_device()
+            try:
+                self._find_egl_device()
+            except OSError as error:
+                return Verdict(*judge_os_error(error))
         pin = self._seat.pin
         with gpu_slot(pin, self._gpu_slots if order.uses_gpu else None):
             verdict = self._guard.run(order, self._seat)
@@ -70,10 +81,13 @@ class PinPlugin(WorkerPlugin):
         place = {"node": os.environ.get("SLURMD_NODENAME", ""), "gpu": pin.gpu_index}
         return replace(verdict, facts=verdict.facts | place)
 
-    def _find_egl_device(self) -> None:
+    def _find_egl_device(self, look: bool = True) -> None:
+        """Once, and writes the job's router from the same list."""
         if self._egl_environment is not None:
             with context_start(self._seat.pin):
-                devices = list_devices(self._egl_environment)
+                devices = list_devices(self._egl_environment) if look else []
+            assert self._seat.router
+            write_router(self._seat.router, self._granted, devices)
             self._seat = replace(self._seat, pin=with_egl(self._seat.pin, devices))
             self._egl_environment = None
 

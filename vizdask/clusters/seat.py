@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from vizdask.clusters.pinning import Pin
+from vizdask.hardware.paraview import DEFAULT_START, ParaViewStart
 
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR", "LP")
 
@@ -24,10 +25,13 @@ class Seat:
     threads: int
     limit_bytes: int
     pin: Pin
+    paraview: ParaViewStart = DEFAULT_START
+    router: Path | None = None
 
     def environment(self) -> dict[str, str]:
         threads = {f"{name}_NUM_THREADS": str(self.threads) for name in _THREAD_VARIABLES}
-        return {"VIZDASK_STAGE": self.stage, **threads, **self.pin.environment()}
+        router = {"VIZDASK_GPU_ROUTER": str(self.router)} if self.router else {}
+        return {"VIZDASK_STAGE": self.stage, **threads, **router, **self.pin.environment()}
 
 
 @dataclass(frozen=True)

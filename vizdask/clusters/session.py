@@ -15,6 +15,7 @@ from vizdask.clusters.hub import open_hub, undertaker
 from vizdask.clusters.plugin import Duty
 from vizdask.clusters.settings import driver_settings
 from vizdask.events import EventLog
+from vizdask.files import remove
 
 _LOGGERS = ("distributed", "bokeh", "tornado", "asyncio", "dask_jobqueue")
 
@@ -34,6 +35,8 @@ async def open_session(
         stack.enter_context(dask.config.set(driver_settings(duty.guarded)))
         stack.enter_context(_dask_logs_in(wiring.folder / "logs" / "dask.log"))
         stack.enter_context(undertaker(wiring))
+        remove(wiring.routers)  # local jobs have the same names in every run
+        stack.callback(remove, wiring.routers)
         async with (
             open_hub(host, wiring) as (scheduler, wiring),
             Client(

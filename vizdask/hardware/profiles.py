@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from vizdask.errors import InputError, Place, suggest
+from vizdask.hardware.paraview import DEFAULT_START, ParaViewStart
 from vizdask.schema import (
     Duration,
     Memory,
@@ -84,6 +85,7 @@ class Profile(Section):
     directives: Annotated[tuple[Annotated[str, AfterValidator(_directive)], ...], OneOrMany] = ()
     memory_request: Annotated[MemoryRequest, keyword(MemoryRequest)] = "mem"
     gpu_slots: Count | None = None
+    paraview: ParaViewStart = DEFAULT_START
 
     @field_validator("reserve")
     @classmethod

@@ -4,6 +4,7 @@ The layout is the arrays' bytes, a JSON index, the index's length, and a version
 """
 
 import json
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,9 +53,18 @@ class ArrayFile:
         self.meta: dict[str, Any] = index["meta"]
         self._arrays: dict[str, Any] = index["arrays"]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
     def __getitem__(self, name: str) -> Array:
+        return self.rows(name, None)
+
+    def rows(self, name: str, part: slice | None) -> Array:
         dtype, shape, start = self._arrays[name]
-        return np.fromfile(self.path, dtype, int(np.prod(shape)), offset=start).reshape(shape)
+        if part is not None:
+            start += int(part.start) * math.prod(shape[1:]) * np.dtype(dtype).itemsize
+            shape = (part.stop - part.start, *shape[1:])
+        return np.fromfile(self.path, dtype, math.prod(shape), offset=start).reshape(shape)
 
 
 def read_meta(path: Path) -> dict[str, Any] | None:

@@ -12,7 +12,7 @@ from matplotlib import colormaps
 
 from tests.support import foam
 from tests.support.campaigns import movie_frames, pixels, render, values
-from vizdask.render.annotations import ticks
+from vizdask.render.scales import ticks
 
 MID = {"v": {"slice": {"z": 0.5}}}
 

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from tests.support import foam
-from tests.support.campaigns import BASELINE, VARIANT, pixels, render, unit_square, values
+from tests.support.campaigns import (
+    BASELINE,
+    VARIANT,
+    pixels,
+    render,
+    streak_angle,
+    unit_square,
+    values,
+)
 from vizdask.errors import InputError
 
 MID = {"v": {"slice": {"z": 0.45}}}
 RIGHT, UP = unit_square()
-
-
-def streak_angle(picture):
-    """From the structure tensor: streaks run across the direction in which brightness changes."""
-    down, right = np.gradient(picture.sum(axis=2).astype(float)[40:-40, 40:-40])
-    return (
-        np.degrees(np.arctan2(-2 * (right * down).sum(), (right**2 - down**2).sum())) / 2 + 90
-    ) % 180
 
 
 @pytest.mark.parametrize("degrees", [30, 90, 160])
@@ -46,6 +46,18 @@ def test_no_flow_along_the_slice_gives_plain_colour(flow, tmp_path):
     render(tmp_path, case=case, variables={"p": {}, "flow": {"lic": "U", "color": "p"}}, views=MID)
     np.testing.assert_array_equal(pixels(tmp_path, "v/flow"), pixels(tmp_path, "v/p"))
     assert np.isfinite(values(tmp_path, "v/flow")).all()
+
+
+def test_streaks_are_fine_and_stand_still_where_the_flow_does(tmp_path):
+    fields = {"U": lambda x, y, z, t: (1, np.where(x < 0.25, np.sin(9 * t * y), 0.1), 0)}
+    case = foam.write_case(tmp_path / "case", foam.hexes(8, 8, 1), fields, ["1", "2"])
+    variables = {"flow": {"lic": "U", "range": [0, 2]}}
+    render(tmp_path, case=case, variables=variables, views=MID, size=[400, 400])
+    first, second = (pixels(tmp_path, "v/flow", frame).sum(axis=2) for frame in range(2))
+    assert np.abs(first - second)[:, :100].mean() > 30
+    np.testing.assert_array_equal(first[:, 220:], second[:, 220:])
+    rises = np.diff(first[:, 220:], axis=0) > 0
+    assert 1 / (rises[:-1] & ~rises[1:]).mean() < 3.4  # pixels between streaks; ParaView has 3
 
 
 def test_a_case_minus_itself_is_zero(tmp_path):

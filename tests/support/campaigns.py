@@ -76,7 +76,7 @@ def render(folder, threads=1, opengl=False, order=list, **keys):
     """Does a campaign's tasks in this process, for tests that are about pictures alone."""
     plan = make_plan(Options(write_campaign(folder, **keys)))
     pin = with_egl(pin_worker(0, []), list_devices(os.environ) if opengl else [])
-    phases = ("compile", "contour", "extract", "measure", "draw", "join")
+    phases = ("compile", "contour", "extract", "reduce", "measure", "draw", "join")
     facts = {}
     for task in sorted(
         order(plan.remaining.tasks), key=lambda t: (phases.index(t.phase), len(t.after))
@@ -124,6 +124,17 @@ def unit_square(size=64):
     """The right and up coordinates of the pixels of a picture of the unit square."""
     centres = (np.arange(size) + 0.5) / size
     return np.meshgrid(centres, centres[::-1])
+
+
+def streak_angle(picture):
+    """In degrees: the direction in which a shift of 10 pixels changes the picture least."""
+    grey = picture.sum(axis=2).astype(float)
+    shifts = [(x, y) for x in range(-11, 12) for y in range(12) if 9 <= np.hypot(x, y) <= 11]
+    changes = [
+        np.abs(np.roll(grey, (-y, x), (0, 1)) - grey)[40:-40, 40:-40].mean() for x, y in shifts
+    ]
+    x, y = shifts[np.argmin(changes)]
+    return np.degrees(np.arctan2(y, x))
 
 
 def published_files(output):

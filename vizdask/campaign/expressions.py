@@ -6,7 +6,7 @@ A value is an array of shape (samples, components), so a scalar broadcasts over 
 import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from vizdask.errors import suggest
 MAX_LENGTH = 2000
 _MAX_TERMS = 5000  # with other variables' formulas written out
 
-# A tree is a number, ("field", name), (".", tree, component), or (operation, *trees).
+# A tree is a number, ("field", name), (".", tree, component), ("over time", reduction, tree),
+# or (operation, *trees).
 Tree = float | tuple[Any, ...]
+Reduction = Literal["mean", "rms", "std", "min", "max"]
+Values = Mapping["str | Statistic", Array]  # by field or statistic
 
 
 class ExpressionError(ValueError):
@@ -80,8 +83,19 @@ _COMPONENTS = {
 
 
 @dataclass(frozen=True)
+class Statistic:
+    """A mean keeps the components. The other reductions take the magnitude."""
+
+    reduction: Reduction
+    of: "Expression"
+
+
+@dataclass(frozen=True)
 class Expression:
     tree: Tree
+
+    def over_time(self, reduction: Reduction) -> "Expression":
+        return Expression(("over time", reduction, self.tree))
 
     @classmethod
     def of_field(cls, name: str) -> "Expression":
@@ -106,26 +120,41 @@ class Expression:
 
     @property
     def fields(self) -> tuple[str, ...]:
-        terms = (term for term in _terms(self.tree) if isinstance(term, tuple))
-        return tuple(sorted({term[1] for term in terms if term[0] == "field"}))
+        """Those that it takes at one step, not through a statistic."""
+        return tuple(sorted({term[1] for term in _leaves(self.tree) if term[0] == "field"}))
+
+    @property
+    def statistics(self) -> tuple[Statistic, ...]:
+        """Not those inside other statistics."""
+        terms = dict.fromkeys(term for term in _leaves(self.tree) if term[0] == "over time")
+        return tuple(Statistic(reduction, Expression(tree)) for _, reduction, tree in terms)
+
+    @property
+    def all_fields(self) -> tuple[str, ...]:
+        inner = (field for statistic in self.statistics for field in statistic.of.all_fields)
+        return tuple(sorted({*self.fields, *inner}))
 
     @property
     def bare_field(self) -> str | None:
-        """The field, if this is no more than a field or one of its components."""
+        """The field, if this is no more than a field, a component or a statistic of one."""
         tree = self.tree
-        while isinstance(tree, tuple) and tree[0] in (".", "mag"):
-            tree = tree[1]
+        while isinstance(tree, tuple) and tree[0] in (".", "mag", "over time"):
+            tree = tree[2 if tree[0] == "over time" else 1]
         return tree[1] if isinstance(tree, tuple) and tree[0] == "field" else None
 
     def components(self, of_fields: Mapping[str, int]) -> int:
         """How many components the result has. Raises if the terms do not go together."""
-        return int(self.evaluate({n: np.ones((1, of_fields[n])) for n in self.fields}).shape[1])
+        sizes: dict[str | Statistic, int] = {name: of_fields[name] for name in self.fields}
+        for statistic in self.statistics:
+            size = statistic.of.components(of_fields)
+            sizes[statistic] = size if statistic.reduction == "mean" else 1
+        return int(self.evaluate({key: np.ones((1, n)) for key, n in sizes.items()}).shape[1])
 
-    def evaluate(self, fields: Mapping[str, Array]) -> Array:
+    def evaluate(self, fields: Values) -> Array:
         with np.errstate(all="ignore"):
             return _evaluate(self.tree, fields)
 
-    def scalar(self, fields: Mapping[str, Array]) -> Array:
+    def scalar(self, fields: Values) -> Array:
         """What is drawn: the value, or its magnitude. NaN where that is not finite."""
         value = self.evaluate(fields)
         with np.errstate(all="ignore"):
@@ -140,6 +169,15 @@ def _terms(tree: Tree) -> list[Tree]:
         if isinstance(term, tuple) and len(terms) <= _MAX_TERMS:
             terms.extend(part for part in term[1:] if not isinstance(part, str))
     return terms
+
+
+def _leaves(tree: Tree) -> list[tuple[Any, ...]]:
+    """The fields and the outermost statistics."""
+    if not isinstance(tree, tuple):
+        return []
+    if tree[0] in ("field", "over time"):
+        return [tree]
+    return [leaf for part in tree[1:] for leaf in _leaves(part)]
 
 
 def _translate(node: ast.expr, resolve: Callable[[str], Expression]) -> Tree:
@@ -173,12 +211,14 @@ def _translate(node: ast.expr, resolve: Callable[[str], Expression]) -> Tree:
     )
 
 
-def _evaluate(tree: Tree, fields: Mapping[str, Array]) -> Array:
+def _evaluate(tree: Tree, fields: Values) -> Array:
     if not isinstance(tree, tuple):
         return np.full((1, 1), tree)
     operation, *operands = tree
     if operation == "field":
         return np.asarray(fields[operands[0]], np.float64)
+    if operation == "over time":
+        return np.asarray(fields[Statistic(operands[0], Expression(operands[1]))], np.float64)
     if operation == ".":
         value = _evaluate(operands[0], fields)
         names = _COMPONENTS.get(value.shape[1], ())

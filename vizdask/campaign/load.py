@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from vizdask.campaign.cameras import look_up_cameras
 from vizdask.campaign.schema import Campaign
 from vizdask.errors import Place, suggest
 from vizdask.schema import validate
@@ -15,6 +16,7 @@ DEFAULT_NAME = "vizdask.yaml"
 class CampaignFile:
     campaign: Campaign
     document: Document
+    is_sketch: bool = False  # cut down to one frame of each render
 
     @property
     def folder(self) -> Path:
@@ -36,6 +38,7 @@ def load_campaign(path: Path) -> CampaignFile:
         fix = suggest(path.name, beside) if beside else f"Write a {DEFAULT_NAME}, or name a file."
         raise Place(path).error(f"there is no such campaign. {fix}")
     document = read_yaml(path)
+    look_up_cameras(document)
     source = CampaignFile(validate(document, Campaign), document)
     _check_names(source)
     return source
@@ -43,9 +46,11 @@ def load_campaign(path: Path) -> CampaignFile:
 
 def _check_names(source: CampaignFile) -> None:
     campaign = source.campaign
+    key, folders = ("cases", campaign.cases) if campaign.cases else ("views", campaign.views)
+    for name in folders:
+        if name in ("run.json", "index.html", "preview.png"):
+            raise source.place(key, name).error(f"'{name}' is a file of ours. Choose another name.")
     for name, view in campaign.views.items():
-        if name in ("run.json", "index.html"):
-            raise source.place("views", name).error(f"'{name}' is a file of ours. Rename the view.")
         for index, variable in enumerate(view.variables or ()):
             if variable not in campaign.variables:
                 raise source.place("views", name, "variables", index).error(

@@ -1,6 +1,7 @@
 """Choosing time steps, and pairing them with a baseline's."""
 
 import bisect
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -30,6 +31,15 @@ def pair(time: float, index: int, baseline: Sequence[float], rule: Pairing) -> i
     around = range(max(after - 1, 0), min(after + 1, len(baseline)))
     nearest = min(around, key=lambda i: abs(baseline[i] - time))
     return nearest if rule == "nearest" or _same(baseline[nearest], time) else None
+
+
+def find(times: Sequence[float], wanted: float) -> int | None:
+    return next((index for index, time in enumerate(times) if _same(time, wanted)), None)
+
+
+def are_even(times: Sequence[float]) -> bool:
+    gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
+    return not gaps or max(gaps) < 1.05 * min(gaps)
 
 
 def labels(times: Sequence[float]) -> list[str]:

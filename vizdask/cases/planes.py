@@ -20,9 +20,18 @@ def heights_above(points: Array, origin: Array, normal: Array) -> Array:
     return heights
 
 
+def bounds_of_case(case: Case) -> Array:
+    """(low, high), from a few points at a time."""
+    low, high = np.full(3, np.inf), np.full(3, -np.inf)
+    for piece in range(case.piece_count):
+        for points in case.point_blocks(piece):
+            low = np.minimum(low, points.min(axis=0, initial=np.inf))
+            high = np.maximum(high, points.max(axis=0, initial=-np.inf))
+    return np.array([low, high])
+
+
 def bounds_if_missed(case: Case, origin: Array, normal: Array) -> Array | None:
     """The mesh's (low, high) if it lies wholly to one side. It reads no more than it must."""
-    low, high = np.full(3, np.inf), np.full(3, -np.inf)
     reaches_down = reaches_up = False
     # The two ends of a decomposition are the likeliest to lie on either side.
     for piece in dict.fromkeys([0, case.piece_count - 1, *range(case.piece_count)]):
@@ -32,6 +41,4 @@ def bounds_if_missed(case: Case, origin: Array, normal: Array) -> Array | None:
             reaches_up |= bool((heights >= 0).any())
             if reaches_down and reaches_up:
                 return None
-            low = np.minimum(low, points.min(axis=0, initial=np.inf))
-            high = np.maximum(high, points.max(axis=0, initial=-np.inf))
-    return np.array([low, high])
+    return bounds_of_case(case)

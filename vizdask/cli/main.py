@@ -89,6 +89,24 @@ def plan(as_json: bool, **options: Any) -> None:
 
 
 @main.command()
+@_campaign_options
+def preview(**options: Any) -> None:
+    """Draw one small frame of every render, on one sheet."""
+    from contextlib import closing
+
+    from vizdask.monitor.plan_view import plain_console
+    from vizdask.monitor.progress import TerminalDisplay
+    from vizdask.runs import preview
+    from vizdask.runs.plan import Options
+
+    with closing(TerminalDisplay(plain_console(), names_output=False)) as display:
+        result = preview.preview(Options(**options), display)
+    if result.state != "interrupted":
+        click.echo(f"The sheet is {result.output}")
+    sys.exit(result.exit_code)
+
+
+@main.command()
 @click.argument("output", type=_PATH, default=".")
 @click.option("--partition", metavar="NAME", help="The one to resize or to add. Default: all.")
 @click.option(

@@ -1,4 +1,4 @@
-"""Measuring and drawing one variable on one view over a run of steps."""
+"""Drawing one variable on one view over a run of frames."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,41 +9,25 @@ import numpy as np
 
 from vizdask.arrays import Array
 from vizdask.clusters.seat import Context
-from vizdask.engines.players import Picture, player_for
+from vizdask.engines.players import Picture, Player
 from vizdask.engines.receipts import Receipt
-from vizdask.engines.specs import Draw, Frame, Measure
+from vizdask.engines.specs import Draw
 from vizdask.engines.threads import in_order
+from vizdask.engines.work import RANGE_FACTS, Frame, Limits
 from vizdask.errors import InputError
-from vizdask.files import published, write_json
+from vizdask.files import published
 from vizdask.render.annotations import Annotations
-from vizdask.render.colours import ColourScale
+from vizdask.render.colours import BACKGROUND, Painter
 from vizdask.render.png import encode_png
-
-
-def measure(work: Measure, context: Context) -> None:
-    player = player_for(work.series, context)
-
-    def extremes(frame: Frame) -> list[float] | None:
-        context.progress(f"t = {frame.step}")
-        try:
-            values = player.values(frame)
-        except InputError:
-            return None  # drawing reports it
-        found = (ufunc.reduce(values, initial=np.nan) for ufunc in (np.fmin, np.fmax))
-        return [float(value) for value in found if np.isfinite(value)]
-
-    parts = list(in_order(extremes, work.series.frames, context.seat.threads))
-    values = sorted(value for part in parts for value in part or ())
-    write_json(work.target, {"extremes": values[:1] + values[-1:], "complete": None not in parts})
+from vizdask.render.scales import Scale
 
 
 def draw(work: Draw, context: Context) -> None:
-    limits = work.range.settle()
+    limits = work.limits()
     if limits is None:
         raise InputError(f"{work.root}: measured ranges were removed during the run. Run again.")
-    context.facts["range"] = limits
-    receipt = Receipt(work.receipt, work.root)
-    missing = {f: key for f, key in work.outputs(limits).items() if not receipt.holds(f, key)}
+    context.facts.update(zip(RANGE_FACTS, limits, strict=False))
+    missing = work.missing()
     if not missing:
         context.facts["already_done"] = True
         return
@@ -58,17 +42,19 @@ def draw(work: Draw, context: Context) -> None:
             context.facts["frames"] = context.facts.get("frames", 0) + 1
             if add_to_video and not problems:
                 add_to_video(result)
+        if artist.coverages:
+            context.facts["coverage"] = min(artist.coverages)
         if problems:  # the sound frames stay, but a movie must not have a gap
             raise InputError("\n".join(dict.fromkeys(problems)))
     if add_to_video:
-        receipt.record(work.segment, missing[work.segment])
+        Receipt(work.receipt, work.root).record(work.segment, missing[work.segment])
 
 
 def _open_segment(work: Draw, context: Context, stack: ExitStack) -> Callable[[Any], None]:
     from vizdask.render.video import segment_writer  # FFmpeg is large, and PNGs need none of it
 
     temporary = stack.enter_context(published(work.segment))
-    size = work.look.viewport.width, work.look.viewport.height
+    size = work.look.layout.size
     return stack.enter_context(segment_writer(temporary, size, work.fps, context.seat.threads))
 
 
@@ -76,16 +62,15 @@ class _Artist:
     """Draws single frames, on any thread."""
 
     def __init__(
-        self, work: Draw, limits: tuple[float, float], missing: dict[Path, str], context: Context
+        self, work: Draw, limits: tuple[Limits, ...], missing: dict[Path, str], context: Context
     ) -> None:
         self._receipt = Receipt(work.receipt, work.root)
         self._work, self._missing, self._context = work, missing, context
-        self._player = player_for(work.series, context)
-        look = work.look
-        self._scale = ColourScale(look.palette, *limits)
-        self._annotations = look.captions and Annotations(
-            look.viewport, self._scale, *look.captions, look.longest_time
-        )
+        self._player, self._layout, look = Player(work.series, context), work.look.layout, work.look
+        scales = [Scale(c, *ends) for c, ends in zip(look.colourings, limits, strict=True)]
+        self._painters = [Painter(scale, look.layout.size) for scale in scales]
+        self._annotations = look.captions and Annotations(look.layout, scales, look.captions)
+        self.coverages: list[float] = []
 
     def draw(self, frame: Frame) -> Any:
         """Writes the frame's files. Returns its video frame if one is wanted, or its error."""
@@ -98,11 +83,11 @@ class _Artist:
                 if stale in self._missing and self._receipt.is_ours(stale):
                     stale.unlink()
             return error
-        if self._work.series.baseline:
-            self._context.facts["coverage"] = picture.coverage
+        if picture.coverage is not None:
+            self.coverages.append(picture.coverage)
         if npy in self._missing:
             with published(npy) as temporary, temporary.open("wb") as file:
-                np.save(file, picture.view_map.picture(picture.samples))
+                np.save(file, self._values(picture))
             self._receipt.record(npy, self._missing[npy])
         if png not in self._missing and self._work.segment not in self._missing:
             return None
@@ -117,11 +102,25 @@ class _Artist:
             return to_video_frame(pixels)
         return None
 
+    def _values(self, picture: Picture) -> Array:
+        images = [panel.view_map.picture(panel.samples) for panel in picture.panels]
+        if len(images) == 1:
+            return images[0]
+        values = np.full(self._layout.size[::-1], np.nan, np.float32)
+        for image, box in zip(images, self._layout.panels, strict=True):
+            values[box.top : box.bottom, box.left : box.right] = image
+        return values
+
     def _paint(self, picture: Picture, frame: Frame) -> Array:
-        viewport = self._work.look.viewport
+        shape, alone = (*self._layout.size[::-1], 3), len(picture.panels) == 1
         if self._annotations:
-            pixels = self._annotations.frame(frame.time)
+            pixels = self._annotations.frame(frame.stamp)
         else:
-            pixels = np.empty((viewport.height, viewport.width, 3), np.uint8)
-        self._scale.paint(pixels, picture.view_map, picture.samples, picture.gain)
+            pixels = np.empty(shape, np.uint8) if alone else np.full(shape, BACKGROUND, np.uint8)
+        for panel, box in zip(picture.panels, self._layout.panels, strict=True):
+            place = pixels[box.top : box.bottom, box.left : box.right]
+            canvas = pixels if alone else np.empty(place.shape, np.uint8)
+            self._painters[panel.legend].paint(canvas, panel.view_map, panel.samples, panel.gain)
+            if not alone:
+                place[...] = canvas
         return pixels

@@ -7,8 +7,9 @@ from vizdask.arrayfile import ArrayFile, write_arrays
 from vizdask.arrays import Array
 from vizdask.cases.model import Probe, Step, merge_probes
 from vizdask.clusters.seat import Context
-from vizdask.engines.specs import Extract, is_complete
+from vizdask.engines.specs import Extract
 from vizdask.engines.threads import in_order
+from vizdask.engines.work import is_complete
 from vizdask.errors import InputError
 from vizdask.render.stencil import Stencil
 
@@ -53,6 +54,6 @@ def extract(work: Extract, context: Context) -> None:
         for step, samples in zip(work.steps, results, strict=True):
             for file, values in zip(files, samples, strict=True):
                 if isinstance(values, InputError):
-                    file.meta.setdefault("problems", {})[f"{step.name}/{work.field}"] = str(values)
+                    file.meta.setdefault("problems", {})[step.name] = str(values)
                 else:
-                    file.add(f"{step.name}/{work.field}", values)
+                    file.add(step.name, values)

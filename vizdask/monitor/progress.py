@@ -35,9 +35,9 @@ class Tally:
                 self.drawn += event.get("frames", 0)
                 self.peak_bytes = max(self.peak_bytes, event["peak_bytes"] or 0)
                 self.renderers.update([event["renderer"]] if "renderer" in event else [])
-                self.coverage.update(
-                    {event["name"]: event["coverage"]} if "coverage" in event else {}
-                )
+                if "coverage" in event:
+                    least = self.coverage.get(event["name"], 1.0)
+                    self.coverage[event["name"]] = min(least, event["coverage"])
             case "task_done" | "task_failed":
                 self.tasks += event.get("tasks", 1)
                 self.frames += event["frames"]
@@ -67,8 +67,8 @@ class Tally:
 class TerminalDisplay:
     """A listener to the event log."""
 
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self, console: Console, names_output: bool = True) -> None:
+        self._console, self._names_output = console, names_output
         self._tally = Tally({}, 0)
         self._bar: Progress | None = None
         self._said: set[str] = set()
@@ -189,4 +189,5 @@ class TerminalDisplay:
             }
             advice = "" if event["state"] == "done" else " Running again does only what is missing."
             self._say(f"{verdict[event['state']]}: {', '.join(facts)}.{advice}", "bold")
-        self._say(f"Results are in {tally.plan['output']}", "bold")
+        if self._names_output:
+            self._say(f"Results are in {tally.plan['output']}", "bold")

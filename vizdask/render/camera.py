@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vizdask.arrays import Array
-from vizdask.campaign.schema import Camera, Region, View
+from vizdask.campaign.view import Camera, Region, View
 
 # Where the camera stands, as seen from what it looks at.
 _DIRECTIONS = {
@@ -52,6 +52,14 @@ class Lens:
         """The width of a pixel in the world, where W is 1."""
         return float(1 / (self.matrix[0, :3] @ self.axes[0]))
 
+    def sight(self, points: Array) -> Array:
+        """For each point, its ray's step for one unit of depth."""
+        if not self.perspective:
+            return np.broadcast_to(-self.axes[2], points.shape)
+        eye = np.linalg.solve(self.matrix[:3, :3], -self.matrix[:3, 3])
+        depth = np.abs(self.project(points)[:, 3:]).clip(min=1e-30)
+        return (points - eye) / depth  # type: ignore[no-any-return]
+
     def screen_motion(self, points: Array) -> Array:
         """For each point, the (2, 3) matrix from a vector there to its direction on screen."""
         projected = self.project(points)
@@ -84,7 +92,7 @@ def aim(view: View, points: Array, viewport: Viewport) -> Lens:
 
     width, height = viewport.right - viewport.left, viewport.bottom - viewport.top
     half_heights = np.maximum(np.abs(seen[:, 1]), np.abs(seen[:, 0]) * height / width)
-    if view.slice is None and view.region is None:
+    if not view.planes() and view.region is None:
         half_heights *= 1.05  # a body should not touch the frame
     distance = 0.0
     if camera.projection == "parallel":
@@ -128,8 +136,8 @@ def box_corners(low: Array, high: Array) -> Array:
 def _backwards(view: View, target: Array) -> Array:
     if view.camera.position is not None:
         return np.array(view.camera.position) - target  # type: ignore[no-any-return]
-    if view.camera.direction is None and view.slice is not None:
-        normal = np.array(view.slice.origin_and_normal()[1])
+    if view.camera.direction is None and view.planes():
+        normal = np.array(view.planes()[0][1])
         axis = int(np.abs(normal).argmax())
         return normal * np.sign(normal[axis]) * _SLICE_SIDES[axis]  # type: ignore[no-any-return]
     return np.array(_DIRECTIONS[view.camera.direction or "iso"])

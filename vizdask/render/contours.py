@@ -9,12 +9,13 @@ from vizdask.arrays import Array
 from vizdask.campaign.expressions import Expression
 from vizdask.cases.model import Case, Mesh, Step
 from vizdask.errors import InputError
-from vizdask.render.cut import cut
-from vizdask.render.fans import Fans
+from vizdask.render.cut import Cut, cut
 from vizdask.render.seams import PiecePoints, Pieces, bounds_of, stencil_across
 from vizdask.render.stencil import Mix, Stencil
 from vizdask.render.topology import surroundings
 from vizdask.render.weights import point_stencil
+
+KnownCuts = Callable[[Step, int], Cut | None]  # by piece, from an earlier run
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class ContourPart:
 
     step: Step
     piece: int
-    fans: Fans
+    cut: Cut
     values: dict[str, Array]
 
 
@@ -48,7 +49,7 @@ class Contourer:
         self._seam_values: dict[tuple[Step, str], Array] = {}
 
     def parts(
-        self, work: Sequence[tuple[Step, Sequence[str]]], smooth: bool
+        self, work: Sequence[tuple[Step, Sequence[str]]], smooth: bool, known: KnownCuts | None
     ) -> Iterator[ContourPart]:
         """For each step, the surface with the fields named. Each mesh serves all steps."""
         for piece in range(self._case.piece_count):
@@ -57,36 +58,43 @@ class Contourer:
             stencil = point_stencil([surroundings(mesh, piece, everywhere)], mesh.points)
             for step, fields in work:
                 self._progress(f"t = {step.name}")
-                if part := self._part(mesh, stencil, step, fields, smooth):
-                    yield part
+                in_cells, at_points = dict[str, Array](), dict[str, Array]()
+                if known:
+                    found = known(step, piece)
+                else:
+                    in_cells, at_points = self._read(stencil, step, self._height.fields)
+                    found = self._cut(mesh, step, at_points)
+                if found is None or not len(found.cells):
+                    continue
+                others = self._read(stencil, step, [f for f in fields if f not in in_cells])
+                if smooth:
+                    mix, values = Mix.blending(found.ends, found.blend), at_points | others[1]
+                else:
+                    mix = Mix.picking(stencil.probes[0].cells.searchsorted(found.cells))
+                    values = in_cells | others[0]
+                on_surface = {f: mix.apply(values[f]) for f in fields if f in values}
+                yield ContourPart(step, piece, found, on_surface)
 
-    def _part(
-        self, mesh: Mesh, stencil: Stencil, step: Step, fields: Sequence[str], smooth: bool
-    ) -> ContourPart | None:
-        probe = stencil.probes[0]
-        in_cells, at_points = {}, {}
-        for field in dict.fromkeys([*self._height.fields, *fields]):
-            try:
-                in_cells[field] = self._case.read(field, step, probe)
-                at_points[field] = stencil.apply([in_cells[field]])
-                if len(labels := self._seam_labels[probe.piece]):
-                    at_points[field][labels] = self._on_seams(step, field)[
-                        self._seam_rows[probe.piece]
-                    ]
-            except InputError as error:
-                self.problems.setdefault((step, field), str(error))
+    def _cut(self, mesh: Mesh, step: Step, at_points: dict[str, Array]) -> Cut | None:
         if any((step, field) in self.problems for field in self._height.fields):
             return None
-        found = cut(mesh, self._height.scalar(at_points) - np.float32(self._level))
-        mix = Mix.blending(found.ends, found.blend)
-        values = {
-            field: mix.apply(at_points[field])
-            if smooth
-            else in_cells[field][probe.cells.searchsorted(found.cells)]
-            for field in fields
-            if (step, field) not in self.problems
-        }
-        return ContourPart(step, probe.piece, found.fans, values)
+        return cut(mesh, self._height.scalar(dict(at_points.items())) - np.float32(self._level))
+
+    def _read(
+        self, stencil: Stencil, step: Step, fields: Sequence[str]
+    ) -> tuple[dict[str, Array], dict[str, Array]]:
+        """The fields in a piece's cells, and at its points."""
+        probe, in_cells, at_points = stencil.probes[0], {}, {}
+        for field in fields:
+            try:
+                probed = self._case.read(field, step, probe)
+                mixed = stencil.apply([probed])
+                if len(labels := self._seam_labels[probe.piece]):
+                    mixed[labels] = self._on_seams(step, field)[self._seam_rows[probe.piece]]
+                in_cells[field], at_points[field] = probed, mixed
+            except InputError as error:
+                self.problems.setdefault((step, field), str(error))
+        return in_cells, at_points
 
     def _on_seams(self, step: Step, field: str) -> Array:
         """Shared points get one value for all their pieces, so the surface has no cracks."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vizdask.arrayfile import ArrayFile, ArrayWriter
 from vizdask.arrays import Array, kernel
 from vizdask.cases.model import Mesh
 from vizdask.render.fans import Fans
@@ -16,6 +17,17 @@ class Cut:
     cells: Array  # each polygon's cell
     ends: Array  # (corners, 2): the mesh edge on which each corner lies
     blend: Array  # how far along that edge
+
+    @classmethod
+    def load(cls, file: ArrayFile, prefix: str) -> "Cut":
+        arrays = (file[f"{prefix}/{name}"] for name in ("cells", "ends", "blend"))
+        return cls(Fans.load(file, prefix), *arrays)
+
+    def save(self, file: ArrayWriter, prefix: str) -> None:
+        self.fans.save(file, prefix)
+        file.add(f"{prefix}/cells", self.cells.astype(np.int32))
+        file.add(f"{prefix}/ends", self.ends.astype(np.int32))
+        file.add(f"{prefix}/blend", self.blend)
 
 
 def cut(mesh: Mesh, height: Array) -> Cut:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vizdask.arrayfile import ArrayFile, ArrayWriter
 from vizdask.arrays import Array, kernel, offsets_of
 from vizdask.render.stencil import renumber
 from vizdask.render.topology import unit
@@ -33,6 +34,14 @@ class Fans:
                 [np.empty(0, np.int32), *(p.hubs + hubs[i] for i, p in enumerate(parts))]
             ),
         )
+
+    @classmethod
+    def load(cls, file: ArrayFile, prefix: str) -> "Fans":
+        return cls(*(file[f"{prefix}/{name}"] for name in ("corners", "rims", "hubs")))
+
+    def save(self, file: ArrayWriter, prefix: str) -> None:
+        for name, array in vars(self).items():
+            file.add(f"{prefix}/{name}", array)
 
     @property
     def polygon_count(self) -> int:

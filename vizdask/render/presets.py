@@ -1,5 +1,6 @@
 """Colour maps from the JSON files that ParaView's preset dialog exports."""
 
+import functools
 import json
 import math
 import re
@@ -12,8 +13,8 @@ from vizdask.arrays import Array
 from vizdask.errors import suggest
 
 # ParaView's names, folded, and the numbers that `vtkColorTransferFunction` gives them.
-_SPACES = {"rgb": 0, "hsv": 1, "wrapped": 1, "lab": 2, "cielab": 2, "diverging": 3}
-_SPACES |= {"ciede2000": 4, "lab/ciede2000": 4, "step": 5, "prolab": 6}
+_SPACES = {"rgb": 0, "hsv": 1, "lab": 2, "diverging": 3, "lab/ciede2000": 4, "step": 5, "prolab": 6}
+_SPACES["cielab"] = 0  # one of ParaView's own presets says this, and ParaView takes it for RGB
 _MARKS = {"RGBPoints", "IndexedColors"}
 # ParaView's parser allows comments and trailing commas, and its own presets have had both.
 _BEYOND_JSON = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', re.DOTALL)
@@ -33,13 +34,18 @@ def preset_colours(path: Path, name: str | None, levels: int) -> Array:
             f"{where} is damaged: 'RGBPoints' must list two or more points as value, red, green, "
             "blue, with colours from 0 to 1. Export it from ParaView again."
         )
+    return _interpolate(tuple(points), space, preset.get("HSVWrap") == 1, levels)
+
+
+@functools.cache  # Lab/CIEDE2000 takes seconds
+def _interpolate(points: tuple[float, ...], space: str, wraps: bool, levels: int) -> Array:
     from vtkmodules.vtkRenderingCore import vtkColorTransferFunction  # ParaView's own arithmetic
 
     function = vtkColorTransferFunction()
     function.SetColorSpace(_SPACES[space])
     if function.GetColorSpace() != _SPACES[space]:
-        raise ValueError(f"{where} has the colour space '{space}', which needs a newer VTK.")
-    function.SetHSVWrap(space == "wrapped")
+        raise ValueError(f"the colour space '{space}' needs a newer VTK. Upgrade it.")
+    function.SetHSVWrap(wraps)
     function.AllowDuplicateScalarsOn()  # two points at one value make a sharp step
     for start in range(0, len(points), 4):
         function.AddRGBPoint(*points[start : start + 4])

@@ -1,12 +1,12 @@
 """Slices and patch surfaces: geometry that stands still, built one piece at a time."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from vizdask.arrays import Array, offsets_of
-from vizdask.cases.model import Case
+from vizdask.cases.model import Case, Probe
 from vizdask.cases.planes import heights_above
 from vizdask.render.cut import cut
 from vizdask.render.fans import Fans
@@ -23,45 +23,50 @@ class Shape:
     fans: Fans
     stencil: Stencil  # gives a value per corner if `smooth`, else per polygon
     smooth: bool
+    layers: Array = field(default_factory=lambda: np.empty(0, int))  # each polygon's plane
 
 
-def slice_shape(
-    case: Case, origin: Array, normal: Array, smooth: bool, progress: Progress
-) -> Shape | None:
-    """None if the plane misses the mesh."""
+def slice_shape(case: Case, planes: Array, smooth: bool, progress: Progress) -> Shape | None:
+    """`planes` is (planes, 2, 3): origins and normals. None if they all miss the mesh."""
     pieces = Pieces(case)
+    shape = _slice(pieces, planes, smooth, progress)
+    missed = np.setdiff1d(np.arange(len(planes)), shape.layers if shape else []).astype(int)
+    if not len(missed):
+        return shape
     # A plane on the mesh's very boundary cuts cells only when seen from one of its two sides.
-    return _slice(pieces, origin, normal, smooth, progress) or _slice(
-        pieces, origin, -normal, smooth, progress
-    )
+    turned = planes.copy()
+    turned[missed, 1] *= -1
+    return _slice(pieces, turned, smooth, progress)
 
 
-def _slice(
-    pieces: Pieces, origin: Array, normal: Array, smooth: bool, progress: Progress
-) -> Shape | None:
+def _slice(pieces: Pieces, planes: Array, smooth: bool, progress: Progress) -> Shape | None:
     bounds = np.empty((pieces.case.piece_count, 2, 3))
-    fans, probes, anchors, ends, blends = [], [], [], [], []
+    probes: list[Probe] = []
+    fans, layers, cells, anchors, ends, blends = [], [], [], [], [], []
     for piece in range(pieces.case.piece_count):
         progress(f"piece {piece}")
         mesh = pieces[piece]
         bounds[piece] = bounds_of(mesh.points)
-        part = cut(mesh, heights_above(mesh.points, origin, normal))
-        if len(part.cells):
-            labels, places = renumber(part.ends)
-            fans.append(part.fans)
-            probes.append(probe_of(mesh, piece, part.cells, np.empty(0, np.int64))[0])
+        cuts = [cut(mesh, heights_above(mesh.points, *plane)) for plane in planes]
+        if any(len(part.cells) for part in cuts):
+            fans += [part.fans for part in cuts]
+            layers.append(np.repeat(np.arange(len(cuts)), [len(part.cells) for part in cuts]))
+            used, places = renumber(np.concatenate([part.cells for part in cuts]))
+            cells.append(places + sum(map(len, probes)))
+            probes.append(probe_of(mesh, piece, used, np.empty(0, np.int64))[0])
+            labels, places = renumber(np.concatenate([part.ends for part in cuts]))
             anchors.append(PiecePoints.of(mesh, piece, labels))
             ends.append(places)
-            blends.append(part.blend)
+            blends += [part.blend for part in cuts]
     if not fans:
         return None
-    whole = Fans.join(fans)
-    if not smooth:
-        cells = Mix.picking(np.arange(whole.polygon_count))
-        return Shape(whole, Stencil(tuple(probes), (cells,)), smooth)
-    stencil, rows = stencil_across(pieces, anchors, bounds)
-    joined_ends = np.concatenate([row[end] for row, end in zip(rows, ends, strict=True)])
-    return Shape(whole, stencil.then(Mix.blending(joined_ends, np.concatenate(blends))), smooth)
+    if smooth:
+        stencil, rows = stencil_across(pieces, anchors, bounds)
+        joined_ends = np.concatenate([row[end] for row, end in zip(rows, ends, strict=True)])
+        stencil = stencil.then(Mix.blending(joined_ends, np.concatenate(blends)))
+    else:
+        stencil = Stencil(tuple(probes), (Mix.picking(np.concatenate(cells)),))
+    return Shape(Fans.join(fans), stencil, smooth, np.concatenate(layers))
 
 
 def surface_shape(
@@ -100,3 +105,9 @@ def surface_shape(
     probes = tuple(part.probe for part in parts)
     is_face = np.concatenate([np.arange(len(probe)) >= len(probe.cells) for probe in probes])
     return Shape(whole, Stencil(probes, (Mix.picking(np.flatnonzero(is_face)),)), smooth)
+
+
+def body_of(case: Case, names: Collection[str], progress: Progress) -> Fans | None:
+    """Patches that are drawn plain, without values."""
+    shape = surface_shape(case, names, False, progress) if names else None
+    return shape.fans if shape else None

@@ -15,6 +15,7 @@ from vizdask.render.fans import Fans
 from vizdask.render.raster import CENTRE, Rasteriser, Scene, locate
 
 _ARRAYS = ("rims", "hubs", "seen", "weights", "gain", "edges")
+_BODY_GAIN = 0.74  # a body is white, dimmed to grey
 # Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
 _DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
 
@@ -26,9 +27,10 @@ class ViewMap:
     hubs: Array
     seen: Array  # each sample's triangle, or -1
     weights: Array  # (samples, 2), of the rim's corners
-    gain: Array  # each sample's lighting; empty if the shape is not lit
+    gain: Array  # each sample's lighting, negative on a body; empty if nothing is lit
     edges: Array  # the pixels that have further samples, rising
     edge_samples: int
+    relief: Array  # (samples, 2): depth, and how squarely the surface is seen; or empty
 
     @property
     def pixel_count(self) -> int:
@@ -53,19 +55,19 @@ class ViewMap:
         def widened(array: Array) -> Array:
             return np.concatenate([array[: self.pixel_count], array[extra.ravel()]])
 
-        gain = widened(self.gain) if len(self.gain) else self.gain
-        return replace(
-            self, seen=widened(self.seen), weights=widened(self.weights), gain=gain, edges=edges
-        )
+        arrays = (self.seen, self.weights, self.gain, self.relief)
+        seen, weights, gain, relief = (widened(a) if len(a) else a for a in arrays)
+        return replace(self, seen=seen, weights=weights, gain=gain, relief=relief, edges=edges)
 
     def save(self, file: ArrayWriter) -> None:
         file.meta.update(lens=self.lens.to_json(), edge_samples=self.edge_samples)
-        for name in _ARRAYS:
+        for name in (*_ARRAYS, "relief"):
             file.add(name, getattr(self, name))
 
     @classmethod
-    def load(cls, file: ArrayFile) -> "ViewMap":
+    def load(cls, file: ArrayFile, with_relief: bool) -> "ViewMap":
         arrays = {name: file[name] for name in _ARRAYS}
+        arrays["relief"] = file["relief"] if with_relief else np.empty((0, 2), np.float32)
         lens = Lens.from_json(file.meta["lens"])
         return cls(lens, edge_samples=file.meta["edge_samples"], **arrays)
 
@@ -75,36 +77,41 @@ class Style:
     smooth: bool  # values are given per corner, not per polygon
     crease: float | None  # None leaves the shape unlit, so that its colours match the legend
     edge_offsets: Array
+    with_relief: bool = False
 
 
 def compile_view(
-    fans: Fans, lens: Lens, style: Style, rasteriser: Rasteriser
+    fans: Fans, body: Fans | None, lens: Lens, style: Style, rasteriser: Rasteriser
 ) -> tuple[ViewMap, Array]:
     """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
-    vertices, triangles = fans.triangles()
+    vertices, triangles = (Fans.join([fans, body]) if body else fans).triangles()
     scene = Scene(lens.project(vertices), triangles, lens)
-    lit = style.crease is not None
-    normals = lighting.triangle_normals(fans, lens.axes, style.crease or 0.0) if lit else None
+    lit = [(fans, style.crease), *([(body, lighting.CREASE)] if body else [])]
+    normals = [
+        None if crease is None else lighting.triangle_normals(part, lens.axes, crease)
+        for part, crease in lit
+    ]
 
     def look(pixels: Array, offsets: Array) -> tuple[Array, Array, Array, Array]:
         seen = rasteriser(scene, pixels, offsets)
         weights, depth = locate(scene, pixels, offsets, seen)
-        seen = seen.ravel()
-        gain = (
-            np.empty(0, np.float32) if normals is None else lighting.shade(normals, seen, weights)
-        )
-        return seen, weights, gain, depth
+        return seen.ravel(), weights, _light(seen.ravel(), weights, len(fans.hubs), normals), depth
 
     width, height, left, top, right, bottom = lens.viewport
-    *centres, depth = look(np.arange(width * height, dtype=np.int32), CENTRE)
+    centres = look(np.arange(width * height, dtype=np.int32), CENTRE)
     seen_image = centres[0].reshape(height, width)
-    on_edge = _find_edges(seen_image, depth, centres[2], lens.pixel_size, lens.perspective)
+    on_edge = _find_edges(seen_image, centres[3], centres[2], lens.pixel_size, lens.perspective)
     outside = np.ones((height, width), bool)
     outside[top:bottom, left:right] = False
     seen_image[outside], on_edge[outside] = -1, False
     edges = np.flatnonzero(on_edge).astype(np.int32)
     extras = look(edges, style.edge_offsets)
-    seen, weights, gain = (np.concatenate(pair) for pair in zip(centres, extras, strict=False))
+    seen, weights, gain = (np.concatenate([centres[i], extras[i]]) for i in range(3))
+    seen[seen >= len(fans.hubs)] = -1  # a body has no values
+    relief = np.empty((0, 2), np.float32)
+    if style.with_relief:
+        depth = np.concatenate([centres[3], extras[3]])
+        relief = np.column_stack([depth, _facing(fans, lens)[seen]])
 
     # A hub's value is the mean of all its polygon's corners, so polygons are kept whole.
     visible = np.zeros(len(fans.hubs) + 1, bool)
@@ -115,8 +122,28 @@ def compile_view(
     part, corners, polygons = fans.restricted(kept)
     seen = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))[seen]
     rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
-    view_map = ViewMap(lens, rims, part.hubs, seen, weights, gain, edges, len(style.edge_offsets))
+    count = len(style.edge_offsets)
+    view_map = ViewMap(lens, rims, part.hubs, seen, weights, gain, edges, count, relief)
     return view_map, corners if style.smooth else polygons
+
+
+def _light(seen: Array, weights: Array, count: int, normals: list[Array | None]) -> Array:
+    """`normals` are the shape's, which has `count` triangles, and then any body's."""
+    shape, body = (*normals, None)[:2]
+    if body is None:
+        return np.empty(0, np.float32) if shape is None else lighting.shade(shape, seen, weights)
+    on_body = seen >= count
+    gain = np.ones(len(seen), np.float32)
+    if shape is not None:
+        gain = lighting.shade(shape, np.where(on_body, np.int32(-1), seen), weights)
+    gain[on_body] = -_BODY_GAIN * lighting.shade(body, seen[on_body] - count, weights[on_body])
+    return gain
+
+
+def _facing(fans: Fans, lens: Lens) -> Array:
+    """For each triangle, how far along its normal one unit of depth leads."""
+    steps = np.einsum("ij,ij->i", fans.normals()[1], lens.sight(fans.at_hubs(fans.corners)))
+    return np.abs(steps).astype(np.float32)[fans.hubs]  # type: ignore[no-any-return]
 
 
 @kernel

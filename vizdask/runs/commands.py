@@ -12,16 +12,26 @@ from vizdask.errors import InputError
 from vizdask.files import fingerprint, stamp
 from vizdask.folders import OutputFolder
 from vizdask.runs import estimates
-from vizdask.runs.inputs import Catalogue
+from vizdask.runs.inputs import Catalogue, prefix_of
 from vizdask.runs.tasks import Task
 
 _SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".pl", ".R", ".jl", ".m", ".tcl", ".pvsm")
 
 
 def command_tasks(source: CampaignFile, name: str, output: OutputFolder) -> list[Task]:
+    return [
+        task
+        for case, path in source.campaign.named_cases().items()
+        for task in _of_case(source, name, prefix_of(case) + name, path, output)
+    ]
+
+
+def _of_case(
+    source: CampaignFile, name: str, folder: str, case: str | None, output: OutputFolder
+) -> list[Task]:
     campaign = source.campaign
     arguments = campaign.views[name].command or ()
-    paths = {"case": campaign.case, "baseline": campaign.baseline}
+    paths = {"case": case, "baseline": campaign.baseline}
     for key, path in paths.items():
         if path is None and any(f"{{{key}}}" in argument for argument in arguments):
             raise source.place("views", name, "command").error(
@@ -33,17 +43,17 @@ def command_tasks(source: CampaignFile, name: str, output: OutputFolder) -> list
     # An edited script, a new step or a rewritten field makes the command run again.
     scripts = [stamp(source.folder / word) for word in arguments if _is_script(source.folder, word)]
     estimate, tasks = estimates.for_command(cells), []
-    for variable in campaign.views[name].variables or campaign.variables:
+    for variable in campaign.variables_of(name):
         placeholders = {"variable": variable, "view": name, **named}
         data = [_state(catalogue, variable) for catalogue in cases]
         key = fingerprint(arguments, placeholders, scripts, data)
-        receipt = output.receipts(name, variable) / "command.jsonl"
-        target = output.frames(name, variable)
-        work = Command(arguments, placeholders, source.folder, key, output.root, target, receipt)
+        receipt = output.receipts(folder, variable) / "command.jsonl"
+        target = output.frames(folder, variable)
+        work = Command(output.root, receipt, arguments, placeholders, source.folder, key, target)
         stage = campaign.variables[variable].stage_or_default
         tasks.append(
             Task(
-                f"{name}/{variable}",
+                f"{folder}/{variable}",
                 variable,
                 stage,
                 work,
@@ -51,7 +61,7 @@ def command_tasks(source: CampaignFile, name: str, output: OutputFolder) -> list
                 estimate,
                 (),
                 (),
-                (name, variable),
+                (folder, variable),
                 True,
             )
         )

@@ -3,7 +3,8 @@
 from typing import Any
 
 from vizdask.clusters.backend import JobOrder, Wiring
-from vizdask.engines.specs import Command, Draw
+from vizdask.engines.specs import Command
+from vizdask.engines.work import Painting
 from vizdask.hardware.pools import Pool
 from vizdask.runs.plan import Plan
 from vizdask.units import GB
@@ -12,13 +13,13 @@ from vizdask.units import GB
 def describe_plan(plan: Plan) -> dict[str, Any]:
     renders: dict[tuple[str, str], dict[str, Any]] = {}
     for task in plan.tasks:
-        if task.output and isinstance(task.work, Draw | Command):
+        if task.output and isinstance(task.work, Painting | Command):
             view, variable = task.output
             blank = {"view": view, "variable": variable, "stage": task.stage, "frames": 0}
             why = sorted(plan.remaining.reasons.get(task.output, ()))
             render = renders.setdefault(task.output, {**blank, "to_render": 0, "why": why})
-            if isinstance(task.work, Draw):
-                render["frames"] += len(task.work.series.frames)
+            if isinstance(task.work, Painting):
+                render["frames"] += len(task.work.frames)
                 render["to_render"] += plan.remaining.frames[task.id]
     return {
         "campaign": str(plan.source.document.path.absolute()),

@@ -12,7 +12,7 @@ from typing import Literal
 from vizdask import __version__
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.sites import check_runnable
-from vizdask.engines.specs import Draw
+from vizdask.engines.work import RANGE_FACTS, Painting
 from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_lines
 from vizdask.files import remove, write_json
 from vizdask.runs import ledger, resume
@@ -81,10 +81,11 @@ def _prepare(plan: Plan, events: EventLog) -> None:
     resume.remove_surplus_frames(plan.tasks)
     if plan.options.force:
         resume.forget(plan.tasks)
-    draws = {t.output: t.work for t in plan.tasks if t.output and isinstance(t.work, Draw)}
+    draws = {t.output: t.work for t in plan.tasks if t.output and isinstance(t.work, Painting)}
     for output, work in draws.items():
         if output not in plan.remaining.reasons:
-            events.emit("range_kept", name="/".join(output), range=work.range.settle())
+            ranges = dict(zip(RANGE_FACTS, work.limits() or (), strict=False))
+            events.emit("range_kept", name="/".join(output), **ranges)
 
 
 def _drive(plan: Plan, run_name: str, held: Lease, events: EventLog) -> tuple[str | None, bool]:

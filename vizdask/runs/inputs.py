@@ -1,7 +1,8 @@
 """A campaign's cases and steps, checked against what is on disk."""
 
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,8 @@ from vizdask.campaign.load import CampaignFile
 from vizdask.cases import open_case
 from vizdask.cases.model import Case, FieldInfo, Step
 from vizdask.errors import DamagedFileError, InputError
+
+SKETCH_STEPS = 6  # for the statistics of a preview
 
 _HEADERS_TRIED = 4
 
@@ -43,6 +46,9 @@ class Catalogue:
     def names(self, steps: Iterable[Step]) -> set[str]:
         return {name for step in steps for name in self.fields(step)}
 
+    def having(self, fields: Collection[str], steps: Iterable[Step]) -> tuple[Step, ...]:
+        return tuple(step for step in steps if self.fields(step).issuperset(fields))
+
     def info(self, field: str, steps: list[Step]) -> FieldInfo | None:
         """None if the field's files are damaged: that fails its variables, not the campaign."""
         if field not in self._infos:
@@ -64,39 +70,79 @@ class Catalogue:
 
 @dataclass(frozen=True)
 class Inputs:
+    """One case of the campaign, and the baseline."""
+
+    name: str  # empty for a lone case
     case: Catalogue
     baseline: Catalogue | None
     steps: list[Step]  # the chosen ones
     labels: list[str]
     partners: list[Step | None]  # the baseline's step for each
+    window: list[Step]  # the baseline's steps for statistics, which need no pairing
+    drawn: range  # the positions that get a frame
+
+    @property
+    def prefix(self) -> str:
+        return prefix_of(self.name)
 
 
-def open_inputs(source: CampaignFile) -> Inputs:
+def prefix_of(case_name: str) -> str:
+    """What stands before a view's name in the paths of its outputs."""
+    return f"{case_name}/" if case_name else ""
+
+
+def open_inputs(source: CampaignFile) -> list[Inputs]:
     campaign = source.campaign
-    case = _open(source, "case", campaign.case)
-    chosen = times.choose([step.time for step in case.steps], campaign.times)
+    cases = {
+        name: _open(source, ("cases", name) if name else ("case",), path)
+        for name, path in campaign.named_cases().items()
+    }
+    baseline = None
+    if campaign.baseline and any(v.needs_baseline for v in campaign.variables.values()):
+        baseline = _open(source, ("baseline",), campaign.baseline)
+    return [_choose_steps(source, name, case, baseline) for name, case in cases.items()]
+
+
+def _choose_steps(
+    source: CampaignFile, name: str, case: Catalogue, baseline: Catalogue | None
+) -> Inputs:
+    campaign = source.campaign
+    chosen = _chosen(source, case)
     if not chosen:
+        first, last = case.steps[0].name, case.steps[-1].name
         raise source.place("times").error(
-            f"no step is chosen. The case runs from {case.steps[0].name} to {case.steps[-1].name}."
+            f"no step is chosen. The case {name}{' ' * bool(name)}runs from {first} to {last}."
         )
     steps = [case.steps[index] for index in chosen]
-    baseline, partners = None, list[Step | None]()
-    if campaign.baseline and any(variable.delta for variable in campaign.variables.values()):
-        baseline = _open(source, "baseline", campaign.baseline)
+    partners, window = list[Step | None](), list[Step]()
+    if baseline:
         known = [step.time for step in baseline.steps]
         paired = (times.pair(case.steps[i].time, i, known, campaign.pair) for i in chosen)
         partners = [None if index is None else baseline.steps[index] for index in paired]
-    return Inputs(case, baseline, steps, times.labels([step.time for step in steps]), partners)
+        if campaign.pair == "index" or len(known) == 1:
+            window = list(dict.fromkeys(filter(None, partners)))
+        else:
+            window = [baseline.steps[index] for index in _chosen(source, baseline)]
+    labels = times.labels([step.time for step in steps])
+    drawn = range(len(steps) - 1 if source.is_sketch else 0, len(steps))
+    return Inputs(name, case, baseline, steps, labels, partners, window, drawn)
 
 
-def _open(source: CampaignFile, key: str, path: str | None) -> Catalogue:
+def _chosen(source: CampaignFile, catalogue: Catalogue) -> list[int]:
+    chosen = times.choose([step.time for step in catalogue.steps], source.campaign.times)
+    if source.is_sketch:
+        return chosen[:: -math.ceil(len(chosen) / SKETCH_STEPS) or -1][::-1]
+    return chosen
+
+
+def _open(source: CampaignFile, keys: tuple[str, ...], path: str | None) -> Catalogue:
     if path is None:
-        raise source.place().error(f"'{key}' is missing. Add the folder of the solver's result.")
+        raise source.place().error("'case' is missing. Add the folder of the solver's result.")
     try:
         case = open_case(source.resolve(path))
         catalogue = Catalogue(case, os.path.relpath(case.path, source.folder))
     except InputError as error:
-        raise source.place(key).error(f"{key}: {error}") from None
+        raise source.place(*keys).error(f"{'.'.join(keys)}: {error}") from None
     if not catalogue.steps:
-        raise source.place(key).error(f"{catalogue.case.path} has no time steps. Run the solver.")
+        raise source.place(*keys).error(f"{case.path} has no time steps. Run the solver.")
     return catalogue

@@ -7,16 +7,17 @@ from pathlib import Path
 from vizdask.campaign.load import CampaignFile, load_campaign
 from vizdask.clusters.network import scheduler_host
 from vizdask.clusters.sites import find_partitions
-from vizdask.engines.specs import Draw
+from vizdask.engines.work import Painting
 from vizdask.errors import InputError
 from vizdask.folders import OutputFolder
 from vizdask.hardware.partition import Partition
 from vizdask.hardware.pools import Pool
+from vizdask.runs import views
 from vizdask.runs.commands import command_tasks
-from vizdask.runs.graph import Graph
+from vizdask.runs.graph import render_tasks
 from vizdask.runs.history import History
 from vizdask.runs.inputs import Inputs, open_inputs
-from vizdask.runs.renders import Renders
+from vizdask.runs.paraview import paraview_tasks
 from vizdask.runs.resume import Remaining, what_remains
 from vizdask.runs.sizing import Sizer
 from vizdask.runs.tasks import MAX_TASKS, STEPS_PER_TASK, Task
@@ -50,18 +51,18 @@ class Plan:
 
     @property
     def total_frames(self) -> int:
-        return sum(len(t.work.series.frames) for t in self.tasks if isinstance(t.work, Draw))
+        return sum(len(t.work.frames) for t in self.tasks if isinstance(t.work, Painting))
 
     def max_nodes(self, partition: Partition) -> int:
         return 1 if partition.is_local else self.options.max_nodes or partition.profile.max_nodes
 
 
-def make_plan(options: Options) -> Plan:
+def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
+    """`source` stands in for the campaign that the options name."""
     if options.max_nodes is not None and options.max_nodes < 1:
         raise InputError("--max-nodes must be at least 1.")
-    source = load_campaign(options.campaign)
-    root = options.output.expanduser().resolve() if options.output else None
-    output = OutputFolder(root or source.resolve(source.campaign.output))
+    source = source or load_campaign(options.campaign)
+    output = output_of(options, source)
     partitions = find_partitions(options.partition, options.profiles)
     host = scheduler_host(options.interface, partitions)
     tasks, cases, notes = _tasks(source, output)
@@ -77,6 +78,11 @@ def make_plan(options: Options) -> Plan:
     )
 
 
+def output_of(options: Options, source: CampaignFile) -> OutputFolder:
+    root = options.output.expanduser().resolve() if options.output else None
+    return OutputFolder(root or source.resolve(source.campaign.output))
+
+
 def _check_walltime(tasks: list[Task], partitions: list[Partition], history: History) -> None:
     longest = max(partitions, key=lambda partition: partition.longest_job_s)
     for task in tasks:
@@ -90,33 +96,33 @@ def _check_walltime(tasks: list[Task], partitions: list[Partition], history: His
 
 def _tasks(source: CampaignFile, output: OutputFolder) -> tuple[list[Task], list[str], list[str]]:
     campaign = source.campaign
-    drawn = [name for name, view in campaign.views.items() if view.command is None]
-    inputs = open_inputs(source) if drawn else None
-    pairs = sum(len(view.variables or campaign.variables) for view in campaign.views.values())
-    if pairs * (1 + len(inputs.steps if inputs else ()) // STEPS_PER_TASK) > MAX_TASKS:
+    commands = [name for name, view in campaign.views.items() if view.command]
+    cases = open_inputs(source) if len(commands) < len(campaign.views) else []
+    pairs = sum(len(campaign.variables_of(name)) for name in campaign.views)
+    if pairs * (sum(1 + len(i.steps) // STEPS_PER_TASK for i in cases) or 1) > MAX_TASKS:
         raise source.place().error(f"it has more than {MAX_TASKS:,} tasks. Split the campaign.")
-    commands = [
-        task
-        for name in campaign.views
-        if name not in drawn
-        for task in command_tasks(source, name, output)
-    ]
-    if inputs is None:
-        return commands, [], []
-    renders = Renders(source, inputs)
-    graph = Graph(source, inputs, output, [r for name in drawn for r in renders.of_view(name)])
-    if not graph.tasks and not commands:
-        raise source.place("views").error(f"there is nothing to draw. {' '.join(renders.notes)}")
-    return [*graph.tasks.values(), *commands], _describe(source, inputs), renders.notes
+    tasks, notes = list[Task](), list[str]()
+    if cases:
+        views.check_picture(source)
+        tasks += render_tasks(source, cases, output, notes)
+    for name, view in campaign.views.items():
+        for inputs in cases if view.paraview else ():
+            tasks += paraview_tasks(source, inputs, name, output, notes)
+        if view.command:
+            tasks += command_tasks(source, name, output)
+    if not tasks:
+        raise source.place("views").error(f"there is nothing to draw. {' '.join(notes)}")
+    return tasks, _describe(source, cases), notes
 
 
-def _describe(source: CampaignFile, inputs: Inputs) -> list[str]:
-    steps, case = inputs.steps, inputs.case.case
+def _describe(source: CampaignFile, cases: list[Inputs]) -> list[str]:
     lines = [
-        f"Case {case.path}: {case.layout}, {counted(len(steps), 'step')} "
-        f"from t = {steps[0].name} to {steps[-1].name}"
+        f"Case {inputs.case.case.path}: {inputs.case.case.layout}, "
+        f"{counted(len(inputs.steps), 'step')} "
+        f"from t = {inputs.steps[0].name} to {inputs.steps[-1].name}"
+        for inputs in cases
     ]
-    if baseline := inputs.baseline:
+    if cases and (baseline := cases[0].baseline):
         rule = (
             "its one step serves all"
             if len(baseline.steps) == 1

@@ -3,28 +3,64 @@
 import math
 from dataclasses import dataclass
 
-from vizdask.campaign.expressions import Expression, ExpressionError
+from vizdask.campaign.expressions import Expression, ExpressionError, Statistic
 from vizdask.campaign.load import CampaignFile
-from vizdask.campaign.schema import Variable
+from vizdask.campaign.variable import Variable
 from vizdask.cases.model import FieldInfo
+from vizdask.engines.specs import Mode
 from vizdask.errors import InputError, Place, suggest
-from vizdask.render import palettes
 from vizdask.runs.inputs import Inputs
+from vizdask.runs.legends import Legend, legends_of
+
+_WORDS = {
+    "mean": "mean",
+    "rms": "RMS",
+    "std": "RMS fluctuation",
+    "min": "minimum",
+    "max": "maximum",
+}
 
 
 @dataclass(frozen=True)
 class Quantity:
     scalar: Expression
     streaks: Expression | None
-    is_delta: bool
-    label: str
+    mode: Mode
     units: str
-    palette: bytes
-    range: tuple[float, float] | None
+    legends: tuple[Legend, ...]
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [self.scalar, *([self.streaks] if self.streaks else [])]
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return tuple(sorted({*self.scalar.fields, *(self.streaks.fields if self.streaks else ())}))
+        """Those that it takes at each step. If there are none, it is a still."""
+        return tuple(sorted({field for e in self.expressions for field in e.fields}))
+
+    @property
+    def statistics(self) -> tuple[Statistic, ...]:
+        return tuple(dict.fromkeys(s for e in self.expressions for s in e.statistics))
+
+    @property
+    def is_plain(self) -> bool:
+        return self.mode == "plain" and not self.streaks and not self.statistics
+
+    @property
+    def label(self) -> str:
+        return self.legends[0].label
+
+    @property
+    def palette(self) -> bytes:
+        return self.legends[0].colouring.palette
+
+    @property
+    def log(self) -> bool:
+        return self.legends[0].colouring.log
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        return self.legends[0].range.fixed
 
 
 class Resolver:
@@ -42,79 +78,115 @@ class Resolver:
 
     def quantity(self, name: str) -> Quantity:
         variable = self._variables[name]
-        shown = variable.delta or variable.color or variable.lic or name
-        key = "delta" if variable.delta else "color" if variable.color else "lic"
+        key = "delta" if variable.delta else "compare" if variable.compare else "lic"
         place = self._source.place("variables", name, key)
-        scalar = self.named(shown, place) if shown != name else self._own(name)
-        streaks = self.named(variable.lic, place) if variable.lic else None
+        # A comparison may be of a LIC, and then shows its streaks in both cases.
+        inner = self._variables.get(variable.compare or "", Variable())
+        drawn = variable.compare if variable.compare and inner.lic else name
+        lic, shown = self._variables[drawn].lic, self._shown(drawn)
+        scalar = self.named(shown, place if not variable.color else self._place(name, "color"))
+        streaks = self.named(lic, place) if lic else None
         if streaks and self._components(streaks, place) not in (3, None):
-            raise place.error(f"'{variable.lic}' is not a vector, so it has no streaks. Name one.")
-        if variable.delta:
-            self._check_baseline(scalar, place)
-        # A delta or a LIC is described by what it shows, unless it says otherwise.
-        described = self._variables.get(shown, Variable())
-        label = (described.label if shown != name else None) or (
-            shown if self._components(scalar, place) in (1, None) else f"|{shown}|"
-        )
-        units = variable.units if variable.units is not None else described.units
-        if units is None and scalar.bare_field and (info := self._info(scalar.bare_field, place)):
-            units = info.units
-        try:
-            palette = palettes.palette(variable.cmap or palettes.DEFAULT)
-        except ValueError as error:
-            raise self._source.place("variables", name, "cmap").error(str(error)) from None
-        label = variable.label or (f"Δ {label}" if variable.delta else label)
-        is_delta = variable.delta is not None
-        return Quantity(scalar, streaks, is_delta, label, units or "", palette, variable.range)
+            raise place.error(f"'{lic}' is not a vector, so it has no streaks. Name one.")
+        label, units = self._described(shown, scalar, place)
+        for describing in dict.fromkeys([drawn, name]):
+            other = self._variables[describing]
+            label = other.label or (f"Δ {label}" if other.delta else label)
+            units = units if other.units is None else other.units
+        mode: Mode = "delta" if variable.delta else "compare" if variable.compare else "plain"
+        quantity = Quantity(scalar, streaks, mode, units, legends_of(self._source, name, label))
+        for expression in quantity.expressions if mode != "plain" else ():
+            self._check_baseline(expression, place)
+        return quantity
 
     def named(self, name: str, place: Place) -> Expression:
-        """A variable's formula, or else a field."""
+        """A variable's formula or statistic, or else a field."""
         variable = self._variables.get(name)
-        if variable and not (variable.lic or variable.delta):
+        if variable and variable.is_a_value:
             return self._own(name)
         if name in self._fields:
             self._info(name, place)
             return Expression.of_field(name)
         if variable:
-            raise place.error(f"'{name}' is a LIC or a delta. Name a field or a plain variable.")
-        raise place.error(self._unknown(name, [*self._fields, *self._plain_variables()]))
+            raise place.error(
+                f"'{name}' is a LIC, a delta or a comparison. Name a field or a plain variable."
+            )
+        raise place.error(self._unknown(name, [*self._fields, *self._derived_variables()]))
+
+    def _shown(self, name: str) -> str:
+        """The field or variable that gives a variable its colours."""
+        variable = self._variables[name]
+        return variable.delta or variable.compare or variable.color or variable.lic or name
+
+    def _described(self, name: str, value: Expression, place: Place) -> tuple[str, str]:
+        """The label and units of a field or a plain variable."""
+        variable = self._variables.get(name, Variable())
+        variable = variable if variable.is_a_value else Variable()
+        label, units = name if self._components(value, place) in (1, None) else f"|{name}|", ""
+        if value.bare_field and (info := self._info(value.bare_field, place)):
+            units = info.units
+        if variable.reduction:
+            reduction, of = variable.reduction
+            if of != name:
+                label, units = self._described(of, value.statistics[0].of, place)
+            label = f"{label}, {_WORDS[reduction]}"
+        return variable.label or label, units if variable.units is None else variable.units
 
     def _own(self, name: str) -> Expression:
-        text = self._variables[name].expr
-        place = self._source.place("variables", name, "expr")
-        if text is None:
-            if name not in self._fields:
-                raise place.error(f"{self._unknown(name, self._fields)} Or give it an 'expr'.")
-            self._info(name, place)
-            return Expression.of_field(name)
+        variable = self._variables[name]
+        place = self._place(name, variable.reduction[0] if variable.reduction else "expr")
         if name in self._open:
             raise place.error(f"'{name}' is defined by itself: {' → '.join([*self._open, name])}.")
         if name not in self._known:
             self._open.append(name)
-            try:
-                expression = Expression.parse(text, self._term)
-                if not expression.fields:
-                    raise ExpressionError("it uses no field, so there is nothing to draw.")
-                self._components(expression, place)
-            except ExpressionError as error:
-                raise place.error(f"the formula of '{name}': {error}") from None
+            if variable.expr is not None:
+                expression = self._formula(name, variable.expr, place)
+            elif variable.reduction:
+                reduction, of = variable.reduction
+                operand = self._field(of, place) if of == name else self.named(of, place)
+                if not operand.fields:
+                    raise place.error(
+                        f"'{of}' does not change with time. Name something that does."
+                    )
+                expression = operand.over_time(reduction)
+            else:
+                expression = self._field(name, place, " Or give it an 'expr'.")
             self._known[self._open.pop()] = expression
         return self._known[name]
+
+    def _field(self, name: str, place: Place, advice: str = "") -> Expression:
+        if name not in self._fields:
+            raise place.error(self._unknown(name, self._fields) + advice)
+        self._info(name, place)
+        return Expression.of_field(name)
+
+    def _formula(self, name: str, text: str, place: Place) -> Expression:
+        try:
+            expression = Expression.parse(text, self._term)
+            if not expression.all_fields:
+                raise ExpressionError("it uses no field, so there is nothing to draw.")
+            self._components(expression, place)
+        except ExpressionError as error:
+            raise place.error(f"the formula of '{name}': {error}") from None
+        return expression
+
+    def _place(self, name: str, key: str) -> Place:
+        return self._source.place("variables", name, key)
 
     def _term(self, name: str) -> Expression:
         """In a formula a field's name always means the field, so `p: {expr: 1.2 * p}` works."""
         constants = {"pi": math.pi, **self._source.campaign.constants}
         if name in self._fields:
             return Expression.of_field(name)
-        if name in self._plain_variables():
+        if name in self._derived_variables():
             return self._own(name)
         if name in constants:
             return Expression(constants[name])
-        known = [*self._fields, *self._plain_variables(), *self._source.campaign.constants]
+        known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
         raise ExpressionError(f"unknown name '{name}'. {suggest(name, known)}")
 
-    def _plain_variables(self) -> list[str]:
-        return [name for name, variable in self._variables.items() if variable.expr]
+    def _derived_variables(self) -> list[str]:
+        return [name for name, v in self._variables.items() if v.expr or v.reduction]
 
     def _unknown(self, name: str, known: list[str] | set[str]) -> str:
         return f"{self._inputs.case.case.path} has no field '{name}'. {suggest(name, known)}"
@@ -126,16 +198,16 @@ class Resolver:
             raise place.error(str(error)) from None
 
     def _components(self, expression: Expression, place: Place) -> int | None:
-        infos = {field: self._info(field, place) for field in expression.fields}
+        infos = {field: self._info(field, place) for field in expression.all_fields}
         known = {field: info.components for field, info in infos.items() if info}
         return expression.components(known) if len(known) == len(infos) else None
 
     def _check_baseline(self, scalar: Expression, place: Place) -> None:
         baseline = self._inputs.baseline
         if baseline is None:
-            raise place.error("a delta needs a baseline. Add 'baseline: FOLDER' to the campaign.")
-        steps = [step for step in self._inputs.partners if step] or baseline.steps
-        for field in scalar.fields:
+            raise place.error("this needs a baseline. Add 'baseline: FOLDER' to the campaign.")
+        steps = [*filter(None, self._inputs.partners), *self._inputs.window] or baseline.steps
+        for field in scalar.all_fields:
             if field not in (names := baseline.names(steps)):
                 raise place.error(
                     f"the baseline {baseline.case.path} has no field '{field}'. "

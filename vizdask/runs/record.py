@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from vizdask.engines.work import RANGE_FACTS
 from vizdask.events import Event
 
 FORMAT_VERSION = 1
@@ -14,10 +15,13 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
     record: dict[str, Any] = {"version": FORMAT_VERSION, "state": "interrupted"}
     jobs: dict[str, dict[str, Any]] = {}
     attempts, failures, warnings = [], [], []
-    ranges, coverage, peaks = {}, {}, dict[str, int]()
+    ranges: dict[str, dict[str, Any]] = {fact: {} for fact in RANGE_FACTS}
+    coverage, peaks = dict[str, float](), dict[str, int]()
     for event in events:
         kind, time = event["event"], event["time"]
         facts = {key: value for key, value in event.items() if key not in ("event", "time")}
+        for fact in ranges.keys() & event.keys():
+            ranges[fact][event["name"]] = event[fact]
         if kind == "run_started":
             record.update(started=time, vizdask=event["vizdask"], plan=event["plan"])
         elif kind == "run_ended":
@@ -31,12 +35,9 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
             stage = jobs[event["job"]]["stage"]
             if event["peak_bytes"]:
                 peaks[stage] = max(peaks.get(stage, 0), event["peak_bytes"])
-            if "range" in event:
-                ranges[event["name"]] = event["range"]
             if "coverage" in event:
-                coverage[event["name"]] = round(event["coverage"], 4)
-        elif kind == "range_kept":
-            ranges[event["name"]] = event["range"]
+                least = min(event["coverage"], coverage.get(event["name"], 1.0))
+                coverage[event["name"]] = round(least, 4)
         elif kind == "task_failed":
             failures.append(facts)
         elif kind == "warning" and event["message"] not in warnings:
@@ -44,7 +45,8 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
     return record | {
         "jobs": list(jobs.values()),
         "attempts": attempts,
-        "ranges": ranges,
+        "ranges": ranges["range"],
+        "delta_ranges": ranges["delta_range"],
         "coverage": coverage,
         "peak_bytes": peaks,
         "failures": failures,

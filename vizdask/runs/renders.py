@@ -1,128 +1,181 @@
-"""Variables × views × steps: which frames there are, and what each one depends on."""
+"""Cases × views × variables: which renders there are, and what each one depends on."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 
-from vizdask.campaign.expressions import Expression
+from vizdask.campaign.expressions import Expression, Statistic
 from vizdask.campaign.load import CampaignFile
-from vizdask.campaign.schema import View
-from vizdask.engines.specs import Frame
+from vizdask.campaign.view import View
+from vizdask.engines.specs import Look
+from vizdask.engines.work import Frame
 from vizdask.files import fingerprint
-from vizdask.render.camera import Viewport
-from vizdask.render.layout import viewport_of
+from vizdask.render.layout import Captions, Layout, layout_of
 from vizdask.runs import views
 from vizdask.runs.inputs import Catalogue, Inputs
 from vizdask.runs.quantities import Quantity, Resolver
+from vizdask.runs.stances import Stance, Stances
+from vizdask.runs.tasks import STEPS_PER_TASK
+from vizdask.runs.timeline import Moment, Steps, Timeline
 from vizdask.schema import StageName
-from vizdask.units import counted
 
-# Raise this when the same inputs would give other pixels, or stored files change their layout.
-PICTURE_VERSION = 1
+_PANELS = {"plain": 1, "delta": 1, "pair": 2, "compare": 3}
 
 
 @dataclass(frozen=True)
-class Stance:
-    """A view of one case."""
+class Side:
+    """The case of a render, or its baseline."""
 
-    name: str
-    view: View
-    viewport: Viewport
-    catalogue: Catalogue
-    patches: tuple[str, ...]
-    height: Expression | None  # of an iso-surface
-    key: str
+    stance: Stance
+    windows: Mapping[Statistic, Sequence[Steps]]  # also of statistics inside others
+
+    def key_of(self, statistic: Statistic) -> str:
+        catalogue, fields = self.stance.catalogue, statistic.of.fields
+        steps = [step for run in self.windows[statistic] for step in catalogue.having(fields, run)]
+        inner = [self.key_of(other) for other in statistic.of.statistics]
+        stamps = [catalogue.stamps(fields, step) for step in steps]
+        return fingerprint(self.stance.key, statistic, stamps, inner)
+
+
+@dataclass(frozen=True)
+class Run:
+    """The frames that one task draws, and the steps that are read for them on each side."""
+
+    number: int
+    frames: tuple[Frame, ...]
+    steps: tuple[Steps, ...]
 
 
 @dataclass(frozen=True)
 class Render:
-    """One variable on one view."""
+    """One variable on one view of one case."""
 
-    variable: str
+    output: tuple[str, str]
     quantity: Quantity
     stage: StageName
-    stance: Stance
-    baseline: Stance | None
-    frames: tuple[Frame, ...]
+    sides: tuple[Side, ...]
+    look: Look
+    runs: tuple[Run, ...]
+
+    @property
+    def stance(self) -> Stance:
+        return self.sides[0].stance
+
+    @property
+    def is_still(self) -> bool:
+        return not self.quantity.fields and not self.stance.height and not self.view.sweep
+
+    @property
+    def view(self) -> View:
+        return self.stance.subject.view
 
 
 class Renders:
-    def __init__(self, source: CampaignFile, inputs: Inputs) -> None:
-        self.notes: list[str] = []
-        self._source, self._inputs = source, inputs
-        self._resolver = Resolver(source, inputs)
-        self._viewport = viewport_of(source.campaign.size, source.campaign.annotations)
-        views.check_picture(source)
+    """Of one case."""
+
+    def __init__(
+        self, source: CampaignFile, inputs: Inputs, stances: Stances, notes: list[str]
+    ) -> None:
+        self._source, self._inputs, self._stances, self._notes = source, inputs, stances, notes
+        self._resolver, self._timeline = Resolver(source, inputs), Timeline(source, inputs, notes)
 
     def of_view(self, name: str) -> Iterator[Render]:
-        campaign = self._source.campaign
-        view, stance, baseline = campaign.views[name], self._stance(name, self._inputs.case), None
-        for variable in dict.fromkeys(view.variables or campaign.variables):
+        view, height = self._source.campaign.views[name], self._height(name)
+        for variable in self._source.campaign.variables_of(name):
             quantity = self._resolver.quantity(variable)
-            if view.iso and (quantity.is_delta or quantity.streaks):
-                cause = f"'{variable}' is a LIC or a delta, which an iso-surface cannot show"
+            if height and (quantity.mode == "delta" or quantity.streaks or quantity.statistics):
+                cause = f"'{variable}' is a LIC, delta or statistic, which no iso-surface can show"
                 if view.variables:
                     raise self._source.place("views", name, "variables").error(
                         f"{cause}. Remove it."
                     )
-                self.notes.append(f"{name}: {cause}; it is left out.")
+                self._notes.append(f"{name}: {cause}; it is left out.")
                 continue
-            if quantity.is_delta and self._inputs.baseline:
-                baseline = baseline or self._stance(name, self._inputs.baseline, stance.key)
-            subtracted = baseline if quantity.is_delta else None
-            frames = self._frames(variable, quantity, stance, subtracted)
-            stage = campaign.variables[variable].stage_or_default
-            yield Render(variable, quantity, stage, stance, subtracted, frames)
+            if height and quantity.mode == "compare":  # two iso-surfaces have no points in common
+                quantity = replace(quantity, mode="pair", legends=quantity.legends[:1])
+            yield self._render(name, variable, quantity, height)
 
-    def _stance(self, name: str, catalogue: Catalogue, seen_like: str = "") -> Stance:
-        view, height = self._source.campaign.views[name], None
-        patches = views.patch_names(self._source, name, catalogue.case)
-        views.check_plane(self._source, name, catalogue.case)
-        for field in view.iso or ():
-            height = self._resolver.named(field, self._source.place("views", name, "iso"))
-        shape = view.model_dump(exclude={"variables", "title", "surface"}, exclude_defaults=True)
-        key = fingerprint(
-            PICTURE_VERSION, catalogue.identity, shape, patches, height, self._viewport, seen_like
+    def _height(self, name: str) -> Expression | None:
+        for field in self._source.campaign.views[name].iso or ():
+            place = self._source.place("views", name, "iso")
+            if (height := self._resolver.named(field, place)).statistics:
+                raise place.error(
+                    f"'{field}' is a statistic, and those are taken only on slices and surfaces. "
+                    "Name a field, such as one that the solver has averaged."
+                )
+            return height
+        return None
+
+    def _render(
+        self, name: str, variable: str, quantity: Quantity, height: Expression | None
+    ) -> Render:
+        campaign, inputs = self._source.campaign, self._inputs
+        layout = self._layout(name, _PANELS[quantity.mode])
+        catalogues = [inputs.case]
+        if quantity.mode != "plain" and inputs.baseline:
+            catalogues.append(inputs.baseline)
+        sides = tuple(
+            Side(
+                self._stances.of(name, layout.viewport, catalogue, height),
+                self._windows(variable, quantity.statistics, catalogue),
+            )
+            for catalogue in catalogues
         )
-        return Stance(name, view, self._viewport, catalogue, patches, height, key)
-
-    def _frames(
-        self, variable: str, quantity: Quantity, stance: Stance, baseline: Stance | None
-    ) -> tuple[Frame, ...]:
-        inputs, frames, skipped = self._inputs, [], []
-        fields = sorted({*quantity.fields, *(stance.height.fields if stance.height else ())})
+        fields = sorted({*quantity.fields, *(height.fields if height else ())})
+        moments, time = self._timeline.moments(name, variable, fields, catalogues)
         shown = fingerprint(
-            stance.key, baseline and baseline.key, quantity.scalar, quantity.streaks
+            [(side.stance.key, [side.key_of(s) for s in quantity.statistics]) for side in sides],
+            (quantity.scalar, quantity.streaks, quantity.mode),
+            quantity.mode != "plain" and campaign.views[name].tolerance,
         )
-        for position, step in enumerate(inputs.steps):
-            sides, partner = [(inputs.case, step)], None
-            if baseline and inputs.case.fields(step).issuperset(fields):
-                partner = inputs.partners[position]
-                if partner is None:
-                    raise self._source.place("baseline").error(self._unpaired(step.name))
-                sides.append((baseline.catalogue, partner))
-            if not all(catalogue.fields(at).issuperset(fields) for catalogue, at in sides):
-                skipped.append(step.name)
-                continue
-            key = fingerprint(shown, [catalogue.stamps(fields, at) for catalogue, at in sides])
-            label = inputs.labels[position]
-            frames.append(Frame(position, label, step.name, partner.name if partner else None, key))
-        if not frames:
-            raise self._source.place("variables", variable).error(
-                f"no chosen step has all of {', '.join(fields)}. Check 'times'."
-            )
-        if skipped:
-            listed = ", ".join(skipped[:6]) + (", …" if len(skipped) > 6 else "")
-            self.notes.append(
-                f"{variable} skips {counted(len(skipped), 'step')} without values of "
-                f"{' or '.join(fields)}: t = {listed}."
-            )
-        return tuple(frames)
+        runs = []
+        for number, group in groupby(moments, lambda moment: moment.position // STEPS_PER_TASK):
+            part = list(group)
+            frames = tuple(self._frame(moment, shown, fields, catalogues) for moment in part)
+            runs.append(Run(number, frames, part[0].runs or ((),) * len(sides)))
+        stamps = [moment.stamp for moment in moments]
+        captions = self._captions(name, quantity, time, stamps) if campaign.annotations else None
+        look = Look(tuple(legend.colouring for legend in quantity.legends), layout, captions)
+        stage = campaign.variables[variable].stage_or_default
+        return Render((inputs.prefix + name, variable), quantity, stage, sides, look, tuple(runs))
 
-    def _unpaired(self, step: str) -> str:
-        assert self._inputs.baseline
-        steps = self._inputs.baseline.steps
-        return (
-            f"the baseline has no step for t = {step} (by 'pair: {self._source.campaign.pair}'). "
-            f"It has {counted(len(steps), 'step')} from {steps[0].name} to {steps[-1].name}. "
-            "Narrow 'times', or set 'pair' to one of time, nearest and index."
+    def _layout(self, name: str, panels: int) -> Layout:
+        campaign = self._source.campaign
+        layout = layout_of(campaign.size, campaign.annotations, panels, campaign.views[name].panels)
+        if min(layout.viewport[:2]) < 2:
+            raise self._source.place("size").error(f"{panels} panels do not fit. Enlarge it.")
+        return layout
+
+    def _windows(
+        self, variable: str, statistics: Sequence[Statistic], catalogue: Catalogue
+    ) -> dict[Statistic, list[Steps]]:
+        windows: dict[Statistic, list[Steps]] = {}
+        for statistic in statistics:
+            windows |= self._windows(variable, statistic.of.statistics, catalogue)
+            windows[statistic] = self._timeline.window(variable, statistic, catalogue)
+        return windows
+
+    def _frame(
+        self, moment: Moment, shown: str, fields: Sequence[str], catalogues: Sequence[Catalogue]
+    ) -> Frame:
+        sides = zip(catalogues, moment.steps, strict=False)
+        key = fingerprint(shown, [catalogue.stamps(fields, step) for catalogue, step in sides])
+        step, partner = (*(step.name for step in moment.steps), "", "")[:2]
+        stamp = moment.stamp if self._source.campaign.annotations else ""
+        return Frame(moment.position, stamp, step, partner or None, key)
+
+    def _captions(self, name: str, quantity: Quantity, time: str, stamps: list[str]) -> Captions:
+        view, inputs = self._source.campaign.views[name], self._inputs
+        case, baseline = views.case_names(inputs)
+        difference = f"{case} − {baseline}"
+        subject = {"plain": case, "delta": difference}.get(quantity.mode, "")
+        title = "  ·  ".join(filter(None, [subject, views.describe(view), time]))
+        units = f"  [{quantity.units}]" if quantity.units else ""
+        count = _PANELS[quantity.mode]
+        return Captions(
+            title if view.title is None else view.title,
+            re.sub(r"\d", "0", max(stamps, key=len)),
+            tuple(legend.label + units for legend in quantity.legends),
+            (baseline, case, difference)[:count] if count > 1 else (),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from vizdask.engines import specs
 from vizdask.engines.receipts import Receipt
+from vizdask.engines.work import Painting, Published, Stored
 from vizdask.files import TEMPORARY_SUFFIX, remove
 from vizdask.folders import OutputFolder
 from vizdask.runs.tasks import Task
@@ -24,8 +25,8 @@ def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
     remaining, wanted, new_segments = Remaining(), set[str](), set[str]()
     for task in tasks:
         reasons: Iterable[str | None] = ()
-        if isinstance(work := task.work, specs.Draw):
-            receipt, outputs = Receipt(work.receipt, work.root), work.outputs(work.range.settle())
+        if isinstance(work := task.work, Painting):
+            receipt, outputs = Receipt(work.receipt, work.root), work.outputs()
             why = {f: "forced" if force else receipt.why_not(f, key) for f, key in outputs.items()}
             remaining.frames[task.id] = len(work.frames_for({file for file in why if why[file]}))
             reasons = why.values()
@@ -42,7 +43,7 @@ def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
     # Samples and maps are made only for an output that needs them.
     needed: set[str] = set()
     for task in reversed(tasks):
-        stored = task.work if task.id in needed and isinstance(task.work, specs.Stored) else None
+        stored = task.work if task.id in needed and isinstance(task.work, Stored) else None
         if stored and (force or not stored.is_done()):
             wanted.add(task.id)
         if task.id in wanted:
@@ -59,10 +60,10 @@ def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
 def forget(tasks: Iterable[Task]) -> None:
     """For --force: nothing that these tasks made before counts any longer."""
     for task in tasks:
-        if isinstance(work := task.work, specs.Stored):
-            for path in work.targets.values() if isinstance(work, specs.Extract) else [work.target]:
+        if isinstance(work := task.work, Stored):
+            for path in work.products():
                 path.unlink(missing_ok=True)
-        else:
+        elif isinstance(work, Published):
             Receipt(work.receipt, work.root).revoke()
 
 
@@ -70,10 +71,10 @@ def remove_surplus_frames(tasks: Iterable[Task]) -> None:
     """Frames that we wrote for steps no longer chosen would pass for part of the sequence."""
     draws = defaultdict(list)
     for task in tasks:
-        if isinstance(task.work, specs.Draw):
+        if isinstance(task.work, Painting):
             draws[task.work.receipt.parent].append(task.work)
     for folder, works in draws.items():
-        planned = {w.file(f, kind) for w in works for f in w.series.frames for kind in w.formats}
+        planned = {w.file(f, kind) for w in works for f in w.frames for kind in w.formats}
         for path in folder.glob("[0-9]*.jsonl"):
             receipt = Receipt(path, works[0].root)
             for file in receipt.files():
@@ -91,7 +92,7 @@ def remove_temporaries(output: OutputFolder, tasks: Iterable[Task]) -> None:
     for task in tasks:
         if task.output:
             folders.add(output.frames(*task.output).parent)
-        if isinstance(task.work, specs.Draw):
+        if isinstance(task.work, Painting):
             folders.update([task.work.folder, task.work.receipt.parent])
     for folder in folders:
         for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vizdask.engines.specs import Work
+from vizdask.engines.work import Work
 from vizdask.hardware.memory import Estimate
 from vizdask.schema import StageName
 

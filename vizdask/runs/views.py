@@ -1,16 +1,18 @@
 """Checking a view against the case, before anything is submitted."""
 
+import math
 from fnmatch import fnmatchcase
 
 import numpy as np
 
 from vizdask.campaign.load import CampaignFile
-from vizdask.campaign.schema import View
+from vizdask.campaign.view import View
 from vizdask.cases.model import Case
 from vizdask.cases.planes import bounds_if_missed
 from vizdask.errors import suggest
 from vizdask.render.camera import check_camera
 from vizdask.render.layout import SMALLEST_ANNOTATED
+from vizdask.runs.inputs import Inputs
 
 
 def check_picture(source: CampaignFile) -> None:
@@ -19,6 +21,10 @@ def check_picture(source: CampaignFile) -> None:
     if "mp4" in campaign.formats and (width % 2 or height % 2):
         raise source.place("size").error(
             f"an MP4 needs an even width and height. Use [{width // 2 * 2}, {height // 2 * 2}]."
+        )
+    if "mp4" in campaign.formats and not _has_encoder():
+        raise source.place("formats").error(
+            "this build of PyAV has no x264 encoder. Install its wheel, or set 'formats: [png]'."
         )
     if campaign.annotations and (width < SMALLEST_ANNOTATED[0] or height < SMALLEST_ANNOTATED[1]):
         raise source.place("size").error(
@@ -32,24 +38,30 @@ def check_picture(source: CampaignFile) -> None:
             raise source.place("views", name, "camera", "up").error(str(error)) from None
 
 
+def _has_encoder() -> bool:
+    import av  # FFmpeg is large, and PNGs need none of it
+
+    return "libx264" in av.codecs_available
+
+
 def check_plane(source: CampaignFile, name: str, case: Case) -> None:
-    plane = source.campaign.views[name].slice
-    if plane is None:
-        return
-    bounds = bounds_if_missed(case, *map(np.array, plane.origin_and_normal()))
-    if bounds is not None:
+    view = source.campaign.views[name]
+    for plane in dict.fromkeys(view.planes()[:1] + view.planes()[-1:]):
+        bounds = bounds_if_missed(case, *map(np.array, plane))
+        if bounds is None:
+            continue
         bounds = np.round(bounds, 3 - int(np.log10(np.ptp(bounds, axis=0).max() or 1))) + 0.0
         spans = ", ".join(
             f"{a} from {lo:g} to {hi:g}" for a, lo, hi in zip("xyz", *bounds, strict=True)
         )
-        raise source.place("views", name, "slice").error(
+        raise source.place("views", name, "sweep" if view.sweep else "slice").error(
             f"the plane lies outside the mesh of {case.path}, which spans {spans}. Move it inside."
         )
 
 
-def patch_names(source: CampaignFile, name: str, case: Case) -> tuple[str, ...]:
-    """The patches that a surface's patterns choose, by name or by group."""
-    patterns = source.campaign.views[name].surface or ()
+def patch_names(source: CampaignFile, name: str, key: str, case: Case) -> tuple[str, ...]:
+    """The patches that the patterns of a `surface` or `body` choose, by name or by group."""
+    patterns = getattr(source.campaign.views[name], key) or ()
     patches = case.patches() if patterns else []
     chosen: set[str] = set()
     for index, pattern in enumerate(patterns):
@@ -57,7 +69,7 @@ def patch_names(source: CampaignFile, name: str, case: Case) -> tuple[str, ...]:
         found = found or {patch.name for patch in patches if pattern in patch.groups}
         if not found:
             known = [word for patch in patches for word in (patch.name, *patch.groups)]
-            raise source.place("views", name, "surface", index).error(
+            raise source.place("views", name, key, index).error(
                 f"{case.path} has no patch '{pattern}'. {suggest(pattern, known)}"
             )
         chosen |= found
@@ -72,6 +84,29 @@ def describe(view: View) -> str:
         if len(axes) == 1:
             return f"slice at {'xyz'[axes[0]]} = {origin[axes[0]]:g}"
         return f"slice through ({', '.join(f'{value:g}' for value in origin)})"
+    if view.sweep:
+        return "sweep"
     if view.iso:
         return "iso-surface " + "".join(f"{name} = {level:g}" for name, level in view.iso.items())
     return ", ".join(view.surface or ())
+
+
+def sweep_stamps(view: View) -> list[str]:
+    """Where each plane of a sweep is: its coordinate, or else how far it has moved."""
+    origins, normals = np.array(view.planes()).swapaxes(0, 1)
+    axes = np.flatnonzero(normals[0])
+    if len(axes) == 1:
+        name, places = "xyz"[axes[0]], origins[:, axes[0]]
+    else:
+        name, places = "s", np.linalg.norm(origins - origins[0], axis=1)
+    decimals = max(1 - math.floor(math.log10(abs(places[1] - places[0]))), 0)
+    numbers = [f"{round(place, decimals) + 0.0:.{decimals}f}" for place in places]
+    return [f"{name} = {number.replace('-', '−')}" for number in numbers]
+
+
+def case_names(inputs: Inputs) -> tuple[str, str]:
+    """Of the case and the baseline. Folders of one name are told apart by those above them."""
+    case, baseline = inputs.case.case.path, (inputs.baseline or inputs.case).case.path
+    if inputs.name or case.name != baseline.name or case == baseline:
+        return inputs.name or case.name, baseline.name
+    return f"{case.parent.name}/{case.name}", f"{baseline.parent.name}/{baseline.name}"

@@ -1,0 +1,19 @@
+"""Draws the pictures of views.md again: python docs/make_pictures.py"""
+
+import re
+from pathlib import Path
+
+from PIL import Image
+
+import vizdask
+
+DOCS = Path(__file__).parent
+STREAKS = ("flow", "shear", "wake")  # shown as a detail, since halving would erase them
+
+if __name__ == "__main__":
+    output = vizdask.run(DOCS.parent / "examples/gallery.yaml", partition="local").output
+    for view, variable in re.findall(r"pictures/(\w+)-(\w+)\.jpg", (DOCS / "views.md").read_text()):
+        frames = sorted((output / view / variable).glob("*.png"))
+        with Image.open(frames[len(frames) // 3]) as frame:
+            half = frame.crop((240, 240, 1200, 780)) if variable in STREAKS else frame.reduce(2)
+            half.save(DOCS / "pictures" / f"{view}-{variable}.jpg", quality=75)

@@ -1,0 +1,51 @@
+"""Decomposition leaves no trace in iso-surfaces or patch surfaces."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tests.support import foam
+from tests.support.campaigns import pixels, render
+from vizdask.campaign.expressions import Expression
+from vizdask.cases import open_case
+from vizdask.render.contours import Contourer
+
+FIELDS = {"r": lambda x, y, z, t: np.sqrt((x - 0.5) ** 2 + (y - 0.5) ** 2 + (z - 0.5) ** 2)}
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    folder, cells = tmp_path_factory.mktemp("cubes"), foam.hexes(16)
+    return [
+        foam.write_case(folder / "whole", cells, FIELDS),
+        foam.write_case(folder / "split", cells, FIELDS, piece_of=lambda c: (c > 0.44) @ [1, 2, 4]),
+    ]
+
+
+def test_an_iso_surface_of_eight_pieces_is_closed_and_as_large_as_that_of_one(cases):
+    areas = []
+    for case in map(open_case, cases):
+        contourer = Contourer(case, Expression.of_field("r"), 0.3, lambda note: None)
+        edges, area = Counter(), 0.0
+        for part in contourer.parts([(case.steps()[0], [])], smooth=True, known=None):
+            vertices, triangles = part.cut.fans.triangles()
+            hub, one, other = vertices[triangles.T]
+            area += np.linalg.norm(np.cross(one - hub, other - hub), axis=1).sum() / 2
+            edges.update(zip(map(tuple, one.round(10)), map(tuple, other.round(10)), strict=True))
+        assert all(edges[end, start] == count for (start, end), count in edges.items())
+        areas.append(area)
+    assert areas[1] == pytest.approx(areas[0], rel=1e-6)
+    assert areas[0] == pytest.approx(4 * np.pi * 0.3**2, rel=0.05)
+
+
+def test_pictures_show_neither_cracks_nor_the_faces_between_pieces(cases, tmp_path):
+    inside = {"position": [0.1, 0.1, 0.2], "target": [1, 1, 1], "projection": "perspective"}
+    views = {"iso": {"iso": {"r": 0.3}}, "room": {"surface": "*", "camera": inside}}
+    for case in cases:
+        variables = {"r": {"range": [0, 1]}}
+        render(tmp_path / case.name, case=case, variables=variables, views=views, size=[200, 200])
+    for view in views:
+        whole, split = (pixels(tmp_path / case.name, f"{view}/r") for case in cases)
+        assert whole.std() > 10
+        np.testing.assert_allclose(split, whole, atol=2)

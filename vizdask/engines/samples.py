@@ -1,0 +1,39 @@
+"""Reading stored samples back."""
+
+import numpy as np
+
+from vizdask.arrayfile import ArrayFile
+from vizdask.arrays import Array
+from vizdask.campaign.expressions import Statistic
+from vizdask.engines.specs import Sampled
+from vizdask.errors import InputError
+
+ALL_STEPS = "all"  # the one step that a statistic's file has
+
+
+class Samples:
+    def __init__(self, sampled: Sampled) -> None:
+        self._fields = {field: ArrayFile(path) for field, path in sampled.fields.items()}
+        self._statistics = {key: ArrayFile(path) for key, path in sampled.statistics.items()}
+
+    def at(self, step: str, rows: slice | None = None) -> dict[str | Statistic, Array]:
+        """Raises `InputError` for a step whose data could not be read."""
+        values: dict[str | Statistic, Array] = {}
+        for field, file in self._fields.items():
+            values[field] = checked(file, step).rows(step, rows)
+        for statistic, file in self._statistics.items():
+            values[statistic] = checked(file, ALL_STEPS).rows(ALL_STEPS, rows)
+        return values
+
+    def in_pieces(self, step: str, pieces: list[int]) -> dict[str | Statistic, Array]:
+        """Of geometry that changes with the step, which is stored piece by piece."""
+        return {
+            field: np.concatenate([checked(file, step)[f"{step}/{piece}"] for piece in pieces])
+            for field, file in self._fields.items()
+        }
+
+
+def checked(file: ArrayFile, step: str) -> ArrayFile:
+    if problem := file.meta.get("problems", {}).get(step):
+        raise InputError(problem)
+    return file

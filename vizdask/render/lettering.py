@@ -1,0 +1,15 @@
+"""The one font, and its colours."""
+
+import functools
+from pathlib import Path
+
+from PIL import ImageFont
+
+INK, FAINT_INK = (28, 32, 38), (84, 90, 98)
+
+_FONT = Path(__file__).parent / "fonts" / "DejaVuSans.ttf"
+
+
+@functools.lru_cache(maxsize=16)
+def font(size: float) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(_FONT, max(size, 4), layout_engine=ImageFont.Layout.BASIC)

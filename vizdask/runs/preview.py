@@ -1,0 +1,59 @@
+"""One small frame of every render: the campaign cut down, run as usual, and put on one sheet."""
+
+from dataclasses import replace
+
+from vizdask.campaign.load import CampaignFile, load_campaign
+from vizdask.campaign.view import View
+from vizdask.engines.work import Painting
+from vizdask.events import Listener
+from vizdask.files import published
+from vizdask.render.layout import SMALLEST_ANNOTATED
+from vizdask.render.sheet import contact_sheet
+from vizdask.runs import views
+from vizdask.runs.execute import Result, execute
+from vizdask.runs.inputs import SKETCH_STEPS
+from vizdask.runs.plan import Options, make_plan, output_of
+
+_LONGEST_SIDE = 800
+_HEADING = (
+    "The last step and the middle of a sweep, with automatic ranges from that frame. "
+    f"Statistics of up to {SKETCH_STEPS} steps."
+)
+
+
+def preview(options: Options, listener: Listener) -> Result:
+    """The result's `output` is the sheet."""
+    source = load_campaign(options.campaign)
+    views.check_picture(source)  # as the real run would
+    output, sketch = output_of(options, source), _sketch(source)
+    plan = make_plan(replace(options, output=output.private / "preview"), sketch)
+    result = execute(plan, listener)
+    sheet = output.root / "preview.png"
+    if result.state != "interrupted":
+        frames = [
+            (" / ".join(task.output), None if work.missing() else work.file(work.frames[0], "png"))
+            for task in plan.tasks
+            if task.output and isinstance(work := task.work, Painting)
+        ]
+        with published(sheet) as temporary:
+            contact_sheet(_HEADING, frames, sketch.campaign.size).save(temporary, "PNG")
+    return replace(result, output=sheet)
+
+
+def _sketch(source: CampaignFile) -> CampaignFile:
+    campaign = source.campaign
+    drawn = {name: _shorter(view) for name, view in campaign.views.items() if not view.command}
+    if not drawn:
+        raise source.place("views").error("commands have no preview. Use 'vizdask run'.")
+    least = max(small / side for small, side in zip(SMALLEST_ANNOTATED, campaign.size, strict=True))
+    scale = min(max(_LONGEST_SIDE / max(campaign.size), least), 1)
+    size = tuple(round(side * scale) for side in campaign.size)
+    smaller = campaign.model_copy(update={"size": size, "formats": ("png",), "views": drawn})
+    return CampaignFile(smaller, source.document, is_sketch=True)
+
+
+def _shorter(view: View) -> View:
+    """A sweep keeps its ends, which the camera fits."""
+    return view.model_copy(
+        update={"sweep": view.sweep and view.sweep.model_copy(update={"frames": 3})}
+    )

@@ -1,7 +1,7 @@
 """The small interface between result formats and everything that draws."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -9,8 +9,11 @@ import numpy as np
 
 from vizdask.arrays import Array
 
-# "boundary" has values of its own; a "seam" joins two pieces; "other" is empty, wedge or cyclic.
-PatchKind = Literal["boundary", "seam", "other"]
+# "boundary" has values of its own, and "other" takes its cells'. A "seam" joins two pieces.
+# "skin" is like "other", but some of its faces may be seams: many formats do not say which.
+# A "sheet" is surface data. Each of its faces is a cell of its own; such faces come last.
+PatchKind = Literal["boundary", "other", "seam", "skin", "sheet"]
+Association = Literal["cell", "point"]
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,21 @@ class Step:
     name: str
 
 
+TIMELESS = Step(0.0, "steady")
+
+
 @dataclass(frozen=True)
 class FieldInfo:
     components: int
     units: str
+    association: Association = "cell"
+
+
+@dataclass(frozen=True)
+class Outline:
+    cells: int
+    bounds: Array  # (low, high)
+    is_solid: bool  # false if it has only sheets
 
 
 @dataclass(frozen=True)
@@ -50,12 +64,19 @@ class Mesh:
         ranges = [np.arange(patch.start, patch.start + patch.size) for patch in patches]
         return np.concatenate([np.empty(0, np.int64), *ranges])
 
+    def solid(self) -> "Mesh":
+        """Without its sheets. Everything keeps its number."""
+        patches = tuple(patch for patch in self.patches if patch.kind != "sheet")
+        count = min((p.start for p in self.patches if p.kind == "sheet"), default=len(self.owner))
+        offsets, owner = self.face_offsets[: count + 1], self.owner[:count]
+        return replace(self, face_offsets=offsets, owner=owner, patches=patches)
+
     def seam_points(self) -> Array:
-        """The points that other pieces have too."""
+        """The points that other pieces have too, or may have."""
         labels = [
             self.face_points[self.face_offsets[p.start] : self.face_offsets[p.start + p.size]]
             for p in self.patches
-            if p.kind == "seam"
+            if p.kind in ("seam", "skin")
         ]
         return np.unique(np.concatenate([np.empty(0, np.int32), *labels]))
 
@@ -97,43 +118,74 @@ def merge_probes(probes: Sequence[Probe]) -> tuple[Probe, list[Array]]:
 
 
 class Case(Protocol):
-    """A result on disk. Every method raises `InputError` rather than return doubtful data."""
+    """A result on disk. Every method raises `InputError` rather than return doubtful data.
+
+    It is a small value that can be pickled, and threads may share it. What it says of the mesh
+    holds for the step given to `at`, or else for its first. Planning runs on a login node, so it
+    calls only the methods above `mesh`, and those load nothing large.
+    """
 
     @property
     def path(self) -> Path: ...
 
     @property
+    def format(self) -> str:
+        """A short name in lower case, such as "openfoam"."""
+
+    @property
     def layout(self) -> str:
         """The format and its variant, in words."""
 
-    @property
-    def piece_count(self) -> int: ...
-
     def steps(self) -> list[Step]:
-        """In rising order."""
+        """In rising order. A result without time has the one step `TIMELESS`."""
 
     def fields(self, step: Step) -> set[str]: ...
 
     def templates(self, step: Step) -> set[str]:
-        """Those of its fields that are instructions for the solver, not yet values."""
+        """Those of its fields whose values only the solver could work out."""
 
     def field_info(self, field: str, step: Step) -> FieldInfo: ...
 
-    def patches(self) -> list[Patch]:
-        """Those that users can name, with the first piece's sizes."""
+    def field_stamp(self, field: str, step: Step) -> object:
+        """A value that changes when the field does, and whose `repr` is stable."""
 
-    def cell_counts(self) -> tuple[int, int]:
-        """Cells in all, and in the largest piece; estimated where there are many pieces."""
+    def at(self, step: Step) -> "Case":
+        """The same result, with that step's mesh. It is called for every step, so it is quick."""
 
     def mesh_stamp(self) -> object:
-        """A value that changes when the mesh does."""
+        """Equal for two steps only if they certainly have the same mesh."""
 
-    def field_stamp(self, field: str, step: Step) -> object: ...
+    @property
+    def piece_count(self) -> int: ...
+
+    def parts(self) -> list[str]:
+        """The names of its regions or blocks, and of its patches."""
+
+    def patches(self) -> list[Patch]:
+        """Those that users can name. Their starts and sizes mean nothing."""
+
+    def cell_counts(self) -> tuple[int, int]:
+        """Cells in all, and the most that are in memory at once; estimated where that is dear."""
+
+    def outline(self) -> Outline | None:
+        """Exact. None if finding out would need more memory than a login node should give."""
 
     def point_blocks(self, piece: int) -> Iterator[Array]:
-        """A piece's points, a few at a time."""
+        """A piece's points, a few at a time; none at all where `outline` gives None."""
 
     def mesh(self, piece: int) -> Mesh: ...
 
+    def mesh_digest(self) -> str:
+        """Equal for two steps if their pieces, points and cells really are."""
+
     def read(self, field: str, step: Step, probe: Probe) -> Array:
-        """Values at the probe's cells, then at its faces: (len(probe), components) float32."""
+        """A cell field at the probe's cells, then its faces: (len(probe), components) float32.
+
+        The step has the mesh that the probe was made on. A piece without the field gives NaN.
+        """
+
+    def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
+        """Likewise a point field, at these rising points."""
+
+    def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
+        """Of its finite values or magnitudes, in double precision; None if there are none."""

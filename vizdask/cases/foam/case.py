@@ -2,20 +2,29 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from vizdask.arrays import Array
 from vizdask.cases.foam import fields, mesh
 from vizdask.cases.foam.parser import existing
-from vizdask.cases.model import FieldInfo, Mesh, Patch, Probe, Step
+from vizdask.cases.model import FieldInfo, Mesh, Outline, Patch, Probe, Step
 from vizdask.errors import Place, suggest
-from vizdask.files import stamp
+from vizdask.files import fingerprint, stamp
 
 _TIME = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _MESH = Path("constant/polyMesh")
 _PIECES_SAMPLED = 8
+
+
+def is_foam(path: Path) -> bool:
+    """Whether it is meant as an OpenFOAM case, however damaged."""
+    if not path.is_dir():
+        return path.suffix.lower() in (".foam", ".openfoam")
+    return any(re.fullmatch(r"constant|processors?[\d_-]*|.*\.foam", n) for n in _names(path))
 
 
 @dataclass(frozen=True)
@@ -24,7 +33,7 @@ class FoamCase:
     processors: int  # 0 when the reconstructed copy is read
 
     @classmethod
-    def open(cls, path: Path) -> "FoamCase":
+    def open(cls, path: Path, parts: Sequence[str] = ()) -> "FoamCase":
         if path.suffix.lower() in (".foam", ".openfoam") and not path.is_dir():
             path = path.parent
         if not path.is_dir():
@@ -50,6 +59,38 @@ class FoamCase:
         case = max(readable, key=lambda case: len(case.steps()))  # of equals, the reconstructed
         case._check_last_processor()
         return case
+
+    @property
+    def format(self) -> str:
+        return "openfoam"
+
+    def at(self, step: Step) -> "FoamCase":
+        return self
+
+    def parts(self) -> list[str]:
+        return [patch.name for patch in self.patches()]
+
+    def outline(self) -> Outline:
+        pieces = range(self.piece_count)
+        ends = [e for p in pieces for b in self.point_blocks(p) for e in (b.min(0), b.max(0))]
+        cells = sum(self.mesh(piece).cell_count for piece in pieces)
+        return Outline(cells, np.array([np.min(ends, axis=0), np.max(ends, axis=0)]), True)
+
+    def mesh_digest(self) -> str:
+        return fingerprint(self.mesh_stamp())
+
+    def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
+        raise Place(self._piece(piece) / step.name / field).error("it is not a point field.")
+
+    def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
+        sizes, none = [], np.empty(0, np.int64)
+        for piece in range(self.piece_count):
+            count = self.mesh(piece).cell_count
+            rows = self.read(
+                field, step, Probe(piece, count, (), np.arange(count), none, none, none)
+            )
+            sizes.append(rows[:, 0] if rows.shape[1] == 1 else np.linalg.norm(rows, axis=1))
+        return float(min(map(np.min, sizes))), float(max(map(np.max, sizes)))
 
     @property
     def layout(self) -> str:

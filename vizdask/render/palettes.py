@@ -25,7 +25,7 @@ def palette(name: str, folder: Path) -> bytes:
     if not (preset := _PRESET.fullmatch(name)):
         return _named(name)
     colours = preset_colours(folder / Path(preset["file"]).expanduser(), preset["name"], LEVELS)
-    return np.round(255 * colours.clip(0, 1)).astype(np.uint8).tobytes()
+    return bytes(np.round(255 * colours.clip(0, 1)).astype(np.uint8).tobytes())
 
 
 @functools.cache

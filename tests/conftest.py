@@ -1,11 +1,12 @@
 import contextlib
 import os
+import shutil
 import subprocess
 
 import pytest
 from hypothesis import settings
 
-from tests.support import minislurm
+from tests.support import minislurm, paraview
 from tests.support.campaigns import VIZDASK
 from vizdask.hardware.gpus import installed_gpus
 
@@ -68,6 +69,15 @@ def slurm(request, slurms, isolated, monkeypatch):
     monkeypatch.setenv("SLURM_CONF", cluster.environment["SLURM_CONF"])
     yield cluster
     cluster.clear()
+
+
+@pytest.fixture(scope="session")
+def pvbatch():
+    """Runs a script in the real pvbatch, as a user would by hand."""
+    for program in ("pvbatch", "xvfb-run"):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not on PATH")
+    return paraview.by_hand
 
 
 @pytest.fixture

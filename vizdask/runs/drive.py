@@ -14,7 +14,7 @@ from vizdask.clusters.network import LOOPBACK, scheduler_host
 from vizdask.clusters.plugin import Duty
 from vizdask.clusters.session import open_session
 from vizdask.clusters.sites import find_partitions
-from vizdask.engines.specs import Command
+from vizdask.engines.specs import Draw
 from vizdask.errors import InputError
 from vizdask.events import EventLog
 from vizdask.files import write_json
@@ -33,7 +33,7 @@ async def drive(plan: Plan, run_name: str, lease: Lease, events: EventLog) -> st
     interrupted = asyncio.Event()
     _catch_signals(interrupted)
     wiring = Wiring(run_name, "", plan.output.private, plan.options.interface, guarded=True)
-    draws = not all(isinstance(task.work, Command) for task in plan.remaining.tasks)
+    draws = any(isinstance(task.work, Draw) for task in plan.remaining.tasks)
     duty = Duty(True, ["vizdask.engines.draw" if draws else "vizdask.engines.command"])
     async with open_session(plan.host, wiring, duty, events) as session:
         events.emit("dashboard", url=dashboard_url(session.scheduler))

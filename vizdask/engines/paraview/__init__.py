@@ -1,0 +1,1 @@
+"""Views that ParaView draws: saved states and pvbatch scripts."""

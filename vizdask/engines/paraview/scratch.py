@@ -1,0 +1,66 @@
+"""A task's folder: our scripts for pvbatch, a stand-in for the case, and the raw frames."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from vizdask.cases.foam.case import FoamCase
+from vizdask.cases.foam.parser import existing
+from vizdask.engines.paraview.specs import Subject
+from vizdask.engines.work import Frame
+from vizdask.files import remove, temporary_beside
+
+_INSIDE = Path(__file__).with_name("inside")
+
+
+@dataclass(frozen=True)
+class Scratch:
+    path: Path
+    case_file: Path
+    decomposed: bool
+
+    @property
+    def frames(self) -> Path:
+        return self.path / "frames"
+
+    def file(self, frame: Frame) -> Path:
+        return self.frames / f"{frame.position:06d}.png"
+
+
+@contextmanager
+def scratch_for(subject: Subject) -> Iterator[Scratch]:
+    """It lies in the store, where the run removes it even if this task is killed."""
+    path, case = temporary_beside(subject.store / "paraview"), _foam(subject)
+    try:
+        path.mkdir(mode=0o700)
+        scratch = Scratch(path, path / "case" / case.path.name / "case.foam", case.processors > 0)
+        scratch.frames.mkdir()
+        for script in _INSIDE.glob("vizdask_*.py"):
+            shutil.copyfile(script, path / script.name)
+        # ParaView opens a case by a .foam file in it, and we write nothing into the user's.
+        scratch.case_file.parent.mkdir(parents=True)
+        scratch.case_file.touch()
+        for entry in case.path.iterdir():
+            if entry.is_dir() and entry.name != scratch.case_file.name:
+                scratch.case_file.with_name(entry.name).symlink_to(entry)
+        yield scratch
+    finally:
+        remove(path)
+
+
+def absent_file(subject: Subject, frame: Frame) -> str | None:
+    """For a piece that lacks a step, ParaView would show the nearest one in its place."""
+    case = _foam(subject)
+    pieces = [case.path / f"processor{rank}" for rank in range(case.processors)] or [case.path]
+    for piece in pieces:
+        for path in [piece / frame.step / field for field in subject.fields or ("",)]:
+            if not existing(path).exists():
+                return f"{path} is missing. Restore it, or leave the step out with 'times'."
+    return None
+
+
+def _foam(subject: Subject) -> FoamCase:
+    assert isinstance(subject.case, FoamCase)
+    return subject.case

@@ -1,0 +1,153 @@
+"""A `paraview` view checked against its case: which frames it has, and what they depend on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from vizdask.campaign.load import CampaignFile
+from vizdask.engines.paraview.specs import Subject
+from vizdask.engines.paraview.state import State
+from vizdask.engines.work import Frame
+from vizdask.errors import InputError, suggest
+from vizdask.files import fingerprint, stamp
+from vizdask.folders import OutputFolder
+from vizdask.runs.inputs import Inputs
+from vizdask.runs.quantities import Quantity, Resolver
+from vizdask.units import counted
+
+# Raise this when the same state would be replayed to other pixels.
+REPLAY_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ParaViewRender:
+    subject: Subject
+    quantity: Quantity | None  # None for a name that only the script knows
+    frames: tuple[Frame, ...]
+    key: str  # of the state or script, and the case
+
+
+class ParaViewRenders:
+    def __init__(
+        self,
+        source: CampaignFile,
+        inputs: Inputs,
+        name: str,
+        output: OutputFolder,
+        notes: list[str],
+    ) -> None:
+        self._source, self._inputs, self._name, self._notes = source, inputs, name, notes
+        self._view, self._store = source.campaign.views[name], output.store
+        assert self._view.paraview
+        self._settings = settings = self._view.paraview
+        kind = "script" if settings.state is None else "state"
+        self._place = source.place("views", name, "paraview", kind)
+        self._file = file = source.resolve(getattr(settings, kind))
+        self._resolver, self._fields = Resolver(source, inputs), inputs.case.names(inputs.steps)
+        self._loaded, self._needed = set[str](), set[str]()
+        try:
+            content = file.read_bytes()
+        except OSError as error:
+            beside = [
+                other.name for other in file.parent.glob("*.pvsm" if settings.state else "*.py")
+            ]
+            fix = suggest(file.name, beside) if beside else "Check the path."
+            raise self._place.error(f"{file} cannot be read: {error.strerror}. {fix}") from None
+        if kind == "script" and (not content.strip() or content.lstrip().startswith(b"<")):
+            raise self._place.error(f"{file} is no Python script. For a .pvsm, write 'state'.")
+        others = self._check_state() if kind == "state" else []
+        shaping = settings.readers, settings.arguments, settings.allow_blank, settings.ignore
+        self._key = fingerprint(REPLAY_VERSION, content, others, shaping, inputs.case.identity)
+
+    def __iter__(self) -> Iterator[ParaViewRender]:
+        for name in self._source.campaign.variables_of(self._name):
+            variable, quantity = self._source.campaign.variables[name], None
+            is_bare = variable.is_a_value and not (variable.expr or variable.reduction)
+            if self._settings.state or name in self._fields or not is_bare:
+                quantity = self._resolver.quantity(name)
+            if quantity and not quantity.is_plain:
+                self._leave_out(name)
+                continue
+            if variable.percentile or variable.lines:
+                self._notes.append(
+                    f"{self._name}: ParaView draws '{name}' without 'percentile' and 'lines'."
+                )
+            subject = self._subject(name, quantity)
+            if frames := self._frames(subject):
+                yield ParaViewRender(subject, quantity, frames, self._key)
+
+    def _check_state(self) -> list[object]:
+        """Gives the stamps of the other files that it reads."""
+        try:
+            state = State(self._file, self._settings.readers)
+        except InputError as error:
+            raise self._place.error(str(error)) from None
+        case = self._inputs.case.case
+        self._loaded, self._needed = state.loaded_fields(), state.needed_fields()
+        patches = {word for patch in case.patches() for word in (patch.name, *patch.groups)}
+        for kind, wanted, known in (
+            ("field", self._needed, self._fields),
+            ("patch", state.patches(), patches),
+        ):
+            if absent := wanted - known:
+                raise self._place.error(
+                    f"{self._file.name} uses the {kind} '{min(absent)}', which {case.path} lacks. "
+                    f"Change the state. {suggest(min(absent), known)}"
+                )
+        for file in state.other_files():
+            if not file.exists():
+                raise self._place.error(
+                    f"{self._file.name} also reads {file}, which is missing. Put it there, or "
+                    "correct its path in the state."
+                )
+        return [stamp(file) for file in state.other_files()]
+
+    def _leave_out(self, variable: str) -> None:
+        cause = f"'{variable}' is a LIC, a comparison or a statistic, which ParaView is not given"
+        if self._view.variables:
+            raise self._source.place("views", self._name, "variables").error(f"{cause}. Remove it.")
+        self._notes.append(f"{self._name}: {cause}; it is left out.")
+
+    def _subject(self, variable: str, quantity: Quantity | None) -> Subject:
+        catalogue, scalar = self._inputs.case, quantity.scalar if quantity else None
+        fields = self._needed.union(scalar.fields if scalar else ())
+        field = scalar.bare_field if scalar else None
+        info = catalogue.info(field, self._inputs.steps) if field else None
+        return Subject(
+            self._settings,
+            self._file,
+            catalogue.case,
+            variable,
+            scalar,
+            info.components if info else 0,
+            tuple(sorted(fields)),
+            tuple(sorted(self._fields - fields)),
+            any(step.time == 0 for step in catalogue.having(fields, self._inputs.steps)),
+            self._source.folder,
+            self._store,
+        )
+
+    def _frames(self, subject: Subject) -> tuple[Frame, ...]:
+        inputs, frames, skipped = self._inputs, [], []
+        shown, needs = (
+            fingerprint(self._key, subject.scalar, subject.with_zero),
+            " and ".join(subject.fields),
+        )
+        if not inputs.case.having(subject.fields, inputs.steps):
+            raise self._source.place("variables", subject.variable).error(
+                f"no chosen step has all of {needs}. Check 'times'."
+            )
+        for position in inputs.drawn:
+            step = inputs.steps[position]
+            if not (present := inputs.case.fields(step)).issuperset(subject.fields):
+                skipped.append(step.name)
+                continue
+            read = sorted(present & {*subject.fields, *self._loaded})
+            key = fingerprint(shown, step.name, inputs.case.stamps(read, step))
+            frames.append(Frame(position, f"t = {step.name}", step.name, None, key))
+        if skipped:
+            self._notes.append(
+                f"{inputs.prefix}{self._name}/{subject.variable} skips "
+                f"{counted(len(skipped), 'step')} without values of {needs}: "
+                f"t = {', '.join(skipped[:6])}{', …' * (len(skipped) > 6)}."
+            )
+        return tuple(frames)

@@ -55,8 +55,15 @@ def _memory_or_auto(text: Any) -> int | None:
     return None if str(text).lower() == "auto" else parse_memory(str(text))
 
 
+def file_name_for(text: str) -> str:
+    """The nearest name that is safe in a path and in a URL's last part."""
+    name = re.sub(r"[^\w .+,=@()\[\]-]+", "_", text)
+    name = re.sub(r"^\W+", "", name)[:100].encode()[:200].decode(errors="ignore")
+    return name.rstrip() or "_"
+
+
 def _name(text: Any) -> Any:
-    if not re.fullmatch(r"\w[\w .+,=@()\[\]-]{0,99}", str(text)) or str(text).endswith(" "):
+    if file_name_for(str(text)) != text:
         raise ValueError(
             f"'{text}' cannot name a file. Start with a letter or digit, use at most 100 letters, "
             "digits, spaces and . _ - + , = @ ( ) [ ], and put other text in 'label'."

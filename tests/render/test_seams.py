@@ -26,7 +26,7 @@ def cases(tmp_path_factory):
 def test_an_iso_surface_of_eight_pieces_is_closed_and_as_large_as_that_of_one(cases):
     areas = []
     for case in map(open_case, cases):
-        contourer = Contourer(case, Expression.of_field("r"), 0.3, lambda note: None)
+        contourer = Contourer(case, Expression.of_field("r"), 0.3, (), lambda note: None)
         edges, area = Counter(), 0.0
         for part in contourer.parts([(case.steps()[0], [])], smooth=True, known=None):
             vertices, triangles = part.cut.fans.triangles()

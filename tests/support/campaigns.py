@@ -76,7 +76,17 @@ def render(folder, threads=1, opengl=False, order=list, **keys):
     """Does a campaign's tasks in this process, for tests that are about pictures alone."""
     plan = make_plan(Options(write_campaign(folder, **keys)))
     pin = with_egl(pin_worker(0, []), list_devices(os.environ) if opengl else [])
-    phases = ("compile", "contour", "extract", "reduce", "measure", "draw", "join")
+    phases = (
+        "compile",
+        "survey",
+        "track",
+        "contour",
+        "extract",
+        "reduce",
+        "measure",
+        "draw",
+        "join",
+    )
     facts = {}
     for task in sorted(
         order(plan.remaining.tasks), key=lambda t: (phases.index(t.phase), len(t.after))

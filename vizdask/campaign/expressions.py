@@ -4,13 +4,14 @@ A value is an array of shape (samples, components), so a scalar broadcasts over 
 """
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from vizdask.arrays import Array
+from vizdask.campaign.names import AmbiguousNameError, hide_names
 from vizdask.errors import suggest
 
 MAX_LENGTH = 2000
@@ -44,7 +45,7 @@ def _of_vectors(function: Callable[[Array, Array], Array]) -> Callable[[Array, A
 
 def _vector(*parts: Array) -> Array:
     if any(part.shape[1] != 1 for part in parts):
-        raise ExpressionError("vector takes three scalars.")
+        raise ExpressionError("vector takes two or three scalars.")
     return np.hstack(np.broadcast_arrays(*parts))
 
 
@@ -102,17 +103,25 @@ class Expression:
         return cls(("field", name))
 
     @classmethod
-    def parse(cls, text: str, resolve: Callable[[str], "Expression"]) -> "Expression":
-        """`resolve` says what a name stands for, or raises `ExpressionError`."""
+    def parse(
+        cls, text: str, resolve: Callable[[str], "Expression"], known: Collection[str] = ()
+    ) -> "Expression":
+        """`resolve` says what a name stands for, or raises `ExpressionError`.
+
+        The `known` names need no quotes, whatever signs they hold.
+        """
         if len(text) > MAX_LENGTH:
             raise ExpressionError(f"it is longer than the limit of {MAX_LENGTH} characters.")
         try:
-            source = " ".join(text.split())
-            tree = _translate(ast.parse(source, mode="eval").body, resolve)
+            source, hidden = hide_names(text, known)
+            body = ast.parse(" ".join(source.split()), mode="eval").body
+            tree = _translate(body, lambda name: resolve(hidden.get(name, name)))
             if len(_terms(tree)) > _MAX_TERMS:
                 raise RecursionError
+        except AmbiguousNameError as error:
+            raise ExpressionError(str(error)) from None
         except SyntaxError as error:
-            where = f" at character {error.offset}" if error.offset else ""
+            where = f" at character {error.offset}" if error.offset and not hidden else ""
             raise ExpressionError(f"'{text}' is not a formula: {error.msg}{where}.") from None
         except (RecursionError, MemoryError, OverflowError):
             raise ExpressionError("it is too large or too deeply nested. Simplify it.") from None
@@ -199,6 +208,8 @@ def _translate(node: ast.expr, resolve: Callable[[str], Expression]) -> Tree:
             return apply(type(op).__name__, left, right)
         case ast.UnaryOp(sign, operand) if type(sign).__name__ in _OPERATORS:
             return apply(type(sign).__name__, operand)
+        case ast.Call(ast.Name(id="vector"), [x, y], []):
+            return apply("vector", x, y, ast.Constant(0))
         case ast.Call(ast.Name(id=name), arguments, []):
             if name not in _FUNCTIONS:
                 raise ExpressionError(f"unknown function '{name}'. {suggest(name, _FUNCTIONS)}")
@@ -216,7 +227,8 @@ def _evaluate(tree: Tree, fields: Values) -> Array:
         return np.full((1, 1), tree)
     operation, *operands = tree
     if operation == "field":
-        return np.asarray(fields[operands[0]], np.float64)
+        value = np.asarray(fields[operands[0]], np.float64)
+        return np.pad(value, ((0, 0), (0, 1))) if value.shape[1] == 2 else value  # a vector in 2D
     if operation == "over time":
         return np.asarray(fields[Statistic(operands[0], Expression(operands[1]))], np.float64)
     if operation == ".":

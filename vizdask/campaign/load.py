@@ -16,11 +16,12 @@ DEFAULT_NAME = "vizdask.yaml"
 class CampaignFile:
     campaign: Campaign
     document: Document
+    is_bare: bool = False  # a result that was named in place of a campaign
     is_sketch: bool = False  # cut down to one frame of each render
 
     @property
     def folder(self) -> Path:
-        return self.document.path.absolute().parent.resolve()
+        return Path.cwd() if self.is_bare else self.document.path.absolute().parent.resolve()
 
     def resolve(self, path: str) -> Path:
         return (self.folder / Path(path).expanduser()).resolve()
@@ -30,21 +31,18 @@ class CampaignFile:
 
 
 def load_campaign(path: Path) -> CampaignFile:
-    path = path.expanduser()
     if path.is_dir():
         path = path / DEFAULT_NAME
     if not path.exists():
         beside = [file.name for file in path.parent.glob("*.y*ml")]
-        fix = suggest(path.name, beside) if beside else f"Write a {DEFAULT_NAME}, or name a file."
+        fix = suggest(path.name, beside) if beside else "Name a campaign or a result."
         raise Place(path).error(f"there is no such campaign. {fix}")
     document = read_yaml(path)
     look_up_cameras(document)
-    source = CampaignFile(validate(document, Campaign), document)
-    _check_names(source)
-    return source
+    return CampaignFile(validate(document, Campaign), document)
 
 
-def _check_names(source: CampaignFile) -> None:
+def check_names(source: CampaignFile) -> None:
     campaign = source.campaign
     key, folders = ("cases", campaign.cases) if campaign.cases else ("views", campaign.views)
     for name in folders:

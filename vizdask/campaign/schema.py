@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from vizdask.campaign.values import at_most_one
+from vizdask.campaign.values import Texts, at_most_one
 from vizdask.campaign.variable import Variable
 from vizdask.campaign.view import Camera, View
 from vizdask.schema import Duration, FileName, MemoryOrAuto, OneOrMany, Section, Stage, keyword
 
 FORMAT_VERSION = 1
 MAX_PICTURE_SIDE = 8192
+DEFAULT_OUTPUT = "vizdask-out"
 
 Format = Literal["mp4", "png", "npy"]
 Pairing = Literal["time", "nearest", "index"]
@@ -38,7 +39,8 @@ class Campaign(Section):
     case: str | None = None
     cases: dict[FileName, str] | None = Field(None, min_length=1)
     baseline: str | None = None
-    output: str = "vizdask-out"
+    parts: Texts | None = None
+    output: str = DEFAULT_OUTPUT
     times: Times = Field(default_factory=lambda: Times.model_validate({}))
     pair: Annotated[Pairing, keyword(Pairing)] = "time"
     size: Annotated[tuple[Side, Side], BeforeValidator(_split_size)] = (1920, 1080)
@@ -50,8 +52,8 @@ class Campaign(Section):
     timeout: Duration | None = None
     constants: dict[str, float] = Field(default_factory=dict)
     cameras: dict[str, Camera] = Field(default_factory=dict)
-    variables: dict[FileName, Variable] = Field(min_length=1)
-    views: dict[FileName, View] = Field(min_length=1)
+    variables: dict[FileName, Variable] = Field(default_factory=dict, min_length=1)
+    views: dict[FileName, View] = Field(default_factory=dict, min_length=1)
     stages: dict[Stage, StageSize] = Field(default_factory=dict)
 
     @field_validator("times", mode="before")

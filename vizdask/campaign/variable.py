@@ -33,6 +33,7 @@ def _count_or_levels(value: Any) -> Any:
 
 
 class Variable(Section):
+    field: str | None = None
     expr: str | None = None
     lic: str | None = None
     delta: str | None = None
@@ -57,7 +58,7 @@ class Variable(Section):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        at_most_one(self, "expr", "lic", "delta", "compare", *get_args(Reduction))
+        at_most_one(self, "field", "expr", "lic", "delta", "compare", *get_args(Reduction))
         if self.color is not None and self.lic is None:
             raise wrong_key("color", "'color' goes with 'lic'. For a colour map, write 'cmap'.")
         for key in ("delta_range", "delta_cmap"):

@@ -96,6 +96,12 @@ class Probe:
     owners: Array  # for each face, the place of its cell in `cells`
     normals: Array  # (faces, 3), of length 1
 
+    @classmethod
+    def of_points(cls, piece: int, labels: Array) -> "Probe":
+        """For a point field, whose points stand in `cells`."""
+        none = np.empty(0, np.int64)
+        return cls(piece, 0, (), labels, none, none, np.empty((0, 3), np.float32))
+
     def __len__(self) -> int:
         return len(self.cells) + len(self.faces)
 

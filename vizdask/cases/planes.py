@@ -7,6 +7,7 @@ from vizdask.cases.model import Case
 
 # Coordinates are often stored in single precision, or as a few decimals.
 _ROUNDING = 2e-7
+_FLATNESS = 1e-6
 
 
 def heights_above(points: Array, origin: Array, normal: Array) -> Array:
@@ -20,8 +21,14 @@ def heights_above(points: Array, origin: Array, normal: Array) -> Array:
     return heights
 
 
-def bounds_of_case(case: Case) -> Array:
-    """(low, high), from a few points at a time."""
+def lies_in(points: Array, origin: Array, normal: Array) -> Array:
+    """For planar data, whose points may be off by the rounding of their other coordinates."""
+    reach = _FLATNESS * np.abs(points).max(initial=0) * np.linalg.norm(normal)
+    return np.abs(heights_above(points, origin, normal)) <= reach  # type: ignore[no-any-return]
+
+
+def _bounds(case: Case) -> Array:
+    """(low, high), from a few points at a time. Infinite if the case gives none."""
     low, high = np.full(3, np.inf), np.full(3, -np.inf)
     for piece in range(case.piece_count):
         for points in case.point_blocks(piece):
@@ -41,4 +48,6 @@ def bounds_if_missed(case: Case, origin: Array, normal: Array) -> Array | None:
             reaches_up |= bool((heights >= 0).any())
             if reaches_down and reaches_up:
                 return None
-    return bounds_of_case(case)
+    bounds = _bounds(case)
+    is_known = reaches_down or reaches_up  # a mesh may be too large to look at here
+    return bounds if is_known and not lies_in(bounds, origin, normal).all() else None

@@ -15,6 +15,7 @@ _PATH = click.Path(path_type=Path)
 _PROFILES = click.option(
     "--profiles", type=_PATH, metavar="DIR", help="Look for profiles here first."
 )
+_JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 _CAMPAIGN_OPTIONS = [
     click.argument("campaign", type=_PATH, default="."),
     click.option(
@@ -65,7 +66,8 @@ def main() -> None:
 def run(detach: bool, **options: Any) -> None:
     """Render a campaign.
 
-    CAMPAIGN is a YAML file, or a folder that holds vizdask.yaml (default: this one).
+    CAMPAIGN is a YAML file, a folder that holds vizdask.yaml (default: this one), or a result,
+    whose fields are then drawn on a slice through its middle.
     """
     if detach:
         from vizdask.cli.detach import run_detached
@@ -76,7 +78,7 @@ def run(detach: bool, **options: Any) -> None:
 
 @main.command()
 @_campaign_options
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@_JSON
 def plan(as_json: bool, **options: Any) -> None:
     """Show what run would do, and why. It submits and writes nothing."""
     from vizdask.monitor.plan_view import plain_console, show_plan
@@ -86,6 +88,45 @@ def plan(as_json: bool, **options: Any) -> None:
         click.echo(json.dumps(planned, indent=2))
     else:
         show_plan(planned, plain_console())
+
+
+@main.command()
+@click.argument("case", type=_PATH)
+@click.option("--ranges", is_flag=True, help="Also read each field's extremes at the last step.")
+@_JSON
+def inspect(case: Path, ranges: bool, as_json: bool) -> None:
+    """Show what a result holds."""
+    from vizdask.monitor.case_view import show_case
+    from vizdask.monitor.plan_view import plain_console
+    from vizdask.runs.inspection import describe_case
+
+    found = describe_case(case, ranges)
+    if as_json:
+        click.echo(json.dumps(found, indent=2))
+    else:
+        show_case(found, plain_console())
+    sys.exit(1 if found["problems"] else 0)
+
+
+@main.command()
+@click.argument("case", type=_PATH)
+@click.option("--force", is_flag=True, help="Replace an existing vizdask.yaml.")
+def init(case: Path, force: bool) -> None:
+    """Write a commented vizdask.yaml for a result, in this folder."""
+    from vizdask.runs.starter import write_starter
+
+    click.echo(write_starter(case, Path.cwd(), force))
+
+
+@main.command()
+@click.option("--profile", is_flag=True, help="That of cluster profiles.")
+def schema(profile: bool) -> None:
+    """Print the JSON Schema of campaigns, for editors."""
+    from vizdask.campaign.schema import Campaign
+    from vizdask.hardware.profiles import Profile
+    from vizdask.jsonschema import json_schema
+
+    click.echo(json_schema(Profile if profile else Campaign))
 
 
 @main.command()

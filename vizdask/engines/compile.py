@@ -4,39 +4,67 @@ import numpy as np
 
 from vizdask.arrayfile import ArrayFile, ArrayWriter, write_arrays
 from vizdask.arrays import Array
+from vizdask.campaign.view import View
+from vizdask.cases.remarks import remarks_to
 from vizdask.clusters.seat import Context
 from vizdask.engines.specs import Compile, Subject
 from vizdask.render.camera import Lens, aim
 from vizdask.render.fans import Fans
 from vizdask.render.lic import screen_directions
-from vizdask.render.lighting import CREASE
-from vizdask.render.raster import EIGHT_SAMPLES, rasterise
+from vizdask.render.raster import rasterise
 from vizdask.render.shapes import Shape, body_of, slice_shape, surface_shape
 from vizdask.render.viewmap import Style, compile_view
 
 
 def compile_map(work: Compile, context: Context) -> None:
     subject = work.subject
-    shape = _shape(subject, context)
-    body = body_of(subject.case, subject.body, context.progress)
+    with remarks_to(context.warn):
+        shape, body = shapes_of(subject, context)
+    if shape is None:
+        cause = "these patches have no faces in {}. Choose others."
+        if subject.view.planes():
+            cause = "the plane cuts no cell of {}. Move it into the mesh."
+        raise subject.place.error(cause.format(subject.case.path))
     lens = _lens(work, shape, body)
     context.progress("rasterising")
     with write_arrays(work.target) as file:
-        save = _save_sweep if subject.view.sweep else _save_map
-        rows = save(file, subject, shape, body, lens)
-        if not len(rows):
+        if not save_geometry(file, subject.view, shape, body, lens, as_map=not subject.view.sweep):
             raise subject.place.error(
                 f"nothing of {subject.case.path} is in the picture. Check 'region' and 'camera'."
             )
-        shape.stencil.restricted(rows).save(file)
 
 
-def _save_map(
-    file: ArrayWriter, subject: Subject, shape: Shape, body: Fans | None, lens: Lens
-) -> Array:
+def shapes_of(subject: Subject, context: Context) -> tuple[Shape | None, Fans | None]:
+    """The shape that has the values, and the body."""
+    smooth = subject.view.interpolate == "smooth"
+    if planes := subject.view.planes():
+        shape = slice_shape(subject.case, np.array(planes, float), smooth, context.progress)
+    else:
+        shape = surface_shape(subject.case, subject.patches, smooth, context.progress)
+    return shape, body_of(subject.case, subject.body, context.progress)
+
+
+def save_geometry(
+    file: ArrayWriter, view: View, shape: Shape | None, body: Fans | None, lens: Lens, as_map: bool
+) -> bool:
+    """Returns whether any of the shape is seen.
+
+    A map takes tens of megabytes. Geometry that serves one frame is better kept as polygons, in
+    a layer for each plane, and rasterised as it is drawn.
+    """
+    rows = np.empty(0, int)
+    if shape and as_map:
+        rows = _save_map(file, view, shape, body, lens)
+    if not len(rows):
+        rows = _save_layers(file, view, shape, body, lens)
+    for association, stencil in shape.stencils().items() if shape and len(rows) else ():
+        stencil.restricted(rows).save(file, association)
+    return len(rows) > 0
+
+
+def _save_map(file: ArrayWriter, view: View, shape: Shape, body: Fans | None, lens: Lens) -> Array:
     """Returns the rows of the shape's values that it needs."""
-    solid = subject.view.surface is not None
-    style = Style(shape.smooth, CREASE if solid else None, EIGHT_SAMPLES, with_relief=solid)
+    style = Style.of(shape.smooth, is_surface=view.surface is not None)
     view_map, rows = compile_view(shape.fans, body, lens, style, rasterise)
     view_map.save(file)
     file.meta["kind"] = "map"
@@ -44,20 +72,19 @@ def _save_map(
     return rows
 
 
-def _save_sweep(
-    file: ArrayWriter, subject: Subject, shape: Shape, body: Fans | None, lens: Lens
+def _save_layers(
+    file: ArrayWriter, view: View, shape: Shape | None, body: Fans | None, lens: Lens
 ) -> Array:
-    """A map for each plane would take gigabytes, so the planes are rasterised as they are drawn."""
-    layers = np.where(_is_in_sight(shape.fans, lens), shape.layers, -1)[shape.fans.hubs]
-    rows = []
-    for layer in range(len(subject.view.planes())):
-        fans, corners, polygons = shape.fans.restricted(layers == layer)
+    whole, smooth, rows = shape.fans if shape else Fans.join([]), view.interpolate == "smooth", []
+    layers = np.where(_is_in_sight(whole, lens), shape.layers if shape and view.sweep else 0, -1)
+    for layer in range(view.sweep.frames if view.sweep else 1):
+        fans, corners, polygons = whole.restricted(layers[whole.hubs] == layer)
         fans.save(file, str(layer))
-        rows.append(corners if shape.smooth else polygons)
+        rows.append(corners if smooth else polygons)
     if body:
         body.save(file, "body")
-    sizes = [len(part) for part in rows]
-    file.meta.update(kind="sweep", lens=lens.to_json(), smooth=shape.smooth, sizes=sizes)
+    file.meta.update(kind="layers", lens=lens.to_json(), sizes=[len(part) for part in rows])
+    file.meta.update(smooth=smooth, is_surface=view.surface is not None)
     return np.concatenate(rows)
 
 
@@ -69,19 +96,6 @@ def _is_in_sight(fans: Fans, lens: Lens) -> Array:
     for within in (x >= left * w, x <= right * w, y >= top * w, y <= bottom * w):
         in_sight &= np.bincount(fans.hubs, within[fans.rims].any(axis=1), len(in_sight)) > 0
     return in_sight
-
-
-def _shape(subject: Subject, context: Context) -> Shape:
-    smooth = subject.view.interpolate == "smooth"
-    if planes := subject.view.planes():
-        shape = slice_shape(subject.case, np.array(planes, float), smooth, context.progress)
-        cause = "the plane cuts no cell of {}. Move it into the mesh."
-    else:
-        shape = surface_shape(subject.case, subject.patches, smooth, context.progress)
-        cause = "these patches have no faces in {}. Choose others."
-    if shape is None:
-        raise subject.place.error(cause.format(subject.case.path))
-    return shape
 
 
 def _lens(work: Compile, shape: Shape, body: Fans | None) -> Lens:

@@ -3,60 +3,82 @@
 The surfaces and each field on them have files of their own, so a new field reads only itself.
 """
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from vizdask.arrayfile import ArrayFile, ArrayWriter, write_arrays
 from vizdask.arrays import Array
-from vizdask.cases.model import Step
-from vizdask.cases.planes import bounds_of_case
+from vizdask.cases.model import Case, Step
+from vizdask.cases.remarks import remarks_to
 from vizdask.clusters.seat import Context
 from vizdask.engines.specs import Contour
+from vizdask.engines.track import by_mesh
 from vizdask.engines.work import is_complete
-from vizdask.render.camera import aim, box_corners
+from vizdask.render.camera import Lens, aim, box_corners
 from vizdask.render.contours import Contourer, KnownCuts
 from vizdask.render.cut import Cut
+from vizdask.render.seams import Pieces, bounds_of, bounds_of_all
 from vizdask.render.shapes import body_of
 
 
 def contour(work: Contour, context: Context) -> None:
-    contourer = Contourer(work.subject.case, work.height, work.level, context.progress)
-    smooth, missing = work.subject.view.interpolate == "smooth", work.missing_fields()
     known = _known_cuts(ArrayFile(work.target)) if is_complete(work.target) else None
-    wanted = [(step, [f for f in missing if step in work.fields[f][0]]) for step in work.steps]
+    groups, problems = by_mesh(work.steps, work.survey)
     with ExitStack() as stack:
+        stack.enter_context(remarks_to(context.warn))
         surfaces = None if known else stack.enter_context(write_arrays(work.target))
         files = {
-            field: stack.enter_context(write_arrays(work.fields[field][1])) for field in missing
+            field: stack.enter_context(write_arrays(work.fields[field][1]))
+            for field in work.missing_fields()
         }
         pieces: dict[str, list[int]] = {step.name: [] for step in work.steps}
-        for part in contourer.parts(wanted, smooth, known):
-            pieces[part.step.name].append(part.piece)
+        smooth, bounds = work.subject.view.interpolate == "smooth", None
+        for steps in groups.values():
+            case = work.subject.case.at(steps[0])
+            contourer = Contourer(
+                case, work.height, work.level, work.point_fields, context.progress
+            )
+            wanted = [(step, [f for f in files if step in work.fields[f][0]]) for step in steps]
+            for part in contourer.parts(wanted, smooth, known):
+                pieces[part.step.name].append(part.piece)
+                if surfaces:
+                    part.cut.save(surfaces, f"{part.step.name}/{part.piece}")
+                for field, values in part.values.items():
+                    files[field].add(f"{part.step.name}/{part.piece}", values)
+            for (step, field), why in contourer.problems.items():
+                if field in work.height.fields:
+                    problems[step.name] = why
+                files[field].meta.setdefault("problems", {})[step.name] = why
             if surfaces:
-                part.cut.save(surfaces, f"{part.step.name}/{part.piece}")
-            for field, values in part.values.items():
-                files[field].add(f"{part.step.name}/{part.piece}", values)
-        for (step, field), why in contourer.problems.items():
-            spoilt = [*files.values(), surfaces] if field in work.height.fields else [files[field]]
-            for file in filter(None, spoilt):
-                file.meta.setdefault("problems", {})[step.name] = why
+                _save_body(surfaces, case, work.subject.body, steps, context)
+            bounds = contourer.bounds
         if surfaces:
-            surfaces.meta.update(kind="iso", smooth=smooth, pieces=pieces)
-            _save_setting(surfaces, work, contourer.bounds, context)
-    if not any(pieces.values()) and not contourer.problems:
+            surfaces.meta.update(kind="iso", smooth=smooth, pieces=pieces, problems=problems)
+            surfaces.meta["lens"] = _lens(work, bounds).to_json()
+    if not any(pieces.values()) and not problems:
         span = f"from t = {work.steps[0].name} to {work.steps[-1].name}"
         context.warn(f"there is no iso-surface at {work.level:g} {span}. Check its level.")
 
 
-def _save_setting(file: ArrayWriter, work: Contour, bounds: Array, context: Context) -> None:
+def _lens(work: Contour, bounds: Array | None) -> Lens:
     """The camera fits the mesh, not the surface, so that it stands still."""
-    subject = work.subject
-    corners = box_corners(*(bounds_of_case(work.framed) if work.framed else bounds))
+    if work.framed or bounds is None:
+        pieces = Pieces(work.framed or work.subject.case)
+        ends = [bounds_of(pieces[piece].points) for piece in range(pieces.case.piece_count)]
+        bounds = bounds_of_all(ends)
     try:
-        file.meta["lens"] = aim(subject.view, corners, subject.viewport).to_json()
+        return aim(work.subject.view, box_corners(*bounds), work.subject.viewport)
     except ValueError as error:
-        raise subject.place.error(str(error)) from None
-    if body := body_of(subject.case, subject.body, context.progress):
-        body.save(file, "body")
+        raise work.subject.place.error(str(error)) from None
+
+
+def _save_body(
+    file: ArrayWriter, case: Case, names: Sequence[str], steps: Sequence[Step], context: Context
+) -> None:
+    prefix = f"{steps[0].name}/body"
+    file.meta.setdefault("bodies", {}).update((step.name, prefix) for step in steps)
+    if body := body_of(case, names, context.progress):
+        body.save(file, prefix)
 
 
 def _known_cuts(file: ArrayFile) -> KnownCuts:

@@ -37,7 +37,7 @@ class Player:
         self._series = series
         self._case = open_scene(series.case, series, context)
         self._baseline = open_scene(series.baseline, series, context) if series.baseline else None
-        self._latest: tuple[ViewMap, Difference] | None = None
+        self._latest: tuple[ViewMap, ViewMap, Difference] | None = None
         self._lock = threading.Lock()
 
     def values(self, frame: Frame) -> Array:
@@ -70,6 +70,6 @@ class Player:
     def _difference(self, ours: ViewMap, theirs: ViewMap) -> Difference:
         """Worked out once if the maps stand still."""
         with self._lock:
-            if self._latest is None or self._latest[0] is not ours:
-                self._latest = ours, Difference(ours, theirs, self._series.tolerance)
-            return self._latest[1]
+            if self._latest is None or self._latest[0] is not ours or self._latest[1] is not theirs:
+                self._latest = ours, theirs, Difference(ours, theirs, self._series.tolerance)
+            return self._latest[2]

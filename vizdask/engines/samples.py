@@ -1,5 +1,7 @@
 """Reading stored samples back."""
 
+from pathlib import Path
+
 import numpy as np
 
 from vizdask.arrayfile import ArrayFile
@@ -31,6 +33,12 @@ class Samples:
             field: np.concatenate([checked(file, step)[f"{step}/{piece}"] for piece in pieces])
             for field, file in self._fields.items()
         }
+
+
+def geometry_at(file: ArrayFile, step: str) -> Path:
+    """The file itself, unless it points to others: a track does, and so does a statistic."""
+    names = checked(file, step).meta.get("geometries")
+    return file.path.with_name(names[step]) if names else file.path
 
 
 def checked(file: ArrayFile, step: str) -> ArrayFile:

@@ -1,6 +1,9 @@
 """One view of one case, frame by frame: what is seen, and the values there."""
 
+import functools
+import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -10,13 +13,14 @@ from vizdask.arrays import Array, offsets_of
 from vizdask.campaign.expressions import Values
 from vizdask.clusters.seat import Context
 from vizdask.engines.graphics import rasteriser_for
-from vizdask.engines.samples import Samples, checked
+from vizdask.engines.samples import ALL_STEPS, Samples, checked, geometry_at
 from vizdask.engines.specs import Sampled, Series
+from vizdask.errors import InputError
 from vizdask.render.camera import Lens
 from vizdask.render.fans import Fans
 from vizdask.render.lic import screen_directions
 from vizdask.render.lighting import NO_CREASE
-from vizdask.render.raster import EIGHT_SAMPLES, FOUR_SAMPLES, Rasteriser, rasterise
+from vizdask.render.raster import FOUR_SAMPLES, Rasteriser, rasterise
 from vizdask.render.seams import weld
 from vizdask.render.viewmap import Style, ViewMap, compile_view
 
@@ -38,15 +42,41 @@ class Scene(Protocol):
 
 
 def open_scene(sampled: Sampled, series: Series, context: Context) -> Scene:
-    file, samples = ArrayFile(sampled.geometry), Samples(sampled)
-    if file.meta["kind"] == "map":
-        return _Still(file, samples, series)
-    if file.meta["kind"] == "sweep":
-        return _Sweep(file, samples, series)
-    return _Iso(file, samples, series, context)
+    file = ArrayFile(sampled.geometry)
+    if file.meta["kind"] == "iso":
+        return _Iso(file, Samples(sampled), series, context)
+    return _Compiled(file, sampled, series)
 
 
-class _Still:
+class _Compiled:
+    """Each step is shown on the geometry of its own mesh."""
+
+    def __init__(self, file: ArrayFile, sampled: Sampled, series: Series) -> None:
+        self._file, self._samples, self._series = file, Samples(sampled), series
+        self._statistics = [ArrayFile(path) for path in sampled.statistics.values()]
+        self._open = functools.lru_cache(maxsize=2)(self._load)
+        self._lock = threading.Lock()
+
+    def values(self, step: str, position: int) -> Values | None:
+        return self._scene(step).values(step, position)
+
+    def take(self, step: str, position: int) -> Take:
+        return self._scene(step).take(step, position)
+
+    def _scene(self, step: str) -> Scene:
+        paths = {geometry_at(file, ALL_STEPS) for file in self._statistics}
+        paths.update([geometry_at(self._file, step)] if step else [])
+        if len(paths) > 1:
+            raise InputError("a statistic needs one mesh, but the mesh changes. Narrow 'times'.")
+        with self._lock:
+            return self._open(paths.pop())
+
+    def _load(self, path: Path) -> Scene:
+        file = ArrayFile(path)
+        return (_Map if file.meta["kind"] == "map" else _Layers)(file, self._samples, self._series)
+
+
+class _Map:
     def __init__(self, file: ArrayFile, samples: Samples, series: Series) -> None:
         self._samples = samples
         self._view_map = ViewMap.load(file, with_relief=series.baseline is not None)
@@ -65,12 +95,12 @@ class _Changing:
     def __init__(self, file: ArrayFile, samples: Samples, series: Series) -> None:
         self._file, self._samples, self._streaks = file, samples, series.streaks is not None
         self._lens, self._smooth = Lens.from_json(file.meta["lens"]), file.meta["smooth"]
-        self._body = Fans.load(file, "body") if "body/hubs" in file else None
 
     def _take(
-        self, fans: Fans, values: Values | None, style: Style, rasteriser: Rasteriser
+        self, fans: Fans, body: str, values: Values | None, style: Style, rasteriser: Rasteriser
     ) -> Take:
-        view_map, rows = compile_view(fans, self._body, self._lens, style, rasteriser)
+        plain = Fans.load(self._file, body) if f"{body}/hubs" in self._file else None
+        view_map, rows = compile_view(fans, plain, self._lens, style, rasteriser)
         if values is None:
             return Take(view_map, None, None)
         seen = {key: value[rows] for key, value in values.items()}
@@ -79,14 +109,19 @@ class _Changing:
         return Take(view_map, seen, screen_directions(fans, self._lens, self._smooth)[rows])
 
 
-class _Sweep(_Changing):
+class _Layers(_Changing):
     def values(self, step: str, position: int) -> Values | None:
-        start, end = offsets_of(np.array(self._file.meta["sizes"]))[position : position + 2]
+        layer = self._layer(position)
+        start, end = offsets_of(np.array(self._file.meta["sizes"]))[layer : layer + 2]
         return self._samples.at(step, slice(start, end)) if end > start else None
 
     def take(self, step: str, position: int) -> Take:
-        fans, style = Fans.load(self._file, str(position)), Style(self._smooth, None, EIGHT_SAMPLES)
-        return self._take(fans, self.values(step, position), style, rasterise)
+        fans = Fans.load(self._file, str(self._layer(position)))
+        style = Style.of(self._smooth, self._file.meta["is_surface"])
+        return self._take(fans, "body", self.values(step, position), style, rasterise)
+
+    def _layer(self, position: int) -> int:
+        return position if len(self._file.meta["sizes"]) > 1 else 0
 
 
 class _Iso(_Changing):
@@ -107,4 +142,5 @@ class _Iso(_Changing):
             if self._smooth:
                 values = {key: value[remaining] for key, value in values.items()}
         style = Style(self._smooth, NO_CREASE, FOUR_SAMPLES)
-        return self._take(fans, values, style, rasteriser_for(self._context))
+        body = self._file.meta["bodies"][step]
+        return self._take(fans, body, values, style, rasteriser_for(self._context))

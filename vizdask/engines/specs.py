@@ -7,7 +7,7 @@ from typing import Literal
 
 from vizdask.campaign.expressions import Expression, Statistic
 from vizdask.campaign.view import View
-from vizdask.cases.model import Case, Step
+from vizdask.cases.model import Association, Case, Step
 from vizdask.engines.ranges import ColourRange, is_measured
 from vizdask.engines.receipts import Receipt
 from vizdask.engines.work import Frame, Limits, Painting, Published, Stored, is_complete
@@ -47,14 +47,43 @@ class Compile(Stored):
 
 
 @dataclass(frozen=True)
+class Survey(Stored):
+    """Finds which of a run's steps really have another mesh than the case's own."""
+
+    ENTRY = "vizdask.engines.track:survey"
+    case: Case
+    steps: tuple[Step, ...]
+    target: Path
+
+    def products(self) -> Sequence[Path]:
+        return [self.target]
+
+
+@dataclass(frozen=True)
+class Track(Stored):
+    """Compiles a view for each such mesh, and notes which geometry each step has."""
+
+    ENTRY = "vizdask.engines.track:track"
+    subject: Subject
+    steps: tuple[Step, ...]
+    survey: Path
+    first: Path  # the view on the case's own mesh, which sets the camera
+    target: Path
+
+    def products(self) -> Sequence[Path]:
+        return [self.target]
+
+
+@dataclass(frozen=True)
 class Extract(Stored):
     """Reads one field over a run of steps, once for all views."""
 
     ENTRY = "vizdask.engines.extract:extract"
     case: Case
     field: str
+    association: Association
     steps: tuple[Step, ...]
-    targets: Mapping[Path, Path]  # view map: sample file
+    targets: Mapping[Path, Path]  # view map or track: sample file
 
     def products(self) -> Sequence[Path]:
         return list(self.targets.values())
@@ -66,10 +95,12 @@ class Contour(Stored):
 
     ENTRY = "vizdask.engines.contour:contour"
     subject: Subject
-    framed: Case | None  # another case, whose mesh the camera fits
+    framed: Case | None  # the mesh that the camera fits, unless it is that of these steps
     height: Expression
     level: float
     steps: tuple[Step, ...]
+    survey: Path | None
+    point_fields: frozenset[str]
     target: Path
     fields: Mapping[str, tuple[tuple[Step, ...], Path]]  # the steps that have each, and its file
 
@@ -85,7 +116,7 @@ class Contour(Stored):
 class Sampled:
     """Where the values of one view of one case are stored, for a run of steps."""
 
-    geometry: Path
+    geometry: Path  # a view map, a track, or iso-surfaces
     fields: Mapping[str, Path]
     statistics: Mapping[Statistic, Path]
 

@@ -23,7 +23,7 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
     console.print(f"Output {plan['output']}\n")
     waiting = [render for render in plan["renders"] if render["why"]]
     if waiting:
-        table = _table("View", "Variable", "Stage", "To do", "Why")
+        table = new_table("View", "Variable", "Stage", "To do", "Why")
         for render in waiting[:_MOST_RENDERS_LISTED]:
             frames = f"{render['to_render']} of {counted(render['frames'], 'frame')}"
             work = "command" if not render["frames"] else frames if render["to_render"] else "movie"
@@ -35,7 +35,7 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
             console.print(f"… and {len(waiting) - _MOST_RENDERS_LISTED:,} more: see --json.")
     console.print(workload(plan) + "\n")
 
-    table = _table(
+    table = new_table(
         "Partition", "Stage", "Workers/node", "Cores", "Threads", "Memory", "GPU of each"
     )
     for pool in plan["pools"]:
@@ -72,7 +72,7 @@ def workload(plan: dict[str, Any]) -> str:
 _COLUMNS = (("workers", "node"), ("cores", "worker"), ("threads", "worker"))
 
 
-def _table(*columns: str) -> Table:
+def new_table(*columns: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:
         table.add_column(column, overflow="fold")

@@ -1,6 +1,6 @@
 """Iso-surfaces, with other fields' values on them, built one piece at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from vizdask.campaign.expressions import Expression
 from vizdask.cases.model import Case, Mesh, Step
 from vizdask.errors import InputError
 from vizdask.render.cut import Cut, cut
-from vizdask.render.seams import PiecePoints, Pieces, bounds_of, stencil_across
+from vizdask.render.seams import PiecePoints, Pieces, bounds_of, bounds_of_all, stencil_across
 from vizdask.render.stencil import Mix, Stencil
 from vizdask.render.topology import surroundings
 from vizdask.render.weights import point_stencil
@@ -32,8 +32,14 @@ class Contourer:
     """A field that cannot be read is left out, and its error noted in `problems`."""
 
     def __init__(
-        self, case: Case, height: Expression, level: float, progress: Callable[[str], None]
+        self,
+        case: Case,
+        height: Expression,
+        level: float,
+        point_fields: Container[str],
+        progress: Callable[[str], None],
     ) -> None:
+        self._point_fields = point_fields
         self.problems: dict[tuple[Step, str], str] = {}
         self._case, self._height, self._level, self._progress = case, height, level, progress
         self._pieces = Pieces(case)
@@ -43,7 +49,7 @@ class Contourer:
             mesh = self._pieces[piece]
             bounds.append(bounds_of(mesh.points))
             seams.append(PiecePoints.of(mesh, piece, mesh.seam_points()))
-        self.bounds = bounds_of(np.concatenate(bounds))
+        self.bounds = bounds_of_all(bounds)
         self._seam, self._seam_rows = stencil_across(self._pieces, seams, np.array(bounds))
         self._seam_labels = [seam.labels for seam in seams]
         self._seam_values: dict[tuple[Step, str], Array] = {}
@@ -66,14 +72,14 @@ class Contourer:
                     found = self._cut(mesh, step, at_points)
                 if found is None or not len(found.cells):
                     continue
-                others = self._read(stencil, step, [f for f in fields if f not in in_cells])
-                if smooth:
-                    mix, values = Mix.blending(found.ends, found.blend), at_points | others[1]
-                else:
-                    mix = Mix.picking(stencil.probes[0].cells.searchsorted(found.cells))
-                    values = in_cells | others[0]
-                on_surface = {f: mix.apply(values[f]) for f in fields if f in values}
-                yield ContourPart(step, piece, found, on_surface)
+                others = self._read(stencil, step, [f for f in fields if f not in at_points])
+                in_cells, at_points = in_cells | others[0], at_points | others[1]
+                values = {
+                    field: _on_cut(found, stencil, in_cells.get(field), at_points[field], smooth)
+                    for field in fields
+                    if field in at_points
+                }
+                yield ContourPart(step, piece, found, values)
 
     def _cut(self, mesh: Mesh, step: Step, at_points: dict[str, Array]) -> Cut | None:
         if any((step, field) in self.problems for field in self._height.fields):
@@ -87,6 +93,10 @@ class Contourer:
         probe, in_cells, at_points = stencil.probes[0], {}, {}
         for field in fields:
             try:
+                if field in self._point_fields:
+                    everywhere = np.arange(len(stencil.mixes[0].offsets) - 1)
+                    at_points[field] = self._case.read_points(field, step, probe.piece, everywhere)
+                    continue
                 probed = self._case.read(field, step, probe)
                 mixed = stencil.apply([probed])
                 if len(labels := self._seam_labels[probe.piece]):
@@ -104,3 +114,12 @@ class Contourer:
             probed = [self._case.read(field, step, probe) for probe in self._seam.probes]
             self._seam_values[step, field] = self._seam.apply(probed)
         return self._seam_values[step, field]
+
+
+def _on_cut(
+    found: Cut, stencil: Stencil, in_cells: Array | None, at_points: Array, smooth: bool
+) -> Array:
+    if not smooth and in_cells is not None:
+        return in_cells[stencil.probes[0].cells.searchsorted(found.cells)]
+    at_corners = Mix.blending(found.ends, found.blend).apply(at_points)
+    return at_corners if smooth else found.fans.at_hubs(at_corners).astype(np.float32)

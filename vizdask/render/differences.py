@@ -16,7 +16,7 @@ class Difference:
         self.case, self.baseline = case.with_edges(edges), baseline.with_edges(edges)
         shared = (self.case.seen >= 0) & (self.baseline.seen >= 0)
         self._apart = np.empty(0, np.int64)
-        if len(case.relief):
+        if len(case.relief) and len(baseline.relief):
             self._apart = np.flatnonzero(shared & self._lie_apart(tolerance))
             shared[self._apart] = False
         ours = np.count_nonzero(case.picture(case.seen) >= 0)

@@ -16,7 +16,7 @@ _RESOLUTION = 2.0**-32
 
 
 class Pieces:
-    """A case's meshes, one in memory at a time."""
+    """A case's volume meshes, one in memory at a time."""
 
     def __init__(self, case: Case) -> None:
         self.case = case
@@ -25,7 +25,7 @@ class Pieces:
     def __getitem__(self, piece: int) -> Mesh:
         if piece not in self._held:
             self._held.clear()
-            self._held[piece] = self.case.mesh(piece)
+            self._held[piece] = self.case.mesh(piece).solid()
         return self._held[piece]
 
 
@@ -96,6 +96,11 @@ def stencil_across(
 def bounds_of(points: Array) -> Array:
     """(low, high), column by column: that is several times faster than reducing along axis 0."""
     return np.array([(c.min(initial=np.inf), c.max(initial=-np.inf)) for c in points.T]).T
+
+
+def bounds_of_all(parts: Sequence[Array]) -> Array:
+    """From each part's bounds, which are infinite if it is empty."""
+    return np.array([np.min(parts, axis=0)[0], np.max(parts, axis=0)[1]])
 
 
 def _quantum(positions: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vizdask.arrayfile import ArrayFile, ArrayWriter
 from vizdask.arrays import Array, kernel, offsets_of
-from vizdask.cases.model import Patch, Probe
+from vizdask.cases.model import Association, Patch, Probe
 
 _PROBE_ARRAYS = ("cells", "faces", "owners", "normals")
 _MIX_ARRAYS = ("offsets", "columns", "weights")
@@ -31,6 +31,14 @@ class Mix:
         """Each row lies `blend` of the way from its first end to its second."""
         weights = np.stack([1 - blend, blend], axis=1).astype(np.float32)
         return cls(2 * np.arange(len(ends) + 1), ends.astype(np.int32).ravel(), weights.ravel())
+
+    @classmethod
+    def averaging(cls, rows: Array, columns: Array) -> "Mix":
+        """Each row is the plain mean of the columns that are paired with it."""
+        counts = np.bincount(rows)
+        weights = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
+        order = rows.argsort(kind="stable")
+        return cls(offsets_of(counts), columns[order].astype(np.int32), weights)
 
     def apply(self, values: Array) -> Array:
         mixed = np.empty((len(self.offsets) - 1, values.shape[1]), np.float32)
@@ -76,33 +84,33 @@ class Stencil:
         mixes[0] = replace(mixes[0], columns=places[mixes[0].columns])
         return Stencil(tuple(probes), tuple(mixes))
 
-    def save(self, file: ArrayWriter) -> None:
-        file.meta["mixes"] = len(self.mixes)
-        file.meta["probes"] = [
+    def save(self, file: ArrayWriter, name: Association) -> None:
+        probes = [
             (probe.piece, probe.cell_count, [vars(p) for p in probe.patches if p.size])
             for probe in self.probes
         ]
+        file.meta[name] = {"mixes": len(self.mixes), "probes": probes}
         for probe in self.probes:
-            for name in _PROBE_ARRAYS:
-                file.add(f"probe/{probe.piece}/{name}", getattr(probe, name))
+            for key in _PROBE_ARRAYS:
+                file.add(f"{name}/probe/{probe.piece}/{key}", getattr(probe, key))
         for index, mix in enumerate(self.mixes):
-            for name in _MIX_ARRAYS:
-                file.add(f"mix/{index}/{name}", getattr(mix, name))
+            for key in _MIX_ARRAYS:
+                file.add(f"{name}/mix/{index}/{key}", getattr(mix, key))
 
     @classmethod
-    def load(cls, file: ArrayFile) -> "Stencil":
+    def load(cls, file: ArrayFile, name: Association) -> "Stencil":
         probes = [
             Probe(
                 piece,
                 cell_count,
-                tuple(Patch(**patch) for patch in patches),
-                *(file[f"probe/{piece}/{name}"] for name in _PROBE_ARRAYS),
+                tuple(Patch(**patch | {"groups": tuple(patch["groups"])}) for patch in patches),
+                *(file[f"{name}/probe/{piece}/{key}"] for key in _PROBE_ARRAYS),
             )
-            for piece, cell_count, patches in file.meta["probes"]
+            for piece, cell_count, patches in file.meta[name]["probes"]
         ]
         mixes = [
-            Mix(*(file[f"mix/{index}/{name}"] for name in _MIX_ARRAYS))
-            for index in range(file.meta["mixes"])
+            Mix(*(file[f"{name}/mix/{index}/{key}"] for key in _MIX_ARRAYS))
+            for index in range(file.meta[name]["mixes"])
         ]
         return cls(tuple(probes), tuple(mixes))
 

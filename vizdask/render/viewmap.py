@@ -12,7 +12,7 @@ from vizdask.arrays import Array, kernel
 from vizdask.render import lighting
 from vizdask.render.camera import Lens
 from vizdask.render.fans import Fans
-from vizdask.render.raster import CENTRE, Rasteriser, Scene, locate
+from vizdask.render.raster import CENTRE, EIGHT_SAMPLES, Rasteriser, Scene, locate
 
 _ARRAYS = ("rims", "hubs", "seen", "weights", "gain", "edges")
 _BODY_GAIN = 0.74  # a body is white, dimmed to grey
@@ -79,6 +79,11 @@ class Style:
     edge_offsets: Array
     with_relief: bool = False
 
+    @classmethod
+    def of(cls, smooth: bool, is_surface: bool) -> "Style":
+        """Of patches, or else of a slice."""
+        return cls(smooth, lighting.CREASE if is_surface else None, EIGHT_SAMPLES, is_surface)
+
 
 def compile_view(
     fans: Fans, body: Fans | None, lens: Lens, style: Style, rasteriser: Rasteriser
@@ -111,7 +116,7 @@ def compile_view(
     relief = np.empty((0, 2), np.float32)
     if style.with_relief:
         depth = np.concatenate([centres[3], extras[3]])
-        relief = np.column_stack([depth, _facing(fans, lens)[seen]])
+        relief = np.column_stack([depth, np.append(_facing(fans, lens), np.float32(0))[seen]])
 
     # A hub's value is the mean of all its polygon's corners, so polygons are kept whole.
     visible = np.zeros(len(fans.hubs) + 1, bool)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vizdask.campaign.load import CampaignFile
+from vizdask.campaign.schema import Times
 from vizdask.cases import open_case
 from vizdask.engines.specs import Command
 from vizdask.errors import InputError
@@ -73,7 +74,7 @@ def _readable_cases(paths: Iterable[str]) -> list[Catalogue]:
     cases = []
     for path in paths:
         with suppress(InputError):
-            catalogue = Catalogue(open_case(Path(path)), path)
+            catalogue = Catalogue(open_case(Path(path)), path, Times.model_validate({}))
             if catalogue.names(catalogue.steps) and catalogue.cell_counts:
                 cases.append(catalogue)
     return cases

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from vizdask.campaign.load import DEFAULT_NAME, load_campaign
+from vizdask.campaign.schema import DEFAULT_OUTPUT
 from vizdask.errors import Place
 from vizdask.files import remove
 from vizdask.folders import OutputFolder
@@ -18,8 +19,13 @@ def find_output(path: Path) -> OutputFolder:
     """An output folder itself, or that of a campaign."""
     output = OutputFolder(path.expanduser().resolve())
     if not output.private.is_dir() and (path.is_file() or (path / DEFAULT_NAME).is_file()):
-        source = load_campaign(path)
+        source = load_campaign(path.expanduser())
         output = OutputFolder(source.resolve(source.campaign.output))
+    if (
+        not output.private.is_dir()
+        and (beside := OutputFolder(output.root / DEFAULT_OUTPUT)).private.is_dir()
+    ):
+        return beside  # of a result that was run without a campaign
     if not output.private.is_dir():
         raise Place(output.root).error("vizdask has not run here. Name a run's output folder.")
     return output

@@ -43,6 +43,10 @@ def for_extract(views: Iterable[Sizes]) -> Estimate:
     )
 
 
+def for_survey(sizes: Sizes) -> Estimate:
+    return Estimate(process_bytes=_PROCESS)
+
+
 def for_reduce(sizes: Sizes) -> Estimate:
     return Estimate(maps_bytes=200 * sizes.seen, process_bytes=_PROCESS)
 

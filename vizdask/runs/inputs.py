@@ -2,14 +2,15 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from vizdask.campaign import times
 from vizdask.campaign.load import CampaignFile
+from vizdask.campaign.schema import Times
 from vizdask.cases import open_case
-from vizdask.cases.model import Case, FieldInfo, Step
+from vizdask.cases.model import TIMELESS, Association, Case, FieldInfo, Step
 from vizdask.errors import DamagedFileError, InputError
 
 SKETCH_STEPS = 6  # for the statistics of a preview
@@ -20,17 +21,24 @@ _HEADERS_TRIED = 4
 class Catalogue:
     """What a case holds. Each question goes to the disk once."""
 
-    def __init__(self, case: Case, name: str) -> None:
+    def __init__(self, case: Case, name: str, wanted: Times) -> None:
         """`name` tells the case from others, also after the whole project has been moved."""
-        self.case, self._name = case, name
-        self.steps = case.steps()
+        self.steps, self._name = case.steps(), name
+        first = times.choose([step.time for step in self.steps], wanted)[:1] or [0]
+        # Its mesh is that of the first chosen step, which the cameras fit.
+        self.case = case.at(self.steps[first[0]]) if self.steps else case
+        self._meshes: dict[Step, object] = {}
         self._fields: dict[Step, set[str]] = {}
         self._infos: dict[str, FieldInfo | None] = {}
         self._stamps: dict[tuple[str, Step], object] = {}
 
     @cached_property
     def identity(self) -> object:
-        return self._name, self.case.layout, self.case.mesh_stamp()
+        return self._name, self.case.piece_count, self._own_mesh
+
+    @cached_property
+    def _own_mesh(self) -> object:
+        return self.case.mesh_stamp()
 
     @cached_property
     def cell_counts(self) -> tuple[int, int]:
@@ -43,13 +51,27 @@ class Catalogue:
                 self._fields[step] -= self.case.templates(step)
         return self._fields[step]
 
+    def other_mesh(self, step: Step) -> object:
+        """The stamp of the step's mesh; None if that is certainly the case's own."""
+        if step not in self._meshes:
+            stamp = self.case.at(step).mesh_stamp()
+            self._meshes[step] = None if stamp == self._own_mesh else stamp
+        return self._meshes[step]
+
+    def may_move(self, steps: Iterable[Step]) -> bool:
+        return any(self.other_mesh(step) is not None for step in steps)
+
+    def association(self, field: str, steps: Sequence[Step]) -> Association:
+        info = self.info(field, steps)
+        return info.association if info else "cell"
+
     def names(self, steps: Iterable[Step]) -> set[str]:
         return {name for step in steps for name in self.fields(step)}
 
     def having(self, fields: Collection[str], steps: Iterable[Step]) -> tuple[Step, ...]:
         return tuple(step for step in steps if self.fields(step).issuperset(fields))
 
-    def info(self, field: str, steps: list[Step]) -> FieldInfo | None:
+    def info(self, field: str, steps: Sequence[Step]) -> FieldInfo | None:
         """None if the field's files are damaged: that fails its variables, not the campaign."""
         if field not in self._infos:
             self._infos[field] = None
@@ -64,7 +86,8 @@ class Catalogue:
     def stamps(self, fields: Iterable[str], step: Step) -> list[object]:
         for field in fields:
             if (field, step) not in self._stamps:
-                self._stamps[field, step] = field, step.name, self.case.field_stamp(field, step)
+                stamp = self.case.field_stamp(field, step)
+                self._stamps[field, step] = field, step.name, stamp, self.other_mesh(step)
         return [self._stamps[field, step] for field in fields]
 
 
@@ -89,6 +112,12 @@ class Inputs:
 def prefix_of(case_name: str) -> str:
     """What stands before a view's name in the paths of its outputs."""
     return f"{case_name}/" if case_name else ""
+
+
+def describe_steps(steps: Sequence[Step]) -> str:
+    if len(steps) == 1:
+        return "no time steps" if steps[0] == TIMELESS else f"1 step, at t = {steps[0].name}"
+    return f"{len(steps):,} steps from t = {steps[0].name} to {steps[-1].name}"
 
 
 def open_inputs(source: CampaignFile) -> list[Inputs]:
@@ -138,10 +167,14 @@ def _chosen(source: CampaignFile, catalogue: Catalogue) -> list[int]:
 def _open(source: CampaignFile, keys: tuple[str, ...], path: str | None) -> Catalogue:
     if path is None:
         raise source.place().error("'case' is missing. Add the folder of the solver's result.")
+    parts = source.campaign.parts or ()
     try:
-        case = open_case(source.resolve(path))
-        catalogue = Catalogue(case, os.path.relpath(case.path, source.folder))
+        case = open_case(source.resolve(path), parts)
+        name = repr((os.path.relpath(case.path, source.folder), *parts))
+        catalogue = Catalogue(case, name, source.campaign.times)
     except InputError as error:
+        if source.is_bare:
+            raise
         raise source.place(*keys).error(f"{'.'.join(keys)}: {error}") from None
     if not catalogue.steps:
         raise source.place(*keys).error(f"{case.path} has no time steps. Run the solver.")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vizdask.campaign.load import CampaignFile, load_campaign
+from vizdask.campaign.load import CampaignFile, check_names
+from vizdask.cases.remarks import remarks_to
 from vizdask.clusters.network import scheduler_host
 from vizdask.clusters.sites import find_partitions
 from vizdask.engines.work import Painting
@@ -14,14 +15,15 @@ from vizdask.hardware.partition import Partition
 from vizdask.hardware.pools import Pool
 from vizdask.runs import views
 from vizdask.runs.commands import command_tasks
+from vizdask.runs.defaults import find_campaign, with_defaults
 from vizdask.runs.graph import render_tasks
 from vizdask.runs.history import History
-from vizdask.runs.inputs import Inputs, open_inputs
-from vizdask.runs.paraview import paraview_tasks
+from vizdask.runs.inputs import Inputs, describe_steps, open_inputs
+from vizdask.runs.paraview import check_paraview, paraview_tasks
 from vizdask.runs.resume import Remaining, what_remains
 from vizdask.runs.sizing import Sizer
 from vizdask.runs.tasks import MAX_TASKS, STEPS_PER_TASK, Task
-from vizdask.units import counted, format_clock, format_duration
+from vizdask.units import format_clock, format_duration
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,19 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
     """`source` stands in for the campaign that the options name."""
     if options.max_nodes is not None and options.max_nodes < 1:
         raise InputError("--max-nodes must be at least 1.")
-    source = source or load_campaign(options.campaign)
+    source = source or find_campaign(options.campaign)
     output = output_of(options, source)
     partitions = find_partitions(options.partition, options.profiles)
+    check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
-    tasks, cases, notes = _tasks(source, output)
+    notes: list[str] = []
+    with remarks_to(notes.append):
+        views_given = source.campaign.views.values()
+        needs_case = not views_given or not source.campaign.variables
+        cases = open_inputs(source) if needs_case or not all(v.command for v in views_given) else []
+        source = with_defaults(source, cases[0], notes) if needs_case else source
+        check_names(source)
+        tasks = _tasks(source, cases, output, notes)
     remaining = what_remains(tasks, options.force)
     history = History(output.private / "history.jsonl")
     sizer = Sizer(source, partitions, tasks, history)
@@ -73,8 +83,9 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
     _check_walltime(remaining.tasks, partitions, history)
     notes += [note for partition in partitions for note in partition.notes] + sizing_notes
     notes = list(dict.fromkeys(notes))
+    lines = _describe(source, cases)
     return Plan(
-        options, source, output, host, cases, tasks, remaining, history, sizer, pools, notes
+        options, source, output, host, lines, tasks, remaining, history, sizer, pools, notes
     )
 
 
@@ -94,14 +105,14 @@ def _check_walltime(tasks: list[Task], partitions: list[Partition], history: His
             )
 
 
-def _tasks(source: CampaignFile, output: OutputFolder) -> tuple[list[Task], list[str], list[str]]:
+def _tasks(
+    source: CampaignFile, cases: list[Inputs], output: OutputFolder, notes: list[str]
+) -> list[Task]:
     campaign = source.campaign
-    commands = [name for name, view in campaign.views.items() if view.command]
-    cases = open_inputs(source) if len(commands) < len(campaign.views) else []
     pairs = sum(len(campaign.variables_of(name)) for name in campaign.views)
     if pairs * (sum(1 + len(i.steps) // STEPS_PER_TASK for i in cases) or 1) > MAX_TASKS:
         raise source.place().error(f"it has more than {MAX_TASKS:,} tasks. Split the campaign.")
-    tasks, notes = list[Task](), list[str]()
+    tasks: list[Task] = []
     if cases:
         views.check_picture(source)
         tasks += render_tasks(source, cases, output, notes)
@@ -112,14 +123,12 @@ def _tasks(source: CampaignFile, output: OutputFolder) -> tuple[list[Task], list
             tasks += command_tasks(source, name, output)
     if not tasks:
         raise source.place("views").error(f"there is nothing to draw. {' '.join(notes)}")
-    return tasks, _describe(source, cases), notes
+    return tasks
 
 
 def _describe(source: CampaignFile, cases: list[Inputs]) -> list[str]:
     lines = [
-        f"Case {inputs.case.case.path}: {inputs.case.case.layout}, "
-        f"{counted(len(inputs.steps), 'step')} "
-        f"from t = {inputs.steps[0].name} to {inputs.steps[-1].name}"
+        f"Case {inputs.case.case.path}: {inputs.case.case.layout}, {describe_steps(inputs.steps)}"
         for inputs in cases
     ]
     if cases and (baseline := cases[0].baseline):

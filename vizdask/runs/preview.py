@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from vizdask.campaign.load import CampaignFile, load_campaign
+from vizdask.campaign.load import CampaignFile
 from vizdask.campaign.view import View
 from vizdask.engines.work import Painting
 from vizdask.events import Listener
@@ -10,6 +10,7 @@ from vizdask.files import published
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.render.sheet import contact_sheet
 from vizdask.runs import views
+from vizdask.runs.defaults import find_campaign
 from vizdask.runs.execute import Result, execute
 from vizdask.runs.inputs import SKETCH_STEPS
 from vizdask.runs.plan import Options, make_plan, output_of
@@ -23,7 +24,7 @@ _HEADING = (
 
 def preview(options: Options, listener: Listener) -> Result:
     """The result's `output` is the sheet."""
-    source = load_campaign(options.campaign)
+    source = find_campaign(options.campaign)
     views.check_picture(source)  # as the real run would
     output, sketch = output_of(options, source), _sketch(source)
     plan = make_plan(replace(options, output=output.private / "preview"), sketch)
@@ -43,13 +44,13 @@ def preview(options: Options, listener: Listener) -> Result:
 def _sketch(source: CampaignFile) -> CampaignFile:
     campaign = source.campaign
     drawn = {name: _shorter(view) for name, view in campaign.views.items() if not view.command}
-    if not drawn:
+    if campaign.views and not drawn:
         raise source.place("views").error("commands have no preview. Use 'vizdask run'.")
     least = max(small / side for small, side in zip(SMALLEST_ANNOTATED, campaign.size, strict=True))
     scale = min(max(_LONGEST_SIDE / max(campaign.size), least), 1)
     size = tuple(round(side * scale) for side in campaign.size)
     smaller = campaign.model_copy(update={"size": size, "formats": ("png",), "views": drawn})
-    return CampaignFile(smaller, source.document, is_sketch=True)
+    return replace(source, campaign=smaller, is_sketch=True)
 
 
 def _shorter(view: View) -> View:

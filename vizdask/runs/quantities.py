@@ -122,7 +122,9 @@ class Resolver:
         """The label and units of a field or a plain variable."""
         variable = self._variables.get(name, Variable())
         variable = variable if variable.is_a_value else Variable()
-        label, units = name if self._components(value, place) in (1, None) else f"|{name}|", ""
+        label, units = variable.field or name, ""
+        if self._components(value, place) not in (1, None):
+            label = f"|{label}|"
         if value.bare_field and (info := self._info(value.bare_field, place)):
             units = info.units
         if variable.reduction:
@@ -149,6 +151,8 @@ class Resolver:
                         f"'{of}' does not change with time. Name something that does."
                     )
                 expression = operand.over_time(reduction)
+            elif variable.field is not None:
+                expression = self._field(variable.field, self._place(name, "field"))
             else:
                 expression = self._field(name, place, " Or give it an 'expr'.")
             self._known[self._open.pop()] = expression
@@ -161,8 +165,9 @@ class Resolver:
         return Expression.of_field(name)
 
     def _formula(self, name: str, text: str, place: Place) -> Expression:
+        known = {*self._fields, *self._derived_variables(), *self._source.campaign.constants}
         try:
-            expression = Expression.parse(text, self._term)
+            expression = Expression.parse(text, self._term, known)
             if not expression.all_fields:
                 raise ExpressionError("it uses no field, so there is nothing to draw.")
             self._components(expression, place)
@@ -186,7 +191,7 @@ class Resolver:
         raise ExpressionError(f"unknown name '{name}'. {suggest(name, known)}")
 
     def _derived_variables(self) -> list[str]:
-        return [name for name, v in self._variables.items() if v.expr or v.reduction]
+        return [name for name, v in self._variables.items() if v.expr or v.field or v.reduction]
 
     def _unknown(self, name: str, known: list[str] | set[str]) -> str:
         return f"{self._inputs.case.case.path} has no field '{name}'. {suggest(name, known)}"
@@ -217,7 +222,7 @@ class Resolver:
             if (
                 ours
                 and theirs
-                and ours != theirs
+                and (ours.components, ours.units) != (theirs.components, theirs.units)
                 and ((ours.units and theirs.units) or ours.components != theirs.components)
             ):
                 raise place.error(

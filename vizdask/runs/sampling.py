@@ -42,7 +42,8 @@ class Sampling:
             task_id, contour = self._contour(stance, steps)
             files = {field: contour.fields[field][1] for field in fields}
             return specs.Sampled(contour.target, files, {}), [task_id]
-        geometry, after, files, reduced = self._map(stance), [self._compile(stance)], {}, {}
+        task_id, geometry = self._geometry(stance, steps)
+        after, files, reduced = [task_id], {}, {}
         for field in fields:
             task_id, extract = self._extract((stance.catalogue, field, steps))
             files[field] = extract.targets[geometry]
@@ -79,16 +80,48 @@ class Sampling:
             self._tasks[task_id] = Task(task_id, label, stage, work, stance.key, estimate, after)
         return task_id
 
+    def _geometry(self, stance: Stance, steps: Steps) -> tuple[str, Path]:
+        compiled, survey = self._compile(stance), self._survey(stance, steps)
+        if survey is None:
+            return compiled, self._map(stance)
+        key = fingerprint(stance.key, survey[0])
+        task_id, target = f"track/{key}", self._store / f"{key}.track"
+        if task_id not in self._tasks:
+            work = specs.Track(stance.subject, steps, survey[1], self._map(stance), target)
+            label, estimate = f"compile {stance.name}", estimates.for_compile(sizes_of(stance))
+            family, after = fingerprint("track", stance.key), (compiled, survey[0])
+            stage = self._stage([stance])
+            self._tasks[task_id] = Task(task_id, label, stage, work, family, estimate, after)
+        return task_id, target
+
+    def _survey(self, stance: Stance, steps: Steps) -> tuple[str, Path] | None:
+        """None if the steps certainly have the case's own mesh."""
+        catalogue = stance.catalogue
+        if not catalogue.may_move(steps):
+            return None
+        key = fingerprint(catalogue.identity, [(s.name, catalogue.other_mesh(s)) for s in steps])
+        task_id, target = f"survey/{key}", self._store / f"{key}.survey"
+        if task_id not in self._tasks:
+            work, family = (
+                specs.Survey(catalogue.case, steps, target),
+                fingerprint(catalogue.identity),
+            )
+            estimate, stage = estimates.for_survey(sizes_of(stance)), self._stage([stance])
+            self._tasks[task_id] = Task(task_id, "compare meshes", stage, work, family, estimate)
+        return task_id, target
+
     def _extract(self, read: Read) -> tuple[str, specs.Extract]:
         if read not in self._extracts:
             (catalogue, field, run), stances = read, self._readers[read].values()
             steps = catalogue.having([field], run)
             stamps = fingerprint([catalogue.stamps([field], step) for step in steps])
+            geometries = dict(self._geometry(stance, run) for stance in stances)
             targets = {
-                self._map(stance): self._store / f"{fingerprint(stance.key, stamps)}.samples"
-                for stance in stances
+                path: self._store / f"{fingerprint(stance.key, stamps)}.samples"
+                for stance, path in zip(stances, geometries.values(), strict=True)
             }
-            work = specs.Extract(catalogue.case, field, steps, targets)
+            association = catalogue.association(field, steps)
+            work = specs.Extract(catalogue.case, field, association, steps, targets)
             task = Task(
                 f"extract/{field}/{fingerprint(targets)}",
                 f"read {field}",
@@ -96,7 +129,7 @@ class Sampling:
                 work,
                 fingerprint(field, [stance.key for stance in stances]),
                 estimates.for_extract(map(sizes_of, stances)),
-                waits=tuple(map(self._compile, stances)),
+                waits=tuple(geometries),
             )
             self._extracts[read] = self._tasks.setdefault(task.id, task).id, work
         return self._extracts[read]
@@ -134,11 +167,21 @@ class Sampling:
                 having = catalogue.having([field], steps)
                 stamps = [catalogue.stamps([field], step) for step in having]
                 fields[field] = having, self._store / f"{fingerprint(key, field, stamps)}.samples"
-            framed = stance.leader.subject.case if stance.leader else None
-            target = self._store / f"{key}.contours"
-            work = specs.Contour(stance.subject, framed, height, level, steps, target, fields)
+            survey_id, survey = self._survey(stance, run) or ("", None)
+            work = specs.Contour(
+                stance.subject,
+                (stance.leader or stance).subject.case if stance.leader or survey else None,
+                height,
+                level,
+                steps,
+                survey,
+                frozenset(f for f in fields if catalogue.association(f, steps) == "point"),
+                self._store / f"{key}.contours",
+                fields,
+            )
             label, estimate = f"contour {stance.name}", estimates.for_contour(sizes_of(stance))
-            task = Task(f"contour/{key}", label, self._stage([stance]), work, stance.key, estimate)
+            stage, after = self._stage([stance]), (survey_id,) if survey else ()
+            task = Task(f"contour/{key}", label, stage, work, stance.key, estimate, after)
             self._contours[stance.key, run] = self._tasks.setdefault(task.id, task).id, work
         return self._contours[stance.key, run]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vizdask.campaign import times
 from vizdask.campaign.expressions import Statistic
 from vizdask.campaign.load import CampaignFile
-from vizdask.cases.model import Step
+from vizdask.cases.model import TIMELESS, Step
 from vizdask.runs import views
 from vizdask.runs.inputs import Catalogue, Inputs
 from vizdask.runs.tasks import STEPS_PER_TASK
@@ -77,7 +77,7 @@ class Timeline:
             step = inputs.steps[position]
             partner = inputs.partners[position] if len(sides) > 1 else None
             steps = self._paired(step, partner, fields, sides)
-            stamp = f"t = {inputs.labels[position]}"
+            stamp = "" if step == TIMELESS else f"t = {inputs.labels[position]}"
             if steps and only_last:
                 return [Moment(position, stamp, steps, tuple((s,) for s in steps))]
             if steps:

@@ -9,7 +9,7 @@ import shutil
 
 import vizdask
 from benchmarks.sides import WORK
-from benchmarks.synthetic import write_cube
+from benchmarks.synthetic import cube
 from tests.support.campaigns import succeed, write_yaml
 
 CASES = {"1M": (100, 1), "10M": (216, 1), "10M in 64 pieces": (216, 64)}
@@ -43,9 +43,7 @@ def main():
     threads = parser.parse_args().threads
     print(f"| Estimate / peak, MB | {' | '.join(KINDS)} |\n|---|{'---|' * len(KINDS)}")
     for name, (side, pieces) in CASES.items():
-        case = WORK / f"cube-{side}-{pieces}"
-        if not case.exists():
-            write_cube(WORK / "unfinished", side, pieces).rename(case)
+        case = cube(side, pieces)
         pairs = (measure(case, *kind, threads) for kind in KINDS.values())
         cells = (f"{model:.0f} / {peak:.0f} = {model / peak:.2f}" for model, peak in pairs)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

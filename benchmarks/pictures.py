@@ -31,7 +31,7 @@ def main():
         subprocess.run(command, check=True, capture_output=True)
     rows = {}
     for name in sides.RANGES:
-        ours = list((out / "ours/mid" / name).iterdir())
+        ours = list((out / "ours/slice" / name).iterdir())
         default, whole = (list((out / side).glob(f"{name}_*")) for side in ("default", "whole"))
         rows[name] = difference(ours, default), difference(ours, whole), difference(default, whole)
     rows["All"] = np.mean(list(rows.values()), axis=0)

@@ -7,11 +7,7 @@ Every side gets all cores: its processes are started together and the clock stop
 
 import argparse
 import importlib.util
-import json
-import os
 import shutil
-import subprocess
-import time
 from pathlib import Path
 
 from benchmarks import sides
@@ -29,30 +25,8 @@ def link_steps(source, count):
     steps = open_case(source).steps()
     for index in range(count):
         (case / str(index + 1)).symlink_to(source / steps[index % len(steps)].name)
-    for path in source.rglob("*"):  # every side starts with a warm page cache
-        if path.is_file():
-            path.read_bytes()
+    sides.warm(source)
     return case
-
-
-def time_side(commands, out, frames, **environment):
-    shutil.rmtree(out, ignore_errors=True)
-    os.sync()
-    started = time.perf_counter()
-    with (sides.WORK / "log.txt").open("w") as log:
-        options = {"stdout": log, "stderr": log, "env": os.environ | environment}
-        processes = [subprocess.Popen(command, **options) for command in commands]
-        ends = [os.wait4(process.pid, 0) for process in processes]
-    seconds = time.perf_counter() - started
-    made = len(list(out.rglob("*.png")))
-    if made != frames or any(status for _, status, _ in ends):
-        raise SystemExit(f"{made} of {frames} frames were made: see {log.name}")
-    peaks = [usage.ru_maxrss * 1024 for _, _, usage in ends]
-    if (out / "run.json").exists():
-        peaks += [
-            a["resident_bytes"] for a in json.loads((out / "run.json").read_text())["attempts"]
-        ]
-    return seconds, sum(usage.ru_utime + usage.ru_stime for _, _, usage in ends), max(peaks)
 
 
 def main():
@@ -67,8 +41,10 @@ def main():
     cache = {"NUMBA_CACHE_DIR": str(sides.WORK / "kernels")}
     shutil.rmtree(cache["NUMBA_CACHE_DIR"], ignore_errors=True)
 
-    first = time_side([sides.ours(case, out)], out, frames, **cache)
-    repeats = sorted(time_side([sides.ours(case, out)], out, frames, **cache) for _ in range(3))
+    first = sides.time_side([sides.ours(case, out)], out, frames, **cache)
+    repeats = sorted(
+        sides.time_side([sides.ours(case, out)], out, frames, **cache) for _ in range(3)
+    )
     rows = {"vizdask (median of 3)": repeats[1], "vizdask, compiling its kernels": first}
     peers = {
         "pvbatch, one per variable": [sides.paraview(case, out, "--vars", n) for n in sides.RANGES],
@@ -79,7 +55,7 @@ def main():
     if importlib.util.find_spec("pyvista"):
         peers["PyVista, tuned"] = [sides.pyvista(case, out, part) for part in parts]
     for name, commands in {} if args.only_ours else peers.items():
-        rows[name] = time_side(commands, out, frames)
+        rows[name] = sides.time_side(commands, out, frames)
     shutil.rmtree(out)
 
     print(f"{open_case(case).cell_counts()[0]:,} cells, {frames} frames, {sides.CORES} cores\n")
@@ -87,7 +63,7 @@ def main():
     print("|---|---|---|---|---|")
     for name, (seconds, cpu, peak) in rows.items():
         ratio = seconds / repeats[1][0]
-        print(f"| {name} | {seconds:.1f} | {cpu:.0f} | {peak >> 20} | {ratio:.1f}× |")
+        print(f"| {name} | {seconds:.1f} | {cpu:.0f} | {peak} | {ratio:.1f}× |")
 
 
 if __name__ == "__main__":

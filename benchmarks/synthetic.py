@@ -2,9 +2,18 @@
 
 import numpy as np
 
+from benchmarks.sides import WORK
 from tests.support.foam import Encoding
 
 BINARY = Encoding()
+
+
+def cube(side, pieces):
+    """Written on first use."""
+    case = WORK / f"cube-{side}-{pieces}"
+    if not case.exists():
+        write_cube(WORK / "unfinished", side, pieces).rename(case)
+    return case
 
 
 def write_cube(path, side, pieces=1, steps=4):
@@ -32,10 +41,11 @@ def write_cube(path, side, pieces=1, steps=4):
                 np.sin(x + step) * np.cos(y) * np.cos(z),
                 -np.cos(x + step) * np.sin(y) * np.cos(z),
             )
-            _write_field(folder / f"{step}/p", "scalar", (u * u + v * v).ravel())
-            _write_field(
-                folder / f"{step}/U", "vector", np.stack([u, v, 0 * u], axis=3).reshape(-1, 3)
-            )
+            _write_field(folder / f"{step}/p", "scalar", (u * u + v * v).ravel(), names)
+            vectors = np.stack([u, v, 0 * u], axis=3).reshape(-1, 3)
+            _write_field(folder / f"{step}/U", "vector", vectors, names)
+    (path / "system").mkdir(exist_ok=True)
+    (path / "case.foam").touch()
     return path
 
 
@@ -66,7 +76,11 @@ def _write_mesh(folder, axes, names):
     BINARY.write(folder / "boundary", "polyBoundaryMesh", f"{text})\n".encode())
 
 
-def _write_field(path, kind, rows):
-    body = b"internalField nonuniform List<%s> %s;\n" % (kind.encode(), BINARY.numbers(rows))
-    body += b'boundaryField { ".*" { type zeroGradient; } }\n'
+def _write_field(path, kind, rows, patches):
+    body = b"dimensions [0 0 0 0 0 0 0];\ninternalField nonuniform List<%s> %s;\n" % (
+        kind.encode(),
+        BINARY.numbers(rows),
+    )
+    entries = "".join(f"{name} {{ type zeroGradient; }}\n" for name in patches)
+    body += f"boundaryField\n{{\n{entries}}}\n".encode()
     BINARY.write(path, f"vol{kind.title()}Field", body)

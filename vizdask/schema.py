@@ -44,6 +44,7 @@ def keyword(choices: Any) -> BeforeValidator:
     """Accepts the values of a `Literal` in any letter case."""
 
     def choose(text: Any) -> Any:
+        text = "" if text is None else text
         if str(text).lower() not in get_args(choices):
             raise ValueError(f"'{text}' is not known. {suggest(str(text), get_args(choices))}")
         return str(text).lower()

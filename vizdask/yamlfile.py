@@ -4,6 +4,7 @@ Every scalar is kept as text and the schema converts it. That avoids YAML's own 
 turn `12:00:00` into 43200, `0010` into 8 and `no` into False.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,8 +36,13 @@ class Document:
 
 def read_yaml(path: Path) -> Document:
     document = Document(path)
+    text = _read_text(path)
+    if pasted := re.search(r"^[ \t]*(?:[\w-]+:|-)?\u00a0", text, re.MULTILINE):
+        raise Place(path, text.count("\n", 0, pasted.end()) + 1).error(
+            "this line has a no-break space, as text from a web page may. Type a plain space."
+        )
     try:
-        root = yaml.compose(_read_text(path), Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, error) from None
     except (yaml.YAMLError, RecursionError):

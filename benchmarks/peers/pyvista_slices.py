@@ -11,7 +11,7 @@ import numpy as np
 import pyvista as pv
 from PIL import Image
 
-RANGES = json.loads(Path(__file__).with_name("ranges.json").read_text())
+RANGES = json.loads(Path(__file__).with_name("pillar.json").read_text())["ranges"]
 case, out = Path(sys.argv[1]), Path(sys.argv[2])
 first, stride = map(int, sys.argv[3].split("/"))
 out.mkdir(parents=True, exist_ok=True)

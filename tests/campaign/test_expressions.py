@@ -58,3 +58,27 @@ def test_what_is_unsafe_or_meaningless_is_refused(text):
 def test_any_text_is_a_formula_or_a_clear_error(parts):
     with contextlib.suppress(ExpressionError):
         assert drawn("".join(parts)).shape in ((1,), (20,))
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ("X-Momentum/Density", ("Density", "X-Momentum")),
+        ("Velocity Magnitude**2 + Velocity.x", ("Velocity", "Velocity Magnitude")),
+        ("lambda * µ", ("lambda", "µ")),
+        ("`a-b` * (a - b)", ("a", "a-b", "b")),
+        ('"2nd moment" + a', ("2nd moment", "a")),
+    ],
+)
+def test_names_are_found_whatever_signs_they_hold(text, fields):
+    assert Expression.parse(text, Expression.of_field, fields).fields == fields
+
+
+def test_a_name_that_is_also_a_formula_is_not_guessed():
+    with pytest.raises(ExpressionError, match="Write `a-b` for the name"):
+        Expression.parse("2 * a-b", Expression.of_field, ["a", "b", "a-b"])
+
+
+def test_a_vector_in_two_dimensions_has_no_z():
+    flat = Expression.parse("cross(U, vector(1, 0))", Expression.of_field).evaluate({"U": U[:, :2]})
+    np.testing.assert_array_equal(flat, np.column_stack([0 * p, 0 * p, -U[:, 1]]))

@@ -27,6 +27,8 @@ views:
     [
         ("[0, 1]}", "[0, 1}", 5, "invalid YAML"),
         ("    slice", "\tslice", 9, "tab"),
+        ("    slice", "\u00a0   slice", 9, "no-break space"),
+        ("size: ", "size:\u00a0", 3, "no-break space"),
         ("  Cp:", "  p:", 6, "'p' is given twice (first on line 5)"),
         ("size:", "sise:", 3, "unknown key 'sise'. Did you mean 'size'?"),
         ("range:", "rnage:", 5, "Did you mean 'range'?"),

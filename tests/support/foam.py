@@ -2,12 +2,13 @@
 
 import gzip
 import itertools
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-CLASSES = {1: "Scalar", 3: "Vector"}
+CLASSES = {1: "Scalar", 3: "Vector", 6: "SymmTensor", 9: "Tensor"}
 
 
 @dataclass
@@ -81,6 +82,7 @@ class Encoding:
     scalar: int = 64
     packed: bool = False
     order: str = "<"
+    has_arch: bool = True  # openfoam.org's headers do not give the sizes
 
     def numbers(self, rows, whole=False):
         rows = np.asarray(rows)
@@ -93,7 +95,8 @@ class Encoding:
     def write(self, path, kind, body):
         arch = f"{'LSB' if self.order == '<' else 'MSB'};label={self.label};scalar={self.scalar}"
         form = "binary" if self.binary else "ascii"
-        header = f'FoamFile\n{{ version 2.0; format {form}; arch "{arch}"; class {kind}; '
+        arch = f'arch "{arch}"; ' * self.has_arch
+        header = f"FoamFile\n{{ version 2.0; format {form}; {arch}class {kind}; "
         header += f"object {path.name}; }}\n"
         path.parent.mkdir(parents=True, exist_ok=True)
         if self.packed:
@@ -142,6 +145,26 @@ def write_case(path, cells, fields, times=("1",), piece_of=None, encoding=None):
     return path
 
 
+def collate(path, group=None, name=None, packed=False):
+    """Turns `processorN` folders of plain files into collated ones, `group` ranks to each."""
+    ranks = len(list(path.glob("processor[0-9]*")))
+    for first in range(0, ranks, group or ranks):
+        members = range(first, min(first + (group or ranks), ranks))
+        folder = name or f"processors{ranks}" + (f"_{first}-{members[-1]}" if group else "")
+        lead = path / f"processor{first}"
+        for file in [file.relative_to(lead) for file in lead.rglob("*") if file.is_file()]:
+            body = b""
+            for rank in members:
+                block = (path / f"processor{rank}" / file).read_bytes()
+                block = block if rank == first else block.split(b"}\n", 1)[1]
+                body += b"\n// Processor%d\n\n%d\n(%s)\n" % (rank, len(block), block)
+            outer = Encoding(packed=packed, has_arch=False)
+            outer.write(path / folder / file, "decomposedBlockData", body)
+    for rank in range(ranks):
+        shutil.rmtree(path / f"processor{rank}")
+    return path
+
+
 def _write_mesh(folder, inner, patches, encoding):
     entries, labels = inner + [entry for faces in patches.values() for entry in faces], {}
     faces = [[labels.setdefault(point, len(labels)) for point in face] for _, face in entries]
@@ -174,7 +197,7 @@ def _write_field(path, formula, time, centres, patches, encoding):
         rows = np.stack([np.broadcast_to(c, len(points)).astype(float) for c in columns], axis=1)
         kind = CLASSES[len(columns)]
         numbers = encoding.numbers(rows if len(columns) > 1 else rows[:, 0])
-        return kind, b"nonuniform List<%s> %s;\n" % (kind.lower().encode(), numbers)
+        return kind, b"nonuniform List<%s> %s;\n" % ((kind[0].lower() + kind[1:]).encode(), numbers)
 
     kind, values = listed(centres)
     body = b"dimensions [0 1 -1 0 0 0 0];\ninternalField " + values + b"boundaryField\n{\n"

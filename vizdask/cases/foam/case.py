@@ -1,172 +1,246 @@
-"""An OpenFOAM case folder, reconstructed or decomposed."""
+"""An OpenFOAM case folder, in any of its layouts."""
 
-import os
-import re
+import hashlib
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from dataclasses import field as member
 from pathlib import Path
 
 import numpy as np
 
 from vizdask.arrays import Array
 from vizdask.cases.foam import fields, mesh
-from vizdask.cases.foam.parser import existing
+from vizdask.cases.foam.files import File
+from vizdask.cases.foam.layouts import Layout, find_layouts
+from vizdask.cases.foam.listing import DEFAULT_REGION, choose_regions, field_names
+from vizdask.cases.foam.mesh import MeshFiles
+from vizdask.cases.foam.patches import highest_neighbour, read_patches
+from vizdask.cases.foam.starts import included_files, is_template
+from vizdask.cases.foam.stores import entries_of, is_store
 from vizdask.cases.model import FieldInfo, Mesh, Outline, Patch, Probe, Step
-from vizdask.errors import Place, suggest
-from vizdask.files import fingerprint, stamp
+from vizdask.errors import InputError, Place, suggest
+from vizdask.files import stamp
 
-_TIME = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_MESH = Path("constant/polyMesh")
+_MARKERS = (".foam", ".openfoam")
 _PIECES_SAMPLED = 8
 
 
 def is_foam(path: Path) -> bool:
     """Whether it is meant as an OpenFOAM case, however damaged."""
     if not path.is_dir():
-        return path.suffix.lower() in (".foam", ".openfoam")
-    return any(re.fullmatch(r"constant|processors?[\d_-]*|.*\.foam", n) for n in _names(path))
+        return path.suffix.lower() in _MARKERS or path.parts[-2:] == ("system", "controlDict")
+    with suppress(InputError):
+        names = entries_of(path)
+        return "controlDict" in entries_of(path / "system") or any(
+            name == "constant" or is_store(name) or name.lower().endswith(_MARKERS)
+            for name in names
+        )
+    return False
 
 
 @dataclass(frozen=True)
 class FoamCase:
+    """Its pieces are the first region's ranks, then the next one's."""
+
     path: Path
-    processors: int  # 0 when the reconstructed copy is read
+    layouts: tuple[Layout, ...]  # the preferred one first
+    regions: tuple[str, ...]  # "" is the default one
+    current: int = 0  # the layout of the mesh that it speaks of,
+    time: float = math.inf  # and its time
+    _drawable: dict[str, bool] = member(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def open(cls, path: Path, parts: Sequence[str] = ()) -> "FoamCase":
-        if path.suffix.lower() in (".foam", ".openfoam") and not path.is_dir():
-            path = path.parent
+        """`parts` are names or patterns of the regions to read."""
+        if not path.is_dir() and is_foam(path):
+            path = path.parent if path.suffix else path.parent.parent
         if not path.is_dir():
-            beside = _names(path.parent) if path.parent.is_dir() and not path.exists() else []
+            beside = [] if path.exists() else list(entries_of(path.parent))
             fix = suggest(path.name, beside) if beside else "Name an OpenFOAM case's folder."
             raise Place(path).error(f"there is no such folder. {fix}")
-        names = _names(path)
-        ranks = sorted(int(m[1]) for n in names if (m := re.fullmatch(r"processor(\d+)", n)))
-        if ranks != list(range(len(ranks))):
-            absent = min(set(range(len(ranks))) - set(ranks))
-            raise Place(path).error(f"processor{absent} is missing. Restore it.")
-        layouts = [cls(path, 0), *([cls(path, len(ranks))] if ranks else [])]
-        readable = [case for case in layouts if existing(case._mesh(0) / "faces").exists()]
-        if any(re.fullmatch(r"processors[\d_-]*", name) for name in names) and not any(
-            step.time > 0 for case in readable for step in case.steps()
-        ):
-            raise Place(path).error("collated output is not supported. Run reconstructPar first.")
-        if not readable:
-            raise Place(path).error(
-                f"there is no {_MESH} here or in processor0. Name an OpenFOAM case's folder; "
-                "cases with several regions are not supported."
-            )
-        case = max(readable, key=lambda case: len(case.steps()))  # of equals, the reconstructed
-        case._check_last_processor()
-        return case
+        layouts = find_layouts(path)
+        case = cls(path, layouts, choose_regions(path, layouts[0], parts))
+        return case.at(steps[0]) if (steps := case.steps()) else case
 
     @property
     def format(self) -> str:
         return "openfoam"
 
-    def at(self, step: Step) -> "FoamCase":
-        return self
-
-    def parts(self) -> list[str]:
-        return [patch.name for patch in self.patches()]
-
-    def outline(self) -> Outline:
-        pieces = range(self.piece_count)
-        ends = [e for p in pieces for b in self.point_blocks(p) for e in (b.min(0), b.max(0))]
-        cells = sum(self.mesh(piece).cell_count for piece in pieces)
-        return Outline(cells, np.array([np.min(ends, axis=0), np.max(ends, axis=0)]), True)
-
-    def mesh_digest(self) -> str:
-        return fingerprint(self.mesh_stamp())
-
-    def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
-        raise Place(self._piece(piece) / step.name / field).error("it is not a point field.")
-
-    def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
-        sizes, none = [], np.empty(0, np.int64)
-        for piece in range(self.piece_count):
-            count = self.mesh(piece).cell_count
-            rows = self.read(
-                field, step, Probe(piece, count, (), np.arange(count), none, none, none)
-            )
-            sizes.append(rows[:, 0] if rows.shape[1] == 1 else np.linalg.norm(rows, axis=1))
-        return float(min(map(np.min, sizes))), float(max(map(np.max, sizes)))
-
     @property
     def layout(self) -> str:
-        pieces = f"decomposed in {self.processors}" if self.processors else "reconstructed"
-        return f"OpenFOAM, {pieces}"
+        first, *others = self.layouts
+        needed = [o.words for o in others if o.ranks or not o.times.keys() <= first.times.keys()]
+        return f"OpenFOAM, {first.words}" + "".join(f"; other steps {words}" for words in needed)
+
+    @property
+    def processors(self) -> int:
+        """0 for the reconstructed copy."""
+        return self.layouts[self.current].ranks
 
     @property
     def piece_count(self) -> int:
-        return self.processors or 1
+        return len(self.regions) * (self.processors or 1)
 
     def steps(self) -> list[Step]:
-        steps = [Step(float(n), n) for n in _names(self._piece(0)) if _TIME.fullmatch(n)]
-        return sorted(steps, key=lambda step: (step.time, step.name))
+        names = {float(name): name for layout in reversed(self.layouts) for name in layout.times}
+        return [Step(time, name) for time, name in sorted(names.items())]
+
+    def at(self, step: Step) -> "FoamCase":
+        holders = [n for n, layout in enumerate(self.layouts) if step.name in layout.times] or [0]
+        if len(holders) > 1 and step.time != 0:  # post-processing adds fields to one copy only
+            names = {number: self._fields(self.layouts[number], step) for number in holders}
+            holders = [n for n in holders if names[n] > names[holders[0]]] or holders
+        return replace(self, current=holders[0], time=step.time)
 
     def fields(self, step: Step) -> set[str]:
-        folder = self._piece(0) / step.name
-        names = {name.removesuffix(".gz") for name in _names(folder)}
-        if "polyMesh" in names and {"points", "points.gz"} & set(_names(folder / "polyMesh")):
-            raise Place(folder / "polyMesh").error(
-                "the mesh moves or changes, which is not supported."
-            )
-        return names - {"uniform", "polyMesh", "lagrangian"}
+        return self._fields(self.layouts[self.at(step).current], step)
 
     def templates(self, step: Step) -> set[str]:
-        folder = self._piece(0) / step.name
-        return {name for name in self.fields(step) if fields.has_directives(folder / name)}
+        case = self.at(step)
+        return {
+            name
+            for name in self.fields(step)
+            for piece in case._first_pieces(name, step)
+            if is_template(case._file(name, step, piece), case._mesh(piece))
+        }
 
     def field_info(self, field: str, step: Step) -> FieldInfo:
-        return fields.read_info(self._piece(0) / step.name / field)
-
-    def patches(self) -> list[Patch]:
-        return [patch for patch in mesh.read_patches(self._mesh(0)) if patch.kind != "seam"]
-
-    def cell_counts(self) -> tuple[int, int]:
-        sample = range(0, self.piece_count, max(1, self.piece_count // _PIECES_SAMPLED))
-        counts = [mesh.count_cells(self._mesh(piece)) for piece in sample]
-        return sum(counts) * self.piece_count // len(counts), max(counts)
-
-    def mesh_stamp(self) -> object:
-        return [self._stamps(_MESH / name) for name in mesh.FILES]
+        case = self.at(step)
+        files = [case._file(field, step, piece) for piece in case._first_pieces(field, step)]
+        first, *others = map(fields.read_info, files)
+        for file, other in zip(files[1:], others, strict=True):
+            if (other.components, other.association) != (first.components, first.association):
+                raise Place(file.path).error(
+                    f"it is not the same kind of field as {files[0].path}. Choose with 'parts'."
+                )
+        # A fluid's pressure may be kinematic and a solid's not.
+        return first if all(other == first for other in others) else replace(first, units="")
 
     def field_stamp(self, field: str, step: Step) -> object:
-        return self._stamps(Path(step.name, field))
+        case = self.at(step)
+        files = [case._file(field, step, piece) for piece in case._outer_pieces()]
+        stamps = [file.stamp() for file in files]
+        if step.time == 0:
+            stamps += [stamp(path) for file in files for path in included_files(file)]
+        return stamps
+
+    def mesh_stamp(self) -> object:
+        return self.processors, [
+            (file.path.parts[len(self.path.parts) :], file.stamp())
+            for piece in self._outer_pieces()
+            for file in vars(self._mesh(piece)).values()
+        ]
+
+    def parts(self) -> list[str]:
+        regions = [region or DEFAULT_REGION for region in self.regions if any(self.regions)]
+        return list(dict.fromkeys(regions + [patch.name for patch in self.patches()]))
+
+    def patches(self) -> list[Patch]:
+        return [
+            patch
+            for piece in range(0, self.piece_count, self.processors or 1)
+            for patch in self._in_region(read_patches(self._mesh(piece).boundary), piece)
+            if patch.kind != "seam" and "processorCyclic" not in patch.groups
+        ]
+
+    def cell_counts(self) -> tuple[int, int]:
+        ranks, total, most = self.processors or 1, 0, 0
+        for first in range(0, self.piece_count, ranks):
+            sample = range(first, first + ranks, max(1, ranks // _PIECES_SAMPLED))
+            counts = [mesh.estimate_cells(self._mesh(piece)) for piece in sample]
+            total, most = total + sum(counts) * ranks // len(counts), max(most, *counts)
+        return total, most
+
+    def outline(self) -> Outline:
+        cells, low, high = 0, np.full(3, np.inf), np.full(3, -np.inf)
+        for piece in range(self.piece_count):
+            cells += mesh.count_cells(self._mesh(piece))
+            for block in self.point_blocks(piece):
+                # By columns, which is several times quicker than along an axis.
+                low = np.minimum(low, [column.min() for column in block.T])
+                high = np.maximum(high, [column.max() for column in block.T])
+        if not cells or not np.isfinite(low).all():
+            raise Place(self._mesh(0).owner.path).error("the mesh is empty. Run the mesher.")
+        return Outline(cells, np.array([low, high]), is_solid=True)
 
     def point_blocks(self, piece: int) -> Iterator[Array]:
         return mesh.point_blocks(self._mesh(piece))
 
     def mesh(self, piece: int) -> Mesh:
-        return mesh.read_mesh(self._mesh(piece))
+        read = mesh.read_mesh(self._mesh(piece))
+        self.layouts[self.current].check_neighbours(highest_neighbour(read.patches))
+        return replace(read, patches=self._in_region(read.patches, piece))
+
+    def mesh_digest(self) -> str:
+        summed = hashlib.sha256(b"%d" % self.processors)
+        for piece in range(self.piece_count):
+            summed.update(mesh.digest(self._mesh(piece)))
+        return summed.hexdigest()
 
     def read(self, field: str, step: Step, probe: Probe) -> Array:
-        return fields.read_values(self._piece(probe.piece) / step.name / field, probe)
+        if self._lacks(field, step, probe.piece):
+            return self._blank(field, step, len(probe))
+        rows = probe.cell_count + sum(patch.size for patch in probe.patches)
+        with fields.open_field(self._file(field, step, probe.piece), rows) as opened:
+            return opened.at_probe(probe)
 
-    def _piece(self, piece: int) -> Path:
-        return self.path / f"processor{piece}" if self.processors else self.path
+    def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
+        if self._lacks(field, step, piece):
+            return self._blank(field, step, len(labels))
+        count = mesh.count_points(self._mesh(piece))
+        with fields.open_field(self._file(field, step, piece), count) as opened:
+            return opened.at_points(count, labels)
 
-    def _mesh(self, piece: int) -> Path:
-        return self._piece(piece) / _MESH
+    def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
+        case, low, high = self.at(step), math.inf, -math.inf
+        at_points = case.field_info(field, step).association == "point"
+        for piece in range(case.piece_count):
+            if case._lacks(field, step, piece):
+                continue
+            count = (mesh.count_points if at_points else mesh.count_cells)(case._mesh(piece))
+            with fields.open_field(case._file(field, step, piece), count) as opened:
+                for sizes in opened.finite_sizes(count):
+                    low, high = sizes.min(initial=low), sizes.max(initial=high)
+        return (float(low), float(high)) if low <= high else None
 
-    def _stamps(self, name: Path) -> object:
-        """The first and last piece stand for all: asking after millions of files takes hours."""
-        pieces = sorted({0, self.piece_count - 1})
-        return [stamp(existing(self._piece(piece) / name)) for piece in pieces]
+    def _place(self, piece: int) -> tuple[str, int]:
+        region, rank = divmod(piece, self.processors or 1)
+        return self.regions[region], rank
 
-    def _check_last_processor(self) -> None:
-        """A gap in the numbers shows a missing piece, but not one missing from the end."""
-        if not self.processors:
-            return
-        for patch in mesh.read_patches(self._mesh(self.processors - 1)):
-            other = re.fullmatch(r"procBoundary\d+to(\d+)", patch.name)
-            if other and int(other[1]) >= self.processors:
-                raise Place(self.path).error(f"processor{other[1]} is missing. Restore it.")
+    def _mesh(self, piece: int) -> MeshFiles:
+        return self.layouts[self.current].mesh_files(*self._place(piece), self.time)
 
+    def _file(self, field: str, step: Step, piece: int) -> File:
+        return self.layouts[self.current].field_file(*self._place(piece), step.name, field)
 
-def _names(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)  # noqa: PTH208 - names only, without a Path for each
-    except OSError as error:
-        raise Place(folder).error(f"cannot be listed: {error.strerror}.") from None
+    def _fields(self, layout: Layout, step: Step) -> set[str]:
+        return {n for r in self.regions for n in field_names(layout, r, step.name, self._drawable)}
+
+    def _outer_pieces(self) -> list[int]:
+        """A region's first and last stand for all: asking after millions of files takes hours."""
+        ranks = self.processors or 1
+        return sorted({p for f in range(0, self.piece_count, ranks) for p in (f, f + ranks - 1)})
+
+    def _first_pieces(self, field: str, step: Step) -> list[int]:
+        """Of the regions that have the field. If none has, reading the first says so."""
+        firsts = range(0, self.piece_count, self.processors or 1)
+        return [piece for piece in firsts if self._file(field, step, piece).exists()] or [0]
+
+    def _lacks(self, field: str, step: Step, piece: int) -> bool:
+        """Whether its whole region does. A file that only one rank lacks is a fault."""
+        if len(self.regions) == 1:
+            return False
+        first = piece - self._place(piece)[1]
+        return not any(self._file(field, step, each).exists() for each in (piece, first))
+
+    def _blank(self, field: str, step: Step, rows: int) -> Array:
+        return np.full((rows, self.field_info(field, step).components), np.nan, np.float32)
+
+    def _in_region(self, patches: tuple[Patch, ...], piece: int) -> tuple[Patch, ...]:
+        """Regions may use the same name for a patch, so each also answers to `region/patch`."""
+        if not any(self.regions):
+            return patches
+        region = self._place(piece)[0] or DEFAULT_REGION
+        return tuple(replace(p, groups=(*p.groups, f"{region}/{p.name}")) for p in patches)

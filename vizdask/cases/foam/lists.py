@@ -15,22 +15,35 @@ from vizdask.errors import DamagedFileError, Place
 
 # Large enough for a parallel file system, small enough to stay in the processor's cache.
 _BLOCK_BYTES = 2 * 2**20
-_COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_COMMENT = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SPACE = re.compile(rb"[\s()]")
 _NO_BRACKETS = bytes.maketrans(b"()", b"  ")
 _FIX = "The file is damaged or still being written: restore it, or leave its step out of 'times'."
 
 
 @dataclass(frozen=True)
 class Source:
-    """An open file. `data` is mapped, or unpacked in memory when `descriptor` is None."""
+    """An open file. `data` is mapped, or lies in memory when `descriptor` is None."""
 
     path: Path
     data: bytes | mmap.mmap
     descriptor: int | None
 
+    def read(self, start: int, size: int) -> bytes:
+        """Unlike a look at `data`, it brings in no pages around these bytes."""
+        if self.descriptor is None:
+            return self.data[start : start + size]
+        return os.pread(self.descriptor, size, start) if start < len(self.data) else b""
+
+    def count_rows(self, start: int, end: int, nested: bool) -> int:
+        """Of a list in text that does not give its length."""
+        if nested:
+            return _COMMENT.sub(b" ", self.data[start:end]).count(b"(")
+        return len(text_numbers(self, start, end, whole=False))
+
     def place(self, position: int) -> Place:
         # Counting the lines of gigabytes would delay the message.
-        if position > 64 * 2**20:
+        if position > 16 * 2**20:
             return Place(self.path)
         return Place(self.path, self.data[:position].count(b"\n") + 1)
 
@@ -59,7 +72,8 @@ class Numbers:
     def read(self, dtype: type[np.generic]) -> Array:
         rows = np.empty((self.count, self.width), dtype)
         for first, block in self._blocks(None):
-            rows[first : first + len(block)] = block
+            with np.errstate(invalid="ignore"):  # a signalling NaN
+                rows[first : first + len(block)] = block
         return rows
 
     def take(self, rows: Array) -> Array:
@@ -67,17 +81,26 @@ class Numbers:
         taken = np.empty((len(rows), self.width), np.float32)
         for first, block in self._blocks(rows):
             low, high = rows.searchsorted([first, first + len(block)])
-            with np.errstate(over="ignore"):
+            with np.errstate(over="ignore", invalid="ignore"):
                 taken[low:high] = block.take(rows[low:high] - first, axis=0)
         return taken
 
     def _blocks(self, wanted: Array | None) -> Iterator[tuple[int, Array]]:
-        descriptor = self.source.descriptor
-        if not self.binary or descriptor is None:
-            yield 0, self._decode()
+        descriptor, row_bytes = self.source.descriptor, self.width * self.dtype.itemsize
+        most = _BLOCK_BYTES // row_bytes
+        if self.binary and descriptor is not None:
+            buffer = np.empty((min(most, self.count), self.width), self.dtype)
+        elif self.binary:
+            values = np.frombuffer(
+                self.source.data, self.dtype, self.count * self.width, self.start
+            )
+            buffer = values.reshape(self.count, self.width)
+        elif self.repeated:
+            row = np.concatenate([block for _, block in self._text_blocks(1)])
+            buffer = np.broadcast_to(row, (self.count, self.width))
+        else:
+            yield from self._text_blocks(self.count)
             return
-        row_bytes = self.width * self.dtype.itemsize
-        buffer = np.empty((min(_BLOCK_BYTES // row_bytes, self.count), self.width), self.dtype)
         first = 0
         while first < self.count:
             if wanted is not None:
@@ -85,23 +108,36 @@ class Numbers:
                 if following == len(wanted):
                     return
                 first = int(wanted[following])
-            block = buffer[: self.count - first]
-            if os.preadv(descriptor, [block.data], self.start + first * row_bytes) != block.nbytes:
-                raise self.source.damaged(self.start, "the file shrank while it was read")
+            if self.binary and descriptor is not None:
+                block, position = buffer[: self.count - first], self.start + first * row_bytes
+                if os.preadv(descriptor, [block.data], position) != block.nbytes:
+                    raise self.source.damaged(self.start, "the file shrank while it was read")
+            else:
+                block = buffer[first : first + most]
             yield first, block
             first += len(block)
 
-    def _decode(self) -> Array:
-        rows = 1 if self.repeated else self.count
-        if self.binary:
-            values = np.frombuffer(self.source.data, self.dtype, rows * self.width, self.start)
-        else:
-            values = text_numbers(self.source, self.start, self.end, self.dtype.kind == "i")
-        if len(values) != rows * self.width:
+    def _text_blocks(self, count: int) -> Iterator[tuple[int, Array]]:
+        """Text is always read to its end: only then is it known to hold what it claims."""
+        data, whole, start = self.source.data, self.dtype.kind == "i", self.start
+        has_comments = data.find(b"/", start, self.end) >= 0
+        first, found, rest = 0, 0, np.empty(0, np.int64 if whole else np.float64)
+        while start < self.end:
+            cut = None if has_comments else _SPACE.search(data, start + _BLOCK_BYTES, self.end)
+            end = cut.start() if cut else self.end
+            values = text_numbers(self.source, start, end, whole)
+            start, found = end, found + len(values)
+            if found <= count * self.width:
+                values = np.concatenate([rest, values])
+                rows = len(values) // self.width
+                rest = values[rows * self.width :]
+                if rows:
+                    yield first, values[: rows * self.width].reshape(rows, self.width)
+                first += rows
+        if found != count * self.width:
             raise self.source.damaged(
-                self.start, f"a list has {len(values):,} numbers, not {rows * self.width:,}"
+                self.start, f"a list has {found:,} numbers, not {count * self.width:,}"
             )
-        return np.broadcast_to(values.reshape(rows, self.width), (self.count, self.width))
 
 
 def text_numbers(source: Source, start: int, end: int, whole: bool, opener: bytes = b" ") -> Array:

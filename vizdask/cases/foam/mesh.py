@@ -1,140 +1,133 @@
 """A `polyMesh` folder. It is checked in full, since the kernels trust its indices."""
 
+import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from vizdask.arrays import Array, offsets_of
-from vizdask.cases.foam.lists import Numbers, text_numbers
-from vizdask.cases.foam.parser import Dictionary, Parser, open_foam
-from vizdask.cases.model import Mesh, Patch, PatchKind
+from vizdask.arrays import Array
+from vizdask.cases.foam.files import File, open_foam, open_head
+from vizdask.cases.foam.labels import MOST_REPEATS, plain_list, read_cells, read_faces
+from vizdask.cases.foam.patches import read_patches
+from vizdask.cases.model import Mesh
 from vizdask.errors import InputError, Place
 
-FILES = ("points", "faces", "owner", "neighbour", "boundary")
-
-_MAX_LABEL = 2**31 - 1
-_WITHOUT_VALUES = ("empty", "wedge", "cyclic", "nonConformal", "overset")
+_MAX_COORDINATE = 1e18  # its square is still a float32
+_MOST_SHRINKAGE = 1100  # of gzip
 
 
-def read_mesh(folder: Path) -> Mesh:
-    with open_foam(folder / "points") as parser:
-        points = _plain(parser, "vector").read(np.float64)
-    if not np.isfinite(points).all():
-        raise _mismatch(folder / "points", "a coordinate is not a finite number")
-    offsets, labels = _read_faces(folder / "faces")
+@dataclass(frozen=True)
+class MeshFiles:
+    points: File
+    faces: File
+    owner: File
+    neighbour: File
+    boundary: File
+
+
+def read_mesh(files: MeshFiles) -> Mesh:
+    with open_foam(files.points) as parser:
+        points = plain_list(parser, "vector").read(np.float64)
+    _check_points(points, files)
+    offsets, labels = read_faces(files.faces)
     if len(labels) and labels.max() >= len(points):
-        raise _mismatch(folder / "faces", f"a face uses a point beyond the {len(points):,} given")
+        raise _mismatch(files.faces.path, f"a face uses a point beyond the {len(points):,} given")
     face_count = len(offsets) - 1
-    owner = _read_cells(folder / "owner", face_count)
-    neighbour = _read_cells(folder / "neighbour", face_count)
+    owner, neighbour = read_cells(files.owner), read_cells(files.neighbour, padded=True)
     if len(owner) != face_count:
-        raise _mismatch(folder / "owner", f"it has {len(owner):,} faces, not {face_count:,}")
-    patches = read_patches(folder)
-    starts = [len(neighbour)] + [patch.start + patch.size for patch in patches]
-    if starts != [patch.start for patch in patches] + [face_count]:
-        raise _mismatch(folder / "boundary", "its patches do not cover the boundary faces")
+        raise _mismatch(files.owner.path, f"it has {len(owner):,} faces, not {face_count:,}")
+    patches = read_patches(files.boundary)
+    filled = [patch for patch in patches if patch.size]
+    starts = [len(neighbour)] + [patch.start + patch.size for patch in filled]
+    if starts != [patch.start for patch in filled] + [face_count]:
+        raise _mismatch(files.boundary.path, "its patches do not cover the boundary faces")
+    patches = tuple(p if p.size else replace(p, start=face_count) for p in patches)
     cell_count = int(max(owner.max(initial=-1), neighbour.max(initial=-1))) + 1
+    if cell_count > face_count:
+        raise _mismatch(files.owner.path, "there are more cells than faces")
+    has_faces = np.zeros(cell_count, bool)
+    has_faces[owner] = True
+    if not has_faces.all():
+        has_faces[neighbour] = True
+    if not has_faces.all() or (owner[: len(neighbour)] == neighbour).any():
+        raise _mismatch(files.owner.path, "a cell has no faces, or is its own neighbour")
     return Mesh(points, offsets, labels, owner, neighbour, cell_count, patches)
 
 
-def point_blocks(folder: Path) -> Iterator[Array]:
-    with open_foam(folder / "points") as parser:
-        yield from _plain(parser, "vector").blocks()
+def point_blocks(files: MeshFiles) -> Iterator[Array]:
+    with open_foam(files.points) as parser:
+        for block in plain_list(parser, "vector").blocks():
+            _check_points(block, files)
+            yield block
 
 
-def count_cells(folder: Path) -> int:
-    """From the header's note, or else estimated from the faces as if all cells were hexahedra."""
-    with open_foam(folder / "owner") as parser:
-        faces = parser.numbers("label").count
-        noted = re.search(r"nCells:\s*(\d{1,18})", parser.header.get("note", ""))
-        return min(int(noted[1]), faces) if noted else faces // 3
+def count_points(files: MeshFiles) -> int:
+    return _length(files.points)[0]
 
 
-def read_patches(folder: Path) -> tuple[Patch, ...]:
-    with open_foam(folder / "boundary") as parser:
-        if parser.token() != "(" and parser.token() != "(":
-            raise parser.damaged("expected a list of patches")
-        patches = []
-        while (name := parser.token()) != ")":
-            if parser.token() != "{":
-                raise parser.damaged("the list of patches is cut short")
-            patches.append(_patch(name.strip('"'), parser.dictionary(depth=1), parser))
-        return tuple(patches)
+def estimate_cells(files: MeshFiles) -> int:
+    """From the header's note, or else from the faces as if all cells were hexahedra."""
+    faces, noted = _length(files.owner)
+    return faces // 3 if noted is None else noted
 
 
-def _patch(name: str, entries: Dictionary, parser: Parser) -> Patch:
-    try:
-        type_name = str(entries["type"][0])
-        start, size = int(entries["startFace"][0]), int(entries["nFaces"][0])
-        if size < 0:
-            raise ValueError
-    except (LookupError, TypeError, ValueError):
-        raise parser.damaged(f"patch '{name}' lacks its type, nFaces or startFace") from None
-    kind: PatchKind = "boundary"
-    if type_name == "processor":
-        kind = "seam"
-    elif type_name == "processorCyclic" or type_name.startswith(_WITHOUT_VALUES):
-        kind = "other"
-    listed = [item for item in entries.get("inGroups", []) if isinstance(item, list)]
-    groups = [str(group) for group in (listed[0] if listed else [])]
-    if type_name != "patch" and type_name not in groups:
-        groups.append(type_name)  # OpenFOAM puts walls and constraint patches in their type's group
-    return Patch(name, kind, tuple(groups), start, size)
+def count_cells(files: MeshFiles) -> int:
+    faces, noted = _length(files.owner)
+    if noted is not None:
+        return noted
+    highest = -1
+    for file in (files.owner, files.neighbour):
+        with open_foam(file) as parser:
+            highest = max([highest, *(int(b.max()) for b in plain_list(parser, "label").blocks())])
+    if highest >= faces and highest >= 0:
+        raise _mismatch(files.owner.path, "there are more cells than faces")
+    return highest + 1
 
 
-def _plain(parser: Parser, kind: str) -> Numbers:
-    numbers = parser.numbers(kind)
-    if numbers.repeated and numbers.count > 1000:  # only tiny meshes repeat one label throughout
-        raise parser.damaged(f"one value is repeated {numbers.count:,} times")
-    return numbers
+def digest(files: MeshFiles) -> bytes:
+    """Of the numbers alone, whatever their headers and encoding."""
+    points = hashlib.sha256()
+    for block in point_blocks(files):
+        points.update(np.ascontiguousarray(block, np.float64).data)
+    topology = (files.faces, files.owner, files.neighbour, files.boundary)
+    return points.digest() + _topology_digest(topology, tuple(file.stamp() for file in topology))
 
 
-def _labels(parser: Parser) -> Array:
-    numbers = _plain(parser, "label")
-    narrow = numbers.binary and numbers.dtype.itemsize == 4
-    return _checked(numbers.read(np.int32 if narrow else np.int64)[:, 0], parser)
+@lru_cache(maxsize=4096)  # a moving mesh keeps these files
+def _topology_digest(files: tuple[File, File, File, File], stamps: object) -> bytes:
+    faces, owner, neighbour, boundary = files
+    summed = hashlib.sha256(repr(read_patches(boundary)).encode())
+    for labels in (*read_faces(faces), read_cells(owner), read_cells(neighbour, padded=True)):
+        summed.update(b"%d," % len(labels))
+        summed.update(np.ascontiguousarray(labels).data)
+    return summed.digest()
 
 
-def _checked(labels: Array, parser: Parser) -> Array:
-    if len(labels) and not 0 <= labels.min() <= labels.max() <= _MAX_LABEL:
-        raise parser.damaged("a label is negative or above 2**31")
-    return labels.astype(np.int32, copy=False)
+def _length(file: File) -> tuple[int, int | None]:
+    """A list's length without its values, and the cells in its note if that is of this list."""
+    with open_head(file) as parser:
+        note, path = parser.header.get("note", ""), parser.source.path
+        if parser.peek() == "(":
+            with open_foam(file) as whole:
+                return whole.numbers(
+                    "vector" if file.path.name == "points" else "label"
+                ).count, None
+        length = parser.length()
+        room = path.stat().st_size * _MOST_SHRINKAGE if path.suffix == ".gz" else parser.end
+        if length > max(room, MOST_REPEATS):
+            raise parser.damaged(f"a list of {length:,} values is cut short")
+    noted = re.search(r"nCells:\s*([0-9]{1,18})\s+nFaces:\s*([0-9]{1,18})", note)
+    return length, int(noted[1]) if noted and int(noted[1]) <= int(noted[2]) == length else None
 
 
-def _read_cells(path: Path, face_count: int) -> Array:
-    with open_foam(path) as parser:
-        cells = _labels(parser)
-    if cells.max(initial=0) > face_count:
-        raise _mismatch(path, "it names more cells than there are faces")
-    return cells
-
-
-def _read_faces(path: Path) -> tuple[Array, Array]:
-    with open_foam(path) as parser:
-        if parser.header.get("class") == "faceCompactList":
-            offsets, labels = _plain(parser, "label").read(np.int64)[:, 0], _labels(parser)
-            offsets = offsets if len(offsets) else np.zeros(1, np.int64)
-        elif parser.binary:
-            raise Place(path).error("a binary faceList is not supported. Run foamFormatConvert.")
-        else:
-            offsets, labels = _text_faces(parser)
-        if offsets[0] != 0 or offsets[-1] != len(labels) or (np.diff(offsets) < 3).any():
-            raise parser.damaged("the faces' sizes do not agree with their points")
-        return offsets, labels
-
-
-def _text_faces(parser: Parser) -> tuple[Array, Array]:
-    faces = parser.numbers("face")
-    # `4(0 1 2 3)` is read as `4 -1 0 1 2 3`, which marks where each face starts.
-    numbers = text_numbers(parser.source, faces.start, faces.end, True, opener=b" -1 ")
-    marks = np.flatnonzero(numbers == -1)
-    sizes = np.diff(marks, append=len(numbers) + 1) - 2
-    if len(marks) != faces.count or not np.array_equal(sizes, numbers[marks - 1]):
-        raise parser.damaged("the faces' sizes do not agree with their points")
-    labels = np.delete(numbers, np.concatenate([marks, marks - 1]))
-    return offsets_of(sizes), _checked(labels, parser)
+def _check_points(points: Array, files: MeshFiles) -> None:
+    with np.errstate(invalid="ignore"):
+        if not -_MAX_COORDINATE < points.min(initial=0) <= points.max(initial=0) < _MAX_COORDINATE:
+            raise _mismatch(files.points.path, "a coordinate is not a finite number, or is vast")
 
 
 def _mismatch(path: Path, cause: str) -> InputError:

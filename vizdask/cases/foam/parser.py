@@ -1,14 +1,7 @@
-"""OpenFOAM's file syntax. Nothing in a file is ever run."""
+"""The words and lists of an OpenFOAM file."""
 
-import gzip
-import mmap
-import os
 import re
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,71 +9,63 @@ from vizdask.cases.foam.lists import Numbers, Source
 from vizdask.errors import InputError, Place
 
 WIDTHS = {"label": 1, "scalar": 1, "vector": 3, "sphericalTensor": 1, "symmTensor": 6, "tensor": 9}
+WIDTHS |= {"bool": 1, "vector2D": 2}  # only among the settings of patches
 
-_MAX_DEPTH = 40
+Header = dict[str, str]
+
+_MOST_HEADER_TOKENS = 1000
+_GAP = rb"(?:\s++|//[^\n]*+|/\*.*?\*/)*+"
 _TOKEN = re.compile(
-    rb"""(?:\s++|//[^\n]*+|/\*.*?\*/)*+
-    ( "(?:[^"\\]|\\.)*+" | \#\{.*?\#\} | \$\{[^}]*+\} | [(){}\[\];]
+    _GAP
+    + rb"""( "(?:[^"\\]|\\.)*+" | \#\{.*?(?:\#\}|\Z) | \$\{(?:[^{}]|\{[^{}]*+\})*+\} | [(){}\[\];]
     | [A-Za-z_](?:[^\s(){}\[\];"/]|/(?![/*])|\([\w,.*|:]*+\))*+
     | (?:[^\s(){}\[\];"/]|/(?![/*]))++ | \Z )""",
     re.VERBOSE | re.DOTALL,
 )
-_END_OF_ROWS = re.compile(rb"\)(?:\s++|//[^\n]*+|/\*.*?\*/)*+\)", re.DOTALL)
+_SKIP_GAP = re.compile(_GAP, re.DOTALL)
+_LAST_ROW = re.compile(rb"\)\s*+(?=[)/])")
 _END_OF_NUMBERS = re.compile(rb"(?:[^)/]++|//[^\n]*+|/\*.*?\*/)*+\)", re.DOTALL)
-_CLOSERS = {"(": ")", "[": "]"}
-
-# A value is a sub-dictionary, or a list of words, nested lists and `Numbers`.
-Dictionary = dict[str, Any]
+# What stands behind a binary list, and is most unlikely in the middle of one.
+_BEHIND_LIST = re.compile(rb"\)(?:\s*;\s+[\w}/]|\s+// \*|\s*\d+\s*\(|\s*\Z)")
 
 
 def existing(path: Path) -> Path:
-    """The file, or its compressed twin if only that exists."""
-    packed = path.with_name(path.name + ".gz")
-    return packed if not path.exists() and packed.exists() else path
-
-
-@contextmanager
-def open_foam(path: Path) -> Iterator["Parser"]:
-    """A parser that stands just behind the file's header."""
-    path = existing(path)
-    try:
-        with path.open("rb") as file:
-            if path.suffix == ".gz":
-                yield Parser(Source(path, gzip.decompress(file.read()), None))
-            elif os.fstat(file.fileno()).st_size == 0:
-                yield Parser(Source(path, b"", None))
-            else:
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    yield Parser(Source(path, data, file.fileno()))
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise Source(path, b"", None).damaged(0, "it cannot be unpacked") from None
-    except OSError as error:
-        raise Place(path).error(f"cannot be read: {error.strerror}.") from None
+    """The file, or else the one that OpenFOAM would read in its place."""
+    for suffix in ("", ".gz", ".orig"):
+        variant = path.with_name(path.name + suffix) if suffix else path
+        try:
+            variant.stat()
+        except (OSError, ValueError):
+            continue
+        return variant
+    return path
 
 
 class Parser:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.position = 0
-        self.binary = False
-        if self.token() != "FoamFile" or self.token() != "{":
+    """Reads a stretch of a file. `header` holds unless the stretch starts with its own."""
+
+    def __init__(self, source: Source, span: tuple[int, int], header: Header | None = None) -> None:
+        self.source, (self.position, self.end) = source, span
+        if source.data[self.position : self.position + 3] == b"\xef\xbb\xbf":
+            self.position += 3
+        if self.peek() == "FoamFile":
+            header = self._header((header or {}).get("arch", ""))
+        elif header is None:
             raise self.damaged("it does not start with a FoamFile header")
-        entries = self.dictionary(depth=1).items()
-        self.header = {key: str(v[0]).strip('"') for key, v in entries if isinstance(v, list) and v}
-        self.binary = self.header.get("format") == "binary"
-        arch = self.header.get("arch", "")
-        order = ">" if "MSB" in arch else "<"
-        if re.search(r"(label|scalar)=(?!32\b|64\b)", arch):
-            raise Place(source.path).error(f"arch '{arch}' is not supported. Write it as ASCII.")
-        self._label = np.dtype(order + ("i8" if "label=64" in arch else "i4"))
-        self._scalar = np.dtype(order + ("f4" if "scalar=32" in arch else "f8"))
+        self.header = header
+        self.binary = header.get("format") == "binary"
+        self._arch = header.get("arch", "")
+        if self.binary and re.search(r"(label|scalar)=(?!32\b|64\b)", self._arch):
+            raise Place(source.path).error(
+                f"arch '{self._arch}' is not supported. Write it as ASCII."
+            )
 
     def damaged(self, cause: str) -> InputError:
         return self.source.damaged(self.position, cause)
 
     def token(self) -> str:
-        """The next token, or "" at the end of the file."""
-        match = _TOKEN.match(self.source.data, self.position)
+        """The next token, or "" at the end."""
+        match = _TOKEN.match(self.source.data, self.position, self.end)
         if match is None:
             raise self.damaged("a quote or a comment is never closed")
         self.position = match.end()
@@ -91,82 +76,98 @@ class Parser:
         self.position = position
         return token
 
-    def dictionary(self, depth: int = 0, until: str | None = None) -> Dictionary:
-        """Entries up to the closing brace; at depth 0, up to the end or through the key `until`."""
-        entries: Dictionary = {}
-        while (key := self.token()) != ("}" if depth else ""):
-            if not key or key in "(){}[]" or depth > _MAX_DEPTH:
-                raise self.damaged(f"unexpected '{key}'" if key else "the file ends too early")
-            if key.startswith("#"):
-                entries[f"{key} {self._item(self.token(), depth)}"] = []
-            elif key != ";":
-                entries.pop(key, None)  # the last pattern wins, so the order matters
-                entries[key] = self._value(depth)
-            if key == until:
-                break
-        return entries
+    def skip_line(self) -> None:
+        end = self.source.data.find(b"\n", self.position, self.end)
+        self.position = self.end if end < 0 else end
 
-    def items(self, closer: str, depth: int = 0) -> list[Any]:
-        items: list[Any] = []
-        while (token := self.token()) != closer:
-            kind = token.removeprefix("List<").removesuffix(">")
-            if token.startswith("List<") and kind in WIDTHS:
-                items.append(self.numbers(kind))
-            else:
-                items.append(self._item(token, depth))
-        return items
+    def length(self) -> int:
+        size = self.token()
+        if not (size.isascii() and size.isdigit() and len(size) < 19):
+            raise self.damaged("a list has no length" if size else "the file ends too early")
+        return int(size)
 
     def numbers(self, kind: str) -> Numbers:
         """A list of `kind` (a key of `WIDTHS`, or "face" in ASCII), located but not decoded."""
-        width = WIDTHS.get(kind, 0)
-        dtype = self._label if kind == "label" else self._scalar
-        size = self.token()
-        if size == "(" and not self.binary:
+        width, dtypes = WIDTHS.get(kind, 0), self._dtypes(kind)
+        if not self.binary and self.peek() == "(":
             return self._uncounted(kind)
-        if not (size.isascii() and size.isdigit() and len(size) < 19):
-            raise self.damaged("a list has no length" if size else "the file ends too early")
-        count, data = int(size), self.source.data
+        count, dtype = self.length(), dtypes[0]
         if count == 0 and self.peek() != "(":
             return Numbers(self.source, self.position, self.position, 0, width, dtype, False)
         opener, start = self.token(), self.position
         if opener == "{":
-            end = data.find(b"}", start)
+            end = self.source.data.find(b"}", start, self.end)
         elif opener != "(":
             end = -1
         elif self.binary:
-            end = start + count * width * dtype.itemsize
-            end = end if data[end : end + 1] == b")" else -1
+            dtype, end = self._end_of_binary(count * width, dtypes)
         else:
             end = self._end_of_text(kind, count > 0)
-            end = end if count <= end - start else -1
+            end = end if count * max(width, 1) <= end - start else -1
         if end < 0:
             raise self.damaged(f"a list of {count:,} values is cut short")
         self.position = end + 1
         binary = self.binary and opener == "("
         return Numbers(self.source, start, end, count, width, dtype, binary, opener == "{")
 
+    def _header(self, arch: str) -> Header:
+        header, words = {"arch": arch}, list[str]()
+        if (self.token(), self.token()) == ("FoamFile", "{"):
+            depth = 0
+            for _ in range(_MOST_HEADER_TOKENS):
+                token = self.token()
+                depth += (token == "{") - (token == "}")
+                if depth < 0:
+                    return header
+                if not token:
+                    raise self.damaged("the file ends too early")
+                if token not in (";", "}"):
+                    words.append(token)
+                elif depth == 0:
+                    if len(words) > 1:
+                        header[words[0]] = words[1].strip('"')
+                    words = []
+        raise self.damaged("its header is not closed")
+
+    def _dtypes(self, kind: str) -> list[np.dtype[np.generic]]:
+        """Both sizes where the header does not say, as openfoam.org's never do."""
+        if kind == "bool":
+            return [np.dtype("i1")]
+        name, letter = ("label", "i") if kind == "label" else ("scalar", "f")
+        sizes = [size for size in (4, 8) if f"{name}={8 * size}" in self._arch] or [4, 8]
+        return [np.dtype(f"{'>' if 'MSB' in self._arch else '<'}{letter}{size}") for size in sizes]
+
+    def _end_of_binary(
+        self, count: int, dtypes: list[np.dtype[np.generic]]
+    ) -> tuple[np.dtype[np.generic], int]:
+        ends = [(dtype, self.position + count * dtype.itemsize) for dtype in dtypes]
+        closed = [
+            (dtype, end) for dtype, end in ends if end < self.end and self.source.data[end] == 0x29
+        ]
+        if len(closed) > 1 and not _BEHIND_LIST.match(self.source.data, closed[0][1], self.end):
+            return closed[1]
+        return closed[0] if closed else (dtypes[0], -1)
+
     def _uncounted(self, kind: str) -> Numbers:
+        self.token()
         start, width = self.position, WIDTHS.get(kind, 0)
-        count = len(self.items(")", 1)) // (2 if kind == "face" else 1)
-        dtype = self._label if kind == "label" else self._scalar
-        return Numbers(self.source, start, self.position - 1, count, width, dtype, False)
+        end = self._end_of_text(kind, self.peek() != ")")
+        if end < 0:
+            raise self.damaged("a list is cut short")
+        self.position = end + 1
+        count = self.source.count_rows(start, end, nested=kind not in ("label", "scalar"))
+        return Numbers(self.source, start, end, count, width, self._dtypes(kind)[0], False)
 
     def _end_of_text(self, kind: str, has_rows: bool) -> int:
-        if has_rows and kind not in ("label", "scalar"):
-            match = _END_OF_ROWS.search(self.source.data, self.position)
-        else:
-            match = _END_OF_NUMBERS.match(self.source.data, self.position)
-        return match.end() - 1 if match else -1
-
-    def _value(self, depth: int) -> Any:
-        if self.peek() == "{":
-            self.token()
-            return self.dictionary(depth + 1)
-        return self.items(";", depth)
-
-    def _item(self, token: str, depth: int) -> Any:
-        if not token or token in ")]}" or depth > _MAX_DEPTH:
-            raise self.damaged(f"unexpected '{token}'" if token else "the file ends too early")
-        if token == "{":
-            return self.items("}", depth + 1)
-        return self.items(_CLOSERS[token], depth + 1) if token in _CLOSERS else token
+        data, position = self.source.data, self.position
+        if not has_rows or kind in ("label", "scalar", "bool"):
+            match = _END_OF_NUMBERS.match(data, position, self.end)
+            return match.end() - 1 if match else -1
+        while match := _LAST_ROW.search(data, position, self.end):
+            gap = _SKIP_GAP.match(data, match.end(), self.end)
+            position = gap.end() if gap else self.end
+            if position == self.end or data[position] == ord("/"):
+                break
+            if data[position] == ord(")"):
+                return position
+        return -1

@@ -3,15 +3,24 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vizdask.cases.foam.case import FoamCase
 from vizdask.cases.model import Case
 
 
 def open_case(path: Path, parts: Sequence[str] = ()) -> Case:
     """`parts` restricts the regions or blocks that are read, by names or patterns."""
-    return FoamCase.open(path)
+    # Each family of readers is slow to import, and is imported only when it is needed.
+    from vizdask.cases.foam.case import FoamCase, is_foam
+
+    if is_foam(path):
+        return FoamCase.open(path, parts)
+    from vizdask.cases.vtk.opening import open_vtk
+
+    return open_vtk(path, parts)
 
 
 def is_case(path: Path) -> bool:
     """Whether a file, folder or pattern looks like a result, readable or not."""
-    return path.suffix == ".foam" or (path / "constant").is_dir()
+    from vizdask.cases.foam.case import is_foam
+    from vizdask.cases.vtk.finding import looks_like_result
+
+    return is_foam(path) or looks_like_result(path)

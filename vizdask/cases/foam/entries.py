@@ -16,6 +16,7 @@ _MOST_INCLUDES = 100
 _MOST_WORDS = 500_000  # outside lists of numbers
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKETS = frozenset("(){}[]")
+_SPECIAL = _BRACKETS | {"", "L", "$", "#"}  # any other start makes a plain word
 _MODES = {"#default": "protect", "#overwrite": "overwrite", "#merge": "merge"}
 _MODES |= {"#warn": "protect", "#error": "merge"}
 # The part of OpenFOAM's caseDicts/setConstraintTypes that bears on values.
@@ -57,8 +58,8 @@ class Reader(ExitStack):
                 scope.add_gap(Unknown(f"the key {key[:80]} cannot be worked out"))
                 names = []
         value: Any
-        if self._parser.peek() == "{":
-            self._parser.token()
+        first = self._token(depth)
+        if first == "{":
             value = Dictionary(scope)
             is_new = len(names) == 1 and names[0] not in scope and not self._conditions
             if is_new:
@@ -67,7 +68,7 @@ class Reader(ExitStack):
             if is_new:
                 return
         else:
-            value = self._items(";", scope, depth)
+            value = self._items(";", scope, depth, first)
             if len(value) == 1 and isinstance(value[0], Dictionary):
                 value = value[0]
         for name in names:
@@ -151,10 +152,13 @@ class Reader(ExitStack):
         self._chain.pop()
         self._parser = outer
 
-    def _items(self, closer: str, scope: Dictionary, depth: int) -> list[Any]:
+    def _items(self, closer: str, scope: Dictionary, depth: int, first: str = "") -> list[Any]:
         items: list[Any] = []
-        while (token := self._token(depth)) != closer:
-            if token.startswith("List<") and token[5:-1] in WIDTHS:
+        token = first or self._token(depth)
+        while token != closer:
+            if token[:1] not in _SPECIAL:
+                items.append(token)
+            elif token.startswith("List<") and token[5:-1] in WIDTHS:
                 items.append(self._numbers(token[5:-1], scope))
             elif token.startswith("$"):
                 value = scope.resolve(token)
@@ -168,6 +172,7 @@ class Reader(ExitStack):
                     items += [item for item in inner if item not in (None, ";")]
             else:
                 items.append(self._item(token, scope, depth))
+            token = self._token(depth)
         return items
 
     def _numbers(self, kind: str, scope: Dictionary) -> Any:
@@ -187,7 +192,9 @@ class Reader(ExitStack):
         return token
 
     def _token(self, depth: int) -> str:
-        self._spend(depth)
+        self._words += 1
+        if depth > _MOST_DEPTH or self._words > _MOST_WORDS:  # a call for each word would be slow
+            self._spend(depth)
         return self._parser.token()
 
     def _weigh(self, value: Any, depth: int) -> None:

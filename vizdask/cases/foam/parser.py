@@ -48,7 +48,7 @@ class Parser:
         self.source, (self.position, self.end) = source, span
         if source.data[self.position : self.position + 3] == b"\xef\xbb\xbf":
             self.position += 3
-        if self.peek() == "FoamFile":
+        if self.skips("FoamFile"):
             header = self._header((header or {}).get("arch", ""))
         elif header is None:
             raise self.damaged("it does not start with a FoamFile header")
@@ -75,6 +75,14 @@ class Parser:
         position, token = self.position, self.token()
         self.position = position
         return token
+
+    def skips(self, token: str) -> bool:
+        """Passes the next token if it is this one."""
+        position = self.position
+        if self.token() == token:
+            return True
+        self.position = position
+        return False
 
     def skip_line(self) -> None:
         end = self.source.data.find(b"\n", self.position, self.end)
@@ -112,7 +120,7 @@ class Parser:
 
     def _header(self, arch: str) -> Header:
         header, words = {"arch": arch}, list[str]()
-        if (self.token(), self.token()) == ("FoamFile", "{"):
+        if self.token() == "{":
             depth = 0
             for _ in range(_MOST_HEADER_TOKENS):
                 token = self.token()

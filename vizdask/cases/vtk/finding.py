@@ -10,6 +10,7 @@ from pathlib import Path
 from vizdask.cases.remarks import remark
 from vizdask.cases.vtk import indexes
 from vizdask.cases.vtk.formats import REFUSED, find_format, format_of, refusal_of
+from vizdask.cases.vtk.formats.plot3d import GRIDS
 from vizdask.cases.vtk.indexes import Timetable
 from vizdask.errors import Place, suggest
 
@@ -116,6 +117,8 @@ def _only_result(folder: Path) -> Path:
         readable = [name for name in readable if name.lower().endswith(suffixes)] or readable
     # A .dat file is often just a table, or the data of a Fluent case.
     readable = [name for name in readable if not name.lower().endswith(".dat")] or readable
+    if any(name.lower().endswith(".q") for name in readable):  # PLOT3D's solutions find their grid
+        readable = [name for name in readable if not name.lower().endswith(GRIDS)]
     results = defaultdict(list)
     for name in readable or [name for name in names if name.lower().endswith(tuple(REFUSED))]:
         results[_shape(name)].append(name)

@@ -101,7 +101,7 @@ def load(source: Source, fields: Fields) -> list[Block]:
         found, heard = _attempt(source, fields, alone=True)
     if isinstance(found, InputError) and not heard.errors:
         raise found
-    _report(source.path, heard)
+    _report(source, fields, heard)
     assert not isinstance(found, InputError)
     return [_block(source, name, data) for name, data in found if source.wants(name)]
 
@@ -110,7 +110,7 @@ def timeline(source: Source) -> Timeline:
     path = source.path
     with listen(alone=True) as heard:
         found = format_of(path).timeline(path)
-    _report(path, heard)
+    _report(source, (), heard)
     if not np.isfinite(found.times).all():
         raise damaged(path, "some of its times are not numbers")
     return found
@@ -125,12 +125,16 @@ def _attempt(source: Source, fields: Fields, alone: bool) -> tuple[Blocks | Inpu
             return error, heard
 
 
-def _report(path: Path, heard: Heard) -> None:
+def _report(source: Source, fields: Fields, heard: Heard) -> None:
+    path = source.path
     if heard.errors:
         format = format_of(path)
-        raise DamagedFileError(
-            f'{path}: VTK cannot read it as {format.title}: "{heard.errors[0]}". {format.advice}'
-        )
+        others = [
+            file.name for file in format.files(source, fields) if file != path and file.exists()
+        ]
+        what = f"it (with {', '.join(others[:4])})" if others else "it"
+        cause = f'VTK cannot read {what} as {format.title}: "{heard.errors[0]}"'
+        raise DamagedFileError(f"{path}: {cause}. {format.advice}")
     for warning in list(dict.fromkeys(heard.warnings))[:_MOST_WARNINGS]:
         remark(f'{path}: VTK warns: "{warning}".')
 

@@ -48,7 +48,7 @@ def _faces_of(cells: Cells, points: Array) -> tuple[Array, Array, Array]:
     lists = cells.corners, cells.faces_of_cells, cells.faces
     count = _list_faces(
         types,
-        tuple(np.require(a, requirements="CW") for p in lists for a in (p.offsets, p.items)),
+        tuple(np.require(a, requirements=["C", "W"]) for p in lists for a in (p.offsets, p.items)),
         (shapes.FIRST_FACE, shapes.FIRST_CORNER, shapes.CORNERS),
         offsets,
         labels,

@@ -112,8 +112,11 @@ def serve() -> None:
     os.dup2(2, 1)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        question, source, folder, seconds, memory = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            question, source, folder, seconds, memory = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         os.chdir(folder)
         signal.alarm(seconds)
         _limit_memory(memory)

@@ -8,7 +8,8 @@ from vizdask.cases.vtk.formats.cgns import Cgns
 from vizdask.cases.vtk.formats.ensight import EnSight
 from vizdask.cases.vtk.formats.exodus import Exodus
 from vizdask.cases.vtk.formats.fluent import Fluent, FluentHdf
-from vizdask.cases.vtk.formats.native import Legacy, VtkHdf, Xml
+from vizdask.cases.vtk.formats.legacy import Legacy
+from vizdask.cases.vtk.formats.native import VtkHdf, Xml
 from vizdask.cases.vtk.formats.nek5000 import Nek5000
 from vizdask.cases.vtk.formats.plot3d import Plot3d
 from vizdask.cases.vtk.formats.tecplot import BINARY_ADVICE, Tecplot

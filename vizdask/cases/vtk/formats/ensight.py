@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from vizdask.cases.vtk.formats.ensight_case import read_case
+from vizdask.cases.vtk.formats.ensight_walk import walk_geometry, walk_variable
 from vizdask.cases.vtk.source import (
     Blocks,
     Fields,
     Format,
     Source,
     Timeline,
-    Vtk,
-    mapped,
     new,
     run,
     select,
     times_of,
 )
+from vizdask.errors import Place
+from vizdask.files import stamp
 
 
 class EnSight(Format):
@@ -28,20 +29,32 @@ class EnSight(Format):
         return [case.file(entry, source.step) or source.path for entry in (case.model, *entries)]
 
     def timeline(self, path: Path) -> Timeline:
-        is_static = read_case(path).model.is_constant
-        return Timeline(times_of(_reader(path)), is_static)
+        case = read_case(path)
+        return Timeline(tuple(case.times), case.model.is_constant)
 
     def read(self, source: Source, fields: Fields) -> Blocks:
-        for path in self.files(source, fields):
-            with mapped(path):
-                pass
-        reader = _reader(source.path)
-        select(fields, reader.GetCellArraySelection(), reader.GetPointArraySelection())
+        case, is_text = read_case(source.path), False
+        if model := case.file(case.model, source.step):
+            geometry = walk_geometry(model, stamp(model))
+            is_text = geometry.is_text
+            for name, (entry, info) in case.variables.items():
+                if (fields is None or name in fields) and (file := case.file(entry, source.step)):
+                    walk_variable(file, geometry, info.components, info.association)
+        # The newer reader loses its place in a text file that has an empty description.
+        kind = "vtkGenericEnSightReader" if is_text else "vtkEnSightGoldCombinedReader"
+        reader = new("IOEnSight", kind)
+        reader.SetCaseFileName(str(source.path.absolute()))
+        if is_text:
+            reader.ReadAllVariablesOff()
+            for name, (_, info) in case.variables.items():
+                table = "Cell" if info.association == "cell" else "Point"
+                getattr(reader, f"Set{table}ArrayStatus")(name, fields is None or name in fields)
+        else:
+            reader.UpdateInformation()
+            select(fields, reader.GetCellArraySelection(), reader.GetPointArraySelection())
+        times = times_of(reader)
+        if len(times) > 1 and len(times) != len(case.times):  # in single precision, some may merge
+            raise Place(source.path).error(
+                f"VTK finds {len(times)} of its {len(case.times)} times. Export it as binary."
+            )
         return run(reader, source)
-
-
-def _reader(path: Path) -> Vtk:
-    reader = new("IOEnSight", "vtkEnSightGoldCombinedReader")
-    reader.SetCaseFileName(str(path.absolute()))
-    reader.UpdateInformation()
-    return reader

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 from vizdask.cases.remarks import remark
-from vizdask.cases.vtk.source import Blocks, Fields, Format, Source, Vtk, damaged, mapped, new, run
+from vizdask.cases.vtk.source import Blocks, Fields, Format, Source, damaged, mapped, new, run
+
+_CELL_ZONE = re.compile(r"(.*):(fluid|solid)")
 
 
 class Fluent(Format):
@@ -28,13 +30,9 @@ class Fluent(Format):
         for name in [*map(reader.GetCellArrayName, range(reader.GetNumberOfCellArrays()))]:
             reader.SetCellArrayStatus(name, fields is None or name in fields)
         blocks = run(reader, source)
-        deepest = max((_dimension(data) for _, data in blocks), default=0)
-        # Face zones come without values. Those inside the fluid would only be in the way.
-        return [
-            (name if _dimension(data) == deepest else f"boundary/{name}", data)
-            for name, data in blocks
-            if _dimension(data) == deepest or (_dimension(data) == 2 and "interior" not in name)
-        ]
+        # For a zone of faces VTK gives copies of the cells beside it, without values.
+        zones = [(zone[1], data) for name, data in blocks if (zone := _CELL_ZONE.fullmatch(name))]
+        return zones or blocks
 
     def check(self, path: Path) -> None:
         with mapped(path) as content:
@@ -55,9 +53,3 @@ class FluentHdf(Fluent):
                 raise damaged(path, "it is not an HDF5 file")
             if start and len(content) < int.from_bytes(head[start : start + 8], "little"):
                 raise damaged(path, "it is cut short")
-
-
-def _dimension(data: Vtk) -> int:
-    if data is None or not data.GetNumberOfCells():
-        return 0
-    return int(data.GetCell(0).GetCellDimension())

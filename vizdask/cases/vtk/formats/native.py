@@ -1,4 +1,4 @@
-"""VTK's own formats."""
+"""VTK's XML and HDF5 formats."""
 
 import math
 import re
@@ -15,7 +15,6 @@ from vizdask.cases.vtk.source import (
     Source,
     Timeline,
     Vtk,
-    blocks_of,
     damaged,
     mapped,
     new,
@@ -82,24 +81,6 @@ def _xml_type(path: Path) -> str:
     if not (found := _XML_TYPE.search(head)):
         raise damaged(path, "it does not start like a VTK XML mesh")
     return found[1].decode()
-
-
-class Legacy(Format):
-    name, title, pattern = "vtk-legacy", "VTK legacy", "vtk"
-    is_threadsafe = True
-
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        with mapped(source.path) as content:
-            if re.search(rb"(?im)^ascii", content[:600]) and not content[-1:].isspace():
-                remark(f"{source.path}: its last line has no end, so its last value may be cut.")
-        reader = new("IOLegacy", "vtkGenericDataObjectReader")
-        reader.SetFileName(str(source.path))
-        # Unless told otherwise it keeps only the first array of each kind.
-        for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords"):
-            getattr(reader, f"SetReadAll{kind}")(fields is None or len(fields) > 0)
-        reader.ReadAllFieldsOn()
-        reader.Update()
-        return blocks_of(reader.GetOutputDataObject(0))
 
 
 class VtkHdf(Format):

@@ -19,7 +19,7 @@ from vizdask.cases.vtk.source import (
     times_of,
 )
 
-_GRIDS = (".xyz", ".x", ".p3d")
+GRIDS = (".xyz", ".x", ".p3d")
 
 
 class Plot3d(Format):
@@ -31,8 +31,8 @@ class Plot3d(Format):
         path = source.path
         grid = path
         if path.suffix.lower() == ".q":  # numbered solutions share one grid
-            own = [grid for suffix in _GRIDS if (grid := path.with_suffix(suffix)).exists()]
-            grids = own or [grid for suffix in _GRIDS for grid in path.parent.glob(f"*{suffix}")]
+            own = [grid for suffix in GRIDS if (grid := path.with_suffix(suffix)).exists()]
+            grids = own or [grid for suffix in GRIDS for grid in path.parent.glob(f"*{suffix}")]
             grid = own[0] if own else grids[0] if len(grids) == 1 else path.with_suffix(".xyz")
         solution = path if grid != path else path.with_suffix(".q")
         return [grid, solution, solution.with_suffix(".f")]

@@ -118,22 +118,24 @@ def test_a_file_that_is_cut_short_is_named(kind, victim, tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def _with_tensor():
+def _with_tensor(order):
     data, parts = formats.grid(), formats.tensor(formats.box()[2])
-    order = ("11", "22", "33", "12", "23", "13")
     formats.add(data.GetCellData(), "S", np.transpose([parts[name] for name in order]))
     return data
 
 
 def _tensor_in_vtu(folder):
-    return formats.save(_with_tensor(), folder / "box.vtu")
+    return formats.save(_with_tensor(("11", "22", "33", "12", "23", "13")), folder / "box.vtu")
 
 
 def _tensor_in_exodus(folder):
-    data = _with_tensor()
+    data = _with_tensor(("11", "22", "33", "12", "13", "23"))
     blocks = formats.model.vtkPartitionedDataSetCollection()
     blocks.SetPartition(0, 0, data)
-    return formats.save(blocks, folder / "box.e", "IOIOSS", "vtkIOSSWriter")
+    path = formats.save(blocks, folder / "box.e", "IOIOSS", "vtkIOSSWriter")
+    # The writer's names are in an order that the reader leaves as six scalars.
+    path.write_bytes(path.read_bytes().replace(b"S_yz", b"S_xz").replace(b"S_zx", b"S_yz"))
+    return path
 
 
 @pytest.mark.parametrize(

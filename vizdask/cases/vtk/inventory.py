@@ -86,7 +86,9 @@ def _fields(files: dict[Source, list[Summary]]) -> dict[str, FieldInfo]:
 
 
 def _outline(blocks: list[Summary]) -> Outline:
-    corners = np.concatenate([b.bounds for b in blocks if b.bounds is not None] or [np.zeros((1, 3))])
+    corners = np.concatenate(
+        [b.bounds for b in blocks if b.bounds is not None] or [np.zeros((1, 3))]
+    )
     bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
     return Outline(sum(b.cells for b in blocks), bounds, any(b.solids for b in blocks))
 

@@ -26,7 +26,6 @@ from vizdask.errors import DamagedFileError, InputError, Place
 from vizdask.files import stamp
 
 _TENSOR = ["xx", "xy", "xz", "yy", "yz", "zz"]
-_VTK_TENSOR = ["xx", "yy", "zz", "xy", "yz", "xz"]
 _MOST_WARNINGS = 3
 
 _held = threading.local()
@@ -62,7 +61,7 @@ class Block:
             bits, array = array, array.CreateDataArray(3)  # bytes
             array.DeepCopy(bits)
         values: Array = vtk_to_numpy(array).reshape(count, -1)
-        return values[:, _tensor_order(array)] if values.shape[1] == 6 else values
+        return values[:, _tensor_order(array, self.path)] if values.shape[1] == 6 else values
 
     def _arrays(self, association: Association) -> dict[str, Vtk]:
         if self.data is None:
@@ -73,10 +72,10 @@ class Block:
         return {name: array for name, array in named.items() if not name.startswith(BOOKKEEPING)}
 
 
-def _tensor_order(array: Vtk) -> list[int]:
+def _tensor_order(array: Vtk, path: Path) -> list[int]:
     stored = ["".join(sorted((array.GetComponentName(c) or "").lower())) for c in range(6)]
     if sorted(stored) != _TENSOR:
-        stored = _VTK_TENSOR
+        stored = format_of(path).tensor_order.split()
     return [stored.index(component) for component in _TENSOR]
 
 

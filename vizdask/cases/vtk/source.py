@@ -58,6 +58,7 @@ class Format:
     has_one_block: ClassVar[bool] = False
     has_times: ClassVar[bool] = False
     is_threadsafe: ClassVar[bool] = False
+    tensor_order: ClassVar[str] = "xx yy zz xy yz xz"  # as the reader gives six components
     advice: ClassVar[str] = "If it is cut short or damaged, restore it or write it again."
 
     def read(self, source: Source, fields: Fields) -> Blocks:

@@ -23,6 +23,7 @@ class Exodus(Format):
     name, title = "exodus", "Exodus"
     pattern = r"(e|exo|ex2|exii|exoii|g|gen)(-s\.?\d+)?(\.\d+\.\d+)?"
     has_times = True
+    tensor_order = "xx yy zz xy xz yz"  # VTK joins components only if they are stored so
 
     def timeline(self, path: Path) -> Timeline:
         reader = _reader(path)

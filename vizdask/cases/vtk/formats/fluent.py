@@ -12,6 +12,7 @@ _CELL_ZONE = re.compile(r"(.*):(fluid|solid)")
 class Fluent(Format):
     name, title, pattern = "fluent", "Fluent", "cas"
     advice = "If the files are sound, export them from Fluent as EnSight Gold or CGNS."
+    tensor_order = "xx xy xz yy yz zz"  # left alone: six components are six species, say
     reader = "IOGeometry", "vtkFLUENTReader"
 
     def files(self, source: Source, fields: Fields) -> list[Path]:

@@ -6,8 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vizdask.monitor.plan_view import plain_console
-from vizdask.monitor.progress import TerminalDisplay
+from vizdask.monitor.monitor import Monitor
 from vizdask.runs.describe import describe_plan
 from vizdask.runs.execute import Result, execute
 from vizdask.runs.plan import Options, make_plan
@@ -50,8 +49,8 @@ def run(
     """Renders a campaign. Raises `InputError` for what is found before anything is submitted."""
     paths = _path(profiles), _path(output)
     planned = make_plan(Options(Path(campaign), partition, *paths, max_nodes, interface, force))
-    with closing(TerminalDisplay(plain_console())) as display:
-        return execute(planned, display)
+    with closing(Monitor()) as monitor:
+        return execute(planned, monitor.of(planned))
 
 
 def cluster(

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from vizdask.errors import Place
+
 FORMAT_VERSION = 1
 
 Event = dict[str, Any]
@@ -18,19 +20,46 @@ class EventLog:
         self._listeners = listeners
         self._file = path.open("wb", buffering=0) if path else None
 
-    def emit(self, kind: str, **facts: Any) -> None:
-        event = {"event": kind, "time": round(time.time(), 3), **facts}
+    def emit(self, kind: str, secret: Event | None = None, /, **facts: Any) -> None:
+        """`secret` holds further facts, for listeners alone: others may read the log."""
+        event = _stamped(kind, facts)
         if self._file and not self.failure:
             try:
                 self._file.write(json.dumps(event).encode() + b"\n")
             except OSError as error:  # a full disk must not stop us from cancelling our jobs
                 self.failure = error
         for listener in self._listeners:
-            listener(event)
+            listener(event | (secret or {}))
+
+    def show(self, kind: str, **facts: Any) -> None:
+        """Readings between two that are logged."""
+        for listener in self._listeners:
+            listener(_stamped(kind, facts))
 
     def close(self) -> None:
         if self._file:
             self._file.close()
+
+
+def _stamped(kind: str, facts: Event) -> Event:
+    return {"event": kind, "time": round(time.time(), 3), **facts}
+
+
+def append_event(path: Path, kind: str, **facts: Any) -> None:
+    """To the log of a run that is over."""
+    with path.open("ab") as file:
+        file.write(b"\n" + json.dumps(_stamped(kind, facts)).encode() + b"\n")
+
+
+def read_run(path: Path) -> Iterator[Event]:
+    events = read_lines(path)
+    first = next(events, None)
+    if not isinstance(first, dict) or first.get("event") != "run_started":
+        raise Place(path).error("no run is recorded here yet. Start one with 'vizdask run'.")
+    if first["version"] > FORMAT_VERSION:
+        raise Place(path).error(f"vizdask {first['vizdask']} wrote this. Upgrade to read it.")
+    yield first
+    yield from events
 
 
 def read_lines(path: Path) -> Iterator[Any]:

@@ -13,12 +13,25 @@ class OutputFolder:
         return self.root / "run.json"
 
     @property
+    def report(self) -> Path:
+        return self.root / "index.html"
+
+    @property
     def private(self) -> Path:
         return self.root / ".vizdask"
 
     @property
     def events(self) -> Path:
         return self.private / "events.jsonl"
+
+    @property
+    def earlier_events(self) -> Path:
+        """Of the last run before this one that had something to do."""
+        return self.private / "earlier-events.jsonl"
+
+    @property
+    def token(self) -> Path:
+        return self.private / "keys" / "token"
 
     @property
     def store(self) -> Path:

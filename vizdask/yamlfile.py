@@ -26,6 +26,7 @@ class Document:
     path: Path
     data: Any = None
     lines: dict[Keys, int] = field(default_factory=dict)
+    text: str = ""
 
     def place(self, *keys: str | int) -> Place:
         """Where the value at `keys` stands, or else its nearest parent."""
@@ -35,8 +36,8 @@ class Document:
 
 
 def read_yaml(path: Path) -> Document:
-    document = Document(path)
     text = _read_text(path)
+    document = Document(path, text=text)
     if pasted := re.search(r"^[ \t]*(?:[\w-]+:|-)?\u00a0", text, re.MULTILINE):
         raise Place(path, text.count("\n", 0, pasted.end()) + 1).error(
             "this line has a no-break space, as text from a web page may. Type a plain space."

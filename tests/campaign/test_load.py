@@ -43,3 +43,4 @@ def test_steps_are_chosen_despite_rounding():
 
 def test_time_labels_have_equal_decimals():
     assert times.labels([60.5, 61, 0.1 + 0.2]) == ["60.5", "61.0", "0.3"]
+    assert times.labels([0, 0.06283185631, 6.220353603]) == ["0.0000", "0.0628", "6.2204"]

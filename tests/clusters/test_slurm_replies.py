@@ -1,6 +1,7 @@
 import pytest
 
 from vizdask.clusters.backend import JobStatus
+from vizdask.clusters.slurm.accounting import parse_accounts
 from vizdask.clusters.slurm.queue import parse_queue
 from vizdask.clusters.slurm.site import node_facts, parse_records
 from vizdask.units import MB
@@ -27,10 +28,15 @@ def test_a_node_offers_what_slurm_can_grant(more, partition, expected):
 
 
 def test_the_queue_gives_states_reasons_and_the_time_left():
-    reply = "7|PENDING|1-00:00:00||ReqNodeNotAvail, Reserved\n"
-    reply += "8|RUNNING|3:05|g1|None\n9|OUT_OF_MEMORY|INVALID|g2|x\n"
+    reply = "7|PENDING|1-00:00:00||N/A|N/A|ReqNodeNotAvail, Reserved\n"
+    reply += "8|RUNNING|3:05|g1|100|900|None\n9|OUT_OF_MEMORY|INVALID|g2|100|130|x\n"
     assert parse_queue(reply) == {
         "7": JobStatus("pending", "ReqNodeNotAvail, Reserved", "", 86400),
         "8": JobStatus("running", "RUNNING", "g1", 185),
-        "9": JobStatus("memory", "OUT_OF_MEMORY", "g2", None),
+        "9": JobStatus("memory", "OUT_OF_MEMORY", "g2", None, (100, 130)),
     }
+
+
+def test_the_accounts_give_our_ended_jobs_only():
+    reply = "7|ours|100|160|96\n8|ours|100|Unknown|4\n9|ours|None|120|0\n6|old|1|2|3\n"
+    assert parse_accounts(reply, "ours") == {"7": {"held_from": 100, "held_until": 160, "cpus": 96}}

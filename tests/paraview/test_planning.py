@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support import foam, formats
 from tests.support.campaigns import VARIANT, write_campaign
 from tests.support.paraview import EXAMPLE, stand_in
 from vizdask.campaign.load import load_campaign
@@ -77,3 +78,16 @@ def test_a_local_run_needs_a_pvbatch(tmp_path):
     (tmp_path / "pvbatch").unlink()
     with pytest.raises(InputError, match=r"vizdask.yaml:\d+: 'pvbatch' is not on PATH. Install"):
         check_paraview(source, partitions)
+
+
+def test_a_case_that_paraview_would_misread_is_refused(tmp_path):
+    (tmp_path / "a.py").write_text("pass")
+    foam.write_case(tmp_path / "mixed", foam.hexes(2), {"p": lambda *_: 1}, "12")
+    foam.write_case(tmp_path / "mixed", foam.hexes(2), {"p": lambda *_: 1}, "3", lambda c: 2 * c[0])
+    for case, words in (
+        ("mixed", "cannot read all steps"),
+        (formats.vtu(tmp_path), "take OpenFOAM"),
+    ):
+        views = {"own": {"paraview": {"script": "a.py"}}}
+        with pytest.raises(InputError, match=words):
+            make_plan(Options(write_campaign(tmp_path, case=case, variables="p", views=views)))

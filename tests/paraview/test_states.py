@@ -53,6 +53,7 @@ for name, limits in (("p", (min(found), max(found))), ("U", (0, 1.6)), ("Cp", (-
 
 # The unit square from above, unlit, on green, with a legend that would hide a blank frame.
 SQUARE = """
+import os
 reader = OpenFOAMReader(FileName="saved/case.foam", SkipZeroTime=0)
 view = CreateRenderView(ViewSize=[64, 64], OrientationAxesVisibility=0)
 view.UseColorPaletteForBackground, view.Background = 0, [0, 1, 0]
@@ -81,6 +82,15 @@ SaveState("away.pvsm")
 view.CameraPosition, view.CameraFocalPoint = (0.5, 0.5, 5), (0.5, 0.5, 0)
 plane.SliceType.Origin = (0, 0, 7)
 SaveState("empty.pvsm")
+plane.SliceType.Origin = (0, 0, 0.4)
+shown.SetScalarBarVisibility(view, False)
+GetColorTransferFunction("p").RescaleTransferFunction(0.1, 1)
+GetColorTransferFunction("p").UseLogScale = 1
+other = Show(OpenFOAMReader(FileName=os.path.abspath("saved/case.foam")), view)
+ColorBy(other, ("CELLS", "p"))
+other.Position = (0, 0, -3)
+RenameSource("new", reader)
+SaveState("two.pvsm")
 """
 FIELDS = {
     "p": lambda x, y, z, t: x * t,
@@ -166,6 +176,22 @@ def test_values_are_those_of_the_step_on_one_range(states, tmp_path):
     expected = 0.9 * x + np.minimum(y, 0.5) / 10
     assert greys(folder, "square/mixed", 1) == pytest.approx(expected, abs=0.01)
     assert not list(folder.glob("case/*.foam")) + list(folder.rglob("*.vizdask-tmp"))
+
+
+def test_cases_share_a_range_and_no_legend_serves_two_variables(states, tmp_path):
+    shutil.copy(states / "two.pvsm", tmp_path)
+    for name, offset in (("low", 0), ("high", 1)):
+        fields = FIELDS | {"p": lambda x, y, z, t, offset=offset: x + offset}
+        foam.write_case(tmp_path / name, foam.hexes(4), {key: fields[key] for key in "pU"})
+    views = {"v": {"paraview": {"state": "two.pvsm", "readers": ["new"]}}}
+    variables = {"p": GREY | {"scale": "linear"}, "U": {"range": [0, 2]}}
+    write_campaign(tmp_path, cases=["low", "high"], variables=variables, views=views, formats="png")
+    done = vizdask("run", tmp_path)
+    assert "shows 'p' of other data under the same legend" in done.stdout
+    assert not list(tmp_path.glob("out/*/v/U/*"))
+    for name, offset in (("low", 0), ("high", 1)):
+        expected = (CELL_CENTRES + offset - 0.125) / 1.75
+        assert greys(tmp_path, f"{name}/v/p", 0)[0] == pytest.approx(expected, abs=0.01)
 
 
 def test_damaged_steps_fail_alone_and_are_drawn_once_repaired(states, tmp_path):

@@ -98,8 +98,8 @@ def test_surfaces_further_apart_than_the_tolerance_are_masked(camera, tolerance,
     """The baseline's lid is 0.03 lower, and so is named 'body'."""
     facts = render(
         tmp_path,
-        case=plate(tmp_path / "case", 1),
-        baseline=plate(tmp_path / "baseline", 0, top=0.97),
+        case=plate(tmp_path / "case", 1, cells=12),
+        baseline=plate(tmp_path / "baseline", 0, cells=10, top=0.97),
         variables={"d": {"delta": "p"}},
         views={"v": {"surface": "[zb][mo][ad]*", "camera": camera, "tolerance": tolerance}},
     )

@@ -138,3 +138,9 @@ def test_an_absent_iso_surface_gives_a_background_frame_and_the_camera_stands_st
     legends = [pixels(tmp_path, "v/x", frame)[-38:] for frame in range(3)]
     assert legends[0].min() < 100
     assert all(np.array_equal(legend, legends[0]) for legend in legends)
+
+
+def test_an_iso_surfaces_range_leaves_out_what_is_beyond_the_picture(cube, tmp_path):
+    view = {"iso": {"z": 0.5}, "camera": "top", "region": {"x": [0.3, 0.55], "y": [0.3, 0.55]}}
+    facts = render(tmp_path, case=cube, variables=XYZ, views={"v": view | {"variables": "x"}})
+    assert facts["range"] == pytest.approx((3 / 12, 7 / 12), abs=1e-5)  # of the cells in sight

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import foam
-from tests.support.campaigns import pixels, render, unit_square, values
+from tests.support.campaigns import pixels, render, unit_square, values, write_campaign
 from vizdask.errors import InputError
 from vizdask.render.spread import Spread
+from vizdask.runs.plan import Options, make_plan
 
 FLAT = {"v": {"slice": {"z": 0.5}, "interpolate": "flat"}}
 TIMES = np.arange(1, 41) / 4  # more than one task's worth
@@ -78,6 +79,10 @@ def test_a_delta_of_statistics_needs_no_steps_in_common(case, tmp_path):
     render(tmp_path, times={"from": 2, "to": 9}, **keys)
     ours, theirs = (history("p", t[(t >= 2) & (t <= 9)])[:, 0].std(axis=0) for t in (TIMES, others))
     np.testing.assert_allclose(values(tmp_path, "v/d"), ours - theirs, atol=1e-4)
+    write_campaign(tmp_path, times={"from": 2, "to": 9}, annotations=True, size=[320, 180], **keys)
+    plan = make_plan(Options(tmp_path))
+    assert plan.tasks[-1].work.frames[0].stamp == "t = 2 to 9, baseline t = 2.2 to 8.5"
+    assert "d sets a statistic of 29 steps against the baseline's 10." in plan.notes
 
 
 def test_a_damaged_step_fails_the_statistic_and_is_named(tmp_path):

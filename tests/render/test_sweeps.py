@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import foam
-from tests.support.campaigns import movie_frames, pixels, render, unit_square, values
+from tests.support.campaigns import VARIANT, movie_frames, pixels, render, unit_square, values
 
 RIGHT, UP = unit_square()
 INSIDE = np.s_[12:52, 12:52]
@@ -72,3 +72,14 @@ def test_a_body_is_grey_hides_what_is_behind_it_and_has_no_values(shape, tmp_pat
     np.testing.assert_array_equal(picture[~block], without[~block])
     assert np.ptp(picture[block], axis=1).max() == 0
     assert 100 < picture[block].mean() < 220
+
+
+def test_a_plane_on_a_wall_that_the_mesher_left_rough_is_whole(tmp_path):
+    views = {
+        axis: {"sweep": {axis: ends, "frames": 2}}
+        for axis, ends in {"y": [-3, 3], "z": [0, 2]}.items()
+    }
+    render(tmp_path, case=VARIANT, variables="p", views=views, size=[120, 60])
+    for frame in range(2):
+        assert np.isfinite(values(tmp_path, "y/p", frame)).sum() == 120 * 20
+        assert 80 <= np.isnan(values(tmp_path, "z/p", frame)).sum() <= 100  # the pillar

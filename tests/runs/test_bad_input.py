@@ -63,6 +63,7 @@ views:
         ("slice: {z: 1.01}", "sweep: {z: [1, 1]}", 9, "does not move"),
         ("slice: {z: 1.01}", "sweep: {z: [0, 1], time: 61.1}", 9, "The nearest is 61"),
         ("slice: {z: 1.01}", "sweep: {from: [0, 0, 0]}", 9, "'from' and 'to'"),
+        ("z: 1.01}", "z: 1.01}\n    camera: front", 10, "edge on"),
         ("z: 1.01}", "z: 1.01}\n    body: bdoy", 10, "Did you mean 'body'?"),
         ("[body]", "[body]\n    camera: nsoe\ncameras: {nose: top}", 12, "Did you mean 'nose'?"),
         ("[body]", "[body]\n    camera: a\ncameras:\n  a: {zoom: 0}", 14, "greater than 0"),

@@ -82,6 +82,13 @@ def test_a_preview_shows_which_camera_sees_nothing(case, tmp_path):
     assert (tmp_path / "out/preview.png").exists()
 
 
+def test_a_preview_refuses_what_the_run_would(case, tmp_path):
+    baseline = foam.write_case(tmp_path / "baseline", foam.hexes(1), FIELDS, ["2", "3"])
+    keys = {"variables": {"d": {"delta": "a"}}, "views": {"v": {"surface": "*"}}}
+    done = vizdask("preview", write_campaign(tmp_path, case=case, baseline=baseline, **keys))
+    assert (done.returncode, "no step for t = 1" in done.stderr) == (2, True)
+
+
 def test_a_missing_encoder_is_found_before_any_job(case, tmp_path, monkeypatch):
     monkeypatch.setattr(av, "codecs_available", av.codecs_available - {"libx264"})
     with pytest.raises(InputError, match="no x264 encoder"):

@@ -148,7 +148,11 @@ def streak_angle(picture):
 
 
 def published_files(output):
-    files = (path for path in output.rglob("*") if path.is_file() and path.name != "run.json")
+    files = (
+        path
+        for path in output.rglob("*")
+        if path.is_file() and path.name not in ("run.json", "index.html")
+    )
     return {
         str(p.relative_to(output)): p
         for p in files

@@ -44,8 +44,10 @@ def are_even(times: Sequence[float]) -> bool:
 
 def labels(times: Sequence[float]) -> list[str]:
     """The times as text with equal decimals, so that a time stamp does not jump about."""
+    gap = min((later - earlier for earlier, later in itertools.pairwise(times)), default=0)
     for decimals in range(10):
-        if all(_same(round(time, decimals), time) for time in times):
+        # Three digits of the shortest step are enough to tell the times apart.
+        if gap * 10**decimals >= 100 or all(_same(round(t, decimals), t) for t in times):
             return [f"{time:.{decimals}f}" for time in times]
     return [f"{time:.9g}" for time in times]
 

@@ -19,6 +19,8 @@ def run_detached(options: dict[str, Any]) -> int:
     path = plan.output.logs / "run.log"
     with lease(plan.output):  # a live run's log must not be replaced
         path.parent.mkdir(exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.touch(mode=0o600)  # it will hold the dashboard's token
         log = path.open("wb")
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
@@ -33,7 +35,7 @@ def run_detached(options: dict[str, Any]) -> int:
             stderr=log,
             start_new_session=True,
         )
-    while process.poll() is None and b"\nDashboard: " not in path.read_bytes():
+    while process.poll() is None and b"\nFrom another machine" not in path.read_bytes():
         time.sleep(0.1)
     click.echo(path.read_text(errors="replace"), nl=False)
     if process.returncode is None:

@@ -135,13 +135,12 @@ def preview(**options: Any) -> None:
     """Draw one small frame of every render, on one sheet."""
     from contextlib import closing
 
-    from vizdask.monitor.plan_view import plain_console
-    from vizdask.monitor.progress import TerminalDisplay
+    from vizdask.monitor.monitor import Monitor
     from vizdask.runs import preview
     from vizdask.runs.plan import Options
 
-    with closing(TerminalDisplay(plain_console(), names_output=False)) as display:
-        result = preview.preview(Options(**options), display)
+    with closing(Monitor(with_report=False)) as monitor:
+        result = preview.preview(Options(**options), monitor.of)
     if result.state != "interrupted":
         click.echo(f"The sheet is {result.output}")
     sys.exit(result.exit_code)
@@ -168,3 +167,30 @@ def cancel(output: Path) -> None:
     from vizdask.runs import control
 
     click.echo(control.cancel(control.find_output(output)))
+
+
+@main.command()
+@click.argument("output", type=_PATH, default=".")
+@_JSON
+def status(output: Path, as_json: bool) -> None:
+    """Show how a live or ended run stands, and why."""
+    from vizdask.monitor.plan_view import plain_console
+    from vizdask.monitor.status import read_status, show_status
+    from vizdask.runs import control
+
+    found = read_status(control.find_output(output))
+    if as_json:
+        click.echo(json.dumps(found, indent=2))
+    else:
+        show_status(found, plain_console())
+
+
+@main.command()
+@click.argument("output", type=_PATH, default=".")
+def report(output: Path) -> None:
+    """Write index.html, the gallery and report, again."""
+    from vizdask.monitor.report import write_report
+    from vizdask.runs import control
+
+    folder = control.find_output(output)
+    click.echo(f"Wrote {write_report(folder, *control.current_record(folder))}")

@@ -26,6 +26,10 @@ class JobStatus:
     words: str = ""  # the batch system's name for the state, or its reason for pending
     node: str = ""
     seconds_left: float | None = None
+    held: tuple[int, int] | None = None  # once it has ended: from and until, by the system's clock
+
+    def held_facts(self) -> dict[str, int]:
+        return dict(zip(("held_from", "held_until"), self.held or (), strict=False))
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,10 @@ class Wiring:
     @property
     def certificate_file(self) -> Path:
         return self.folder / "keys" / "certificate.pem"
+
+    @property
+    def token_file(self) -> Path:
+        return self.folder / "keys" / "token"
 
     @property
     def routers(self) -> Path:

@@ -17,9 +17,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from vizdask.clusters.processes import own_peak_bytes, reset_own_peak
-from vizdask.clusters.seat import Context, Ending, Order, ProgramFailedError, Seat, Verdict
+from vizdask.clusters.seat import (
+    Context,
+    Ending,
+    Order,
+    ProgramFailedError,
+    Progress,
+    Seat,
+    Verdict,
+)
 from vizdask.errors import VizdaskError
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -49,14 +58,14 @@ def serve(channel: Connection) -> None:
     libc, sending = ctypes.CDLL(None), threading.Lock()
     libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans stay in our tree, and are counted
 
-    def progress(note: str) -> None:
+    def tell(progress: Progress) -> None:
         with sending:
-            channel.send(note)
+            channel.send(progress)
 
     while True:
         order, seat = channel.recv()
         reset_own_peak()
-        verdict = _carry_out(order, seat, progress)
+        verdict = _carry_out(order, seat, tell)
         sys.stdout.flush()
         if hasattr(libc, "malloc_trim"):
             libc.malloc_trim(0)
@@ -64,8 +73,11 @@ def serve(channel: Connection) -> None:
             channel.send(verdict)
 
 
-def _carry_out(order: Order, seat: Seat, progress: Callable[[str], None]) -> Verdict:
-    context = Context(seat, progress, order.last_resort)
+def _carry_out(order: Order, seat: Seat, tell: Callable[[Progress], None]) -> Verdict:
+    facts: dict[str, Any] = {}
+    context = Context(
+        seat, lambda note: tell(Progress(note, facts.get("frames", 0))), order.last_resort, facts
+    )
     ending: Ending = "done"
     message = ""
     try:

@@ -79,6 +79,10 @@ class ElasticCluster(Cluster):
     def __await__(self) -> Generator[Any, None, "ElasticCluster"]:
         return asyncio.sleep(0, self).__await__()
 
+    @property
+    def dashboard_link(self) -> str:
+        return f"{self._hub.dashboard}?token={self._hub.token}"
+
     def close(self, timeout: float | None = None) -> None:
         atexit.unregister(self.close)
         super().close(timeout)
@@ -87,7 +91,7 @@ class ElasticCluster(Cluster):
     async def _start(self) -> None:
         opening = open_session(self._host, self._wiring, Duty(guarded=False), EventLog(None, _log))
         session = await self._stack.enter_async_context(opening)
-        self.scheduler, self._fleet = session.scheduler, session.fleet
+        self.scheduler, self._fleet, self._hub = session.hub.scheduler, session.fleet, session.hub
         self.security = self.scheduler.security
         arguments = self.security.get_connection_args("client")
         self.scheduler_comm = rpc(self.scheduler.address, connection_args=arguments)

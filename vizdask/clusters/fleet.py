@@ -99,7 +99,7 @@ class Fleet(SchedulerPlugin):
         if name and (job := self.jobs.get(name.job)):
             if not job.has_connected:
                 self._poll_soon()  # to learn its node and its end
-            job.workers.add(worker)
+            job.workers[worker] = name.index
             job.has_connected, job.empty_since = True, None
             self.health[job.pool.partition.name].connected()
             self._mark_started(job)
@@ -108,7 +108,7 @@ class Fleet(SchedulerPlugin):
     def remove_worker(self, scheduler: Scheduler, worker: str, **_: Any) -> None:
         for job in self.jobs.values():
             if worker in job.workers:
-                job.workers.remove(worker)
+                del job.workers[worker]
                 self._poll_soon()
         self.on_worker_lost(worker)
 
@@ -165,15 +165,7 @@ class Fleet(SchedulerPlugin):
             return
         health.accepted()
         request = pool.barricade.request(job.size)
-        self._events.emit(
-            "job_submitted",
-            job=job.name,
-            id=None if partition.is_local else job.id,
-            partition=partition.name,
-            stage=pool.stage,
-            reason=submit.reason,
-            **vars(request),
-        )
+        self._events.emit("job_submitted", reason=submit.reason, **job.facts())
         alone = any(line.startswith("--exclusive") for line in partition.profile.directives)
         shares = request.cpus < partition.node.cpus and not alone
         if shares and partition.site and not partition.site.tracks_memory:
@@ -243,7 +235,9 @@ class Fleet(SchedulerPlugin):
         partition, status = job.pool.partition, job.status
         await self._backend(partition).release(job.name)
         self._forget(job, status.words)
-        for address in job.workers & set(self._scheduler.workers):  # a lost node says no goodbye
+        for address in job.workers.keys() & set(
+            self._scheduler.workers
+        ):  # a lost node says no goodbye
             await self._scheduler.remove_worker(address, stimulus_id=f"lost-{job.name}")
         if status.state == "failed":
             self.strike(job, MOST_STRIKES - 1 if job.has_connected else MOST_STRIKES)
@@ -270,7 +264,7 @@ class Fleet(SchedulerPlugin):
         del self.jobs[job.name]
         with suppress(OSError):
             router_path(self._wiring.routers, job.id).unlink()
-        self._events.emit("job_ended", job=job.name, how=how)
+        self._events.emit("job_ended", job=job.name, how=how, **job.status.held_facts())
         self.nudge()
 
     def _poll_soon(self) -> None:

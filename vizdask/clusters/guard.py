@@ -12,7 +12,7 @@ from multiprocessing import Pipe
 from vizdask.clusters import processes
 from vizdask.clusters.child import judge_exit
 from vizdask.clusters.pinning import PIN_VARIABLES
-from vizdask.clusters.seat import Order, Seat, Verdict
+from vizdask.clusters.seat import Order, Progress, Seat, Verdict
 from vizdask.units import GB, format_duration, format_memory
 
 _LOOK_S, _CLOSE_LOOK_S = 0.05, 0.01
@@ -55,6 +55,18 @@ class Guard:
         self._environment, self._preload = child_environment(seat), preload
         self._child: _Child | None = _Child(self._environment, preload)
         self._closed = False
+        self._watch: _Watch | None = None
+
+    @property
+    def progress(self) -> Progress:
+        return watch.progress if (watch := self._watch) else Progress()
+
+    def pids(self) -> list[int]:
+        return processes.tree_of(child.process.pid) if (child := self._child) else []
+
+    def held_bytes(self) -> int:
+        watch = self._watch
+        return watch.used_bytes if watch else processes.held_bytes(self.pids())
 
     def run(self, order: Order, seat: Seat) -> Verdict:
         if self._closed:
@@ -63,7 +75,9 @@ class Guard:
             self._replace()
         child = self._child = self._child or _Child(self._environment, self._preload)
         watch, started = _Watch(child, order, seat), time.monotonic()
+        self._watch = watch
         verdict = watch.until_the_end()
+        self._watch = None
         if self._closed:
             verdict = Verdict("stopped", "its worker was closed")
         left = (
@@ -91,9 +105,9 @@ class Guard:
 
 class _Watch:
     def __init__(self, child: _Child, order: Order, seat: Seat) -> None:
-        self.peak_bytes = 0
+        self.peak_bytes = self.used_bytes = 0
         self._child, self._order, self._seat = child, order, seat
-        self._note, self._noted_at = "start-up", time.monotonic()
+        self.progress, self._noted_at = Progress("start-up"), time.monotonic()
         self._short_since: float | None = None
         self._exact_at = 0.0
 
@@ -108,7 +122,7 @@ class _Watch:
                     if isinstance(message, Verdict):
                         verdict = message
                         break
-                    self._note, self._noted_at = message, time.monotonic()
+                    self.progress, self._noted_at = message, time.monotonic()
                 if time.monotonic() >= next_look:
                     verdict = self._look()
                     near = self.peak_bytes > min(
@@ -117,26 +131,30 @@ class _Watch:
                     next_look = time.monotonic() + (_CLOSE_LOOK_S if near else _LOOK_S)
         except (EOFError, OSError):
             ending, why = judge_exit("the task's process", self._child.kill())
-            verdict = Verdict("crash" if ending == "fault" else ending, f"{why} at {self._note}")
+            verdict = Verdict(
+                "crash" if ending == "fault" else ending, f"{why} at {self.progress.note}"
+            )
         if verdict.ending == "killed" and processes.oom_kill_count() > oom_kills:
             return Verdict("memory", "the kernel killed it for lack of memory")
         return verdict
 
     def _look(self) -> Verdict | None:
         now, limit, timeout = time.monotonic(), self._seat.limit_bytes, self._order.timeout_s
-        used = self._used_bytes(now)
+        used = self.used_bytes = self._measure(now)
         if used > limit:
             return Verdict("memory", f"it outgrew its share of {format_memory(limit)}")
         if timeout and now - self._noted_at > timeout:
             waited = format_duration(timeout)
-            return Verdict("timeout", f"it hung for {waited} at {self._note} (see 'timeout')")
+            return Verdict(
+                "timeout", f"it hung for {waited} at {self.progress.note} (see 'timeout')"
+            )
         self._short_since = (self._short_since or now) if processes.node_is_short() else None
         # Larger tasks give way sooner, so that one stopped task spares the others.
         if self._short_since and now - self._short_since > 0.1 * limit / max(used, 1):
             return Verdict("starved", f"the node ran short while it held {format_memory(used)}")
         return None
 
-    def _used_bytes(self, now: float) -> int:
+    def _measure(self, now: float) -> int:
         pids = processes.tree_of(self._child.process.pid)
         used = processes.held_bytes(pids)
         many = len(pids) > _CHILD_AND_LIFELINE + 1

@@ -1,17 +1,21 @@
 """The run's one scheduler, its keys and its dashboard."""
 
+import getpass
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 import warnings
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from distributed import Scheduler, Security
 
 from vizdask.clusters.backend import Wiring
+from vizdask.clusters.gate import Gate, Route
 from vizdask.clusters.network import LOOPBACK
 from vizdask.clusters.slurm.commands import clean_environment
 from vizdask.clusters.slurm.queue import cancel_command
@@ -19,9 +23,33 @@ from vizdask.clusters.slurm.queue import cancel_command
 _DASHBOARD_PORT = 8787
 
 
+@dataclass(frozen=True)
+class Hub:
+    scheduler: Scheduler
+    wiring: Wiring  # with the scheduler's address filled in
+    token: str
+
+    @property
+    def _port(self) -> int:
+        return int(self.scheduler.service_ports["dashboard"])
+
+    @property
+    def dashboard(self) -> str:
+        """Without the token."""
+        return f"http://{LOOPBACK}:{self._port}/status"
+
+    @property
+    def tunnel(self) -> str:
+        """Inside a batch job, it leads through the host from which that was submitted."""
+        port, host = self._port, socket.gethostname()
+        login, user = os.environ.get("SLURM_SUBMIT_HOST", host), _user_prefix()
+        jump = ["-J", user + login] if login.partition(".")[0] != host.partition(".")[0] else []
+        return shlex.join(["ssh", "-N", "-L", f"{port}:{LOOPBACK}:{port}", *jump, user + host])
+
+
 @asynccontextmanager
-async def open_hub(host: str, wiring: Wiring) -> AsyncIterator[tuple[Scheduler, Wiring]]:
-    """The running scheduler, and the wiring with its address filled in."""
+async def open_hub(host: str, wiring: Wiring, routes: Sequence[Route]) -> AsyncIterator[Hub]:
+    """The first of the `routes` is a page, which gets an entry in the dashboard's menu."""
     with _keys(wiring) as security:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Port .* is already in use")  # it takes another
@@ -30,15 +58,26 @@ async def open_hub(host: str, wiring: Wiring) -> AsyncIterator[tuple[Scheduler, 
                 port=0,
                 protocol="tls",
                 security=security,
-                dashboard=True,
+                dashboard=False,  # the gate adds its pages
                 dashboard_address=f"{LOOPBACK}:{_DASHBOARD_PORT}",
             )
+        token = Gate(scheduler, routes, routes[0][0].lstrip("/") if routes else None).token
+        _write_secret(wiring.token_file, token)
         async with scheduler:
-            yield scheduler, replace(wiring, address=scheduler.address)
+            scheduler.get_task_stream()  # starts it, so that a late visitor sees earlier tasks
+            yield Hub(scheduler, replace(wiring, address=scheduler.address), token)
 
 
-def dashboard_url(scheduler: Scheduler) -> str:
-    return f"http://{LOOPBACK}:{scheduler.service_ports['dashboard']}/status"
+def _user_prefix() -> str:
+    try:
+        return f"{getpass.getuser()}@"
+    except (KeyError, OSError):  # in a container, the user may have no name
+        return ""
+
+
+def _write_secret(path: Path, text: str) -> None:
+    path.touch(mode=0o600)
+    path.write_text(text)
 
 
 @contextmanager
@@ -71,8 +110,7 @@ def _keys(wiring: Wiring) -> Iterator[Security]:
             (wiring.key_file, "tls_worker_key"),
             (wiring.certificate_file, "tls_ca_file"),
         ):
-            path.touch(mode=0o600)
-            path.write_text(getattr(made, text))
+            _write_secret(path, getattr(made, text))
         paths = {"tls_ca_file": str(wiring.certificate_file)}
         for role in ("scheduler", "worker", "client"):
             paths[f"tls_{role}_key"] = str(wiring.key_file)

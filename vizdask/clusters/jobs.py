@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from vizdask.clusters.backend import JobStatus
 from vizdask.clusters.scaler import Demand
@@ -32,7 +33,7 @@ class Job:
     status: JobStatus = field(default_factory=lambda: JobStatus("pending"))
     started_at: float | None = None
     ends_at: float = math.inf
-    workers: set[str] = field(default_factory=set)  # addresses
+    workers: dict[str, int] = field(default_factory=dict)  # each one's index, by address
     busy: set[str] = field(default_factory=set)
     has_connected: bool = False
     has_worked: bool = False
@@ -49,6 +50,23 @@ class Job:
     def is_open(self) -> bool:
         """Whether it may be given tasks."""
         return not (self.draining or self.avoided or self.is_leaving)
+
+    def facts(self) -> dict[str, Any]:
+        """For the event log."""
+        pool, barricade = self.pool, self.pool.barricade
+        return {
+            "job": self.name,
+            "id": None if pool.partition.is_local else self.id,
+            "partition": pool.partition.name,
+            "stage": pool.stage,
+            **vars(barricade.request(self.size)),
+            "threads": barricade.threads,
+            "task_bytes": pool.task_bytes,
+            "share_bytes": barricade.share_bytes,
+            "usable_bytes": barricade.node.usable_bytes,
+            "workers_per_node": barricade.workers,
+            "node_gpus": barricade.node.gpus,
+        }
 
     def serves(self, want: Want, now: float) -> bool:
         limit = self.pool.barricade.limit_bytes

@@ -13,6 +13,7 @@ from vizdask.clusters.child import judge_os_error
 from vizdask.clusters.egl import list_devices
 from vizdask.clusters.guard import Guard
 from vizdask.clusters.locks import context_start, gpu_slot
+from vizdask.clusters.meters import Meters
 from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
 from vizdask.clusters.router import router_path, write_router
 from vizdask.clusters.seat import Order, Seat, Verdict
@@ -44,6 +45,7 @@ class PinPlugin(WorkerPlugin):
         self._granted: list[Gpu] = []
         self._egl_environment: dict[str, str] | None = None
         self._guard: Guard | None = None
+        self._meters: Meters | None = None
 
     async def setup(self, worker: Worker) -> None:
         name = WorkerName.parse(worker.name)
@@ -57,16 +59,18 @@ class PinPlugin(WorkerPlugin):
         self._egl_environment = {**os.environ, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
         if self._duty.guarded:
             self._guard = Guard(self._seat, self._duty.preload)
+            self._meters = Meters(worker, self._guard, pin)
             return
         await asyncio.to_thread(self._find_egl_device, look=bool(self._granted))
         os.environ.update(self._seat.environment())
 
     def teardown(self, worker: Worker) -> None:
-        if self._guard:
+        if self._guard and self._meters:
             self._guard.close()
+            self._meters.close()
 
     def run(self, order: Order) -> Verdict:
-        assert self._guard is not None
+        assert self._guard and self._meters
         if order.uses_gpu:
             try:
                 self._find_egl_device()
@@ -79,7 +83,9 @@ class PinPlugin(WorkerPlugin):
             if not order.log.stat().st_size:
                 order.log.unlink()
         place = {"node": os.environ.get("SLURMD_NODENAME", ""), "gpu": pin.gpu_index}
-        return replace(verdict, facts=verdict.facts | place)
+        readings = self._meters.gpu_readings()
+        gpu = {"gpu_readings": readings} if readings else {}
+        return replace(verdict, facts=verdict.facts | place | gpu)
 
     def _find_egl_device(self, look: bool = True) -> None:
         """Once, and writes the job's router from the same list."""

@@ -40,6 +40,12 @@ def held_bytes_exactly(pids: Iterable[int]) -> int:
     )
 
 
+def cpu_seconds(pids: Iterable[int]) -> float:
+    """With that of the children that they have waited for."""
+    stats = (_read(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split() for pid in pids)
+    return sum(int(ticks) for stat in stats for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
 def reset_own_peak() -> None:
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")

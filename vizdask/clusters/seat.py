@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from vizdask.clusters.pinning import Pin
 from vizdask.hardware.paraview import DEFAULT_START, ParaViewStart
@@ -56,6 +56,11 @@ class Context:
     def warn(self, message: str) -> None:
         if message not in self.facts.setdefault("warnings", []):
             self.facts["warnings"].append(message)
+
+
+class Progress(NamedTuple):
+    note: str = ""
+    frames: int = 0
 
 
 @dataclass(frozen=True)

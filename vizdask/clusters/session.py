@@ -1,17 +1,18 @@
 """Starting a scheduler with its fleet, and leaving nothing behind."""
 
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import dask.config
-from distributed import Client, Scheduler
+from distributed import Client
 
 from vizdask.clusters.backend import Wiring
 from vizdask.clusters.fleet import Fleet
-from vizdask.clusters.hub import open_hub, undertaker
+from vizdask.clusters.gate import Route
+from vizdask.clusters.hub import Hub, open_hub, undertaker
 from vizdask.clusters.plugin import Duty
 from vizdask.clusters.settings import driver_settings
 from vizdask.events import EventLog
@@ -22,14 +23,14 @@ _LOGGERS = ("distributed", "bokeh", "tornado", "asyncio", "dask_jobqueue")
 
 @dataclass(frozen=True)
 class Session:
-    scheduler: Scheduler
+    hub: Hub
     client: Client
     fleet: Fleet
 
 
 @asynccontextmanager
 async def open_session(
-    host: str, wiring: Wiring, duty: Duty, events: EventLog
+    host: str, wiring: Wiring, duty: Duty, events: EventLog, routes: Sequence[Route] = ()
 ) -> AsyncIterator[Session]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(driver_settings(duty.guarded)))
@@ -38,14 +39,17 @@ async def open_session(
         remove(wiring.routers)  # local jobs have the same names in every run
         stack.callback(remove, wiring.routers)
         async with (
-            open_hub(host, wiring) as (scheduler, wiring),
+            open_hub(host, wiring, routes) as hub,
             Client(
-                wiring.address, security=scheduler.security, asynchronous=True, set_as_default=False
+                hub.wiring.address,
+                security=hub.scheduler.security,
+                asynchronous=True,
+                set_as_default=False,
             ) as client,
         ):
-            fleet = Fleet(scheduler, client, wiring, duty, events)
+            fleet = Fleet(hub.scheduler, client, hub.wiring, duty, events)
             try:
-                yield Session(scheduler, client, fleet)
+                yield Session(hub, client, fleet)
             finally:
                 await fleet.dismiss()
 

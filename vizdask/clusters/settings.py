@@ -14,6 +14,7 @@ _GUARDED: dict[str, Any] = {
         for rule in ("target", "spill", "pause", "terminate")
     },
     "distributed.worker.profile.enabled": False,
+    "distributed.diagnostics.nvml": False,  # it would read the job's first GPU for every worker
 }
 
 

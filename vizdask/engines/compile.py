@@ -13,7 +13,7 @@ from vizdask.render.fans import Fans
 from vizdask.render.lic import screen_directions
 from vizdask.render.raster import rasterise
 from vizdask.render.shapes import Shape, body_of, slice_shape, surface_shape
-from vizdask.render.viewmap import Style, compile_view
+from vizdask.render.viewmap import Style, compile_view, in_sight
 
 
 def compile_map(work: Compile, context: Context) -> None:
@@ -76,7 +76,7 @@ def _save_layers(
     file: ArrayWriter, view: View, shape: Shape | None, body: Fans | None, lens: Lens
 ) -> Array:
     whole, smooth, rows = shape.fans if shape else Fans.join([]), view.interpolate == "smooth", []
-    layers = np.where(_is_in_sight(whole, lens), shape.layers if shape and view.sweep else 0, -1)
+    layers = np.where(in_sight(whole, lens), shape.layers if shape and view.sweep else 0, -1)
     for layer in range(view.sweep.frames if view.sweep else 1):
         fans, corners, polygons = whole.restricted(layers[whole.hubs] == layer)
         fans.save(file, str(layer))
@@ -86,16 +86,6 @@ def _save_layers(
     file.meta.update(kind="layers", lens=lens.to_json(), sizes=[len(part) for part in rows])
     file.meta.update(smooth=smooth, is_surface=view.surface is not None)
     return np.concatenate(rows)
-
-
-def _is_in_sight(fans: Fans, lens: Lens) -> Array:
-    """For each polygon, false if it lies wholly beyond one side of the picture."""
-    x, y, w, _ = lens.project(fans.corners).T
-    _, _, left, top, right, bottom = lens.viewport
-    in_sight = np.ones(fans.polygon_count, bool)
-    for within in (x >= left * w, x <= right * w, y >= top * w, y <= bottom * w):
-        in_sight &= np.bincount(fans.hubs, within[fans.rims].any(axis=1), len(in_sight)) > 0
-    return in_sight
 
 
 def _lens(work: Compile, shape: Shape, body: Fans | None) -> Lens:

@@ -9,6 +9,7 @@ import numpy as np
 
 from vizdask.arrays import Array
 from vizdask.clusters.seat import Context
+from vizdask.engines.impressions import Impression, impression_of
 from vizdask.engines.players import Picture, Player
 from vizdask.engines.receipts import Receipt
 from vizdask.engines.specs import Draw
@@ -42,8 +43,10 @@ def draw(work: Draw, context: Context) -> None:
             context.facts["frames"] = context.facts.get("frames", 0) + 1
             if add_to_video and not problems:
                 add_to_video(result)
-        if artist.coverages:
-            context.facts["coverage"] = min(artist.coverages)
+        Receipt(work.receipt, work.root).note(artist.impressions)
+        coverages = [i.coverage for i in artist.impressions.values() if i.coverage is not None]
+        if coverages:
+            context.facts["coverage"] = min(coverages)
         if problems:  # the sound frames stay, but a movie must not have a gap
             raise InputError("\n".join(dict.fromkeys(problems)))
     if add_to_video:
@@ -70,7 +73,7 @@ class _Artist:
         scales = [Scale(c, *ends) for c, ends in zip(look.colourings, limits, strict=True)]
         self._painters = [Painter(scale, look.layout.size) for scale in scales]
         self._annotations = look.captions and Annotations(look.layout, scales, look.captions)
-        self.coverages: list[float] = []
+        self._limits, self.impressions = limits, dict[str, Impression]()
 
     def draw(self, frame: Frame) -> Any:
         """Writes the frame's files. Returns its video frame if one is wanted, or its error."""
@@ -83,8 +86,9 @@ class _Artist:
                 if stale in self._missing and self._receipt.is_ours(stale):
                     stale.unlink()
             return error
-        if picture.coverage is not None:
-            self.coverages.append(picture.coverage)
+        case = picture.panels[len(picture.panels) > 1]  # after the baseline's, if there is one
+        seen = impression_of(case.samples, self._limits[0], picture.coverage)
+        self.impressions[f"{frame.position}/{frame.key}"] = seen
         if npy in self._missing:
             with published(npy) as temporary, temporary.open("wb") as file:
                 np.save(file, self._values(picture))

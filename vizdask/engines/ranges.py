@@ -47,5 +47,5 @@ class ColourRange:
             low = high / 10**_LOG_DECADES
         if high - low < 1e-30:
             margin = 0.01 * abs(high) if abs(high) > 1e-25 else 1.0
-            return low - margin, high + margin
+            return (0.0, 1.0) if low == 0 and not self.symmetric else (low - margin, high + margin)
         return low, high

@@ -2,9 +2,11 @@
 
 import json
 import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from vizdask.events import read_lines
 from vizdask.files import stamp
@@ -19,12 +21,15 @@ class Receipt:
     path: Path
     root: Path
 
+    def _lines(self, having: str) -> Iterator[dict[str, Any]]:
+        for line in read_lines(self.path):
+            if isinstance(line, dict) and line.get("version") == FORMAT_VERSION and having in line:
+                yield line
+
     @cached_property
     def _entries(self) -> dict[str, tuple[str, tuple[int, ...]]]:
         return {
-            line["file"]: (line["key"], tuple(line["stamp"] or ()))
-            for line in read_lines(self.path)
-            if isinstance(line, dict) and line.get("version") == FORMAT_VERSION
+            line["file"]: (line["key"], tuple(line["stamp"] or ())) for line in self._lines("file")
         }
 
     def holds(self, file: Path, key: str) -> bool:
@@ -55,11 +60,20 @@ class Receipt:
         return entry is not None and entry[1] == stamp(file)
 
     def record(self, file: Path, key: str) -> None:
-        line = {"version": FORMAT_VERSION, "file": self._name(file), "key": key}
+        self._append(file=self._name(file), key=key, stamp=stamp(file))
+
+    def note(self, notes: Mapping[str, Any]) -> None:
+        """What was noticed about the outputs. Later notes replace earlier ones of their name."""
+        self._append(notes=notes)
+
+    def notes(self) -> dict[str, Any]:
+        return {name: note for line in self._lines("notes") for name, note in line["notes"].items()}
+
+    def _append(self, **line: Any) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a", encoding="utf-8") as lines:
             # The line break comes first, to end a line that a killed writer left unfinished.
-            lines.write("\n" + json.dumps({**line, "stamp": stamp(file)}))
+            lines.write("\n" + json.dumps({"version": FORMAT_VERSION, **line}))
 
     def _name(self, file: Path) -> str:
         return os.fspath(file).removeprefix(f"{self.root}/")

@@ -22,7 +22,7 @@ from vizdask.render.lic import screen_directions
 from vizdask.render.lighting import NO_CREASE
 from vizdask.render.raster import FOUR_SAMPLES, Rasteriser, rasterise
 from vizdask.render.seams import weld
-from vizdask.render.viewmap import Style, ViewMap, compile_view
+from vizdask.render.viewmap import Style, ViewMap, compile_view, in_sight
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Scene(Protocol):
     """Both methods raise `InputError` for a step whose data could not be read."""
 
     def values(self, step: str, position: int) -> Values | None:
-        """On the whole shape, without rasterising it."""
+        """On the part of the shape that is in the picture, without rasterising it."""
 
     def take(self, step: str, position: int) -> Take: ...
 
@@ -130,13 +130,21 @@ class _Iso(_Changing):
         self._context = context
 
     def values(self, step: str, position: int) -> Values | None:
+        fans, values = self._surface(step)
+        _, corners, polygons = fans.restricted(in_sight(fans, self._lens)[fans.hubs])
+        rows = corners if self._smooth else polygons
+        return values and {key: value[rows] for key, value in values.items()}
+
+    def _surface(self, step: str) -> tuple[Fans, Values | None]:
         pieces = checked(self._file, step).meta["pieces"][step]
-        return self._samples.in_pieces(step, pieces) if pieces else None
+        fans = Fans.join([Fans.load(self._file, f"{step}/{piece}") for piece in pieces])
+        return fans, self._samples.in_pieces(step, pieces) if pieces else None
 
     def take(self, step: str, position: int) -> Take:
-        values, pieces = self.values(step, position), self._file.meta["pieces"][step]
-        fans = Fans.join([Fans.load(self._file, f"{step}/{piece}") for piece in pieces])
-        if values and len(pieces) > 1:  # or the lighting would show the seams
+        fans, values = self._surface(step)
+        if (
+            values and len(self._file.meta["pieces"][step]) > 1
+        ):  # or the lighting would show the seams
             remaining, places = weld(fans.corners, np.ones(len(fans.corners), bool))
             fans = Fans(fans.corners[remaining], places[fans.rims], fans.hubs)
             if self._smooth:

@@ -126,7 +126,12 @@ def camera_axes(camera: Camera, backwards: Array) -> Array:
 def check_camera(view: View) -> None:
     """Raises `ValueError` for the mistakes that show without knowing the geometry."""
     if view.camera.position is None or view.camera.target is not None:
-        camera_axes(view.camera, _backwards(view, np.array(view.camera.target or (0, 0, 0))))
+        axes = camera_axes(view.camera, _backwards(view, np.array(view.camera.target or (0, 0, 0))))
+        normals = [
+            normal for _, normal in view.planes()[:1] if view.camera.projection == "parallel"
+        ]
+        if any(abs(axes[2] @ normal) < 1e-9 * np.linalg.norm(normal) for normal in normals):
+            raise ValueError("the camera sees the plane edge on. Leave it out to face the plane.")
 
 
 def box_corners(low: Array, high: Array) -> Array:

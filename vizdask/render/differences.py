@@ -5,7 +5,7 @@ import numpy as np
 from vizdask.arrays import Array
 from vizdask.render.viewmap import ViewMap
 
-DEFAULT_TOLERANCE = 0.01  # of the picture's height
+DEFAULT_TOLERANCE = 0.25  # of a face's width: two meshes of one body differ by less
 
 
 class Difference:
@@ -29,11 +29,7 @@ class Difference:
         return samples
 
     def _lie_apart(self, tolerance: float | None) -> Array:
-        (depth, facing), (other_depth, other_facing) = self.case.relief.T, self.baseline.relief.T
+        _, facing, width = np.maximum(self.case.relief, self.baseline.relief).T
         # Along the normal, or two close surfaces that are seen at a slant would count as apart.
-        gap = np.abs(depth - other_depth) * np.maximum(facing, other_facing)
-        if tolerance is None:
-            lens = self.case.lens
-            height = (lens.viewport.bottom - lens.viewport.top) * lens.pixel_size
-            tolerance = DEFAULT_TOLERANCE * height * (depth if lens.perspective else 1)
-        return gap > tolerance  # type: ignore[no-any-return]
+        gap = np.abs(self.case.relief[:, 0] - self.baseline.relief[:, 0]) * facing
+        return gap > (tolerance or DEFAULT_TOLERANCE * width)  # type: ignore[no-any-return]

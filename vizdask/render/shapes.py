@@ -17,6 +17,8 @@ from vizdask.render.weights import point_stencil
 
 Progress = Callable[[str], None]
 
+_ROUGHNESS = 1e-3  # of a face's width
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -58,6 +60,21 @@ def _sheets_in(mesh: Mesh, origin: Array, normal: Array) -> tuple[Array, Array]:
     return faces, np.zeros(len(faces), int)
 
 
+def _heights(mesh: Mesh, origin: Array, normal: Array) -> Array:
+    """A mesher leaves a flat wall slightly rough. A plane that runs through it counts as on it."""
+    heights = heights_above(mesh.points, origin, normal / np.linalg.norm(normal))
+    faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind != "seam"])
+    first = mesh.face_points[mesh.face_offsets[faces, None] + np.arange(3)]
+    across = np.linalg.norm(mesh.points[first[:, 0]] - mesh.points[first[:, 2]], axis=1)
+    near = np.abs(heights[first]).max(axis=1, initial=0) < _ROUGHNESS * across
+    edges, hubs = rings(mesh, faces[near])
+    tilt = probe_of(mesh, 0, np.empty(0, np.int64), faces[near])[0].normals @ normal
+    points = edges[np.abs(tilt[hubs]) > 0.99 * np.linalg.norm(normal), 0]
+    if len(points) and heights[points].min() <= 0 <= heights[points].max():
+        heights[points] = 0
+    return heights
+
+
 def _slice(pieces: Pieces, planes: Array, smooth: bool, progress: Progress) -> Shape | None:
     bounds = np.empty((pieces.case.piece_count, 2, 3))
     probes: list[Probe] = []
@@ -66,7 +83,7 @@ def _slice(pieces: Pieces, planes: Array, smooth: bool, progress: Progress) -> S
         progress(f"piece {piece}")
         mesh = pieces[piece]
         bounds[piece] = bounds_of(mesh.points)
-        cuts = [cut(mesh, heights_above(mesh.points, *plane)) for plane in planes]
+        cuts = [cut(mesh, _heights(mesh, *plane)) for plane in planes]
         if any(len(part.cells) for part in cuts):
             fans += [part.fans for part in cuts]
             layers.append(np.repeat(np.arange(len(cuts)), [len(part.cells) for part in cuts]))

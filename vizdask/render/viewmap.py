@@ -30,7 +30,7 @@ class ViewMap:
     gain: Array  # each sample's lighting, negative on a body; empty if nothing is lit
     edges: Array  # the pixels that have further samples, rising
     edge_samples: int
-    relief: Array  # (samples, 2): depth, and how squarely the surface is seen; or empty
+    relief: Array  # (samples, 3): depth, how squarely the face is seen, and its width; or empty
 
     @property
     def pixel_count(self) -> int:
@@ -67,7 +67,7 @@ class ViewMap:
     @classmethod
     def load(cls, file: ArrayFile, with_relief: bool) -> "ViewMap":
         arrays = {name: file[name] for name in _ARRAYS}
-        arrays["relief"] = file["relief"] if with_relief else np.empty((0, 2), np.float32)
+        arrays["relief"] = file["relief"] if with_relief else np.empty((0, 3), np.float32)
         lens = Lens.from_json(file.meta["lens"])
         return cls(lens, edge_samples=file.meta["edge_samples"], **arrays)
 
@@ -113,10 +113,10 @@ def compile_view(
     extras = look(edges, style.edge_offsets)
     seen, weights, gain = (np.concatenate([centres[i], extras[i]]) for i in range(3))
     seen[seen >= len(fans.hubs)] = -1  # a body has no values
-    relief = np.empty((0, 2), np.float32)
+    relief = np.empty((0, 3), np.float32)
     if style.with_relief:
         depth = np.concatenate([centres[3], extras[3]])
-        relief = np.column_stack([depth, np.append(_facing(fans, lens), np.float32(0))[seen]])
+        relief = np.column_stack([depth, np.pad(_faces(fans, lens), ((0, 1), (0, 0)))[seen]])
 
     # A hub's value is the mean of all its polygon's corners, so polygons are kept whole.
     visible = np.zeros(len(fans.hubs) + 1, bool)
@@ -132,6 +132,16 @@ def compile_view(
     return view_map, corners if style.smooth else polygons
 
 
+def in_sight(fans: Fans, lens: Lens) -> Array:
+    """For each polygon, false if it lies wholly beyond one side of the picture."""
+    x, y, w, _ = lens.project(fans.corners).T
+    _, _, left, top, right, bottom = lens.viewport
+    kept = np.ones(fans.polygon_count, bool)
+    for within in (x >= left * w, x <= right * w, y >= top * w, y <= bottom * w):
+        kept &= np.bincount(fans.hubs, within[fans.rims].any(axis=1), len(kept)) > 0
+    return kept
+
+
 def _light(seen: Array, weights: Array, count: int, normals: list[Array | None]) -> Array:
     """`normals` are the shape's, which has `count` triangles, and then any body's."""
     shape, body = (*normals, None)[:2]
@@ -145,10 +155,13 @@ def _light(seen: Array, weights: Array, count: int, normals: list[Array | None])
     return gain
 
 
-def _facing(fans: Fans, lens: Lens) -> Array:
-    """For each triangle, how far along its normal one unit of depth leads."""
-    steps = np.einsum("ij,ij->i", fans.normals()[1], lens.sight(fans.at_hubs(fans.corners)))
-    return np.abs(steps).astype(np.float32)[fans.hubs]  # type: ignore[no-any-return]
+def _faces(fans: Fans, lens: Lens) -> Array:
+    """For each triangle: how far along its normal one unit of depth leads, and its face's width."""
+    centres = fans.at_hubs(fans.corners)
+    steps = np.abs(np.einsum("ij,ij->i", fans.normals()[1], lens.sight(centres)))
+    arms = fans.corners[fans.rims] - centres[fans.hubs, None]
+    areas = np.bincount(fans.hubs, np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1) / 2)
+    return np.column_stack([steps, np.sqrt(areas)]).astype(np.float32)[fans.hubs]
 
 
 @kernel

@@ -2,14 +2,18 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 from vizdask.campaign.load import DEFAULT_NAME, load_campaign
 from vizdask.campaign.schema import DEFAULT_OUTPUT
+from vizdask.clusters.slurm.accounting import held_times
 from vizdask.errors import Place
+from vizdask.events import append_event, read_run
 from vizdask.files import remove
 from vizdask.folders import OutputFolder
 from vizdask.runs import ledger
 from vizdask.runs.lease import ask, lease, live_owner
+from vizdask.runs.record import build_record, write_record
 from vizdask.units import counted
 
 _STOP_PATIENCE_S = 120
@@ -59,3 +63,15 @@ def cancel(output: OutputFolder) -> str:
     if was_live:
         return "The run has stopped and its jobs are cancelled. Run it again to go on."
     return f"No run is live here. {counted(left, 'job')} of earlier runs had to be cancelled."
+
+
+def current_record(output: OutputFolder) -> tuple[dict[str, Any], bool]:
+    """With whether the run is live. For one that was killed, Slurm is asked how its jobs ended."""
+    record = build_record(read_run(output.events))
+    if live_owner(output):
+        return record, "ended" not in record
+    unknown = [job["id"] for job in record["jobs"] if job["id"] and "held_until" not in job]
+    with lease(output):
+        if unknown and record["name"] and (held := held_times(record["name"], unknown)):
+            append_event(output.events, "accounts", jobs=held)
+        return write_record(output), False

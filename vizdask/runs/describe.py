@@ -1,10 +1,12 @@
 """A plan as plain data, for `plan --json`, the displays and the run's record."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from vizdask.clusters.backend import JobOrder, Wiring
 from vizdask.engines.specs import Command
-from vizdask.engines.work import Painting
+from vizdask.engines.work import Frame, Painting
 from vizdask.hardware.pools import Pool
 from vizdask.runs.plan import Plan
 from vizdask.units import GB
@@ -12,13 +14,23 @@ from vizdask.units import GB
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
     renders: dict[tuple[str, str], dict[str, Any]] = {}
+    to_run = Counter(task.output for task in plan.remaining.tasks)
     for task in plan.tasks:
         if task.output and isinstance(task.work, Painting | Command):
             view, variable = task.output
-            blank = {"view": view, "variable": variable, "stage": task.stage, "frames": 0}
+            blank: dict[str, Any] = {
+                "view": view,
+                "variable": variable,
+                "stage": task.stage,
+                "frames": 0,
+            }
             why = sorted(plan.remaining.reasons.get(task.output, ()))
-            render = renders.setdefault(task.output, {**blank, "to_render": 0, "why": why})
+            blank |= {"to_render": 0, "why": why, "tasks": to_run[task.output]}
+            render = renders.setdefault(task.output, blank)
             if isinstance(task.work, Painting):
+                label = plan.source.campaign.variables[variable].label
+                render.update(label=label, formats=list(task.work.formats), fps=task.work.fps)
+                _extend(render.setdefault("positions", []), task.work.frames)
                 render["frames"] += len(task.work.frames)
                 render["to_render"] += plan.remaining.frames[task.id]
     return {
@@ -31,6 +43,15 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
         "renders": list(renders.values()),
         "notes": plan.notes,
     }
+
+
+def _extend(spans: list[list[int]], frames: Iterable[Frame]) -> None:
+    """The frames' numbers, as spans from first to last. Skipped steps leave gaps."""
+    for frame in frames:
+        if spans and spans[-1][1] == frame.position - 1:
+            spans[-1][1] = frame.position
+        else:
+            spans.append([frame.position, frame.position])
 
 
 def _describe_pool(pool: Pool, plan: Plan) -> dict[str, Any]:

@@ -10,7 +10,9 @@ import re
 import secrets
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from distributed import Future
 
@@ -42,6 +44,7 @@ class _Attempt:
     order: Order
     future: Future[Verdict]
     started_at: float
+    index: int  # of its worker
 
 
 class Dispatcher:
@@ -90,7 +93,7 @@ class Dispatcher:
                 self.stop("\n".join(partition.given_up or "" for partition in health))
             # The fullest jobs first, so that the others fall idle and can be released.
             for job in sorted(self._fleet.jobs.values(), key=lambda job: -len(job.busy)):
-                while not self.ended.done() and job.is_open and job.workers - job.busy:
+                while not self.ended.done() and job.is_open and job.workers.keys() - job.busy:
                     if not self._board.peek(lane) or not job.serves(self._want(lane), now):
                         break
                     self._offer(self._board.take(lane), job)
@@ -114,7 +117,7 @@ class Dispatcher:
             self._board.put_back(task, Lane("heavy", known))  # its like have not fitted
             self._fleet.nudge()
         else:
-            self._start(task, job, min(job.workers - job.busy))
+            self._start(task, job, min(job.workers.keys() - job.busy))
 
     def _start(self, task: Task, job: Job, worker: str) -> None:
         token, label = secrets.token_hex(6), re.sub(r"\W", "_", task.label)
@@ -138,10 +141,11 @@ class Dispatcher:
             workers=[worker],
             resources=resources,
         )
-        attempt = self._running[worker] = _Attempt(task, job, order, future, time.monotonic())
+        attempt = _Attempt(task, job, order, future, time.monotonic(), job.workers[worker])
+        self._running[worker] = attempt
         job.busy.add(worker)
         job.has_worked = True
-        self._events.emit("task_started", **_facts(task), job=job.name, worker=worker)
+        self._events.emit("task_started", **_facts(task), job=job.name, index=attempt.index)
         watcher = asyncio.create_task(self._watch(worker, attempt))
         self._watchers.add(watcher)
         watcher.add_done_callback(self._watched)
@@ -186,7 +190,8 @@ class Dispatcher:
         attempt.future.release()
         job.busy.discard(worker)
         job.node = job.node or verdict.facts.get("node", "")  # sooner than the queue tells
-        facts = {"job": job.name, "seconds": round(verdict.seconds, 3), **verdict.facts}
+        seat = {"job": job.name, "index": attempt.index}
+        facts = {**seat, "seconds": round(verdict.seconds, 3), **verdict.facts}
         for warning in facts.pop("warnings", ()):
             self._events.emit("warning", message=f"{job.node or 'this machine'}: {warning}")
         self._events.emit(
@@ -239,9 +244,10 @@ class Dispatcher:
         if action == "stop":
             self.stop(f"The disk is full ({message}). {_FREE_SPACE}")
         elif action == "fail":
-            if log := tail(attempt.order.log):
-                message += f"\nIts log is {attempt.order.log}:\n{log}"
-            self._fail(task, message)
+            log, printed = attempt.order.log, tail(attempt.order.log)
+            with suppress(OSError), log.open("a", encoding="utf-8", errors="replace") as file:
+                file.write(f"\n{task.id} failed on {job.node or 'this machine'}: {message}\n")
+            self._fail(task, message + (f"\nIts log is {log}:\n{printed}" if printed else ""), log)
         else:
             self._events.emit(
                 "task_retried", **_facts(task), why=message, larger=action == "enlarge"
@@ -256,7 +262,7 @@ class Dispatcher:
         )
         return others and job.node not in health.proven and health.has_other_than(job.node)
 
-    def _fail(self, task: Task, message: str) -> None:
+    def _fail(self, task: Task, message: str, log: Path | None = None) -> None:
         dropped = [task, *self._board.end(task, succeeded=False)]
         if any(isinstance(t.work, Join) and t.work.target.exists() for t in dropped):
             message += "\nThe movie that is there is from an earlier run."
@@ -266,6 +272,7 @@ class Dispatcher:
             "task_failed",
             **_facts(task),
             why=message,
+            log=log and str(log),
             outputs=outputs,
             tasks=len(dropped),
             frames=frames,

@@ -3,13 +3,15 @@
 import asyncio
 import signal
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from vizdask.clusters.backend import Wiring
 from vizdask.clusters.fleet import Fleet
-from vizdask.clusters.hub import dashboard_url
+from vizdask.clusters.gate import Route
+from vizdask.clusters.jobs import Want
 from vizdask.clusters.network import LOOPBACK, scheduler_host
 from vizdask.clusters.plugin import Duty
 from vizdask.clusters.session import open_session
@@ -21,6 +23,7 @@ from vizdask.files import write_json
 from vizdask.runs.dispatch import Dispatcher
 from vizdask.runs.lease import Lease
 from vizdask.runs.plan import Plan
+from vizdask.runs.pulse import Pulse
 from vizdask.units import counted
 
 INTERRUPTED = "interrupted"
@@ -28,19 +31,28 @@ INTERRUPTED = "interrupted"
 _LISTEN_S = 0.5
 
 
-async def drive(plan: Plan, run_name: str, lease: Lease, events: EventLog) -> str | None:
+async def drive(
+    plan: Plan, run_name: str, lease: Lease, events: EventLog, routes: Sequence[Route]
+) -> str | None:
     """Returns why the run stopped before its end, if it did."""
     interrupted = asyncio.Event()
     _catch_signals(interrupted)
     wiring = Wiring(run_name, "", plan.output.private, plan.options.interface, guarded=True)
     draws = any(isinstance(task.work, Draw) for task in plan.remaining.tasks)
     duty = Duty(True, ["vizdask.engines.draw" if draws else "vizdask.engines.command"])
-    async with open_session(plan.host, wiring, duty, events) as session:
-        events.emit("dashboard", url=dashboard_url(session.scheduler))
+    async with open_session(plan.host, wiring, duty, events, routes) as session:
+        hub = session.hub
+        events.emit("dashboard", {"token": hub.token}, url=hub.dashboard, tunnel=hub.tunnel)
         dispatcher = Dispatcher(plan, session, events)
         for partition in plan.sizer.partitions:
             session.fleet.allow(partition, plan.max_nodes(partition))
-        tending = asyncio.create_task(session.fleet.tend(dispatcher.wants))
+        pulse = Pulse(session, events)
+
+        def wants() -> list[Want]:
+            pulse.take(found := dispatcher.wants())
+            return found
+
+        tending = asyncio.create_task(session.fleet.tend(wants))
         listening = asyncio.create_task(_listen(plan, lease, session.fleet, interrupted, events))
         waits: list[asyncio.Future[Any]] = [tending, listening, dispatcher.ended]
         try:

@@ -3,23 +3,33 @@
 import asyncio
 import secrets
 import shutil
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from vizdask import __version__
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.sites import check_runnable
+from vizdask.clusters.slurm.accounting import held_times
 from vizdask.engines.work import RANGE_FACTS, Painting
-from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_lines
-from vizdask.files import remove, write_json
+from vizdask.errors import InputError
+from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_run
+from vizdask.files import remove
+from vizdask.folders import OutputFolder
 from vizdask.runs import ledger, resume
+from vizdask.runs.advice import advise
 from vizdask.runs.describe import describe_plan
+from vizdask.runs.findings import findings
 from vizdask.runs.lease import Lease, lease
 from vizdask.runs.plan import Plan
-from vizdask.runs.record import build_record
+from vizdask.runs.provenance import provenance
+from vizdask.runs.record import write_record
+
+if TYPE_CHECKING:
+    from vizdask.clusters.gate import Route
 
 State = Literal["done", "failed", "interrupted"]
 
@@ -35,39 +45,78 @@ class Result:
         return {"done": 0, "failed": 1, "interrupted": 130}[self.state]
 
 
-def execute(plan: Plan, listener: Listener) -> Result:
+class Watcher(Protocol):
+    """Those who follow a run."""
+
+    def __call__(self, event: Event) -> None: ...
+
+    def routes(self) -> "Sequence[Route]":
+        """For the dashboard."""
+
+    def recorded(self, record: dict[str, Any]) -> None:
+        """At the end, while the output folder is still ours."""
+
+
+def execute(plan: Plan, watcher: Watcher) -> Result:
     check_runnable(plan.sizer.partitions)
-    output, failures, jobs_left = plan.output, list[str](), list[Event]()
-
-    def keep_score(event: Event) -> None:
-        if event["event"] == "task_failed":
-            failures.append(f"{', '.join(event['outputs']) or event['name']}: {event['why']}")
-        if event.get("jobs_left"):
-            jobs_left.append(event)
-
-    with lease(output) as held, closing(EventLog(output.events, keep_score, listener)) as events:
+    output, run_name, score = plan.output, f"vizdask-{secrets.token_hex(4)}", _Score()
+    with lease(output) as held, closing(_new_log(output, score, watcher)) as events:
         events.emit(
-            "run_started", version=FORMAT_VERSION, vizdask=__version__, plan=describe_plan(plan)
+            "run_started",
+            version=FORMAT_VERSION,
+            vizdask=__version__,
+            run=run_name,
+            plan=describe_plan(plan),
+            provenance=provenance(plan),
         )
         _prepare(plan, events)
         why, interrupted = None, False
         if plan.remaining.tasks:
-            run_name = f"vizdask-{secrets.token_hex(4)}"
             try:
                 if shutil.which("sbatch"):  # `scale` may add a partition to a local run
                     ledger.enter(output, run_name)
-                why, interrupted = _drive(plan, run_name, held, events)
+                why, interrupted = _drive(plan, run_name, held, events, watcher)
             except OSError as error:  # such as a full disk
                 why = f"{error.filename or output.root}: {error.strerror or error}."
-            if not jobs_left:
+            if not score.jobs_left:
                 ledger.strike_off(output, run_name)
             resume.remove_temporaries(output, plan.tasks)
-        failures += [why] if why else []
+        _take_stock(plan, run_name, score.job_ids, events)
+        failures = score.failures + ([why] if why else [])
         state: State = "interrupted" if interrupted else "failed" if failures else "done"
         events.emit("run_ended", state=state, why=why)
-        with suppress(OSError):  # a full disk has been reported already
-            write_json(output.record, build_record(read_lines(output.events)), indent=1)
+        with suppress(OSError, InputError):  # a full disk has been reported already
+            watcher.recorded(write_record(output))
     return Result(state, output.root, tuple(failures))
+
+
+@dataclass
+class _Score:
+    failures: list[str] = field(default_factory=list)
+    job_ids: list[str] = field(default_factory=list)
+    jobs_left: bool = False
+
+    def __call__(self, event: Event) -> None:
+        if event["event"] == "task_failed":
+            self.failures.append(f"{', '.join(event['outputs']) or event['name']}: {event['why']}")
+        if event["event"] == "job_submitted" and event["id"]:
+            self.job_ids.append(event["id"])
+        self.jobs_left |= event.get("jobs_left", False)
+
+
+def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
+    with suppress(OSError, InputError):
+        if next(read_run(output.events))["plan"]["tasks"]["to_run"]:
+            output.events.replace(output.earlier_events)
+    return EventLog(output.events, *listeners)
+
+
+def _take_stock(plan: Plan, run_name: str, job_ids: list[str], events: EventLog) -> None:
+    if job_ids:
+        events.emit("accounts", jobs=held_times(run_name, job_ids))
+    for name, finding in findings(plan.tasks):
+        events.emit("warning", message=f"{name}: {finding}", finding={name: finding})
+    events.emit("advice", pools=advise(plan))
 
 
 def _prepare(plan: Plan, events: EventLog) -> None:
@@ -88,10 +137,12 @@ def _prepare(plan: Plan, events: EventLog) -> None:
             events.emit("range_kept", name="/".join(output), **ranges)
 
 
-def _drive(plan: Plan, run_name: str, held: Lease, events: EventLog) -> tuple[str | None, bool]:
+def _drive(
+    plan: Plan, run_name: str, held: Lease, events: EventLog, watcher: Watcher
+) -> tuple[str | None, bool]:
     from vizdask.runs.drive import INTERRUPTED, drive  # a run with nothing to do needs no Dask
 
-    driving = drive(plan, run_name, held, events)
+    driving = drive(plan, run_name, held, events, watcher.routes())
     if _loop_is_running():  # as in Jupyter
         with ThreadPoolExecutor(1) as thread:
             why = thread.submit(asyncio.run, driving).result()

@@ -1,6 +1,8 @@
 """The tasks of `paraview` views."""
 
+import math
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -26,16 +28,20 @@ _BYTES_PER_PIXEL = 120
 
 
 def paraview_tasks(
-    source: CampaignFile, inputs: Inputs, name: str, output: OutputFolder, notes: list[str]
+    source: CampaignFile, cases: Sequence[Inputs], name: str, output: OutputFolder, notes: list[str]
 ) -> list[Task]:
     formats = tuple(sorted(set(source.campaign.formats) - {"npy"})) or ("png",)
     if "npy" in source.campaign.formats:
         notes.append(f"{name}: ParaView gives pictures, so it writes {' and '.join(formats)} only.")
-    return [
-        task
-        for render in ParaViewRenders(source, inputs, name, output, notes)
-        for task in _tasks(source, inputs, inputs.prefix + name, render, formats, output)
-    ]
+    groups: dict[str, list[_Tasks]] = defaultdict(list)
+    for inputs in cases:
+        for render in ParaViewRenders(source, inputs, name, output, notes):
+            groups[render.subject.variable].append(_Tasks(source, inputs, name, render, output))
+    tasks: list[Task] = []
+    for group in groups.values():  # the cases share a variable's range
+        measures = [task for each in group for task in each.measures()]
+        tasks += [*measures, *(task for each in group for task in each.drawing(formats, measures))]
+    return tasks
 
 
 def check_paraview(source: CampaignFile, partitions: Sequence[Partition]) -> None:
@@ -49,66 +55,86 @@ def check_paraview(source: CampaignFile, partitions: Sequence[Partition]) -> Non
             raise (theirs.place("paraview") if is_named else ours).error(why)
 
 
-def _tasks(
-    source: CampaignFile,
-    inputs: Inputs,
-    folder: str,
-    render: ParaViewRender,
-    formats: tuple[Format, ...],
-    output: OutputFolder,
-) -> Iterator[Task]:
-    campaign, subject, quantity = source.campaign, render.subject, render.quantity
-    name, variable = (folder, subject.variable), campaign.variables[subject.variable]
-    title, receipts = "/".join(name), output.receipts(*name)
-    estimate = replace(
-        estimates.for_command(inputs.case.cell_counts[0]),
-        maps_bytes=_BYTES_PER_PIXEL * campaign.size[0] * campaign.size[1],
-        process_bytes=_PARAVIEW_BYTES,
-    )
+class _Tasks:
+    """Of one variable of one case."""
 
-    def task(step: str, work: Work, after: Sequence[str] = ()) -> Task:
+    def __init__(
+        self,
+        source: CampaignFile,
+        inputs: Inputs,
+        view: str,
+        render: ParaViewRender,
+        output: OutputFolder,
+    ) -> None:
+        self._campaign, self._render, self._output = source.campaign, render, output
+        self._name = inputs.prefix + view, render.subject.variable
+        self._variable = source.campaign.variables[render.subject.variable]
+        self._estimate = replace(
+            estimates.for_command(inputs.case.cell_counts[0]),
+            maps_bytes=_BYTES_PER_PIXEL * math.prod(source.campaign.size),
+            process_bytes=_PARAVIEW_BYTES,
+        )
+        by_run = groupby(render.frames, lambda frame: frame.position // STEPS_PER_TASK)
+        self._runs = {run: tuple(frames) for run, frames in by_run}
+
+    def measures(self) -> Iterator[Task]:
+        subject = self._render.subject
+        for run, frames in (
+            () if self._variable.range or subject.settings.script else self._runs.items()
+        ):
+            key = fingerprint(self._name, [frame.key for frame in frames])
+            work = Measure(subject, frames, self._output.store / f"{key}.range")
+            yield self._task(f"measure/{run}", work, ())
+
+    def drawing(self, formats: tuple[Format, ...], measures: Sequence[Task]) -> Iterator[Task]:
+        campaign, variable, output = self._campaign, self._variable, self._output
+        subject, quantity = self._render.subject, self._render.quantity
+        look = Style(
+            campaign.size,
+            variable.label,
+            quantity.palette if quantity and variable.cmap else None,
+            variable.units or "",
+            None if variable.scale is None else variable.scale == "log",
+            variable.bands or 0,
+        )
+        told = variable.model_dump(include={"expr", "range", "cmap", "label", "units", "scale"})
+        measured = tuple(task.work.target for task in measures if isinstance(task.work, Measure))
+        limits = ColourRange(variable.range, measured, log=bool(look.log))
+        receipts, segments = output.receipts(*self._name), {}
+        for run, frames in self._runs.items():
+            files = (output.root, receipts / f"{run}.jsonl")
+            common = (
+                *files,
+                frames,
+                formats,
+                campaign.fps,
+                output.frames(*self._name),
+                subject,
+                look,
+            )
+            work: Painting = (
+                Script(*common, told | {"constants": campaign.constants})
+                if subject.settings.script
+                else Draw(*common, limits)
+            )
+            yield (task := self._task(f"draw/{run}", work, [each.id for each in measures]))
+            segments[task.id] = work.segment
+        if "mp4" in formats:
+            parts, count = tuple(segments.values()), len(self._render.frames)
+            files = (output.root, receipts / "movie.jsonl")
+            join = Join(*files, parts, count, campaign.fps, output.movie(*self._name))
+            yield self._task("join", join, list(segments))
+
+    def _task(self, step: str, work: Work, after: Sequence[str]) -> Task:
         joins = isinstance(work, Join)
         return Task(
-            f"{title}/{step}",
-            subject.variable,
-            variable.stage_or_default,
+            "/".join([*self._name, step]),
+            self._name[1],
+            self._variable.stage_or_default,
             work,
-            fingerprint(type(work).__name__, render.key, name, estimate),
-            estimates.for_join() if joins else estimate,
-            tuple(f"{title}/{other}" for other in after),
-            output=name,
+            fingerprint(type(work).__name__, self._render.key, self._name, self._estimate),
+            estimates.for_join() if joins else self._estimate,
+            tuple(after),
+            output=self._name,
             uses_gpu=not joins,
         )
-
-    by_run = groupby(render.frames, lambda frame: frame.position // STEPS_PER_TASK)
-    runs = {run: tuple(frames) for run, frames in by_run}
-    fixed = quantity.range if quantity else variable.range
-    measures, paintings = {}, dict[str, Painting]()
-    for run, frames in () if fixed or subject.settings.script else runs.items():
-        target = output.store / f"{fingerprint(title, [frame.key for frame in frames])}.range"
-        measures[f"measure/{run}"] = target
-        yield task(f"measure/{run}", Measure(subject, frames, target))
-    look = Style(
-        campaign.size,
-        variable.label,
-        quantity.palette if quantity and variable.cmap else None,
-        variable.units or "",
-        quantity.log if quantity else False,
-        variable.bands or 0,
-    )
-    told = variable.model_dump(include={"expr", "range", "cmap", "label", "units", "scale"})
-    limits = ColourRange(fixed, tuple(measures.values()), log=look.log)
-    for run, frames in runs.items():
-        files = (output.root, receipts / f"{run}.jsonl")
-        painting = (*files, frames, formats, campaign.fps, output.frames(*name), subject, look)
-        paintings[f"draw/{run}"] = (
-            Script(*painting, told | {"constants": campaign.constants})
-            if subject.settings.script
-            else Draw(*painting, limits)
-        )
-        yield task(f"draw/{run}", paintings[f"draw/{run}"], list(measures))
-    if "mp4" in formats:
-        segments = tuple(painting.segment for painting in paintings.values())
-        movie, count = output.movie(*name), len(render.frames)
-        join = Join(output.root, receipts / "movie.jsonl", segments, count, campaign.fps, movie)
-        yield task("join", join, list(paintings))

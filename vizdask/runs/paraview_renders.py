@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vizdask.campaign.load import CampaignFile
+from vizdask.cases.foam.case import FoamCase
 from vizdask.engines.paraview.specs import Subject
 from vizdask.engines.paraview.state import State
 from vizdask.engines.work import Frame
@@ -54,6 +55,7 @@ class ParaViewRenders:
             raise self._place.error(f"{file} cannot be read: {error.strerror}. {fix}") from None
         if kind == "script" and (not content.strip() or content.lstrip().startswith(b"<")):
             raise self._place.error(f"{file} is no Python script. For a .pvsm, write 'state'.")
+        self._check_layout()
         others = self._check_state() if kind == "state" else []
         shaping = settings.readers, settings.arguments, settings.allow_blank, settings.ignore
         self._key = fingerprint(REPLAY_VERSION, content, others, shaping, inputs.case.identity)
@@ -61,7 +63,9 @@ class ParaViewRenders:
     def __iter__(self) -> Iterator[ParaViewRender]:
         for name in self._source.campaign.variables_of(self._name):
             variable, quantity = self._source.campaign.variables[name], None
-            is_bare = variable.is_a_value and not (variable.expr or variable.reduction)
+            is_bare = variable.is_a_value and not (
+                variable.field or variable.expr or variable.reduction
+            )
             if self._settings.state or name in self._fields or not is_bare:
                 quantity = self._resolver.quantity(name)
             if quantity and not quantity.is_plain:
@@ -74,6 +78,21 @@ class ParaViewRenders:
             subject = self._subject(name, quantity)
             if frames := self._frames(subject):
                 yield ParaViewRender(subject, quantity, frames, self._key)
+
+    def _check_layout(self) -> None:
+        """ParaView's reader gives nothing, or another step's values, for what it cannot find."""
+        case = self._inputs.case.case
+        if not isinstance(case, FoamCase):
+            raise self._place.error(
+                f"ParaView views take OpenFOAM cases, and this is {case.layout}. Run pvbatch from "
+                "a 'command' view, which gets {case}."
+            )
+        layouts = {case.at(step).current for step in self._inputs.steps}
+        if len(layouts) > 1 or any(store.groups for store in case.layouts[case.current].stores):
+            raise self._place.error(
+                f"ParaView cannot read all steps of {case.path} ({case.layout}). Run "
+                "reconstructPar, or choose steps of one uncollated copy with 'times'."
+            )
 
     def _check_state(self) -> list[object]:
         """Gives the stamps of the other files that it reads."""
@@ -141,7 +160,10 @@ class ParaViewRenders:
             if not (present := inputs.case.fields(step)).issuperset(subject.fields):
                 skipped.append(step.name)
                 continue
-            read = sorted(present & {*subject.fields, *self._loaded})
+            # A script may read any field.
+            read = sorted(
+                present if self._settings.script else present & {*subject.fields, *self._loaded}
+            )
             key = fingerprint(shown, step.name, inputs.case.stamps(read, step))
             frames.append(Frame(position, f"t = {step.name}", step.name, None, key))
         if skipped:

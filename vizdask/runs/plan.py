@@ -64,7 +64,7 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
     if options.max_nodes is not None and options.max_nodes < 1:
         raise InputError("--max-nodes must be at least 1.")
     source = source or find_campaign(options.campaign)
-    output = output_of(options, source)
+    output = _output_of(options, source)
     partitions = find_partitions(options.partition, options.profiles)
     check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
@@ -89,7 +89,7 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
     )
 
 
-def output_of(options: Options, source: CampaignFile) -> OutputFolder:
+def _output_of(options: Options, source: CampaignFile) -> OutputFolder:
     root = options.output.expanduser().resolve() if options.output else None
     return OutputFolder(root or source.resolve(source.campaign.output))
 
@@ -117,8 +117,8 @@ def _tasks(
         views.check_picture(source)
         tasks += render_tasks(source, cases, output, notes)
     for name, view in campaign.views.items():
-        for inputs in cases if view.paraview else ():
-            tasks += paraview_tasks(source, inputs, name, output, notes)
+        if view.paraview:
+            tasks += paraview_tasks(source, cases, name, output, notes)
         if view.command:
             tasks += command_tasks(source, name, output)
     if not tasks:

@@ -1,19 +1,18 @@
 """One small frame of every render: the campaign cut down, run as usual, and put on one sheet."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from vizdask.campaign.load import CampaignFile
 from vizdask.campaign.view import View
 from vizdask.engines.work import Painting
-from vizdask.events import Listener
 from vizdask.files import published
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.render.sheet import contact_sheet
-from vizdask.runs import views
 from vizdask.runs.defaults import find_campaign
-from vizdask.runs.execute import Result, execute
+from vizdask.runs.execute import Result, Watcher, execute
 from vizdask.runs.inputs import SKETCH_STEPS
-from vizdask.runs.plan import Options, make_plan, output_of
+from vizdask.runs.plan import Options, Plan, make_plan
 
 _LONGEST_SIDE = 800
 _HEADING = (
@@ -22,13 +21,14 @@ _HEADING = (
 )
 
 
-def preview(options: Options, listener: Listener) -> Result:
+def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> Result:
     """The result's `output` is the sheet."""
     source = find_campaign(options.campaign)
-    views.check_picture(source)  # as the real run would
-    output, sketch = output_of(options, source), _sketch(source)
+    whole = make_plan(options, source)  # so that it refuses what the real run would
+    output, sketch = whole.output, _sketch(whole.source)
     plan = make_plan(replace(options, output=output.private / "preview"), sketch)
-    result = execute(plan, listener)
+    plan = replace(plan, notes=whole.notes)
+    result = execute(plan, watcher_for(plan))
     sheet = output.root / "preview.png"
     if result.state != "interrupted":
         frames = [
@@ -44,7 +44,7 @@ def preview(options: Options, listener: Listener) -> Result:
 def _sketch(source: CampaignFile) -> CampaignFile:
     campaign = source.campaign
     drawn = {name: _shorter(view) for name, view in campaign.views.items() if not view.command}
-    if campaign.views and not drawn:
+    if not drawn:
         raise source.place("views").error("commands have no preview. Use 'vizdask run'.")
     least = max(small / side for small, side in zip(SMALLEST_ANNOTATED, campaign.size, strict=True))
     scale = min(max(_LONGEST_SIDE / max(campaign.size), least), 1)

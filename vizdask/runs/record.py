@@ -1,54 +1,87 @@
 """`run.json`: the record of a run, made from its event log."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from vizdask.engines.work import RANGE_FACTS
-from vizdask.events import Event
+from vizdask.events import Event, read_run
+from vizdask.files import write_json
+from vizdask.folders import OutputFolder
+from vizdask.runs.bill import bill
 
 FORMAT_VERSION = 1
 
 _JOB_TIMES = {"job_submitted": "submitted", "job_started": "started", "job_ended": "ended"}
+_LISTS = {"task_failed": "failures", "task_retried": "retries"}
+
+
+def write_record(output: OutputFolder) -> dict[str, Any]:
+    record = build_record(read_run(output.events))
+    write_json(output.record, record, indent=1)
+    return record
 
 
 def build_record(events: Iterable[Event]) -> dict[str, Any]:
+    """A run that was killed has no `ended`."""
     record: dict[str, Any] = {"version": FORMAT_VERSION, "state": "interrupted"}
+    record |= {key: [] for key in ("attempts", "retries", "failures", "warnings", "advice")}
+    record |= {key: {} for key in ("ranges", "delta_ranges", "coverage", "peak_bytes")}
+    record |= {"findings": {}, "gpu_energy": {}}
     jobs: dict[str, dict[str, Any]] = {}
-    attempts, failures, warnings = [], [], []
-    ranges: dict[str, dict[str, Any]] = {fact: {} for fact in RANGE_FACTS}
-    coverage, peaks = dict[str, float](), dict[str, int]()
+    done = Counter[str]()
     for event in events:
         kind, time = event["event"], event["time"]
         facts = {key: value for key, value in event.items() if key not in ("event", "time")}
-        for fact in ranges.keys() & event.keys():
-            ranges[fact][event["name"]] = event[fact]
+        for fact in event.keys() & RANGE_FACTS:
+            record[f"{fact}s"][event["name"]] = event[fact]
+        if kind == "accounts":
+            for job in jobs.values():
+                job.update(event["jobs"].get(job["id"], {}))
+            continue
+        record["last_seen"] = time
         if kind == "run_started":
             record.update(started=time, vizdask=event["vizdask"], plan=event["plan"])
+            record.update(event.get("provenance", {}), name=event.get("run"))
         elif kind == "run_ended":
             record.update(ended=time, state=event["state"], stopped_because=event["why"])
         elif kind in _JOB_TIMES:
             jobs.setdefault(event["job"], {}).update(facts, **{_JOB_TIMES[kind]: time})
         elif kind == "job_placed":
-            jobs[event["job"]]["node"] = event["node"]
+            jobs[event["job"]].update(facts)
         elif kind == "attempt_ended":
-            attempts.append({**facts, "ended": time})
-            stage = jobs[event["job"]]["stage"]
-            if event["peak_bytes"]:
-                peaks[stage] = max(peaks.get(stage, 0), event["peak_bytes"])
-            if "coverage" in event:
-                least = min(event["coverage"], coverage.get(event["name"], 1.0))
-                coverage[event["name"]] = round(least, 4)
-        elif kind == "task_failed":
-            failures.append(facts)
-        elif kind == "warning" and event["message"] not in warnings:
-            warnings.append(event["message"])
-    return record | {
-        "jobs": list(jobs.values()),
-        "attempts": attempts,
-        "ranges": ranges["range"],
-        "delta_ranges": ranges["delta_range"],
-        "coverage": coverage,
-        "peak_bytes": peaks,
-        "failures": failures,
-        "warnings": warnings,
-    }
+            _note_energy(record, event["job"], facts.pop("gpu_readings", {}))
+            _note_attempt(record, facts | {"ended": time}, jobs[event["job"]]["stage"])
+        elif kind == "pulse":
+            for worker in event["workers"]:
+                _note_energy(record, worker["job"], worker.get("gpu", {}))
+        elif kind == "task_done":
+            done[event["name"]] += 1
+        elif kind in _LISTS:
+            record[_LISTS[kind]].append(facts)
+        elif kind == "advice":
+            record["advice"] = event["pools"]
+        elif kind == "warning":
+            record["warnings"].append(event["message"])
+            record["findings"].update(event.get("finding", {}))
+    tasks = {f"{r['view']}/{r['variable']}": r.get("tasks", 0) for r in record["plan"]["renders"]}
+    record["unfinished"] = [name for name, count in tasks.items() if done[name] < count]
+    record.update(jobs=[job for job in jobs.values() if "id" in job])
+    record.update(warnings=list(dict.fromkeys(record["warnings"])))
+    return record | {"bill": bill(record)}
+
+
+def _note_attempt(record: dict[str, Any], attempt: dict[str, Any], stage: str) -> None:
+    record["attempts"].append(attempt)
+    if attempt["peak_bytes"]:
+        record["peak_bytes"][stage] = max(record["peak_bytes"].get(stage, 0), attempt["peak_bytes"])
+    if "coverage" in attempt:
+        least = min(attempt["coverage"], record["coverage"].get(attempt["name"], 1.0))
+        record["coverage"][attempt["name"]] = round(least, 4)
+
+
+def _note_energy(record: dict[str, Any], job: str, gpu: dict[str, Any]) -> None:
+    """The first and last reading of each GPU's counter during each job."""
+    if "joules" in gpu:
+        span = record["gpu_energy"].setdefault(gpu["uuid"], {}).setdefault(job, [gpu["joules"]] * 2)
+        span[:] = min(span[0], gpu["joules"]), max(span[1], gpu["joules"])

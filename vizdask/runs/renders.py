@@ -8,6 +8,7 @@ from itertools import groupby
 from vizdask.campaign.expressions import Expression, Statistic
 from vizdask.campaign.load import CampaignFile
 from vizdask.campaign.view import View
+from vizdask.cases.model import Step
 from vizdask.engines.specs import Look
 from vizdask.engines.work import Frame
 from vizdask.files import fingerprint
@@ -30,11 +31,18 @@ class Side:
     stance: Stance
     windows: Mapping[Statistic, Sequence[Steps]]  # also of statistics inside others
 
+    def steps_of(self, statistic: Statistic) -> list[Step]:
+        having, fields = self.stance.catalogue.having, statistic.of.fields
+        return [step for run in self.windows[statistic] for step in having(fields, run)]
+
+    def reduced_steps(self) -> list[Step]:
+        steps = {step for statistic in self.windows for step in self.steps_of(statistic)}
+        return sorted(steps, key=lambda step: step.time)
+
     def key_of(self, statistic: Statistic) -> str:
         catalogue, fields = self.stance.catalogue, statistic.of.fields
-        steps = [step for run in self.windows[statistic] for step in catalogue.having(fields, run)]
         inner = [self.key_of(other) for other in statistic.of.statistics]
-        stamps = [catalogue.stamps(fields, step) for step in steps]
+        stamps = [catalogue.stamps(fields, step) for step in self.steps_of(statistic)]
         return fingerprint(self.stance.key, statistic, stamps, inner)
 
 
@@ -123,7 +131,8 @@ class Renders:
             for catalogue in catalogues
         )
         fields = sorted({*quantity.fields, *(height.fields if height else ())})
-        moments, time = self._timeline.moments(name, variable, fields, catalogues)
+        reduced = [side.reduced_steps() for side in sides]
+        moments, time = self._timeline.moments(name, variable, fields, catalogues, reduced)
         shown = fingerprint(
             [(side.stance.key, [side.key_of(s) for s in quantity.statistics]) for side in sides],
             (quantity.scalar, quantity.streaks, quantity.mode),

@@ -103,6 +103,19 @@ class Sizer:
             notes += [f"{line}, so that stage runs elsewhere." for line in why]
         return sorted(pools, key=lambda pool: self.partitions.index(pool.partition)), notes
 
+    def is_stated(self, pool: Pool) -> bool:
+        return stated_size(pool.partition, self._demand(pool.stage)) is not None
+
+    def measured(self, stage: StageName) -> tuple[int, int] | None:
+        """The stage's peak, and a size that holds it everywhere. None until all is measured."""
+        kinds = self._kinds[stage].values()
+        if any(kind.unmeasured for kind in kinds):
+            return None
+        peak = max(kind.peak.used_bytes for kind in kinds if kind.peak)
+        auto = StageDemand(stage, True, None, self._demand(stage).needs)
+        pools = filter(None, (size_pool(partition, auto) for partition in self.partitions))
+        return peak, max((pool.task_bytes for pool in pools), default=peak)
+
     def _pool(self, partition: Partition, lane: Lane) -> Pool | None:
         demand = self._demand(lane.stage)
         pool = (

@@ -30,12 +30,26 @@ class Timeline:
         self._source, self._inputs, self._notes = source, inputs, notes
 
     def moments(
-        self, view: str, variable: str, fields: Sequence[str], sides: Sequence[Catalogue]
+        self,
+        view: str,
+        variable: str,
+        fields: Sequence[str],
+        sides: Sequence[Catalogue],
+        reduced: Sequence[Sequence[Step]],
     ) -> tuple[list[Moment], str]:
-        """The frames, and the time that they all show if that is not in their stamps."""
-        inputs, sweep = self._inputs, self._source.campaign.views[view].sweep
+        """The frames, and the time that they all show if that is not in their stamps.
+
+        `reduced` has, for each side, the steps that go into the variable's statistics.
+        """
+        sweep = self._source.campaign.views[view].sweep
+        if len({len(steps) for steps in reduced}) > 1:
+            self._notes.append(
+                f"{self._inputs.prefix}{variable} sets a statistic of "
+                f"{counted(len(reduced[0]), 'step')} against the baseline's {len(reduced[1])}."
+            )
         if not fields:
-            found = [Moment(0, f"t = {inputs.labels[0]} to {inputs.labels[-1]}", (), ())]
+            spans = dict.fromkeys(f"t = {steps[0].name} to {steps[-1].name}" for steps in reduced)
+            found = [Moment(0, ", baseline ".join(spans), (), ())]
         elif sweep and sweep.time is not None:
             found = [self._at_time(view, sweep.time, fields, sides)]
         else:

@@ -13,7 +13,10 @@ _KEPT = (
     *("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"),
     *("SBATCH_ACCOUNT", "SBATCH_QOS", "SBATCH_RESERVATION", "SBATCH_WCKEY"),
 )
-_DROPPED = re.compile(r"(SLURM|SLURMD|SBATCH|SQUEUE|SCANCEL|SCONTROL|SRUN)_.*|CUDA_VISIBLE_DEVICES")
+_DROPPED = re.compile(
+    r"(SLURM|SLURMD|SBATCH|SQUEUE|SACCT|SCANCEL|SCONTROL|SRUN)_.*|CUDA_VISIBLE_DEVICES"
+)
+_EPOCH_TIMES = {"SLURM_TIME_FORMAT": "%s"}
 _BUSY = re.compile(
     r"timed out|unable to contact|temporarily|try again|connection (refused|reset)|"
     r"zero bytes|standby mode|rate limit|communication",
@@ -26,10 +29,11 @@ def clean_environment(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def call(*command: str, timeout_s: float = 60) -> str:
+    times = {} if command[0] == "sbatch" else _EPOCH_TIMES  # jobs inherit sbatch's environment
     try:
         done = subprocess.run(
             command,
-            env=clean_environment(os.environ),
+            env={**clean_environment(os.environ), **times},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -27,22 +27,31 @@ _EXIT_PATIENCE_S = 10
 
 
 def read_queue(run_name: str) -> dict[str, JobStatus]:
-    fields = "--format=%i|%T|%L|%N|%r"
+    fields = "--format=%i|%T|%L|%N|%S|%e|%r"
     return parse_queue(call("squeue", "--noheader", "--states=all", *_of_run(run_name), fields))
 
 
 def parse_queue(text: str) -> dict[str, JobStatus]:
     queue = {}
     for line in text.splitlines():
-        if line.count("|") < 4:
+        if line.count("|") < 6:
             continue
-        job_id, name, left, node, reason = (part.strip() for part in line.split("|", 4))
+        job_id, name, left, node, start, end, reason = (p.strip() for p in line.split("|", 6))
         state, seconds = _STATES.get(name, "running"), None
         with suppress(ValueError):  # UNLIMITED, NOT_SET or INVALID
             seconds = parse_duration(left)
         if state == "pending" and _HOPELESS.fullmatch(reason):
             state, name = "failed", f"it can never start ({reason})"
-        queue[job_id] = JobStatus(state, reason if state == "pending" else name, node, seconds)
+        # Before a job ends, these times are only expected ones.
+        has_held = state not in ("pending", "running") and start.isdigit() and end.isdigit()
+        held = (
+            (int(start), int(end))
+            if has_held and int(start) < int(end) <= time.time() + 60
+            else None
+        )
+        queue[job_id] = JobStatus(
+            state, reason if state == "pending" else name, node, seconds, held
+        )
     return queue
 
 

@@ -55,9 +55,10 @@ def absent_file(subject: Subject, frame: Frame) -> str | None:
     case = _foam(subject)
     pieces = [case.path / f"processor{rank}" for rank in range(case.processors)] or [case.path]
     for piece in pieces:
-        for path in [piece / frame.step / field for field in subject.fields or ("",)]:
-            if not existing(path).exists():
-                return f"{path} is missing. Restore it, or leave the step out with 'times'."
+        for field in subject.fields or ("",):
+            paths = [piece / frame.step / region / field for region in case.regions]
+            if not any(existing(path).exists() for path in paths):
+                return f"{paths[0]} is missing. Restore it, or leave the step out with 'times'."
     return None
 
 

@@ -34,7 +34,7 @@ class Style:
     label: str | None = None  # these two only if the campaign gives them
     palette: bytes | None = None
     units: str = ""
-    log: bool = False
+    log: bool | None = None
     bands: int = 0
 
 

@@ -14,8 +14,11 @@ def colour(scene: Scene, job: dict[str, Any]) -> None:
     same = [d.LookupTable for d in scene.displays if d.ColorArrayName[1] == scene.array]
     table = same[0] if same else pv.GetColorTransferFunction(scene.array)
     opacity = table.ScalarOpacityFunction
-    for index, display in enumerate(scene.displays):
-        display.ColorArrayName = ["CELLS" if scene.on_cells[index] else "POINTS", scene.array]
+    places = ["CELLS" if on_cells else "POINTS" for on_cells in scene.on_cells]
+    companions = _companions(scene, before, job)
+    places += [display.ColorArrayName[0] for display in companions]
+    for index, display in enumerate(scene.displays + companions):
+        display.ColorArrayName = [places[index], scene.array]
         display.LookupTable = table
         if display.GetProperty("ScalarOpacityFunction") is not None:
             display.ScalarOpacityFunction = opacity
@@ -35,6 +38,30 @@ def colour(scene: Scene, job: dict[str, Any]) -> None:
             _retitle(legends[0], table, job)
 
 
+def _companions(scene: Scene, tables: list[Any], job: dict[str, Any]) -> list[Any]:
+    """Displays of other data that share a legend with the case, and so must change with it."""
+    companions = [
+        display
+        for view in pv.GetRenderViews()
+        for display in view.Representations
+        if display.GetProperty("ColorArrayName") is not None
+        and display.Visibility
+        and display.ColorArrayName[1]
+        and display.LookupTable in tables
+        and display not in scene.displays
+    ]
+    for display in companions:
+        display.Input.UpdatePipeline(job["frames"][0]["time"])
+        place, shown = display.ColorArrayName
+        data = display.Input.CellData if place == "CELLS" else display.Input.PointData
+        if job["formula"] is not None or scene.array not in set(data.keys()):
+            raise RefusedError(
+                f"it shows '{shown}' of other data under the same legend, and that data has no "
+                f"'{job['variable']}'. Give it a separate colour map, or load that field."
+            )
+    return companions
+
+
 def _set_scale(table: Any, job: dict[str, Any]) -> None:
     low, high = job["range"]
     table.AutomaticRescaleRangeMode = "Never"
@@ -43,6 +70,9 @@ def _set_scale(table: Any, job: dict[str, Any]) -> None:
     if job["colours"]:
         table.UseLogScale, table.ColorSpace = 0, "RGB"
         table.RGBPoints = [x for i, rgb in enumerate(job["colours"]) for x in (i, *rgb)]
+    if job["log"] is False and table.UseLogScale:  # None leaves it to the state
+        table.MapControlPointsToLinearSpace()
+        table.UseLogScale = 0
     if job["bands"]:
         table.Discretize, table.NumberOfTableValues = 1, job["bands"]
     if table.UseLogScale and low <= 0:

@@ -1,0 +1,33 @@
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support.campaigns import ROOT
+
+
+@pytest.fixture
+def page():
+    """At a laptop's size. The test fails if it logs an error or asks another host for anything."""
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+        page, errors, hosts = browser.new_page(viewport={"width": 1366, "height": 768}), [], set()
+        page.set_default_timeout(90_000)
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", errors.append)
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield page
+        browser.close()
+    assert errors == []
+    assert hosts <= {None, "127.0.0.1"}
+
+
+@pytest.fixture
+def with_nvml(tmp_path, monkeypatch):
+    (tmp_path / "modules").mkdir()
+    shutil.copy(ROOT / "tests/support/nvml.py", tmp_path / "modules/pynvml.py")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "modules"))

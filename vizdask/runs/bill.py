@@ -1,0 +1,54 @@
+"""What a run has cost, from its record. What was not measured is None."""
+
+from collections import defaultdict
+from typing import Any
+
+_JOULES_PER_KWH = 3.6e6
+
+
+def held_span(job: dict[str, Any], record: dict[str, Any]) -> tuple[float, float] | None:
+    """By the batch system's clock if it told us, else by ours. None if the job never started."""
+    if "held_until" in job:
+        return job["held_from"], job["held_until"]
+    if "started" not in job:
+        return None
+    return job.get("held_from", job["started"]), job.get("ended", record["last_seen"])
+
+
+def bill(record: dict[str, Any]) -> dict[str, Any]:
+    """Hours as the batch system counts them: a job's time, times its nodes, CPUs or GPUs."""
+    busy: dict[str, float] = defaultdict(float)
+    for attempt in record["attempts"]:
+        busy[attempt["job"]] += attempt["seconds"]
+    hours: dict[str, dict[str, float]] = {}
+    is_exact = True
+    for job in record["jobs"]:
+        if not (span := held_span(job, record)):
+            continue
+        is_exact &= "held_until" in job or ("ended" in job and not job["id"])
+        held = span[1] - span[0]
+        idle = max(held - busy[job["job"]] / job["workers"], 0)
+        # Local workers share one machine and its GPUs.
+        part = 1 if job["id"] else 1 / job.get("workers_per_node", 1)
+        gpus = job["gpus"] if job["id"] else part * job.get("node_gpus", 0)
+        for name, amount in (("node", part), ("core", job["cpus"]), ("gpu", gpus)):
+            if amount:
+                line = hours.setdefault(name, {"held": 0.0, "idle": 0.0})
+                line["held"] += amount * held / 3600
+                line["idle"] += amount * idle / 3600
+    return {
+        **{f"{name}_hours": hours.get(name) for name in ("node", "core", "gpu")},
+        "gpu_kwh": _energy(record["gpu_energy"]),
+        "is_exact": is_exact,
+    }
+
+
+def _energy(readings: dict[str, dict[str, list[float]]]) -> float | None:
+    """Each GPU's counter rose over the spans of our jobs. Where those overlap, it counts once."""
+    total = 0.0
+    for by_job in readings.values():
+        reached = 0.0
+        for first, last in sorted(by_job.values()):
+            total += max(last - max(first, reached), 0)
+            reached = max(reached, last)
+    return total / _JOULES_PER_KWH if total else None

@@ -20,6 +20,15 @@ from vizdask.cases.vtk.source import Source
 from vizdask.errors import DamagedFileError, InputError
 
 
+def test_the_first_of_a_solvers_numbered_files_stands_for_all(tmp_path):
+    for number in (50, 100, 150):
+        save(grid(number), tmp_path / f"flow_{number:05d}.vtu")
+    steps = open_case(tmp_path / "flow_00050.vtu").steps()
+    assert [step.stamp(step.name) for step in steps] == ["step 50", "step 100", "step 150"]
+    for alone in ("flow_00100.vtu", "[f]low_00050.vtu"):
+        assert open_case(tmp_path / alone).steps() == [TIMELESS]
+
+
 def test_numbered_files_come_in_numeric_order(tmp_path):
     for number in (10, 9, 100):
         save(grid(number), tmp_path / f"run2_{number}.vtu")

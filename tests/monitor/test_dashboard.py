@@ -72,7 +72,7 @@ def test_the_page_follows_a_run_on_slurm(slurm, with_nvml, start, page, tmp_path
     page.click("a[href=gpu]")
     wait_for(lambda: sorted(column("utilization")) == [40, 40, 90])
     page.click("a[href=status]")
-    wait_for(lambda: {"b0", "b1", "p"} <= set(column("name", beside="done")))
+    wait_for(lambda: {"b0", "b1", "c"} <= set(column("name", beside="done")))
     page.click("a[href=vizdask]")
 
     # The terminal tells the same story.

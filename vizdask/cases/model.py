@@ -20,9 +20,14 @@ Association = Literal["cell", "point"]
 class Step:
     time: float
     name: str
+    is_timed: bool = True  # else `time` is only a file's number
+
+    def stamp(self, text: str) -> str:
+        """`text` is its time, or a span of times."""
+        return f"t = {text}" if self.is_timed else "" if self == TIMELESS else f"step {text}"
 
 
-TIMELESS = Step(0.0, "steady")
+TIMELESS = Step(0.0, "steady", is_timed=False)
 
 
 @dataclass(frozen=True)

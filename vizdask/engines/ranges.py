@@ -8,6 +8,7 @@ from vizdask.engines.work import Limits
 from vizdask.files import read_json, write_json
 from vizdask.render.spread import Spread
 
+_ROUNDING = 3e-7  # of single precision: a smaller spread is noise
 _LOG_DECADES = 4  # below the greatest value, if the values reach 0
 
 
@@ -45,7 +46,7 @@ class ColourRange:
         if self.log and low <= 1e-25:
             high = high if high > 1e-25 else 1.0
             low = high / 10**_LOG_DECADES
-        if high - low < 1e-30:
+        if high - low <= max(1e-30, _ROUNDING * abs(high)):
             margin = 0.01 * abs(high) if abs(high) > 1e-25 else 1.0
             return (0.0, 1.0) if low == 0 and not self.symmetric else (low - margin, high + margin)
         return low, high

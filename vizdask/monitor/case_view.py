@@ -33,13 +33,13 @@ def show_case(case: dict[str, Any], console: Console) -> None:
 
 
 def _facts(case: dict[str, Any]) -> dict[str, str]:
-    facts, times, parts = {"Cells": f"{case['cells']:,}"}, case["times"], case["parts"]
+    facts, steps, parts = {"Cells": f"{case['cells']:,}"}, case["steps"], case["parts"]
     if bounds := case["bounds"]:
         noise = 1e-9 * max(map(abs, bounds))
         ends = [f"{value if abs(value) > noise else 0:.6g}" for value in bounds]
         spans = zip("xyz", ends[::2], ends[1::2], strict=True)
         facts["Bounds"] = ", ".join(f"{axis} {low} to {high}" for axis, low, high in spans)
-    facts["Steps"] = f"{len(times):,}, from {times[0]:g} to {times[-1]:g}" if times else "none"
+    facts["Steps"] = f"{len(steps):,}, from {steps[0]} to {steps[-1]}" if steps else "none"
     if parts:
         more = f", … ({len(parts):,} in all: see --json)" if len(parts) > _MOST_PARTS_LISTED else ""
         facts["Parts"] = ", ".join(parts[:_MOST_PARTS_LISTED]) + more

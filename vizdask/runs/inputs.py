@@ -116,8 +116,12 @@ def prefix_of(case_name: str) -> str:
 
 def describe_steps(steps: Sequence[Step]) -> str:
     if len(steps) == 1:
-        return "no time steps" if steps[0] == TIMELESS else f"1 step, at t = {steps[0].name}"
-    return f"{len(steps):,} steps from t = {steps[0].name} to {steps[-1].name}"
+        return (
+            "no time steps"
+            if steps[0] == TIMELESS
+            else f"1 step, at {steps[0].stamp(steps[0].name)}"
+        )
+    return f"{len(steps):,} steps from {steps[0].stamp(steps[0].name)} to {steps[-1].name}"
 
 
 def open_inputs(source: CampaignFile) -> list[Inputs]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vizdask.campaign import times
 from vizdask.campaign.expressions import Statistic
 from vizdask.campaign.load import CampaignFile
-from vizdask.cases.model import TIMELESS, Step
+from vizdask.cases.model import Step
 from vizdask.runs import views
 from vizdask.runs.inputs import Catalogue, Inputs
 from vizdask.runs.tasks import STEPS_PER_TASK
@@ -48,7 +48,7 @@ class Timeline:
                 f"{counted(len(reduced[0]), 'step')} against the baseline's {len(reduced[1])}."
             )
         if not fields:
-            spans = dict.fromkeys(f"t = {steps[0].name} to {steps[-1].name}" for steps in reduced)
+            spans = dict.fromkeys(s[0].stamp(f"{s[0].name} to {s[-1].name}") for s in reduced)
             found = [Moment(0, ", baseline ".join(spans), (), ())]
         elif sweep and sweep.time is not None:
             found = [self._at_time(view, sweep.time, fields, sides)]
@@ -91,7 +91,7 @@ class Timeline:
             step = inputs.steps[position]
             partner = inputs.partners[position] if len(sides) > 1 else None
             steps = self._paired(step, partner, fields, sides)
-            stamp = "" if step == TIMELESS else f"t = {inputs.labels[position]}"
+            stamp = step.stamp(inputs.labels[position])
             if steps and only_last:
                 return [Moment(position, stamp, steps, tuple((s,) for s in steps))]
             if steps:
@@ -122,7 +122,7 @@ class Timeline:
         partner = None if other is None else sides[-1].steps[other]
         if not (steps := self._paired(known[index], partner, fields, sides)):
             raise place.error(f"step {time:g} lacks {' or '.join(fields)}. Choose another.")
-        return Moment(0, f"t = {time:g}", steps, tuple((step,) for step in steps))
+        return Moment(0, steps[0].stamp(f"{time:g}"), steps, tuple((step,) for step in steps))
 
     def _paired(
         self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[Catalogue]

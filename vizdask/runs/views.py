@@ -88,7 +88,7 @@ def describe(view: View) -> str:
         return "sweep"
     if view.iso:
         return "iso-surface " + "".join(f"{name} = {level:g}" for name, level in view.iso.items())
-    return ", ".join(view.surface or ())
+    return "surface" if view.surface == ("*",) else ", ".join(view.surface or ())
 
 
 def sweep_stamps(view: View) -> list[str]:

@@ -30,6 +30,7 @@ class Found:
     format: str
     layout: str
     timetable: Timetable  # one entry without a time, if the file knows its own times
+    is_timed: bool = True  # else the timetable has the files' numbers
 
 
 def looks_like_result(path: Path) -> bool:
@@ -38,7 +39,8 @@ def looks_like_result(path: Path) -> bool:
     return _is_known(path.name) or bool(_is_pattern(path) and _matches(path))
 
 
-def find(path: Path) -> Found:
+def find(path: Path, is_exact: bool = False) -> Found:
+    """Unless `is_exact`, the first file of a numbered series stands for all of it."""
     if path.is_dir():
         path = _only_result(path)
     if _is_pattern(path):
@@ -60,6 +62,11 @@ def find(path: Path) -> Found:
     kin = [name for name in _names(path.parent) if _shape(name) == _shape(path.name)]
     if len(kin) > 1:
         pattern = _pattern_of(kin)
+        # Solvers pad their counters. `run1.vtu` and `run2.vtu` are more likely two results.
+        if path.name == kin[0] and _is_counted(kin) and not is_exact:
+            alone = f"[{path.name[0]}]{path.name[1:]}"
+            remark(f"{path} is taken with its series, '{pattern}'. For it alone, name '{alone}'.")
+            return _numbered(path.with_name(pattern))
         remark(f"{path} is one of {len(kin)} numbered files. Name '{pattern}' to get them all.")
     return Found(path, *_describe(path), [(None, (("", path.name),))])
 
@@ -104,6 +111,13 @@ def _shape(name: str) -> tuple[str, ...]:
     return (*_NUMBER.split(Path(name).stem)[::2], Path(name).suffix)
 
 
+def _is_counted(names: list[str]) -> bool:
+    """Whether they differ by one number alone, which is padded to three digits or more."""
+    columns = zip(*(_NUMBER.findall(Path(name).stem) for name in names), strict=False)
+    varying = [column for column in columns if len(set(column)) > 1]
+    return len(varying) == 1 and re.fullmatch(r"0\d{2,}", varying[0][0]) is not None
+
+
 def _pattern_of(names: list[str]) -> str:
     columns = zip(*(_NUMBER.split(Path(name).stem) for name in names), strict=False)
     stem = "".join(column[0] if len(set(column)) == 1 else "*" for column in columns)
@@ -146,7 +160,7 @@ def _numbered(pattern: Path) -> Found:
             f"{next(n for n in names if _shape(n) != _shape(names[0]))}. Narrow the pattern."
         )
     if len(names) == 1 or _SPLIT.fullmatch(names[0]):
-        return find(pattern.parent / names[0])
+        return find(pattern.parent / names[0], is_exact=True)
     if pattern.suffix.lower() in _TIMETABLES:
         raise Place(pattern).error(f"it matches several series. Name one. {suggest('', names)}")
     columns = zip(*(_NUMBER.findall(Path(name).stem) for name in names), strict=True)
@@ -159,7 +173,7 @@ def _numbered(pattern: Path) -> Found:
         )
     name, title = _describe(pattern.parent / names[0])
     timetable: Timetable = [(t, (("", file),)) for t, file in zip(times, names, strict=True)]
-    return Found(pattern, name, f"{title}, numbered files", timetable)
+    return Found(pattern, name, f"{title}, numbered files", timetable, is_timed=False)
 
 
 def _split_pieces(path: Path) -> list[str]:

@@ -73,7 +73,8 @@ def _moments(found: Found) -> tuple[dict[Step, Moment], bool]:
     else:
         moments = {t or 0.0: Moment(files) for t, files in found.timetable}
     times = sorted(moments)
-    steps = {Step(t, name): moments[t] for t, name in zip(times, _names(times), strict=True)}
+    named = zip(times, _names(times), strict=True)
+    steps = {Step(t, name, found.is_timed): moments[t] for t, name in named}
     return steps, time is None and own.is_static
 
 

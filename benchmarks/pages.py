@@ -1,0 +1,125 @@
+"""The live page and the report of a large run: 48 variables, 5 views and 40 real workers.
+
+python -m benchmarks.pages [--pictures]     # or else the screenshots of the manual
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.sides import WORK
+from tests.support.campaigns import EXAMPLES, ROOT, VARIANT, VIZDASK, succeed, write_campaign
+from tests.support.minislurm import MiniSlurm, wait_for
+
+FOLDER = WORK / "pages"
+PALETTES = ("viridis", "fast", "coolwarm", "magma")
+
+
+@contextmanager
+def running(page, campaign, *options):
+    """With the live page open. The GPUs are the tests' stand-ins."""
+    shutil.copy(ROOT / "tests/support/nvml.py", FOLDER / "pynvml.py")
+    shutil.rmtree(FOLDER / "out", ignore_errors=True)
+    command = [*VIZDASK, "run", campaign, "--output", FOLDER / "out", "--interface=lo", *options]
+    with (FOLDER / "log").open("w") as log:
+        driver = subprocess.Popen(command, stdout=log, env=os.environ | {"PYTHONPATH": str(FOLDER)})
+    try:
+        url = wait_for(lambda: re.search(r"Dashboard: (\S+)", (FOLDER / "log").read_text()))[1]
+        page.goto(url.replace("/status", "/vizdask"))
+        yield
+        page.goto("about:blank")
+        if driver.wait():
+            raise SystemExit(f"The run failed: see {log.name}")
+    finally:
+        driver.terminate()
+
+
+def seconds(action):
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def large(page):
+    variables = {
+        f"{field}_{n}": {
+            "expr": f"{field} * {n + 1}",
+            "range": [-n - 1, n + 1],
+            "cmap": PALETTES[n % 4],
+        }
+        for field in ("p", "U", "Q")
+        for n in range(16)
+    }
+    views = {f"z = {z}": {"slice": {"z": z}} for z in (0.2, 0.6, 1.0, 1.4, 1.8)}
+    keys = {"size": [1280, 720], "annotations": True, "formats": "mp4", "output": "out"}
+    stages = {"base": {"memory": "100GB"}}
+    write_campaign(FOLDER, case=VARIANT, variables=variables, views=views, stages=stages, **keys)
+    with running(page, FOLDER, "--partition=od_h200", "--max-nodes=2"):
+        page.wait_for_function("document.querySelectorAll('.render.done').length > 20")
+        page.screenshot(path=FOLDER / "live.png")
+        workers = page.locator(".worker").count()
+        update = page.evaluate(
+            """async () => {
+                const run = await (await fetch("vizdask/state")).json(), start = performance.now();
+                for (const key in shown) delete shown[key];
+                for (const cell of cells) delete cell.dataset.version;
+                showProgress(run), showRenders(run.renders), showCluster(run);
+                document.body.offsetHeight;
+                return performance.now() - start;
+            }"""
+        )
+    report = FOLDER / "out/index.html"
+    opening = seconds(lambda: page.goto(report.as_uri()))
+    page.screenshot(path=FOLDER / "report.png")
+    filtering = seconds(lambda: page.fill("#filter", "q_1"))
+    page.locator("#timeline").screenshot(path=FOLDER / "timeline.png")
+    movies = len(json.loads((FOLDER / "out/run.json").read_text())["plan"]["renders"])
+    print(f"{movies} movies, {workers} workers\n\n| | |\n|---|---|")
+    print(
+        f"| Redrawing the whole live page, while the workers load the machine | {update:.0f} ms |"
+    )
+    print(f"| Opening the report ({report.stat().st_size / 2**20:.1f} MB) | {opening:.2f} s |")
+    print(f"| Filtering it | {1000 * filtering:.0f} ms |")
+    for verb in ("status", "report"):
+        print(f"| `vizdask {verb}` | {seconds(lambda verb=verb: succeed(verb, FOLDER)):.1f} s |")
+
+
+def pictures(page):
+    def shoot(name, **options):
+        page.screenshot(path=ROOT / f"docs/pictures/{name}.jpg", quality=80, **options)
+
+    with running(page, EXAMPLES / "gallery.yaml", "--partition=od_b6000", "--max-nodes=2"):
+        page.wait_for_function("document.querySelectorAll('.render.done').length > 3")
+        time.sleep(1.5)
+        shoot("live", full_page=True)
+    page.goto((FOLDER / "out/index.html").as_uri())
+    shoot("gallery")
+    top, last = (page.locator(name).bounding_box() for name in ("#timeline", "#advice"))
+    box = {"x": 0, "y": top["y"] - 10, "width": 1366}
+    shoot(
+        "report", full_page=True, clip=box | {"height": last["y"] + last["height"] - top["y"] + 20}
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pictures", action="store_true")
+    work = pictures if parser.parse_args().pictures else large
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with MiniSlurm() as slurm, sync_playwright() as playwright:
+        os.environ.update(slurm.environment)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(900_000)
+        work(page)
+
+
+if __name__ == "__main__":
+    main()

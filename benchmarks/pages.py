@@ -19,6 +19,10 @@ from tests.support.campaigns import EXAMPLES, ROOT, VARIANT, VIZDASK, succeed, w
 from tests.support.minislurm import MiniSlurm, wait_for
 
 FOLDER = WORK / "pages"
+WITHOUT_PREFIX = """prefix => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replaceAll(prefix, "");
+}"""
 PALETTES = ("viridis", "fast", "coolwarm", "magma")
 
 
@@ -93,6 +97,7 @@ def large(page):
 
 def pictures(page):
     def shoot(name, **options):
+        page.evaluate(WITHOUT_PREFIX, f"{ROOT}/")
         page.screenshot(path=ROOT / f"docs/pictures/{name}.jpg", quality=80, **options)
 
     with running(page, EXAMPLES / "gallery.yaml", "--partition=od_b6000", "--max-nodes=2"):

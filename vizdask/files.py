@@ -36,6 +36,12 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def umask() -> int:
+    """Read without setting it, which other threads would notice."""
+    status = Path("/proc/self/status").read_text(errors="replace")
+    return int(status.partition("Umask:")[2].split()[0], 8) if "Umask:" in status else 0o077
+
+
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     with published(path) as temporary:
         temporary.write_text(json.dumps(value, indent=indent) + "\n", encoding="utf-8")

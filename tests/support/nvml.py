@@ -33,6 +33,7 @@ globals().update(
     nvmlDeviceGetUUID=lambda gpu: f"GPU-{gpu}",
     nvmlDeviceGetName=lambda gpu: "Stand-in",
     nvmlDeviceGetPciInfo=lambda gpu: SimpleNamespace(busId=f"00000000:0{gpu}:00.0"),
+    nvmlDeviceGetCpuAffinity=lambda gpu, words: [1 << gpu],
     nvmlDeviceGetUtilizationRates=lambda gpu: SimpleNamespace(gpu=(40, 90)[gpu]),
     nvmlDeviceGetMemoryInfo=lambda gpu: SimpleNamespace(used=(gpu + 1) << 30, total=80 << 30),
     nvmlDeviceGetTemperature=lambda gpu, sensor: (50, 88)[gpu],

@@ -50,6 +50,7 @@ class Wiring:
     folder: Path  # for keys, scripts and logs; every node can read it
     interface: str | None
     guarded: bool
+    paths: tuple[Path, ...] = ()  # further folders that a container must show
 
     @property
     def key_file(self) -> Path:

@@ -97,7 +97,7 @@ class ElasticCluster(Cluster):
         self.scheduler_comm = rpc(self.scheduler.address, connection_args=arguments)
         await super()._start()
         for pool in self._pools:
-            self._fleet.allow(pool.partition, self._max_nodes or pool.partition.profile.max_nodes)
+            self._fleet.allow(pool.partition, self._max_nodes)
         self._tending = asyncio.create_task(self._tend())
 
     async def _close(self) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 from distributed import Client, Scheduler, SchedulerPlugin
 
 from vizdask.clusters.backend import Backend, BatchError, JobOrder, JobStatus, Wiring
+from vizdask.clusters.backends import open_backend
 from vizdask.clusters.health import MOST_STRIKES, Health
 from vizdask.clusters.jobs import Job, Want
-from vizdask.clusters.local import LocalJobs
 from vizdask.clusters.pinning import WorkerName
 from vizdask.clusters.plugin import Duty, PinPlugin
 from vizdask.clusters.router import router_path
@@ -50,8 +50,8 @@ class Fleet(SchedulerPlugin):
         self._wake, self._tending = asyncio.Event(), True
         scheduler.add_plugin(self)
 
-    def allow(self, partition: Partition, max_nodes: int) -> None:
-        self.ceilings[partition.name] = min(max_nodes, 1) if partition.is_local else max_nodes
+    def allow(self, partition: Partition, max_nodes: int | None) -> None:
+        self.ceilings[partition.name] = partition.ceiling(max_nodes)
         self.health.setdefault(partition.name, Health(partition))
         self.nudge()
 
@@ -82,7 +82,7 @@ class Fleet(SchedulerPlugin):
                 await backend.close()
             except BatchError as error:
                 message = f"Some jobs may be left ({error}). Run 'vizdask cancel'."
-                self._events.emit("warning", message=message, jobs_left=True)
+                self._events.emit("warning", message=message)
         for job in list(self.jobs.values()):
             self._forget(job, "released")
 
@@ -166,9 +166,7 @@ class Fleet(SchedulerPlugin):
         health.accepted()
         request = pool.barricade.request(job.size)
         self._events.emit("job_submitted", reason=submit.reason, **job.facts())
-        alone = any(line.startswith("--exclusive") for line in partition.profile.directives)
-        shares = request.cpus < partition.node.cpus and not alone
-        if shares and partition.site and not partition.site.tracks_memory:
+        if partition.may_be_crowded(request.cpus):
             self._events.emit(
                 "warning",
                 message=f"Slurm tracks no memory on {partition.name}, so others' jobs can use up "
@@ -187,10 +185,8 @@ class Fleet(SchedulerPlugin):
             self._forget(job, "released")
 
     async def _poll(self) -> None:
-        queue: dict[str, JobStatus] = {}
         try:
-            for backend in self._backends.values():
-                queue.update(await backend.poll())
+            queues = {kind: await backend.poll() for kind, backend in list(self._backends.items())}
         except BatchError as error:
             self._poll_failures += 1
             self._next_poll = time.monotonic() + POLL_S * min(self._poll_failures, 12)
@@ -198,7 +194,8 @@ class Fleet(SchedulerPlugin):
             return
         self._next_poll, self._poll_failures = time.monotonic() + POLL_S, 0
         for job in list(self.jobs.values()):
-            await self._follow(job, queue.get(job.id, JobStatus("failed", "gone from the queue")))
+            status = queues[job.pool.partition.kind].get(job.id)
+            await self._follow(job, status or JobStatus("failed", "gone from the queue"))
 
     async def _follow(self, job: Job, status: JobStatus) -> None:
         now, before, job.status = time.monotonic(), job.status, status
@@ -264,19 +261,17 @@ class Fleet(SchedulerPlugin):
         del self.jobs[job.name]
         with suppress(OSError):
             router_path(self._wiring.routers, job.id).unlink()
-        self._events.emit("job_ended", job=job.name, how=how, **job.status.held_facts())
+        self._events.emit(
+            "job_ended", job=job.name, how=how, node=job.node, **job.status.held_facts()
+        )
         self.nudge()
 
     def _poll_soon(self) -> None:
         self._next_poll = min(self._next_poll, time.monotonic() + _POLL_SOON_S)
 
     def _backend(self, partition: Partition) -> Backend:
-        kind = partition.profile.scheduler
-        if kind not in self._backends:
-            if kind == "local":
-                self._backends[kind] = LocalJobs(self._scheduler, self._wiring)
-            else:
-                from vizdask.clusters.slurm.jobs import SlurmJobs  # dask-jobqueue is slow to import
-
-                self._backends[kind] = SlurmJobs(self._scheduler, self._wiring)
-        return self._backends[kind]
+        if partition.kind not in self._backends:
+            self._backends[partition.kind] = open_backend(
+                partition.kind, self._scheduler, self._wiring
+            )
+        return self._backends[partition.kind]

@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import socket
-import subprocess
 import warnings
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -17,8 +16,6 @@ from distributed import Scheduler, Security
 from vizdask.clusters.backend import Wiring
 from vizdask.clusters.gate import Gate, Route
 from vizdask.clusters.network import LOOPBACK
-from vizdask.clusters.slurm.commands import clean_environment
-from vizdask.clusters.slurm.queue import cancel_command
 
 _DASHBOARD_PORT = 8787
 
@@ -78,25 +75,6 @@ def _user_prefix() -> str:
 def _write_secret(path: Path, text: str) -> None:
     path.touch(mode=0o600)
     path.write_text(text)
-
-
-@contextmanager
-def undertaker(wiring: Wiring) -> Iterator[None]:
-    """A process that cancels our jobs and removes their files, should we be killed outright."""
-    folders = shlex.join([str(wiring.key_file.parent), str(wiring.routers)])
-    script = f"read _ || {{ rm -rf {folders}; {shlex.join(cancel_command(wiring.run_name))}; }}"
-    with subprocess.Popen(
-        ["/bin/sh", "-c", script],
-        env=clean_environment(os.environ),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as process:
-        try:
-            yield
-        finally:
-            process.communicate(b"\n")
 
 
 @contextmanager

@@ -58,6 +58,7 @@ class Job:
             "job": self.name,
             "id": None if pool.partition.is_local else self.id,
             "partition": pool.partition.name,
+            "kind": pool.partition.kind,
             "stage": pool.stage,
             **vars(barricade.request(self.size)),
             "threads": barricade.threads,

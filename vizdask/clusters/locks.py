@@ -24,6 +24,10 @@ def context_start(pin: Pin) -> AbstractContextManager[None]:
     return _one_of(f"start-{_identity(pin)}", 1) if pin.gpu else nullcontext()
 
 
+def only_one(name: str) -> AbstractContextManager[None]:
+    return _one_of(name, 1)
+
+
 def gpu_slot(pin: Pin, slots: int | None) -> AbstractContextManager[None]:
     return _one_of(f"slot-{_identity(pin)}", slots) if pin.gpu and slots else nullcontext()
 
@@ -41,7 +45,7 @@ def _identity(pin: Pin) -> str:
     if pin.gpu and pin.gpu.uuid:
         return fingerprint(pin.gpu.uuid)
     # Each job may count its GPUs from 0.
-    return fingerprint(os.environ.get("SLURM_JOB_ID"), pin.gpu)
+    return fingerprint(os.environ.get("VIZDASK_JOB_ID"), pin.gpu)
 
 
 @contextmanager

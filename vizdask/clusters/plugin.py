@@ -9,6 +9,7 @@ from pathlib import Path
 
 from distributed import Worker, WorkerPlugin, get_worker
 
+from vizdask.clusters.binding import bind_this_process, cpus_of
 from vizdask.clusters.child import judge_os_error
 from vizdask.clusters.egl import list_devices
 from vizdask.clusters.guard import Guard
@@ -42,6 +43,7 @@ class PinPlugin(WorkerPlugin):
         self._seat = Seat(
             pool.stage, barricade.threads, barricade.limit_bytes, pin_worker(0, []), paraview
         )
+        self._barricade = barricade
         self._granted: list[Gpu] = []
         self._egl_environment: dict[str, str] | None = None
         self._guard: Guard | None = None
@@ -53,9 +55,13 @@ class PinPlugin(WorkerPlugin):
             return
         # A job that asked for no GPU sees no CUDA_VISIBLE_DEVICES, yet none of them is its own.
         self._granted = granted_gpus(os.environ, installed_gpus()) if self._has_gpus else []
-        job_id = name.job if self._is_local else os.environ.get("SLURM_JOB_ID", name.job)
+        job_id = name.job if self._is_local else os.environ["VIZDASK_JOB_ID"]
         pin, router = pin_worker(name.index, self._granted), router_path(self._routers, job_id)
         self._seat = replace(self._seat, pin=pin, router=router)
+        if not self._is_local:  # this machine's cores are granted to nobody
+            self._seat = replace(self._seat, scratch=Path(os.environ["VIZDASK_SCRATCH"]))
+            if cpus := cpus_of(name.index, self._barricade, self._granted):
+                bind_this_process(cpus)  # the task process inherits it
         self._egl_environment = {**os.environ, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
         if self._duty.guarded:
             self._guard = Guard(self._seat, self._duty.preload)
@@ -82,7 +88,7 @@ class PinPlugin(WorkerPlugin):
         with suppress(OSError):
             if not order.log.stat().st_size:
                 order.log.unlink()
-        place = {"node": os.environ.get("SLURMD_NODENAME", ""), "gpu": pin.gpu_index}
+        place = {"node": "" if self._is_local else os.environ["VIZDASK_NODE"], "gpu": pin.gpu_index}
         readings = self._meters.gpu_readings()
         gpu = {"gpu_readings": readings} if readings else {}
         return replace(verdict, facts=verdict.facts | place | gpu)

@@ -27,6 +27,7 @@ class Seat:
     pin: Pin
     paraview: ParaViewStart = DEFAULT_START
     router: Path | None = None
+    scratch: Path | None = None  # on the node; the job's workers share it
 
     def environment(self) -> dict[str, str]:
         threads = {f"{name}_NUM_THREADS": str(self.threads) for name in _THREAD_VARIABLES}

@@ -1,6 +1,7 @@
 """Starting a scheduler with its fleet, and leaving nothing behind."""
 
 import logging
+import os
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from distributed import Client
 from vizdask.clusters.backend import Wiring
 from vizdask.clusters.fleet import Fleet
 from vizdask.clusters.gate import Route
-from vizdask.clusters.hub import Hub, open_hub, undertaker
+from vizdask.clusters.hub import Hub, open_hub
 from vizdask.clusters.plugin import Duty
 from vizdask.clusters.settings import driver_settings
+from vizdask.clusters.undertaker import undertaker
 from vizdask.events import EventLog
 from vizdask.files import remove
 
@@ -35,7 +37,11 @@ async def open_session(
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(driver_settings(duty.guarded)))
         stack.enter_context(_dask_logs_in(wiring.folder / "logs" / "dask.log"))
-        stack.enter_context(undertaker(wiring))
+        stack.enter_context(
+            undertaker(
+                ["rm", "-rf", *map(str, (wiring.key_file.parent, wiring.routers))], os.environ
+            )
+        )
         remove(wiring.routers)  # local jobs have the same names in every run
         stack.callback(remove, wiring.routers)
         async with (

@@ -11,6 +11,7 @@ import numpy as np
 from vizdask.arrayfile import ArrayFile
 from vizdask.arrays import Array, offsets_of
 from vizdask.campaign.expressions import Values
+from vizdask.clusters.scratch import on_this_node
 from vizdask.clusters.seat import Context
 from vizdask.engines.graphics import rasteriser_for
 from vizdask.engines.samples import ALL_STEPS, Samples, checked, geometry_at
@@ -45,14 +46,17 @@ def open_scene(sampled: Sampled, series: Series, context: Context) -> Scene:
     file = ArrayFile(sampled.geometry)
     if file.meta["kind"] == "iso":
         return _Iso(file, Samples(sampled), series, context)
-    return _Compiled(file, sampled, series)
+    return _Compiled(file, sampled, series, context.seat.scratch)
 
 
 class _Compiled:
     """Each step is shown on the geometry of its own mesh."""
 
-    def __init__(self, file: ArrayFile, sampled: Sampled, series: Series) -> None:
+    def __init__(
+        self, file: ArrayFile, sampled: Sampled, series: Series, scratch: Path | None
+    ) -> None:
         self._file, self._samples, self._series = file, Samples(sampled), series
+        self._scratch = scratch
         self._statistics = [ArrayFile(path) for path in sampled.statistics.values()]
         self._open = functools.lru_cache(maxsize=2)(self._load)
         self._lock = threading.Lock()
@@ -73,7 +77,9 @@ class _Compiled:
 
     def _load(self, path: Path) -> Scene:
         file = ArrayFile(path)
-        return (_Map if file.meta["kind"] == "map" else _Layers)(file, self._samples, self._series)
+        if file.meta["kind"] == "map":
+            return _Map(ArrayFile(on_this_node(path, self._scratch)), self._samples, self._series)
+        return _Layers(file, self._samples, self._series)
 
 
 class _Map:

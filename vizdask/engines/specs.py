@@ -38,6 +38,7 @@ class Compile(Stored):
     """Turns a slice or a surface into a view map, or a sweep into its planes' polygons."""
 
     ENTRY = "vizdask.engines.compile:compile_map"
+    READS_CASE = True
     subject: Subject
     lens_of: Path | None  # every case is seen through the first one's camera
     target: Path
@@ -51,6 +52,7 @@ class Survey(Stored):
     """Finds which of a run's steps really have another mesh than the case's own."""
 
     ENTRY = "vizdask.engines.track:survey"
+    READS_CASE = True
     case: Case
     steps: tuple[Step, ...]
     target: Path
@@ -64,6 +66,7 @@ class Track(Stored):
     """Compiles a view for each such mesh, and notes which geometry each step has."""
 
     ENTRY = "vizdask.engines.track:track"
+    READS_CASE = True
     subject: Subject
     steps: tuple[Step, ...]
     survey: Path
@@ -79,6 +82,7 @@ class Extract(Stored):
     """Reads one field over a run of steps, once for all views."""
 
     ENTRY = "vizdask.engines.extract:extract"
+    READS_CASE = True
     case: Case
     field: str
     association: Association
@@ -94,6 +98,7 @@ class Contour(Stored):
     """Builds an iso-surface over a run of steps, with the fields that colour it."""
 
     ENTRY = "vizdask.engines.contour:contour"
+    READS_CASE = True
     subject: Subject
     framed: Case | None  # the mesh that the camera fits, unless it is that of these steps
     height: Expression

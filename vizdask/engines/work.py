@@ -25,6 +25,7 @@ class Work:
     """A plain value. `ENTRY` names the function that does the work in a task process."""
 
     ENTRY: ClassVar[str]
+    READS_CASE: ClassVar[bool] = False  # such tasks take turns, to spare the file system
 
 
 class Stored(Work, ABC):

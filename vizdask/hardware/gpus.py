@@ -1,5 +1,6 @@
 """The GPUs that NVML sees, and those of them that a job was granted."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ class Gpu:
     uuid: str | None = None  # these are None where NVML does not know the GPU
     name: str | None = None
     pci: str | None = None
+    near: frozenset[int] = frozenset()  # the CPUs on its side of the node
 
 
 def installed_gpus() -> list[Gpu]:
@@ -19,6 +21,14 @@ def installed_gpus() -> list[Gpu]:
 
     def text(value: str | bytes) -> str:
         return value.decode() if isinstance(value, bytes) else value
+
+    def near(handle: object) -> frozenset[int]:
+        with suppress(pynvml.NVMLError):
+            words = pynvml.nvmlDeviceGetCpuAffinity(handle, -(-(os.cpu_count() or 1) // 64))
+            return frozenset(
+                64 * n + bit for n, w in enumerate(words) for bit in range(64) if w >> bit & 1
+            )
+        return frozenset()
 
     gpus = []
     with suppress(pynvml.NVMLError):
@@ -30,7 +40,7 @@ def installed_gpus() -> list[Gpu]:
                     uuid = text(pynvml.nvmlDeviceGetUUID(handle))
                     name = text(pynvml.nvmlDeviceGetName(handle))
                     pci = text(pynvml.nvmlDeviceGetPciInfo(handle).busId)
-                    gpus.append(Gpu(str(index), uuid, name, pci))
+                    gpus.append(Gpu(str(index), uuid, name, pci, near(handle)))
         finally:
             pynvml.nvmlShutdown()
     return gpus

@@ -10,13 +10,14 @@ import psutil
 
 from vizdask.hardware.gpus import granted_gpus, installed_gpus
 from vizdask.hardware.partition import NodeFacts
+from vizdask.hardware.placement import read_cores
 
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def this_machine() -> NodeFacts:
     cpus = os.sched_getaffinity(0)
-    cores = len({_core_of(cpu) for cpu in cpus})
+    cores = len(read_cores(cpus))
     memory = psutil.virtual_memory().total
     for text in cgroup_values("memory.max", "memory.limit_in_bytes"):
         memory = min(memory, int(text)) if text.isdigit() else memory
@@ -40,10 +41,3 @@ def cgroup_values(*names: str) -> Iterator[str]:
             for name in names:
                 with suppress(OSError):
                     yield (_CGROUPS / controllers / folder / name).read_text().strip()
-
-
-def _core_of(cpu: int) -> str:
-    try:
-        return Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list").read_text()
-    except OSError:
-        return str(cpu)

@@ -1,12 +1,16 @@
 """A profile, squared with what the scheduler or this machine says about the nodes."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vizdask.hardware.barricade import Node
-from vizdask.hardware.profiles import NodeShape, Profile, ProfileFile
+from vizdask.hardware.profiles import ALLOCATION, MemoryRequest, NodeShape, Profile, ProfileFile
 from vizdask.units import format_clock, format_memory
+
+_ANY = 2**70
+_MOST_SHAPES_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,7 @@ class NodeFacts:
     name: str
     cpus: int
     threads_per_core: int
-    memory_bytes: int
+    memory_bytes: int  # 0 if the scheduler does not know it
     gpus: int
     on_loopback: bool = True
 
@@ -26,6 +30,7 @@ class SiteFacts:
     nodes: Sequence[NodeFacts]
     max_seconds: float | None = None
     tracks_memory: bool = True
+    remarks: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,7 @@ class Partition:
     site: SiteFacts | None  # None if the scheduler did not answer
     capped: bool  # whether `node` is not what the profile states
     notes: tuple[str, ...]
+    allocated: tuple[str, ...] = ()  # the nodes, if we hold them already
 
     @property
     def name(self) -> str:
@@ -57,16 +63,45 @@ class Partition:
     def is_local(self) -> bool:
         return self.profile.scheduler == "local"
 
+    @property
+    def kind(self) -> str:
+        """How its workers are started."""
+        return ALLOCATION if self.allocated else self.profile.scheduler
+
+    @property
+    def memory_request(self) -> MemoryRequest:
+        knows_memory = self.site is None or all(node.memory_bytes for node in self.site.nodes)
+        return self.profile.memory_request if knows_memory else "none"
+
+    def may_be_crowded(self, cpus: int) -> bool:
+        """Whether others' jobs could take the memory of a job with this many CPUs."""
+        is_alone = any(line.startswith("--exclusive") for line in self.profile.directives)
+        is_alone |= cpus >= self.node.cpus or bool(self.allocated)
+        return bool(self.site and not self.site.tracks_memory and not is_alone)
+
+    def ceiling(self, wanted: int | None) -> int:
+        """In nodes. `wanted` is the user's."""
+        most = 1 if self.is_local else len(self.allocated)
+        if most:
+            return most if wanted is None else min(wanted, most)
+        return self.profile.max_nodes if wanted is None else wanted
+
 
 def resolve(source: ProfileFile, site: SiteFacts | None) -> Partition:
     profile, shape, notes = source.profile, source.profile.node, []
     walltime, stated = profile.walltime, None
-    if site and (shape is None or shape.assumed):
-        node = _smallest(site.nodes, None, profile)
-        if shape:
-            notes.append(f"Slurm's figures replace the assumed ones: {_describe(node)}.")
+    if site and (shape is None or shape.assumed) and all(n.memory_bytes for n in site.nodes):
+        node = safe_shape(site.nodes, None, profile)
+        if profile.scheduler != "local":
+            what = "Slurm's figures replace the assumed ones" if shape else "Slurm gives"
+            notes.append(f"{what}: {describe_node(node)}.")
+    elif shape is None:
+        cause = "Slurm does not know its nodes' memory" if site else "Slurm does not answer"
+        raise source.place().error(
+            f"{cause}, so cluster_profiles/{source.name}.yaml must say what a node has. Write "
+            "there, say, node: {cpus: 96, memory: 768GB, gpus: 2}."
+        )
     else:
-        assert shape is not None  # only this machine needs none, and it always answers
         usable = shape.memory - profile.reserve_of(shape.memory)
         cores = shape.cpus // shape.threads_per_core
         node = stated = Node(cores, shape.threads_per_core, usable, shape.gpus)
@@ -75,11 +110,13 @@ def resolve(source: ProfileFile, site: SiteFacts | None) -> Partition:
                 real = format_memory(site.nodes[0].memory_bytes)
                 notes.append(f"the profile promises more memory than this machine's {real}.")
         elif site:
-            node = _smallest(site.nodes, stated, profile)
+            node = safe_shape(site.nodes, stated, profile)
             if node != stated:
-                notes.append(f"Slurm's figures cap the profile's: {_describe(node)}.")
+                notes.append(f"Slurm's figures cap the profile's: {describe_node(node)}.")
         else:
-            notes.append(_unchecked(shape))
+            notes += [_unchecked(shape)] if profile.scheduler == "slurm" else []
+    if site:
+        notes += [*_unlike(site.nodes), *site.remarks]
     if site and site.max_seconds and site.max_seconds < walltime:
         walltime = site.max_seconds
         notes.append(f"the walltime is cut to the partition's limit of {format_clock(walltime)}.")
@@ -87,14 +124,14 @@ def resolve(source: ProfileFile, site: SiteFacts | None) -> Partition:
     return Partition(source, node, walltime, site, node != stated, named)
 
 
-def _smallest(nodes: Sequence[NodeFacts], stated: Node | None, profile: Profile) -> Node:
+def safe_shape(nodes: Sequence[NodeFacts], stated: Node | None, profile: Profile) -> Node:
     """A shape that is safe on each of the nodes, and no larger than the stated one."""
     threads = max(node.threads_per_core for node in nodes)
     cpus = min([node.cpus for node in nodes] + ([stated.cpus] if stated else []))
     cores = max(cpus // threads, 1)
     # A node with more CPUs admits more jobs, so what counts is its memory for each CPU.
     usable = min(
-        (node.memory_bytes - (0 if stated else profile.reserve_of(node.memory_bytes)))
+        (node.memory_bytes - (0 if stated else profile.reserve_of(node.memory_bytes)) or _ANY)
         * min(cores * threads, node.cpus)
         // node.cpus
         for node in nodes
@@ -105,7 +142,21 @@ def _smallest(nodes: Sequence[NodeFacts], stated: Node | None, profile: Profile)
     return Node(cores, threads, usable, gpus)
 
 
-def _describe(node: Node) -> str:
+def _unlike(nodes: Sequence[NodeFacts]) -> list[str]:
+    shapes = Counter(
+        f"{n.cpus} CPUs, {format_memory(n.memory_bytes)} and {n.gpus} GPU(s)" for n in nodes
+    )
+    if len(shapes) == 1:
+        return []
+    named = [f"{count} with {shape}" for shape, count in shapes.most_common(_MOST_SHAPES_NAMED)]
+    return [
+        f"its nodes differ ({'; '.join(named)}{'; …' * (len(shapes) > _MOST_SHAPES_NAMED)}). Jobs "
+        "are sized by the fewest CPUs, the fewest GPUs and the least memory per CPU, so they are "
+        "safe on each. To use only some, name them by --nodelist under 'directives'."
+    ]
+
+
+def describe_node(node: Node) -> str:
     memory = format_memory(node.usable_bytes)
     return f"{node.cpus} CPUs on {node.cores} cores, {memory} usable, {node.gpus} GPU(s)"
 

@@ -8,7 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from vizdask.errors import InputError, Place, suggest
+from vizdask.errors import Place
+from vizdask.hardware.container import Container
+from vizdask.hardware.grid_engine import GridEngineNames
 from vizdask.hardware.paraview import DEFAULT_START, ParaViewStart
 from vizdask.schema import (
     Duration,
@@ -25,9 +27,9 @@ from vizdask.units import parse_memory
 from vizdask.yamlfile import Document, read_yaml
 
 FORMAT_VERSION = 1
-LOCAL = "local"
+LOCAL, ALLOCATION = "local", "allocation"
 
-Scheduler = Literal["slurm", "local"]
+Scheduler = Literal["slurm", "sge", "pbs", "lsf", "local"]
 MemoryRequest = Literal["mem", "mem-per-cpu", "none"]
 Count = Annotated[int, Field(ge=1)]
 
@@ -42,6 +44,12 @@ def check_word(text: str) -> str:
 def _directive(text: str) -> str:
     if not text.startswith("-") or "\n" in text or "\r" in text:
         raise ValueError("a directive is one line that starts with a dash, like --constraint=ib.")
+    return text
+
+
+def _folder(text: str) -> str:
+    if not re.fullmatch(r"[/$][\w./{}$+@ -]*", text):
+        raise ValueError("give an absolute path, which may hold variables: /local/$USER, say.")
     return text
 
 
@@ -80,12 +88,17 @@ class Profile(Section):
     patience: Duration = 300
     account: Word | None = None
     qos: Word | None = None
+    project: Word | None = None
     interface: Word | None = None
     setup: Annotated[tuple[str, ...], OneOrMany] = ()
     directives: Annotated[tuple[Annotated[str, AfterValidator(_directive)], ...], OneOrMany] = ()
     memory_request: Annotated[MemoryRequest, keyword(MemoryRequest)] = "mem"
     gpu_slots: Count | None = None
+    readers: Count = 64
+    scratch: Annotated[str, AfterValidator(_folder)] | None = None
+    container: Container | None = None
     paraview: ParaViewStart = DEFAULT_START
+    grid_engine: GridEngineNames = Field(default_factory=GridEngineNames.model_construct)
 
     @field_validator("reserve")
     @classmethod
@@ -99,8 +112,10 @@ class Profile(Section):
 
     @model_validator(mode="after")
     def _describes_its_nodes(self) -> Self:
-        if self.node is None and self.scheduler != "local":
+        if self.node is None and self.scheduler not in ("local", "slurm"):
             raise ValueError("'node' is missing. Add node: {cpus: 96, memory: 768GB, gpus: 2}.")
+        if self.container and self.scheduler == "local":
+            raise wrong_key("container", "it is for batch jobs. Here, start vizdask in the image.")
         return self
 
     def reserve_of(self, memory: int) -> int:
@@ -119,15 +134,9 @@ class ProfileFile:
         return self.document.place(*keys)
 
 
-def find_profile(name: str, first_folder: Path | None = None) -> ProfileFile:
-    if first_folder is not None and not first_folder.is_dir():
-        raise Place(first_folder).error("there is no such folder of profiles. Check --profiles.")
-    paths: dict[str, Path] = {}
-    for folder in [*([first_folder] if first_folder else []), *_usual_folders()]:
-        for path in sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")]):
-            paths.setdefault(path.stem, path)
-    if name in paths:
-        document = read_yaml(paths[name])
+def find_profile(name: str, first_folder: Path | None = None) -> ProfileFile | None:
+    if path := profile_paths(first_folder).get(name):
+        document = read_yaml(path)
         try:
             check_word(name)
         except ValueError as error:
@@ -135,11 +144,24 @@ def find_profile(name: str, first_folder: Path | None = None) -> ProfileFile:
     elif name == LOCAL:
         document = Document(Path("this machine"), {"scheduler": "local"})
     else:
-        raise InputError(
-            f"There is no profile for partition '{name}'. {suggest(name, [*paths, LOCAL])} "
-            f"To add one, write cluster_profiles/{name}.yaml."
-        )
+        return None
     return ProfileFile(name, validate(document, Profile), document)
+
+
+def unwritten_profile(name: str) -> ProfileFile:
+    """Of a Slurm partition that has none: all is left to Slurm and to the defaults."""
+    document = Document(Path(f"partition {name}"), {"partition": name})
+    return ProfileFile(name, validate(document, Profile), document)
+
+
+def profile_paths(first_folder: Path | None) -> dict[str, Path]:
+    if first_folder is not None and not first_folder.is_dir():
+        raise Place(first_folder).error("there is no such folder of profiles. Check --profiles.")
+    paths: dict[str, Path] = {}
+    for folder in [*([first_folder] if first_folder else []), *_usual_folders()]:
+        for path in sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")]):
+            paths.setdefault(path.stem, path)
+    return paths
 
 
 def _usual_folders() -> list[Path]:

@@ -25,7 +25,9 @@ def bill(record: dict[str, Any]) -> dict[str, Any]:
     for job in record["jobs"]:
         if not (span := held_span(job, record)):
             continue
-        is_exact &= "held_until" in job or ("ended" in job and not job["id"])
+        is_exact &= "held_until" in job or (
+            "ended" in job and job.get("kind") in ("local", "allocation")
+        )
         held = span[1] - span[0]
         idle = max(held - busy[job["job"]] / job["workers"], 0)
         # Local workers share one machine and its GPUs.

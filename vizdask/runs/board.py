@@ -9,8 +9,12 @@ from vizdask.runs.tasks import Task
 
 
 class Board:
-    def __init__(self, tasks: Sequence[Task], seconds: Callable[[Task], float]) -> None:
-        """`seconds` is how long a task is known to take, or 0."""
+    def __init__(
+        self, tasks: Sequence[Task], seconds: Callable[[Task], float], readers: int
+    ) -> None:
+        """`seconds` is how long a task is known to take, or 0. At most `readers` read a case."""
+        self._readers, self._reading = readers, set[str]()  # ready or running
+        self._held_back: list[int] = []
         self._tasks, self._seconds = tasks, seconds
         self._numbers = {task.id: number for number, task in enumerate(tasks)}
         self._blockers = {task.id: len({*task.after, *task.waits}) for task in tasks}
@@ -23,7 +27,12 @@ class Board:
             for other in {*task.after, *task.waits}:
                 self._followers[other].append(task)
             if not self._blockers[task.id]:
-                self.put_back(task)
+                self._admit(task)
+
+    @property
+    def held_back(self) -> int:
+        """Tasks that wait only for their turn to read."""
+        return len(self._held_back)
 
     @property
     def is_finished(self) -> bool:
@@ -61,6 +70,9 @@ class Board:
         """Returns the tasks that can no longer run, which have ended too."""
         ended = [task]
         self._phases[self._lanes.pop(task.id)][task.phase] -= 1
+        self._reading.discard(task.id)
+        if self._held_back and len(self._reading) < self._readers:
+            self._admit(self._tasks[heapq.heappop(self._held_back)])
         for earlier in ended:
             for follower in self._followers.pop(earlier.id, ()):
                 if follower.id not in self._lanes:
@@ -70,5 +82,12 @@ class Board:
                     self._phases[self._lanes.pop(follower.id)][follower.phase] -= 1
                     ended.append(follower)
                 elif not self._blockers[follower.id]:
-                    self.put_back(follower)
+                    self._admit(follower)
         return ended[1:]
+
+    def _admit(self, task: Task) -> None:
+        if task.work.READS_CASE and len(self._reading) >= self._readers:
+            heapq.heappush(self._held_back, self._numbers[task.id])
+            return
+        self._reading.update([task.id] if task.work.READS_CASE else [])
+        self.put_back(task)

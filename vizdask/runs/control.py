@@ -6,12 +6,11 @@ from typing import Any
 
 from vizdask.campaign.load import DEFAULT_NAME, load_campaign
 from vizdask.campaign.schema import DEFAULT_OUTPUT
-from vizdask.clusters.slurm.accounting import held_times
+from vizdask.clusters.batch import held_times, ledger
 from vizdask.errors import Place
 from vizdask.events import append_event, read_run
 from vizdask.files import remove
 from vizdask.folders import OutputFolder
-from vizdask.runs import ledger
 from vizdask.runs.lease import ask, lease, live_owner
 from vizdask.runs.record import build_record, write_record
 from vizdask.units import counted
@@ -58,7 +57,7 @@ def cancel(output: OutputFolder) -> str:
             time.sleep(0.2)
         time.sleep(0.1)  # it gives up its lock just after its signature
     with lease(output):
-        left = ledger.clear(output)
+        left = ledger.clear(output.private)
         remove(output.private / "keys")
     if was_live:
         return "The run has stopped and its jobs are cancelled. Run it again to go on."
@@ -66,12 +65,12 @@ def cancel(output: OutputFolder) -> str:
 
 
 def current_record(output: OutputFolder) -> tuple[dict[str, Any], bool]:
-    """With whether the run is live. For one that was killed, Slurm is asked how its jobs ended."""
+    """With whether the run is live. For one that was killed, its jobs' ends are looked up."""
     record = build_record(read_run(output.events))
     if live_owner(output):
         return record, "ended" not in record
-    unknown = [job["id"] for job in record["jobs"] if job["id"] and "held_until" not in job]
+    unknown = [job for job in record["jobs"] if "held_until" not in job]
     with lease(output):
-        if unknown and record["name"] and (held := held_times(record["name"], unknown)):
+        if held := held_times(record["name"], unknown):
             append_event(output.events, "accounts", jobs=held)
         return write_record(output), False

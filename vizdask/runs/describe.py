@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from vizdask.clusters.backend import JobOrder, Wiring
+from vizdask.clusters.backend import JobOrder
 from vizdask.engines.specs import Command
 from vizdask.engines.work import Frame, Painting
 from vizdask.hardware.pools import Pool
@@ -68,7 +68,7 @@ def _describe_pool(pool: Pool, plan: Plan) -> dict[str, Any]:
         "gpus": gpus,
         "gpu_of_worker": [index % gpus if gpus else None for index in range(barricade.workers)],
         "resources": pool.resources,
-        "max_nodes": plan.max_nodes(pool.partition),
+        "max_nodes": pool.partition.ceiling(plan.options.max_nodes),
         "arithmetic": barricade.arithmetic(pool.task_bytes),
         "notes": list(pool.notes),
         "job_script": None if pool.partition.is_local else _job_script(pool, plan),
@@ -76,8 +76,7 @@ def _describe_pool(pool: Pool, plan: Plan) -> dict[str, Any]:
 
 
 def _job_script(pool: Pool, plan: Plan) -> str:
-    from vizdask.clusters.slurm.script import job_script  # dask-jobqueue is slow to import
+    from vizdask.clusters.batch.script import job_script  # dask-jobqueue is slow to import
 
-    address = f"tls://{plan.host}:PORT"
-    wiring = Wiring("vizdask-RUN", address, plan.output.private, plan.options.interface, True)
+    wiring = plan.wiring("vizdask-RUN", f"tls://{plan.host}:PORT")
     return job_script(JobOrder(f"{pool.name}-job1", pool, pool.barricade.workers), wiring)

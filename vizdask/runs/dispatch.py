@@ -52,7 +52,8 @@ class Dispatcher:
         self.ended: asyncio.Future[str | None] = asyncio.Future()  # with why, if before its time
         self._plan, self._events = plan, events
         self._client, self._fleet = session.client, session.fleet
-        self._board = Board(plan.remaining.tasks, self._seconds)
+        readers = min(partition.profile.readers for partition in plan.sizer.partitions)
+        self.board = Board(plan.remaining.tasks, self._seconds, readers)
         self._running: dict[str, _Attempt] = {}  # by worker
         self._watchers: set[asyncio.Task[None]] = set()
         self._endings: dict[str, Counter[Ending]] = defaultdict(Counter)
@@ -77,15 +78,15 @@ class Dispatcher:
         self._running.clear()
 
     def wants(self) -> list[Want]:
-        return [self._want(lane) for lane in self._board.lanes()]
+        return [self._want(lane) for lane in self.board.lanes()]
 
     def hand_out(self) -> None:
         if failure := self._events.failure:
             self.stop(f"The event log cannot be written ({failure.strerror}). {_FREE_SPACE}")
-        if self._board.is_finished:
+        if self.board.is_finished:
             self.stop(None)
         now = time.monotonic()
-        for lane in self._board.lanes():
+        for lane in self.board.lanes():
             health = [
                 self._fleet.health[pool.partition.name] for pool in self._plan.sizer.options(lane)
             ]
@@ -94,15 +95,15 @@ class Dispatcher:
             # The fullest jobs first, so that the others fall idle and can be released.
             for job in sorted(self._fleet.jobs.values(), key=lambda job: -len(job.busy)):
                 while not self.ended.done() and job.is_open and job.workers.keys() - job.busy:
-                    if not self._board.peek(lane) or not job.serves(self._want(lane), now):
+                    if not self.board.peek(lane) or not job.serves(self._want(lane), now):
                         break
-                    self._offer(self._board.take(lane), job)
+                    self._offer(self.board.take(lane), job)
 
     def _want(self, lane: Lane) -> Want:
-        head, options = self._board.peek(lane), self._plan.sizer.options(lane)
+        head, options = self.board.peek(lane), self._plan.sizer.options(lane)
         seconds = self._seconds(head) if head else 0.0
         lasting = tuple(p for p in options if p.partition.longest_job_s > seconds * TIME_MARGIN)
-        demand = Demand(lasting or options, *self._board.counts(lane), lane.avoid)
+        demand = Demand(lasting or options, *self.board.counts(lane), lane.avoid)
         return Want(demand, lane.beyond_bytes, seconds)
 
     def _seconds(self, task: Task) -> float:
@@ -114,7 +115,7 @@ class Dispatcher:
         if task.id in self._too_long:
             self._fail(task, self._too_long[task.id])
         elif known >= limit and self._plan.sizer.options(Lane("heavy", known)):
-            self._board.put_back(task, Lane("heavy", known))  # its like have not fitted
+            self.board.put_back(task, Lane("heavy", known))  # its like have not fitted
             self._fleet.nudge()
         else:
             self._start(task, job, min(job.workers.keys() - job.busy))
@@ -219,7 +220,7 @@ class Dispatcher:
             self._fleet.strike(suspect)  # so it was not the task's fault
         self._endings.pop(task.id, None)
         self._events.emit("task_done", **_facts(task), frames=self._plan.remaining.frames[task.id])
-        self._board.end(task, succeeded=True)
+        self.board.end(task, succeeded=True)
 
     def _recover(self, attempt: _Attempt, verdict: Verdict) -> None:
         task, job, message = attempt.task, attempt.job, verdict.message
@@ -227,7 +228,7 @@ class Dispatcher:
         endings[verdict.ending] += 1
         if verdict.ending == "stopped":
             self._cut_short[job.name].append((task, verdict.seconds))
-        lane, in_doubt = self._board.lane_of(task), False
+        lane, in_doubt = self.board.lane_of(task), False
         if verdict.ending in ("fault", "crash", "timeout"):
             self._suspects.setdefault(task.id, job)
             in_doubt = self._is_in_doubt(job) and not lane.avoid
@@ -252,7 +253,7 @@ class Dispatcher:
             self._events.emit(
                 "task_retried", **_facts(task), why=message, larger=action == "enlarge"
             )
-            self._board.put_back(task, lane)
+            self.board.put_back(task, lane)
 
     def _is_in_doubt(self, job: Job) -> bool:
         """Whether nothing has yet succeeded on its node, and we are to have another to try."""
@@ -263,7 +264,7 @@ class Dispatcher:
         return others and job.node not in health.proven and health.has_other_than(job.node)
 
     def _fail(self, task: Task, message: str, log: Path | None = None) -> None:
-        dropped = [task, *self._board.end(task, succeeded=False)]
+        dropped = [task, *self.board.end(task, succeeded=False)]
         if any(isinstance(t.work, Join) and t.work.target.exists() for t in dropped):
             message += "\nThe movie that is there is from an earlier run."
         outputs = sorted({"/".join(other.output) for other in dropped if other.output})

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vizdask.clusters.backend import Wiring
 from vizdask.clusters.fleet import Fleet
 from vizdask.clusters.gate import Route
 from vizdask.clusters.jobs import Want
@@ -37,7 +36,7 @@ async def drive(
     """Returns why the run stopped before its end, if it did."""
     interrupted = asyncio.Event()
     _catch_signals(interrupted)
-    wiring = Wiring(run_name, "", plan.output.private, plan.options.interface, guarded=True)
+    wiring = plan.wiring(run_name)
     draws = any(isinstance(task.work, Draw) for task in plan.remaining.tasks)
     duty = Duty(True, ["vizdask.engines.draw" if draws else "vizdask.engines.command"])
     async with open_session(plan.host, wiring, duty, events, routes) as session:
@@ -45,11 +44,11 @@ async def drive(
         events.emit("dashboard", {"token": hub.token}, url=hub.dashboard, tunnel=hub.tunnel)
         dispatcher = Dispatcher(plan, session, events)
         for partition in plan.sizer.partitions:
-            session.fleet.allow(partition, plan.max_nodes(partition))
+            session.fleet.allow(partition, plan.options.max_nodes)
         pulse = Pulse(session, events)
 
         def wants() -> list[Want]:
-            pulse.take(found := dispatcher.wants())
+            pulse.take(found := dispatcher.wants(), dispatcher.board.held_back)
             return found
 
         tending = asyncio.create_task(session.fleet.tend(wants))

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -12,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from vizdask import __version__
 from vizdask.clusters.backend import BatchError
+from vizdask.clusters.batch import held_times, ledger
 from vizdask.clusters.sites import check_runnable
-from vizdask.clusters.slurm.accounting import held_times
 from vizdask.engines.work import RANGE_FACTS, Painting
 from vizdask.errors import InputError
 from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_run
 from vizdask.files import remove
 from vizdask.folders import OutputFolder
-from vizdask.runs import ledger, resume
+from vizdask.runs import resume
 from vizdask.runs.advice import advise
 from vizdask.runs.describe import describe_plan
 from vizdask.runs.findings import findings
@@ -73,15 +72,11 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
         why, interrupted = None, False
         if plan.remaining.tasks:
             try:
-                if shutil.which("sbatch"):  # `scale` may add a partition to a local run
-                    ledger.enter(output, run_name)
                 why, interrupted = _drive(plan, run_name, held, events, watcher)
             except OSError as error:  # such as a full disk
                 why = f"{error.filename or output.root}: {error.strerror or error}."
-            if not score.jobs_left:
-                ledger.strike_off(output, run_name)
             resume.remove_temporaries(output, plan.tasks)
-        _take_stock(plan, run_name, score.job_ids, events)
+        _take_stock(plan, run_name, score.jobs, events)
         failures = score.failures + ([why] if why else [])
         state: State = "interrupted" if interrupted else "failed" if failures else "done"
         events.emit("run_ended", state=state, why=why)
@@ -93,15 +88,13 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
 @dataclass
 class _Score:
     failures: list[str] = field(default_factory=list)
-    job_ids: list[str] = field(default_factory=list)
-    jobs_left: bool = False
+    jobs: list[Event] = field(default_factory=list)
 
     def __call__(self, event: Event) -> None:
         if event["event"] == "task_failed":
             self.failures.append(f"{', '.join(event['outputs']) or event['name']}: {event['why']}")
-        if event["event"] == "job_submitted" and event["id"]:
-            self.job_ids.append(event["id"])
-        self.jobs_left |= event.get("jobs_left", False)
+        if event["event"] == "job_submitted":
+            self.jobs.append(event)
 
 
 def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
@@ -111,9 +104,9 @@ def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
     return EventLog(output.events, *listeners)
 
 
-def _take_stock(plan: Plan, run_name: str, job_ids: list[str], events: EventLog) -> None:
-    if job_ids:
-        events.emit("accounts", jobs=held_times(run_name, job_ids))
+def _take_stock(plan: Plan, run_name: str, jobs: list[Event], events: EventLog) -> None:
+    if held := held_times(run_name, jobs):
+        events.emit("accounts", jobs=held)
     for name, finding in findings(plan.tasks):
         events.emit("warning", message=f"{name}: {finding}", finding={name: finding})
     events.emit("advice", pools=advise(plan))
@@ -121,7 +114,7 @@ def _take_stock(plan: Plan, run_name: str, job_ids: list[str], events: EventLog)
 
 def _prepare(plan: Plan, events: EventLog) -> None:
     try:
-        if count := ledger.clear(plan.output):
+        if count := ledger.clear(plan.output.private):
             events.emit("warning", message=f"{count} job(s) of an earlier run were cancelled.")
     except BatchError as error:
         events.emit("warning", message=f"An earlier run may have left jobs: {error}")

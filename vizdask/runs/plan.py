@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vizdask.campaign.load import CampaignFile, check_names
 from vizdask.cases.remarks import remarks_to
+from vizdask.clusters.backend import Wiring
 from vizdask.clusters.network import scheduler_host
 from vizdask.clusters.sites import find_partitions
 from vizdask.engines.work import Painting
@@ -55,8 +56,16 @@ class Plan:
     def total_frames(self) -> int:
         return sum(len(t.work.frames) for t in self.tasks if isinstance(t.work, Painting))
 
-    def max_nodes(self, partition: Partition) -> int:
-        return 1 if partition.is_local else self.options.max_nodes or partition.profile.max_nodes
+    def wiring(self, run_name: str, address: str = "") -> Wiring:
+        folders = (*folders_of(self.source), self.output.root)
+        return Wiring(run_name, address, self.output.private, self.options.interface, True, folders)
+
+
+def folders_of(source: CampaignFile) -> list[Path]:
+    """Those that workers read: the campaign's, and its cases'."""
+    named = [*source.campaign.named_cases().values(), source.campaign.baseline]
+    paths = [source.folder, *map(source.resolve, filter(None, named))]
+    return [path if path.is_dir() else path.parent for path in paths]
 
 
 def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
@@ -64,7 +73,7 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
     if options.max_nodes is not None and options.max_nodes < 1:
         raise InputError("--max-nodes must be at least 1.")
     source = source or find_campaign(options.campaign)
-    output = _output_of(options, source)
+    output = output_of(options, source)
     partitions = find_partitions(options.partition, options.profiles)
     check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
@@ -89,7 +98,7 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
     )
 
 
-def _output_of(options: Options, source: CampaignFile) -> OutputFolder:
+def output_of(options: Options, source: CampaignFile) -> OutputFolder:
     root = options.output.expanduser().resolve() if options.output else None
     return OutputFolder(root or source.resolve(source.campaign.output))
 

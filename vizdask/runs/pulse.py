@@ -24,7 +24,7 @@ class Pulse:
         self._next_shown = self._next_logged = 0.0
         self._waiting: list[dict[str, Any]] = []
 
-    def take(self, wants: Sequence[Want]) -> None:
+    def take(self, wants: Sequence[Want], held_back: int) -> None:
         now, fleet, known = (
             time.monotonic(),
             self._session.fleet,
@@ -39,6 +39,9 @@ class Pulse:
             if address in known
         ]
         waiting = [line for want in wants for line in _waiting(want, fleet, now)]
+        if held_back:
+            why = "as many tasks read the case as 'readers' in the profile allows"
+            waiting.append({"stage": None, "tasks": held_back, "why": why})
         slower = 1 + _MORE_FOR_EACH_WORKER * len(workers)
         self._next_shown = now + _SHOWN_EVERY_S * slower
         is_news = [line["why"] for line in waiting] != [line["why"] for line in self._waiting]

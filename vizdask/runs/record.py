@@ -37,7 +37,7 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
             record[f"{fact}s"][event["name"]] = event[fact]
         if kind == "accounts":
             for job in jobs.values():
-                job.update(event["jobs"].get(job["id"], {}))
+                job.update(event["jobs"].get(job["job"], {}))
             continue
         record["last_seen"] = time
         if kind == "run_started":

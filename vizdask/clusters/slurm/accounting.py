@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from vizdask.clusters.backend import BatchError
+from vizdask.clusters.batch.system import Held
 from vizdask.clusters.slurm.commands import call
 from vizdask.clusters.slurm.queue import read_queue
 
 _PATIENCE_S = 10
-
-Held = dict[str, dict[str, int]]  # by job id: "held_from", "held_until" and perhaps "cpus"
 
 
 def held_times(run_name: str, ids: Sequence[str]) -> Held:

@@ -5,7 +5,7 @@ import re
 import time
 from contextlib import suppress
 
-from vizdask.clusters.backend import BatchError, JobState, JobStatus
+from vizdask.clusters.backend import JobState, JobStatus
 from vizdask.clusters.slurm.commands import call
 from vizdask.units import parse_duration
 
@@ -22,13 +22,12 @@ _HOPELESS = re.compile(
     r"Partition(Config|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|"
     r"MaxMemPerLimit|(QOS|Assoc)Max\w+PerJob\w*|QOSMin\w+"
 )
-_CANCEL_TRIES = 4
-_EXIT_PATIENCE_S = 10
 
 
 def read_queue(run_name: str) -> dict[str, JobStatus]:
     fields = "--format=%i|%T|%L|%N|%S|%e|%r"
-    return parse_queue(call("squeue", "--noheader", "--states=all", *_of_run(run_name), fields))
+    ours = (f"--name={run_name}", f"--user={os.getuid()}")
+    return parse_queue(call("squeue", "--noheader", "--states=all", *ours, fields))
 
 
 def parse_queue(text: str) -> dict[str, JobStatus]:
@@ -53,35 +52,3 @@ def parse_queue(text: str) -> dict[str, JobStatus]:
             state, reason if state == "pending" else name, node, seconds, held
         )
     return queue
-
-
-def cancel_command(run_name: str) -> list[str]:
-    return ["scancel", *_of_run(run_name)]
-
-
-def cancel_run(run_name: str) -> None:
-    """Cancels the run's jobs, and waits a little for their nodes to be free."""
-    for attempt in range(_CANCEL_TRIES):
-        try:
-            call(*cancel_command(run_name))
-            break
-        except BatchError:
-            if attempt == _CANCEL_TRIES - 1:
-                raise
-            time.sleep(2**attempt)
-    deadline, pause = time.monotonic() + _EXIT_PATIENCE_S, 0.25
-    with suppress(BatchError):
-        while time.monotonic() < deadline:
-            time.sleep(pause)
-            if not live_jobs(run_name):
-                return
-            pause *= 1.5
-
-
-def live_jobs(run_name: str) -> list[str]:
-    queue = read_queue(run_name)
-    return [i for i, status in queue.items() if status.state in ("pending", "running", "ending")]
-
-
-def _of_run(run_name: str) -> list[str]:
-    return [f"--name={run_name}", f"--user={os.getuid()}"]

@@ -1,6 +1,7 @@
 """What Slurm says about a partition."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 from vizdask.clusters.backend import BatchError
@@ -12,31 +13,74 @@ from vizdask.units import MB, parse_duration
 
 _PATIENCE_S = 10
 
+Record = dict[str, str]
 
-def ask_slurm(source: ProfileFile) -> SiteFacts | None:
-    """None if Slurm does not answer."""
+
+def ask_slurm(source: ProfileFile, hosts: str | None = None) -> SiteFacts | None:
+    """About a profile's partition, or about these of its nodes. None if Slurm does not answer."""
     queue = source.profile.partition or source.name
     try:
-        partitions = {r["PartitionName"]: r for r in _show("PartitionName", "partition")}
+        partitions = read_partitions()
         if queue not in partitions:
             raise source.place("partition").error(
                 f"Slurm has no partition '{queue}'. {suggest(queue, partitions)}"
             )
-        hosts = partitions[queue].get("Nodes", "(null)")
-        if hosts == "(null)":
-            raise source.place("partition").error(f"'{queue}' has no nodes. Choose another.")
-        nodes = [node_facts(r, partitions[queue]) for r in _show("NodeName", "node", hosts)]
-        config = call("scontrol", "show", "config", timeout_s=_PATIENCE_S)
+        hosts = hosts or _chosen_hosts(source) or partitions[queue].get("Nodes", "(null)")
+        records = _show("NodeName", "node", hosts) if hosts not in ("(null)", "") else []
+        site = site_facts(partitions[queue], records, read_config())
     except BatchError:
         return None
-    limit = None
+    if not site.nodes:
+        raise source.place("partition").error(f"'{queue}' has no nodes. Choose another.")
+    return site
+
+
+def _chosen_hosts(source: ProfileFile) -> str | None:
+    """A job of one node is placed on one of those that its --nodelist names."""
+    named = (
+        re.fullmatch(r"(?:--nodelist=|-w ?)([\w.,\[\]-]+)", d) for d in source.profile.directives
+    )
+    return next((match[1] for match in named if match), None)
+
+
+def read_partitions() -> dict[str, Record]:
+    return {record["PartitionName"]: record for record in _show("PartitionName", "partition")}
+
+
+def read_nodes() -> list[Record]:
+    return _show("NodeName", "node")
+
+
+def read_config() -> Record:
+    return parse_config(call("scontrol", "show", "config", timeout_s=_PATIENCE_S))
+
+
+def parse_config(text: str) -> Record:
+    return dict(re.findall(r"(?m)^(\w+)[ \t]*=[ \t]*(.*?)\s*$", text))
+
+
+def site_facts(partition: Record, nodes: Sequence[Record], config: Record) -> SiteFacts:
+    limit, queue = None, partition["PartitionName"]
     with suppress(ValueError):  # UNLIMITED
-        limit = parse_duration(partitions[queue].get("MaxTime", ""))
-    tracked = re.search(r"^SelectTypeParameters\s*=.*MEMORY", config, re.MULTILINE | re.IGNORECASE)
-    return SiteFacts(nodes, limit, bool(tracked)) if nodes else None
+        limit = parse_duration(partition.get("MaxTime", ""))
+    keys = ("MaxMemPerCPU", "MaxMemPerNode")
+    if not any(partition.get(key, "").strip("0").isdigit() for key in keys):  # then the cluster's
+        partition = partition | {key: config[key] for key in keys if key in config}
+    selection = partition.get("SelectTypeParameters", "NONE")
+    selection = config.get("SelectTypeParameters", "") if selection == "NONE" else selection
+    tracks_memory, remarks = "MEMORY" in selection.upper(), []
+    if re.match(r"FORCE(?!:1$)", partition.get("OverSubscribe", "")) and not tracks_memory:
+        remarks.append(
+            "it gives each core to several jobs and tracks no memory, so cores are no barricade. "
+            "Set 'max_nodes: 1', or choose another partition."
+        )
+    if (state := partition.get("State", "UP")) != "UP":
+        remarks.append(f"Slurm has {queue} in state {state}, so no job starts there now.")
+    present = [node for node in nodes if "FUTURE" not in node.get("State", "")]
+    return SiteFacts([node_facts(n, partition) for n in present], limit, tracks_memory, remarks)
 
 
-def parse_records(text: str, first_key: str) -> list[dict[str, str]]:
+def parse_records(text: str, first_key: str) -> list[Record]:
     """`Key=Value` records. Free text comes late in a record, so a key's first value counts."""
     records = []
     for part in re.split(rf"(?m)^(?={first_key}=)", text)[1:]:
@@ -44,8 +88,8 @@ def parse_records(text: str, first_key: str) -> list[dict[str, str]]:
     return records
 
 
-def node_facts(node: dict[str, str], partition: dict[str, str]) -> NodeFacts:
-    def number(record: dict[str, str], key: str, default: int) -> int:
+def node_facts(node: Record, partition: Record) -> NodeFacts:
+    def number(record: Record, key: str, default: int) -> int:
         return int(record[key]) if record.get(key, "").isdigit() else default
 
     threads = number(node, "ThreadsPerCore", 1)
@@ -55,14 +99,20 @@ def node_facts(node: dict[str, str], partition: dict[str, str]) -> NodeFacts:
     cpus = number(node, "CPUEfctv", total - threads * number(node, "CoreSpecCount", 0))
     cpus = min(cpus, number(partition, "MaxCPUsPerNode", cpus))
     memory = number(node, "RealMemory", 1) - number(node, "MemSpecLimit", 0)
+    memory = memory if memory > 1 else 0  # 1 is Slurm's default, where the site has stated none
     memory = min(memory, number(partition, "MaxMemPerNode", 0) or memory)
     memory = min(memory, cpus * number(partition, "MaxMemPerCPU", 0) or memory)
-    resources = re.sub(r"\(.*?\)", "", node.get("Gres", "")).split(",")
-    gpus = sum(int(m[1]) for r in resources if (m := re.fullmatch(r"gpu(?::.*)?:(\d+)", r)))
+    gpus = count_gpus(node.get("Gres", ""))
     on_loopback = node.get("NodeAddr", "").startswith(("127.", "localhost"))
     return NodeFacts(node["NodeName"], cpus, threads, memory * MB, gpus, on_loopback)
 
 
-def _show(first_key: str, *what: str) -> list[dict[str, str]]:
+def count_gpus(gres: str) -> int:
+    """In text such as `gpu:a100:3(S:2,4),nsight:no_consume:1`."""
+    resources = re.sub(r"\(.*?\)", "", gres).split(",")
+    return sum(int(m[1]) for r in resources if (m := re.fullmatch(r"gpu(?::.*)?:(\d+)", r)))
+
+
+def _show(first_key: str, *what: str) -> list[Record]:
     reply = call("scontrol", "--all", "--oneliner", "show", *what, timeout_s=_PATIENCE_S)
     return parse_records(reply, first_key)

@@ -31,7 +31,7 @@ class _Outcome:
 
 
 def measure(work: Measure, context: Context) -> None:
-    with scratch_for(work.subject) as scratch:
+    with scratch_for(work.subject, context.seat) as scratch:
         found = list(_replay(work.subject, work.frames, {"range": None}, scratch, context))
     sound = [outcome for outcome in found if not outcome.problem]  # drawing reports the others
     values = np.array([value for outcome in sound for value in outcome.extremes], float)
@@ -43,7 +43,7 @@ def draw(work: Draw, context: Context) -> None:
     if limits is None:
         raise InputError(f"{work.root}: measured ranges were removed during the run. Run again.")
     context.facts["range"] = limits
-    with scratch_for(work.subject) as scratch:
+    with scratch_for(work.subject, context.seat) as scratch:
         reel, look = Reel(work, scratch, context), _look(work.subject, work.look, limits)
         context.facts["already_done"] = not reel.wanted
         for outcome in _replay(work.subject, reel.wanted, look, scratch, context):

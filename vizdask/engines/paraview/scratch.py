@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vizdask.cases.foam.case import FoamCase
 from vizdask.cases.foam.parser import existing
+from vizdask.clusters.seat import Seat
 from vizdask.engines.paraview.specs import Subject
 from vizdask.engines.work import Frame
 from vizdask.files import remove, temporary_beside
@@ -30,9 +31,11 @@ class Scratch:
 
 
 @contextmanager
-def scratch_for(subject: Subject) -> Iterator[Scratch]:
-    """It lies in the store, where the run removes it even if this task is killed."""
-    path, case = temporary_beside(subject.store / "paraview"), _foam(subject)
+def scratch_for(subject: Subject, seat: Seat) -> Iterator[Scratch]:
+    """In the job's folder or else in the store: either is cleared even if this task is killed."""
+    # ParaView's own container is only sure to show the output folder.
+    parent = subject.store if seat.paraview.container else seat.scratch or subject.store
+    path, case = temporary_beside(parent / "paraview"), _foam(subject)
     try:
         path.mkdir(mode=0o700)
         scratch = Scratch(path, path / "case" / case.path.name / "case.foam", case.processors > 0)

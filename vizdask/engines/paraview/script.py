@@ -20,7 +20,7 @@ _OF_A_DECOMPOSED_CASE = ("contains no meshes", "Algorithm vtkPOpenFOAMReader")
 
 
 def run_script(work: Script, context: Context) -> None:
-    with scratch_for(work.subject) as scratch:
+    with scratch_for(work.subject, context.seat) as scratch:
         reel, frames = Reel(work, scratch, context), []
         context.facts["already_done"] = not reel.wanted
         for frame in reel.wanted:

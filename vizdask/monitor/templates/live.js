@@ -83,7 +83,7 @@ function layOutRenders(renders) {
     rows.get(render.variable).children[1 + views.indexOf(render.view)].append(cells[index]);
   });
   const top = make("tr", "", make("th", ""), ...views.map((view) => heading(view, view)));
-  find("#renders table").style.minWidth = `${112 + 95 * views.length}px`;
+  find("#renders table").style.minWidth = `${112 + 82 * views.length}px`;
   find("#renders table").append(make("thead", "", top), make("tbody", "", ...rows.values()));
 }
 
@@ -122,7 +122,7 @@ function drawWorker(worker, node) {
   const box = make("div", `worker ${worker.stage} ${worker.task ? "" : "idle"} ${part > 0.9 ? "full" : ""}`,
     make("div", "clip", task),
     make("div", "clip faint", memory(worker.memory_bytes)),
-    make("div", "clip faint", worker.gpu == null ? "no GPU" : `GPU ${worker.gpu}`), bar(part));
+    make("div", "clip faint", worker.gpu == null ? (worker.memory_bytes == null ? ABSENT : "no GPU") : `GPU ${worker.gpu}`), bar(part));
   box.style.width = `${Math.floor(1e4 * worker.share_bytes / node.usable_bytes) / 100}%`;
   box.title = [`${worker.stage} worker ${worker.index}, ${worker.threads} threads`, task, worker.doing,
     `${memory(worker.memory_bytes)} of ${memory(worker.share_bytes)}`,

@@ -1,4 +1,4 @@
-"""dask-jobqueue's Slurm classes, imported without a side effect.
+"""dask-jobqueue, imported without a side effect.
 
 Its import replaces the SIGINT handler with one that exits at once. That would leave our jobs
 running after Ctrl-C, and it raises on any thread but the main one.
@@ -9,6 +9,6 @@ from unittest import mock
 import distributed  # noqa: F401 - so that only dask-jobqueue's own code runs under the patch
 
 with mock.patch("signal.signal"):
-    from dask_jobqueue.slurm import SLURMCluster, SLURMJob
+    import dask_jobqueue
 
-__all__ = ["SLURMCluster", "SLURMJob"]
+__all__ = ["dask_jobqueue"]

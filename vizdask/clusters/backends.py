@@ -1,0 +1,17 @@
+"""The ways in which workers are started."""
+
+from distributed import Scheduler
+
+from vizdask.clusters.backend import Backend, Wiring
+from vizdask.clusters.local import LocalJobs
+from vizdask.hardware.profiles import ALLOCATION, LOCAL
+
+
+def open_backend(kind: str, scheduler: Scheduler, wiring: Wiring) -> Backend:
+    if kind == LOCAL:
+        return LocalJobs(scheduler, wiring)
+    # dask-jobqueue is slow to import, and a local run needs none of it.
+    from vizdask.clusters.batch.jobs import BatchJobs
+    from vizdask.clusters.slurm.steps import Steps
+
+    return Steps(wiring) if kind == ALLOCATION else BatchJobs(kind, scheduler, wiring)

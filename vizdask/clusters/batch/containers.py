@@ -1,0 +1,38 @@
+"""The command that starts Python in a job: ours, or a container's."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from vizdask.clusters.backend import Wiring
+from vizdask.hardware.container import Container
+
+
+def python_command(
+    container: Container | None, wiring: Wiring, has_gpus: bool, variables: Sequence[str]
+) -> str:
+    """As shell text. The container gets the job's `variables`, and our folders at their paths."""
+    if container is None:
+        return shlex.join([sys.executable, "-P"])
+    mounts = [f"{path}:{path}" for path in _outermost([wiring.folder, *wiring.paths])]
+    mounts = [*map(shlex.quote, [*mounts, *container.binds]), '"$TMPDIR:$TMPDIR"']
+    if container.runtime == "docker":
+        words = ["docker run --rm --init --network host", '--user "$(id -u):$(id -g)"']
+        # Inside, the granted GPUs count from 0. The inner quotes keep Docker from splitting them.
+        words += ['--gpus "\\"device=$CUDA_VISIBLE_DEVICES\\""'] if has_gpus else []
+        words += [f"--env {name}" for name in (*variables, _CAPABILITIES, 'HOME="$TMPDIR"')]
+        words += [f"--volume {mount}" for mount in mounts]
+    else:  # it passes the whole environment on, so the host's Python packages must be kept out
+        words = [f"env -u PYTHONPATH PYTHONNOUSERSITE=1 {container.runtime} exec"]
+        words += [*["--nv"] * has_gpus, *(f"--bind {mount}" for mount in mounts)]
+    return " ".join(
+        [*words, shlex.join([*container.arguments, container.image, container.python, "-P"])]
+    )
+
+
+_CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES=graphics,utility,compute"  # the default has no OpenGL
+
+
+def _outermost(paths: Sequence[Path]) -> list[Path]:
+    return [path for path in sorted(set(paths)) if not set(path.parents) & set(paths)]

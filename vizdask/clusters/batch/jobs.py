@@ -1,0 +1,89 @@
+"""A run's jobs on a batch system: a dask-jobqueue cluster for each pool, all on one scheduler."""
+
+import asyncio
+import os
+import warnings
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from distributed import Scheduler
+
+from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
+from vizdask.clusters.batch import ledger, system_named
+from vizdask.clusters.batch.jobqueue import dask_jobqueue
+from vizdask.clusters.batch.script import job_class, job_options
+from vizdask.clusters.undertaker import undertaker
+
+
+class BatchJobs:
+    def __init__(self, kind: str, scheduler: Scheduler, wiring: Wiring) -> None:
+        self._system, self._scheduler, self._wiring = system_named(kind), scheduler, wiring
+        self._clusters: dict[str, Any] = {}
+        self._jobs: dict[str, tuple[Any, str]] = {}  # by name: its cluster and its id
+        self._entry = ledger.entry_of(wiring.folder, wiring.run_name, kind)
+        self._entry.parent.mkdir(exist_ok=True)
+        self._entry.touch()
+        self._stack = ExitStack()
+        cancel = self._system.cancel_run_command(wiring.run_name)
+        self._stack.enter_context(undertaker(cancel, self._system.environment(os.environ)))
+
+    async def submit(self, order: JobOrder) -> str:
+        options = job_options(self._system, order, self._wiring)
+        if order.pool.name not in self._clusters:
+            self._clusters[order.pool.name] = await self._open(order.pool.name, options)
+        cluster = self._clusters[order.pool.name]
+        # Each job has a spec of its own, since the last one may have fewer workers.
+        group = [f"-{index}" for index in range(order.workers)] if order.workers > 1 else [""]
+        spec = {"cls": job_class(self._system), "options": options, "group": group}
+        cluster.worker_spec[order.name] = spec
+        try:
+            await cluster
+        except BatchError:
+            del cluster.worker_spec[order.name]
+            cluster.workers.pop(order.name, None)
+            raise
+        self._jobs[order.name] = cluster, cluster.workers[order.name].job_id
+        return self._jobs[order.name][1]
+
+    async def release(self, name: str) -> None:
+        cluster, job_id = self._jobs.pop(name)
+        await cluster.scale_down([name])
+        with suppress(BatchError):  # the next poll finds the job as a stray, and tries again
+            await asyncio.to_thread(self._system.cancel, [job_id])
+
+    async def poll(self) -> dict[str, JobStatus]:
+        queue = await asyncio.to_thread(self._system.read_queue, self._wiring.run_name)
+        # A submission that timed out may have been taken all the same.
+        known = {job_id for _, job_id in self._jobs.values()}
+        strays = [
+            i for i, s in queue.items() if i not in known and s.state in ("pending", "running")
+        ]
+        if strays:
+            await asyncio.to_thread(self._system.cancel, strays)
+        return dict(queue)
+
+    async def close(self) -> None:
+        with self._stack:
+            try:
+                await asyncio.to_thread(ledger.cancel_run, self._system, self._wiring.run_name)
+                self._entry.unlink(missing_ok=True)
+            finally:
+                for cluster in self._clusters.values():
+                    await cluster.close()
+
+    async def _open(self, name: str, options: dict[str, object]) -> Any:
+        # Each cluster subscribes to the scheduler under one name. The fleet follows the workers.
+        warnings.filterwarnings(
+            "ignore", "Scheduler already contains a plugin with name worker-status"
+        )
+        cluster = getattr(dask_jobqueue, self._system.cluster_class)(
+            name=name,
+            job_cls=job_class(self._system),
+            scheduler_cls=lambda **_: self._scheduler,
+            security=self._scheduler.security,
+            silence_logs=False,
+            asynchronous=True,
+            **options,
+        )
+        cluster.shutdown_scheduler = False
+        return await cluster

@@ -1,0 +1,116 @@
+"""A job's script: all that dask-jobqueue is told, whichever the batch system."""
+
+import asyncio
+import functools
+import shlex
+from pathlib import Path
+from typing import Any
+
+from distributed.deploy.spec import ProcessInterface
+
+from vizdask.clusters.backend import JobOrder, Wiring
+from vizdask.clusters.batch import system_named
+from vizdask.clusters.batch.containers import python_command
+from vizdask.clusters.batch.jobqueue import dask_jobqueue
+from vizdask.clusters.batch.system import BatchSystem
+from vizdask.clusters.settings import worker_environment
+from vizdask.files import umask
+from vizdask.units import format_clock
+
+_DEATH_TIMEOUT_S = 120
+
+
+@functools.cache
+def job_class(system: BatchSystem) -> Any:
+    class BarricadeJob(getattr(dask_jobqueue, system.cluster_class).job_cls):  # type: ignore[misc]
+        """Keeps its script, and leaves submitting and cancelling to our batch system."""
+
+        def __init__(self, *arguments: Any, order: JobOrder, wiring: Wiring, **options: Any):
+            super().__init__(*arguments, **options)
+            self._order, self._wiring = order, wiring
+
+        async def start(self) -> None:
+            order, wiring = self._order, self._wiring
+            try:
+                script = write_script(self.job_script(), order, wiring)
+                self.job_id = await asyncio.to_thread(system.submit, script, order, wiring)
+            except BaseException:
+                await self.close()
+                raise
+            await ProcessInterface.start(self)
+
+        async def close(self) -> None:
+            await ProcessInterface.close(self)
+
+    return BarricadeJob
+
+
+def job_script(order: JobOrder, wiring: Wiring) -> str:
+    system = system_named(order.pool.partition.profile.scheduler)
+    job = job_class(system)(wiring.address, name=order.name, **job_options(system, order, wiring))
+    return str(job.job_script())
+
+
+def write_script(text: str, order: JobOrder, wiring: Wiring) -> Path:
+    path = wiring.folder / "jobs" / f"{order.name}.sh"
+    for folder in (path.parent, wiring.job_log("").parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
+    """Every setting is given, so that a user's own jobqueue.yaml cannot weaken the barricade."""
+    pool, partition = order.pool, order.pool.partition
+    profile, request = partition.profile, pool.barricade.request(order.workers)
+    interface = profile.interface or wiring.interface
+    resources = ",".join(f"{name}={amount}" for name, amount in pool.resources.items())
+    arguments = [
+        *("--resources", resources, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+        *("--tls-ca-file", wiring.certificate_file, "--tls-cert", wiring.certificate_file),
+        *("--tls-key", wiring.key_file, "--protocol", "tls"),
+        *(("--interface", interface) if interface else ()),
+    ]
+    plain = worker_environment(pool, wiring.guarded) | {"VIZDASK_JOB_WORKERS": str(order.workers)}
+    exports = {
+        "VIZDASK_JOB_ID": system.job_id,
+        "VIZDASK_NODE": system.node_name,
+        "VIZDASK_SCRATCH": '"$TMPDIR"',
+        **{name: shlex.quote(value) for name, value in plain.items()},
+    }
+    python = python_command(profile.container, wiring, bool(request.gpus), ["TMPDIR", *exports])
+    return {
+        "order": order,
+        "wiring": wiring,
+        "job_name": wiring.run_name,
+        "queue": partition.queue,
+        "walltime": format_clock(partition.walltime_s),
+        "processes": order.workers,
+        "cores": order.workers,  # one Dask thread each; the barricade is each system's own option
+        "memory": f"{request.memory_mib}MiB",
+        "job_script_prologue": [
+            *profile.setup,
+            f"umask {umask():03o}",
+            *system.prologue(order),
+            *_scratch_lines(profile.scratch),
+            *(f"export {name}={value}" for name, value in exports.items()),
+            f"{python} -m vizdask.clusters.reach {shlex.join([wiring.address, interface or ''])}"
+            " || exit",
+        ],
+        "shebang": "#!/bin/bash -l" if profile.setup else "#!/bin/bash",
+        "python": python,
+        "worker_command": "distributed.cli.dask_worker",
+        "worker_extra_args": [shlex.quote(str(argument)) for argument in arguments],
+        "local_directory": '"$TMPDIR"',
+        "death_timeout": _DEATH_TIMEOUT_S,
+        "interface": "",
+    } | system.options(order, wiring)
+
+
+def _scratch_lines(scratch: str | None) -> list[str]:
+    """The job's own folder on its node. A profile's path may hold variables, such as $USER."""
+    parent = scratch or "${TMPDIR:-/tmp}"
+    return [
+        f'mkdir -p "{parent}" && TMPDIR=$(mktemp -d "{parent}/vizdask-XXXXXX") || exit',
+        "export TMPDIR; trap 'rm -rf \"$TMPDIR\"' EXIT",
+    ]

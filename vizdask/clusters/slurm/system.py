@@ -1,0 +1,92 @@
+"""Slurm as a batch system."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
+from vizdask.clusters.batch.system import BatchSystem, Held
+from vizdask.clusters.slurm import accounting, queue, site
+from vizdask.clusters.slurm.commands import call, clean_environment
+from vizdask.hardware.partition import SiteFacts
+from vizdask.hardware.profiles import ProfileFile
+from vizdask.units import format_clock
+
+_SHORTEST_JOB_S = 1800
+_START_UP_S = 120
+
+
+class Slurm(BatchSystem):
+    title = "Slurm"
+    submit_program = "sbatch"
+    cluster_class = "SLURMCluster"
+    job_id = '"${VIZDASK_STEP:-$SLURM_JOB_ID}"'  # inside an allocation, all share its id
+    node_name = '"$SLURMD_NODENAME"'
+
+    def options(self, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
+        partition, request = order.pool.partition, order.pool.barricade.request(order.workers)
+        return {
+            "job_cpu": request.cpus,
+            "job_mem": f"{request.memory_mib}M",
+            "job_directives_skip": [] if partition.memory_request == "mem" else ["--mem="],
+            "job_extra_directives": _directives(order, wiring),
+            "account": partition.profile.account,
+        }
+
+    def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
+        profile = order.pool.partition.profile
+        # These must win over the profile's directives and the user's SBATCH_ variables.
+        named = {
+            "job-name": wiring.run_name,
+            "chdir": wiring.job_log("").parent,
+            "account": profile.account,
+            "qos": profile.qos,
+            "wckey": profile.project,
+        }
+        flags = [f"--{name}={value}" for name, value in named.items() if value]
+        reply = call("sbatch", "--parsable", *flags, str(script))
+        # A site's submit filter may print lines of its own first.
+        if not (found := re.search(r"\d+", reply.strip().rpartition("\n")[2])):
+            raise BatchError(f"sbatch gave no job id: {reply.strip()}")
+        return found[0]
+
+    def read_queue(self, run_name: str) -> Mapping[str, JobStatus]:
+        return queue.read_queue(run_name)
+
+    def cancel(self, ids: Sequence[str]) -> None:
+        call("scancel", *ids)
+
+    def cancel_run_command(self, run_name: str) -> list[str]:
+        return ["scancel", f"--name={run_name}", f"--user={os.getuid()}"]
+
+    def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        return clean_environment(inherited)
+
+    def held_times(self, run_name: str, ids: Sequence[str]) -> Held:
+        return accounting.held_times(run_name, ids)
+
+    def ask(self, source: ProfileFile) -> SiteFacts | None:
+        return site.ask_slurm(source)
+
+
+def _directives(order: JobOrder, wiring: Wiring) -> list[str]:
+    partition = order.pool.partition
+    profile, request = partition.profile, order.pool.barricade.request(order.workers)
+    # With a shorter time to offer, backfill can start the job in a gap.
+    least = min(max(_SHORTEST_JOB_S, 2 * order.least_seconds + _START_UP_S), partition.walltime_s)
+    directives = ["--nodes=1", f"--time-min={format_clock(least)}", "--no-requeue"]
+    if request.gpus:
+        directives.append(f"--gres=gpu:{request.gpus}")
+    if partition.memory_request == "mem-per-cpu":
+        directives.append(f"--mem-per-cpu={request.memory_mib // request.cpus}M")
+    named = {"qos": profile.qos, "wckey": profile.project}
+    directives += [f"--{name}={value}" for name, value in named.items() if value]
+    # The job starts in the log folder, so that no path has to pass through Slurm's own syntax.
+    directives += [f"--output={wiring.job_log('%j').name}", *profile.directives]
+    if order.excluded:
+        ours = sorted(order.excluded)
+        theirs = [d.partition("=")[2] for d in profile.directives if d.startswith("--exclude=")]
+        directives.append(f"--exclude={','.join(theirs + ours)}")
+    return directives

@@ -15,13 +15,20 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 from benchmarks.sides import WORK
-from tests.support.campaigns import EXAMPLES, ROOT, VARIANT, VIZDASK, succeed, write_campaign
+from tests.support.campaigns import EXAMPLES, ROOT, VARIANT, VIZDASK, several, succeed, write_probes
 from tests.support.minislurm import MiniSlurm, wait_for
 
 FOLDER = WORK / "pages"
 WITHOUT_PREFIX = """prefix => {
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) texts.currentNode.data = texts.currentNode.data.replaceAll(prefix, "");
+}"""
+REDRAW = """run => {
+    const start = performance.now();
+    for (const key in shown) delete shown[key];
+    for (const cell of cells) delete cell.dataset.version;
+    showProgress(run), showRenders(run.renders), showCluster(run), document.body.offsetHeight;
+    return performance.now() - start;
 }"""
 PALETTES = ("viridis", "fast", "coolwarm", "magma")
 
@@ -38,7 +45,6 @@ def running(page, campaign, *options):
         url = wait_for(lambda: re.search(r"Dashboard: (\S+)", (FOLDER / "log").read_text()))[1]
         page.goto(url.replace("/status", "/vizdask"))
         yield
-        page.goto("about:blank")
         if driver.wait():
             raise SystemExit(f"The run failed: see {log.name}")
     finally:
@@ -63,32 +69,31 @@ def large(page):
     }
     views = {f"z = {z}": {"slice": {"z": z}} for z in (0.2, 0.6, 1.0, 1.4, 1.8)}
     keys = {"size": [1280, 720], "annotations": True, "formats": "mp4", "output": "out"}
-    stages = {"base": {"memory": "100GB"}}
-    write_campaign(FOLDER, case=VARIANT, variables=variables, views=views, stages=stages, **keys)
+    stages = {"base": {"memory": "105GB"}}
+    views = {name: view | {"variables": list(variables)} for name, view in views.items()}
+    # Forty commands make both jobs start at once. Here, a late one would starve.
+    meeting = several("w", 40)
+    write_probes(
+        FOLDER, meeting, case=VARIANT, variables=variables, views=views, stages=stages, **keys
+    )
     with running(page, FOLDER, "--partition=od_h200", "--max-nodes=2"):
-        page.wait_for_function("document.querySelectorAll('.render.done').length > 20")
+        page.wait_for_function("document.querySelectorAll('.worker:not(.idle)').length >= 38")
+        page.wait_for_function("document.querySelectorAll('.render.done img').length > 20")
         page.screenshot(path=FOLDER / "live.png")
-        workers = page.locator(".worker").count()
-        update = page.evaluate(
-            """async () => {
-                const run = await (await fetch("vizdask/state")).json(), start = performance.now();
-                for (const key in shown) delete shown[key];
-                for (const cell of cells) delete cell.dataset.version;
-                showProgress(run), showRenders(run.renders), showCluster(run);
-                document.body.offsetHeight;
-                return performance.now() - start;
-            }"""
-        )
+        state = page.evaluate("fetch('vizdask/state').then(reply => reply.json())")
+        page.evaluate("window.setTimeout = () => 0")  # it is timed once the machine is quiet
+    workers, update = (
+        sum(len(node["workers"]) for node in state["nodes"]),
+        page.evaluate(REDRAW, state),
+    )
     report = FOLDER / "out/index.html"
     opening = seconds(lambda: page.goto(report.as_uri()))
     page.screenshot(path=FOLDER / "report.png")
     filtering = seconds(lambda: page.fill("#filter", "q_1"))
     page.locator("#timeline").screenshot(path=FOLDER / "timeline.png")
     movies = len(json.loads((FOLDER / "out/run.json").read_text())["plan"]["renders"])
-    print(f"{movies} movies, {workers} workers\n\n| | |\n|---|---|")
-    print(
-        f"| Redrawing the whole live page, while the workers load the machine | {update:.0f} ms |"
-    )
+    print(f"{movies} outputs, {workers} workers\n\n| | |\n|---|---|")
+    print(f"| Redrawing the whole live page | {update:.0f} ms |")
     print(f"| Opening the report ({report.stat().st_size / 2**20:.1f} MB) | {opening:.2f} s |")
     print(f"| Filtering it | {1000 * filtering:.0f} ms |")
     for verb in ("status", "report"):

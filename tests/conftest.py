@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support import minislurm, paraview
-from tests.support.campaigns import VIZDASK
+from tests.support.campaigns import ROOT, VIZDASK
 from vizdask.hardware.gpus import installed_gpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -97,3 +97,10 @@ def start(tmp_path):
         process.wait()
     if processes:
         print((tmp_path / "run.log").read_text())
+
+
+@pytest.fixture
+def with_nvml(tmp_path, monkeypatch):
+    (tmp_path / "modules").mkdir()
+    shutil.copy(ROOT / "tests/support/nvml.py", tmp_path / "modules/pynvml.py")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "modules"))

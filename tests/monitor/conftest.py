@@ -4,8 +4,6 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.campaigns import ROOT
-
 
 @pytest.fixture
 def page():
@@ -24,10 +22,3 @@ def page():
         browser.close()
     assert errors == []
     assert hosts <= {None, "127.0.0.1"}
-
-
-@pytest.fixture
-def with_nvml(tmp_path, monkeypatch):
-    (tmp_path / "modules").mkdir()
-    shutil.copy(ROOT / "tests/support/nvml.py", tmp_path / "modules/pynvml.py")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "modules"))

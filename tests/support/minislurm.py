@@ -19,6 +19,7 @@ PARTITIONS = {
     "od_b6000": ("b6000", 2, 48, 2, 768_000, 2),
     "od_h200": ("h200", 2, 96, 1, 2_200_000, 2),
     "od_a100": ("a100", 1, 24, 1, 400_000, 1),
+    "small": ("small", 1, 2, 1, 3_000, 0),  # any machine really has this much
 }
 SEARCH_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin"
 
@@ -162,7 +163,7 @@ class MiniSlurm:
     def _configure(self):
         d = self.folder
         with contextlib.ExitStack() as stack:
-            servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(8)]
+            servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(9)]
             ports = [stack.enter_context(server).getsockname()[1] for server in servers]
         host = socket.gethostname().split(".")[0]
         conf = CONF.format(
@@ -188,6 +189,8 @@ class MiniSlurm:
             conf += f"PartitionName={partition} Nodes={','.join(names)} Default={default}\n"
             nodes += names
         conf += f"PartitionName=urgent Nodes={','.join(nodes)} PriorityTier=9 PreemptMode=OFF\n"
+        conf += "PartitionName=unlike Nodes=cpu-1,b6000-1\n"
+        conf += "PartitionName=capped Nodes=a100-1 MaxMemPerCPU=2000 MaxTime=90\n"
         (d / "slurm.conf").write_text(conf)
         (d / "gres.conf").write_text(gres)
         # slurmd always loads one cgroup back end. The v1 one is idle when no plugin uses it,

@@ -3,6 +3,7 @@
 It has two GPUs. The second is hot, cannot tell its power, and has met memory errors.
 """
 
+import os
 import time
 from types import SimpleNamespace
 
@@ -34,6 +35,7 @@ globals().update(
     nvmlDeviceGetName=lambda gpu: "Stand-in",
     nvmlDeviceGetPciInfo=lambda gpu: SimpleNamespace(busId=f"00000000:0{gpu}:00.0"),
     nvmlDeviceGetCpuAffinity=lambda gpu, words: [1 << gpu],
+    nvmlDeviceGetMigMode=lambda gpu: [int("STAND_IN_MIG" in os.environ)] * 2,
     nvmlDeviceGetUtilizationRates=lambda gpu: SimpleNamespace(gpu=(40, 90)[gpu]),
     nvmlDeviceGetMemoryInfo=lambda gpu: SimpleNamespace(used=(gpu + 1) << 30, total=80 << 30),
     nvmlDeviceGetTemperature=lambda gpu, sensor: (50, 88)[gpu],

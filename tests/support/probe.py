@@ -20,6 +20,7 @@ def log(event):
     shown = ("VIZDASK", "SLURM_JOB_ID", "SLURM_JOB_PART", "SLURMD", "NUM_GPUS", "CUDA_VIS", "OMP")
     facts = {key: value for key, value in os.environ.items() if key.startswith(shown)}
     facts |= {"event": event, "variable": variable, "start": started, "time": time.time()}
+    facts["cpus"] = sorted(os.sched_getaffinity(0))
     with Path("probes.jsonl").open("a") as file:
         file.write(json.dumps({**facts, "pid": os.getpid()}) + "\n")
 

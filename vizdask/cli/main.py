@@ -1,5 +1,6 @@
 """The verbs. Each imports what it needs late, so that `--help` is quick."""
 
+import functools
 import io
 import json
 import sys
@@ -11,25 +12,29 @@ import click
 
 import vizdask
 
+Verb = Callable[..., None]
+
 _PATH = click.Path(path_type=Path)
 _PROFILES = click.option(
     "--profiles", type=_PATH, metavar="DIR", help="Look for profiles here first."
 )
 _JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-_CAMPAIGN_OPTIONS = [
+_SITE_OPTIONS = [
     click.argument("campaign", type=_PATH, default="."),
     click.option(
         "--partition",
         metavar="A[,B…]",
         help="Where to run, in order of preference. Default: VIZDASK_PARTITION, then "
-        "SBATCH_PARTITION, then this machine.",
+        "SBATCH_PARTITION, then the allocation that this runs in, then this machine.",
     ),
     _PROFILES,
     click.option("--output", type=_PATH, metavar="DIR", help="Overrides the campaign's output."),
+    click.option("--interface", metavar="NAME", help="Network interface of scheduler and workers."),
+]
+_WORK_OPTIONS = [
     click.option(
         "--max-nodes", type=click.IntRange(min=1), metavar="N", help="Ceiling per partition."
     ),
-    click.option("--interface", metavar="NAME", help="Network interface of scheduler and workers."),
     click.option("--force", is_flag=True, help="Redo finished work."),
 ]
 
@@ -46,10 +51,12 @@ class _Verbs(click.Group):
             sys.exit(130)
 
 
-def _campaign_options(verb: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_CAMPAIGN_OPTIONS):
-        verb = option(verb)
-    return verb
+def _together(*options: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
+    return lambda verb: functools.reduce(lambda inner, add: add(inner), reversed(options), verb)
+
+
+_site_options = _together(*_SITE_OPTIONS)
+_campaign_options = _together(*_SITE_OPTIONS, *_WORK_OPTIONS)
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
@@ -194,3 +201,32 @@ def report(output: Path) -> None:
 
     folder = control.find_output(output)
     click.echo(f"Wrote {write_report(folder, *control.current_record(folder))}")
+
+
+@main.command()
+@click.option("--output", type=_PATH, required=True, metavar="DIR", help="Where to write them.")
+@click.option("--force", is_flag=True, help="Replace profiles that exist.")
+def discover(output: Path, force: bool) -> None:
+    """Write a profile for each of this site's Slurm partitions, for editing."""
+    from vizdask.clusters.slurm.discovery import discover
+
+    for line in discover(output.expanduser(), force):
+        click.echo(line)
+
+
+@main.command()
+@_site_options
+@click.option(
+    "--wait", type=click.IntRange(min=1), default=30, metavar="MINUTES", help="In the queue (30)."
+)
+def doctor(wait: int, **options: Any) -> None:
+    """Try a partition with one short job, and say how to mend what fails."""
+    from vizdask.monitor.doctor_view import show_findings
+    from vizdask.monitor.plan_view import plain_console
+    from vizdask.runs.doctor import examine
+    from vizdask.runs.plan import Options
+
+    console = plain_console()
+    findings = examine(Options(**options), 60 * wait, console.print)
+    show_findings(findings, console)
+    sys.exit(1 if any(finding.grade == "failed" for finding in findings) else 0)

@@ -65,8 +65,8 @@ class Guard:
         return processes.tree_of(child.process.pid) if (child := self._child) else []
 
     def held_bytes(self) -> int:
-        watch = self._watch
-        return watch.used_bytes if watch else processes.held_bytes(self.pids())
+        watched = watch.used_bytes if (watch := self._watch) else 0
+        return watched or processes.held_bytes(self.pids())
 
     def run(self, order: Order, seat: Seat) -> Verdict:
         if self._closed:

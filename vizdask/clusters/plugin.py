@@ -83,7 +83,7 @@ class PinPlugin(WorkerPlugin):
             except OSError as error:
                 return Verdict(*judge_os_error(error))
         pin = self._seat.pin
-        with gpu_slot(pin, self._gpu_slots if order.uses_gpu else None):
+        with gpu_slot(pin, self._gpu_slots if order.uses_gpu and order.takes_slot else None):
             verdict = self._guard.run(order, self._seat)
         with suppress(OSError):
             if not order.log.stat().st_size:

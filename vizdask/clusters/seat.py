@@ -45,6 +45,7 @@ class Order:
     timeout_s: float | None = None  # the longest time without progress
     uses_gpu: bool = False
     last_resort: bool = False  # earlier attempts crashed or hung, so avoid OpenGL
+    takes_slot: bool = True  # of its GPU, if it uses one
 
 
 @dataclass

@@ -16,7 +16,7 @@ class Difference:
         self.case, self.baseline = case.with_edges(edges), baseline.with_edges(edges)
         shared = (self.case.seen >= 0) & (self.baseline.seen >= 0)
         self._apart = np.empty(0, np.int64)
-        if len(case.relief) and len(baseline.relief):
+        if len(case.faces) and len(baseline.faces):
             self._apart = np.flatnonzero(shared & self._lie_apart(tolerance))
             shared[self._apart] = False
         ours = np.count_nonzero(case.picture(case.seen) >= 0)
@@ -29,7 +29,7 @@ class Difference:
         return samples
 
     def _lie_apart(self, tolerance: float | None) -> Array:
-        _, facing, width = np.maximum(self.case.relief, self.baseline.relief).T
+        facing, width = np.maximum(*(m.faces[m.seen] for m in (self.case, self.baseline))).T
         # Along the normal, or two close surfaces that are seen at a slant would count as apart.
-        gap = np.abs(self.case.relief[:, 0] - self.baseline.relief[:, 0]) * facing
+        gap = np.abs(self.case.depth - self.baseline.depth) * facing
         return gap > (tolerance or DEFAULT_TOLERANCE * width)  # type: ignore[no-any-return]

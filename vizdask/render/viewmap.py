@@ -15,6 +15,7 @@ from vizdask.render.fans import Fans
 from vizdask.render.raster import CENTRE, EIGHT_SAMPLES, Rasteriser, Scene, locate
 
 _ARRAYS = ("rims", "hubs", "seen", "weights", "gain", "edges")
+_RELIEF = ("depth", "faces")
 _BODY_GAIN = 0.74  # a body is white, dimmed to grey
 # Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
 _DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
@@ -30,7 +31,8 @@ class ViewMap:
     gain: Array  # each sample's lighting, negative on a body; empty if nothing is lit
     edges: Array  # the pixels that have further samples, rising
     edge_samples: int
-    relief: Array  # (samples, 3): depth, how squarely the face is seen, and its width; or empty
+    depth: Array  # of each sample; like `faces`, empty unless surfaces are to be subtracted
+    faces: Array  # (triangles, 2): how squarely each is seen, and its face's width
 
     @property
     def pixel_count(self) -> int:
@@ -55,19 +57,19 @@ class ViewMap:
         def widened(array: Array) -> Array:
             return np.concatenate([array[: self.pixel_count], array[extra.ravel()]])
 
-        arrays = (self.seen, self.weights, self.gain, self.relief)
-        seen, weights, gain, relief = (widened(a) if len(a) else a for a in arrays)
-        return replace(self, seen=seen, weights=weights, gain=gain, relief=relief, edges=edges)
+        arrays = (self.seen, self.weights, self.gain, self.depth)
+        seen, weights, gain, depth = (widened(a) if len(a) else a for a in arrays)
+        return replace(self, seen=seen, weights=weights, gain=gain, depth=depth, edges=edges)
 
     def save(self, file: ArrayWriter) -> None:
         file.meta.update(lens=self.lens.to_json(), edge_samples=self.edge_samples)
-        for name in (*_ARRAYS, "relief"):
+        for name in (*_ARRAYS, *_RELIEF):
             file.add(name, getattr(self, name))
 
     @classmethod
     def load(cls, file: ArrayFile, with_relief: bool) -> "ViewMap":
         arrays = {name: file[name] for name in _ARRAYS}
-        arrays["relief"] = file["relief"] if with_relief else np.empty((0, 3), np.float32)
+        arrays |= {name: file[name] if with_relief else np.empty(0) for name in _RELIEF}
         lens = Lens.from_json(file.meta["lens"])
         return cls(lens, edge_samples=file.meta["edge_samples"], **arrays)
 
@@ -102,21 +104,15 @@ def compile_view(
         weights, depth = locate(scene, pixels, offsets, seen)
         return seen.ravel(), weights, _light(seen.ravel(), weights, len(fans.hubs), normals), depth
 
-    width, height, left, top, right, bottom = lens.viewport
-    centres = look(np.arange(width * height, dtype=np.int32), CENTRE)
-    seen_image = centres[0].reshape(height, width)
-    on_edge = _find_edges(seen_image, centres[3], centres[2], lens.pixel_size, lens.perspective)
-    outside = np.ones((height, width), bool)
-    outside[top:bottom, left:right] = False
-    seen_image[outside], on_edge[outside] = -1, False
-    edges = np.flatnonzero(on_edge).astype(np.int32)
+    width, height = lens.viewport[:2]
+    centres = list(look(np.arange(width * height, dtype=np.int32), CENTRE))
+    edges = _edges(centres[0].reshape(height, width), centres[3], centres[2], lens)
     extras = look(edges, style.edge_offsets)
-    seen, weights, gain = (np.concatenate([centres[i], extras[i]]) for i in range(3))
+    if not style.with_relief:
+        centres[3], extras = np.empty(0, np.float32), (*extras[:3], np.empty(0, np.float32))
+    # One at a time, each freeing its part: these are the largest arrays of the whole task.
+    seen, weights, gain, depth = (np.concatenate([centres.pop(0), extra]) for extra in extras)
     seen[seen >= len(fans.hubs)] = -1  # a body has no values
-    relief = np.empty((0, 3), np.float32)
-    if style.with_relief:
-        depth = np.concatenate([centres[3], extras[3]])
-        relief = np.column_stack([depth, np.pad(_faces(fans, lens), ((0, 1), (0, 0)))[seen]])
 
     # A hub's value is the mean of all its polygon's corners, so polygons are kept whole.
     visible = np.zeros(len(fans.hubs) + 1, bool)
@@ -127,9 +123,18 @@ def compile_view(
     part, corners, polygons = fans.restricted(kept)
     seen = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))[seen]
     rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
-    count = len(style.edge_offsets)
-    view_map = ViewMap(lens, rims, part.hubs, seen, weights, gain, edges, count, relief)
+    count, faces = len(style.edge_offsets), _faces(part, lens) if style.with_relief else np.empty(0)
+    view_map = ViewMap(lens, rims, part.hubs, seen, weights, gain, edges, count, depth, faces)
     return view_map, corners if style.smooth else polygons
+
+
+def _edges(seen: Array, depth: Array, gain: Array, lens: Lens) -> Array:
+    """The pixels on edges. It also clears `seen` outside the viewport."""
+    _, _, left, top, right, bottom = lens.viewport
+    on_edge = _find_edges(seen, depth, gain, lens.pixel_size, lens.perspective)
+    for band in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
+        seen[band], on_edge[band] = -1, False
+    return np.flatnonzero(on_edge).astype(np.int32)
 
 
 def in_sight(fans: Fans, lens: Lens) -> Array:

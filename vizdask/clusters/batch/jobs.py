@@ -1,8 +1,11 @@
 """A run's jobs on a batch system: a dask-jobqueue cluster for each pool, all on one scheduler."""
 
 import asyncio
+import math
 import os
+import time
 import warnings
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -14,12 +17,32 @@ from vizdask.clusters.batch.jobqueue import dask_jobqueue
 from vizdask.clusters.batch.script import job_class, job_options
 from vizdask.clusters.undertaker import undertaker
 
+_DEADLINE_SLACK_S = 10  # a deadline is known only to about the time between two polls
+
+
+class Deadlines:
+    """Some systems drop a job without a word. One that goes when its time is up ran out of it."""
+
+    def __init__(self) -> None:
+        self._ends: dict[str, float] = {}
+
+    def explain(self, queue: Mapping[str, JobStatus], now: float) -> dict[str, JobStatus]:
+        for job_id, status in queue.items():
+            if status.state == "running" and status.seconds_left is not None:
+                # The time used may be reported late, so the earliest estimate is the best.
+                end = now + status.seconds_left
+                self._ends[job_id] = min(end, self._ends.get(job_id, math.inf))
+        gone = {job_id: self._ends.pop(job_id) for job_id in self._ends.keys() - queue.keys()}
+        expired = [job_id for job_id, end in gone.items() if now > end - _DEADLINE_SLACK_S]
+        return {**queue, **dict.fromkeys(expired, JobStatus("timeout", "its walltime is over"))}
+
 
 class BatchJobs:
     def __init__(self, kind: str, scheduler: Scheduler, wiring: Wiring) -> None:
         self._system, self._scheduler, self._wiring = system_named(kind), scheduler, wiring
         self._clusters: dict[str, Any] = {}
         self._jobs: dict[str, tuple[Any, str]] = {}  # by name: its cluster and its id
+        self._deadlines = Deadlines()
         self._entry = ledger.entry_of(wiring.folder, wiring.run_name, kind)
         self._entry.parent.mkdir(exist_ok=True)
         self._entry.touch()
@@ -60,7 +83,7 @@ class BatchJobs:
         ]
         if strays:
             await asyncio.to_thread(self._system.cancel, strays)
-        return dict(queue)
+        return self._deadlines.explain(queue, time.monotonic())
 
     async def close(self) -> None:
         with self._stack:

@@ -1,11 +1,16 @@
 """What differs from one batch system to the next."""
 
+import os
+import pwd
+import re
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from vizdask.clusters.backend import JobOrder, JobStatus, Wiring
+from vizdask.clusters.batch.programs import run_program
 from vizdask.hardware.partition import SiteFacts
 from vizdask.hardware.profiles import ProfileFile
 
@@ -21,13 +26,14 @@ class BatchSystem(ABC):
     # Shell words that give, inside a job, its id as `submit` returned it, and its node's name.
     job_id: ClassVar[str]
     node_name: ClassVar[str] = '"$(hostname)"'
+    distorting: ClassVar[str] = ""  # a pattern for the inherited variables to leave out
 
     @abstractmethod
     def options(self, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
         """For its dask-jobqueue class, beyond the shared ones. The log is `wiring.job_log(id)`."""
 
     def prologue(self, order: JobOrder) -> list[str]:
-        """Lines that make CUDA_VISIBLE_DEVICES list the job's GPUs, if the system does not."""
+        """Lines that set what the system does not, such as CUDA_VISIBLE_DEVICES."""
         return []
 
     @abstractmethod
@@ -47,7 +53,21 @@ class BatchSystem(ABC):
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """For its client programs: without what would distort a job or a reply."""
-        return dict(inherited)
+        dropped = re.compile(f"CUDA_VISIBLE_DEVICES|{self.distorting}")
+        return {name: value for name, value in inherited.items() if not dropped.fullmatch(name)}
+
+    def call(self, *command: str, text: str = "", cwd: Path | None = None) -> str:
+        return run_program(command, self.environment(os.environ), text=text, cwd=cwd)
+
+    def then_own_log(self, directives: Sequence[str], wiring: Wiring) -> list[str]:
+        """The directives, and after the last a line that opens the job's log.
+
+        Left to the system, a log may arrive only once the job has ended, and a `$` or `:` in its
+        path is not text. The line must come before the profile's `setup`, which may fail.
+        """
+        start, _, end = str(wiring.job_log("*")).rpartition("*")
+        redirection = f"exec >> {shlex.quote(start)}{self.job_id}{end} 2>&1"
+        return [*directives[:-1], f"{directives[-1]}\n{redirection}"]
 
     def held_times(self, run_name: str, ids: Sequence[str]) -> Held:
         """Of ended jobs, by the system's own clock. It does not raise."""
@@ -56,3 +76,19 @@ class BatchSystem(ABC):
     def ask(self, source: ProfileFile) -> SiteFacts | None:
         """What it says of a partition's nodes. None if it does not, or cannot."""
         return None
+
+
+def forgiving(shell_line: str, harmless: str) -> list[str]:
+    """A command that also succeeds if it fails with only lines that fit the pattern `harmless`."""
+    others = f'echo "$said" | grep -Eiv {shlex.quote(harmless)} >&2'
+    return ["/bin/sh", "-c", f"said=$({{ {shell_line}; }} 2>&1) || ! {others}"]
+
+
+def submitters_path(order: JobOrder, variable: str) -> list[str]:
+    """For systems that start every job in a login shell, which may reset PATH."""
+    return [] if order.pool.partition.profile.setup else [f'export PATH="${{{variable}:-$PATH}}"']
+
+
+def user_name() -> str:
+    """As the batch system sees it, whatever $USER says."""
+    return pwd.getpwuid(os.getuid()).pw_name

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import os
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -20,6 +21,10 @@ class _Step:
     node: str
     process: subprocess.Popen[bytes]
     ends_at: float
+
+    def stop(self) -> None:
+        """srun passes this signal on. For SIGTERM it sends SIGKILL, leaving no time to tidy."""
+        self.process.send_signal(signal.SIGUSR1)
 
 
 class Steps:
@@ -65,7 +70,7 @@ class Steps:
     async def release(self, name: str) -> None:
         for step in self._steps.values():
             if step.name == name:
-                step.process.terminate()
+                step.stop()
 
     async def poll(self) -> dict[str, JobStatus]:
         return {
@@ -77,9 +82,9 @@ class Steps:
 
     async def close(self) -> None:
         for step in self._steps.values():
-            step.process.terminate()
+            step.stop()
         for step in self._steps.values():
             try:
                 await asyncio.to_thread(step.process.wait, _EXIT_PATIENCE_S)
             except subprocess.TimeoutExpired:
-                step.process.kill()
+                step.process.terminate()

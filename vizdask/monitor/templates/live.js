@@ -120,7 +120,7 @@ function drawWorker(worker, node) {
   const part = (worker.memory_bytes ?? 0) / worker.share_bytes;
   const task = worker.task ?? (worker.is_connected ? "idle" : "starting");
   const box = make("div", `worker ${worker.stage} ${worker.task ? "" : "idle"} ${part > 0.9 ? "full" : ""}`,
-    make("div", "clip", task),
+    make("div", "clip", task.split("/").reverse().join(" · ")),
     make("div", "clip faint", memory(worker.memory_bytes)),
     make("div", "clip faint", worker.gpu == null ? (worker.memory_bytes == null ? ABSENT : "no GPU") : `GPU ${worker.gpu}`), bar(part));
   box.style.width = `${Math.floor(1e4 * worker.share_bytes / node.usable_bytes) / 100}%`;

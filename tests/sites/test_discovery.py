@@ -1,0 +1,142 @@
+"""Partitions that have no profile, and allocations."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.campaigns import (
+    EXAMPLES,
+    VARIANT,
+    VIZDASK,
+    events,
+    most_at_once,
+    movie_frames,
+    probe_log,
+    several,
+    succeed,
+    vizdask,
+    write_probes,
+)
+from vizdask.clusters.slurm.allocation import granted
+from vizdask.clusters.slurm.site import site_facts
+from vizdask.errors import InputError
+from vizdask.hardware.barricade import Node
+from vizdask.hardware.partition import resolve
+from vizdask.hardware.profiles import unwritten_profile
+from vizdask.units import GB
+
+DRAWN = {
+    "case": VARIANT,
+    "formats": "mp4",
+    "variables": {"p": {}},
+    "views": {"mid": {"slice": {"z": 1}, "variables": "p"}},
+}
+
+
+def test_discovery_writes_the_shapes_that_slurm_has(slurm, tmp_path):
+    (tmp_path / "p").mkdir()
+    (tmp_path / "p/cpu.yaml").write_text("max_nodes: 1\n")
+    assert "Kept" in succeed("discover", "--output", tmp_path / "p")
+    written = {path.stem: yaml.safe_load(path.read_text()) for path in (tmp_path / "p").iterdir()}
+    shapes = {name: list(profile.get("node", {}).values()) for name, profile in written.items()}
+    assert shapes["od_b6000"] == [96, 2, "768000MB", 2]
+    assert shapes["unlike"] == [8, 2, "32000MB", 0]  # the small node has the least per CPU too
+    assert shapes["capped"] == [24, 1, "48000MB", 1]
+    assert (shapes["cpu"], written["capped"]["walltime"]) == ([], "01:30:00")
+
+    write_probes(tmp_path, {"b": {}}, stages={"base": {"memory": "10GB"}})
+    for name in ("unlike", "capped"):
+        plans = [
+            json.loads(succeed("plan", tmp_path, "--partition", name, "--json", *profiles))
+            for profiles in ([], ["--profiles", tmp_path / "p"])
+        ]
+        assert plans[0]["pools"][0]["job_script"] == plans[1]["pools"][0]["job_script"]
+    assert "its nodes differ (1 with" in succeed("plan", tmp_path, "--partition", "unlike")
+    refused = vizdask("plan", tmp_path, "--partition", "caped")
+    assert (refused.returncode, "Did you mean 'capped'?" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("slurm", ["CR_Core_Memory"], indirect=True)
+def test_a_campaign_runs_on_a_partition_without_a_profile(slurm, tmp_path):
+    write_probes(tmp_path, several("b", 2), **DRAWN)
+    old = os.umask(0o077)
+    try:
+        succeed("run", tmp_path, "--partition=capped", "--interface=lo", "--max-nodes=1")
+    finally:
+        os.umask(old)
+    assert len(movie_frames(tmp_path / "out/mid/p.mp4")) == 12
+    # Past MaxMemPerCPU, Slurm would have raised the CPUs.
+    (job,) = events(tmp_path, "job_submitted")
+    assert f" NumCPUs={job['cpus']} " in slurm("scontrol", "show", "job", job["id"])
+    assert not [path for path in (tmp_path / "out").rglob("*") if path.stat().st_mode & 0o077]
+    assert not Path(probe_log(tmp_path)[0]["VIZDASK_SCRATCH"]).exists()
+
+
+def submit(slurm, folder, *words, **environment):
+    """As from a login node with vizdask on its PATH."""
+    environment |= {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    command = ["sbatch", "--wait", *map(str, words)]
+    done = subprocess.run(command, cwd=folder, env=os.environ | environment, timeout=240)
+    log = "".join(path.read_text() for path in folder.glob("*.log"))
+    assert (done.returncode, slurm.jobs("-tR,PD")) == (0, []), log
+    return log
+
+
+@pytest.mark.parametrize("slurm", ["CR_Core", "CR_Core_Memory"], indirect=True)
+def test_the_one_script_fills_the_two_nodes_that_it_is_given(slurm, tmp_path):
+    write_probes(tmp_path, several("b", 7, together=6), {"h": {}})
+    job = ("-pod_b6000", "--gres=gpu:2", "--nodes=2", EXAMPLES / "submit.sbatch")
+    log = submit(slurm, tmp_path, *job, tmp_path, "--interface=lo", SBATCH_PARTITION="od_h200")
+    assert "on 2 nodes with 96 CPUs" in log
+    probes = probe_log(tmp_path)
+    assert len({probe["SLURM_JOB_ID"] for probe in probes}) == 1
+    for node in ("b6000-1", "b6000-2"):
+        here = [probe for probe in probes if probe["SLURMD_NODENAME"] == node]
+        assert most_at_once(here, lambda p: 48 if p["variable"] == "h" else 32) == 96
+        seats = {(p["VIZDASK_WORKER_INDEX"], p["CUDA_VISIBLE_DEVICES"]) for p in here}
+        assert seats == {("0", "0"), ("1", "1"), ("2", "0")}
+    assert not any(Path(probe["VIZDASK_SCRATCH"]).exists() for probe in probes)
+
+
+@pytest.mark.parametrize("slurm", ["CR_Core_Memory"], indirect=True)
+def test_a_driver_in_a_small_job_passes_none_of_it_on(slurm, tmp_path):
+    write_probes(tmp_path, several("b", 3, together=3))
+    command = " ".join([*VIZDASK, "run", str(tmp_path), "--partition=od_b6000", "--interface=lo"])
+    small = ("-pod_a100", "--mem-per-cpu=100M", "-c2", "--gres=gpu:1", "--time=9", "-odriver.log")
+    submit(slurm, tmp_path, *small, f"--wrap=SBATCH_TIMELIMIT=1 SLURM_HINT=nomultithread {command}")
+    (job,) = events(tmp_path, "job_submitted")
+    shown = slurm("scontrol", "show", "job", job["id"]).split()
+    assert {"NumCPUs=96", "Partition=od_b6000"} <= set(shown)
+    assert {"TimeLimit=04:00:00", "TimeLimit=00:30:00"} & set(shown)  # backfill may take the least
+    assert sorted(probe["CUDA_VISIBLE_DEVICES"] for probe in probe_log(tmp_path)) == ["0", "0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("cpus", "environment", "expected"),
+    [
+        (96, {"SLURM_MEM_PER_NODE": "0", "SLURM_GPUS_ON_NODE": "2"}, (48, 720, 2)),
+        (24, {"SLURM_JOB_GPUS": "1"}, (12, 180, 1)),
+        (24, {"SLURM_MEM_PER_NODE": "51200"}, (12, 49.5, 0)),
+        (8, {"SLURM_MEM_PER_CPU": "1024"}, (4, 7.5, 0)),
+    ],
+)
+def test_part_of_a_node_has_its_part_of_the_memory(cpus, environment, expected):
+    node = granted(Node(48, 2, 720 * GB, 2), cpus, environment)
+    assert (node.cores, node.usable_bytes / GB, node.gpus) == expected
+
+
+def test_what_slurm_does_not_know_or_promise_is_not_assumed():
+    partition = {"PartitionName": "x", "OverSubscribe": "FORCE:4", "MaxMemPerNode": "UNLIMITED"}
+    nodes = [{"NodeName": "n", "CPUTot": "8", "RealMemory": "64000", "State": "IDLE"}]
+    nodes.append({"NodeName": "later", "CPUTot": "1", "RealMemory": "1", "State": "FUTURE"})
+    site = site_facts(partition, nodes, {"MaxMemPerCPU": "1024", "SelectTypeParameters": "CR_CORE"})
+    found = resolve(unwritten_profile("x"), site)
+    assert found.node.usable_bytes == pytest.approx(0.95 * 8 * GB)
+    assert "cores are no barricade" in found.notes[-1]
+    with pytest.raises(InputError, match="does not know its nodes' memory"):
+        resolve(unwritten_profile("x"), site_facts(partition, [nodes[0] | {"RealMemory": "1"}], {}))

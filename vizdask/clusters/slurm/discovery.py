@@ -1,0 +1,64 @@
+"""`vizdask discover`: a profile for each partition, as Slurm describes it."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from vizdask.clusters.backend import BatchError
+from vizdask.clusters.slurm.site import ask_slurm, read_partitions
+from vizdask.errors import InputError, Place
+from vizdask.files import published
+from vizdask.hardware.partition import Partition, describe_node, resolve, safe_shape
+from vizdask.hardware.profiles import unwritten_profile
+from vizdask.units import MB, format_clock
+
+
+def discover(folder: Path, force: bool) -> Iterator[str]:
+    """Gives a line for each partition."""
+    try:
+        names = list(read_partitions())
+    except BatchError as error:
+        raise InputError(f"Slurm does not answer: {error}. Run this on a login node.") from None
+    for name in names:
+        try:
+            source = unwritten_profile(name)
+            if not (site := ask_slurm(source)):
+                raise source.place().error("Slurm does not answer about its nodes.")
+            partition = resolve(source, site)
+        except InputError as error:
+            yield f"Left out: {error}"
+            continue
+        path = folder / f"{name}.yaml"
+        if path.exists() and not force:
+            yield f"Kept {path}, which exists. --force replaces it."
+            continue
+        try:
+            with published(path) as temporary:
+                temporary.write_text(_profile(partition), encoding="utf-8")
+        except OSError as error:
+            raise Place(path).error(f"cannot be written: {error.strerror}.") from None
+        yield f"Wrote {path}: {describe_node(partition.node)}"
+
+
+def _profile(partition: Partition) -> str:
+    assert partition.site
+    node = safe_shape(
+        partition.site.nodes, None, partition.profile.model_copy(update={"reserve": "0"})
+    )
+    notes = [note.partition(": ")[2] for note in partition.notes[1:]]
+    lines = [
+        *(f"# {line}" for note in notes for line in textwrap.wrap(note[0].upper() + note[1:], 96)),
+        "# Slurm's figures cap these at each run. Without 'node', larger nodes are followed too.",
+        f"node: {{cpus: {node.cpus}, threads_per_core: {node.threads_per_core}, "
+        f"memory: {node.usable_bytes // MB}MB, gpus: {node.gpus}}}",
+        f'walltime: "{format_clock(partition.walltime_s)}"',
+        f"max_nodes: {min(len(partition.site.nodes), partition.profile.max_nodes)}"
+        f"    # of {len(partition.site.nodes)}",
+        "stages:",
+        "  base:  {memory: auto}",
+        "  heavy: {memory: auto}",
+        "# account: my-project",
+        "# setup: [module load python]",
+        "# interface: ib0",
+    ]
+    return "\n".join(lines) + "\n"

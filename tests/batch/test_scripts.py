@@ -144,3 +144,11 @@ def test_without_rsmap_the_variable_is_not_read(script):
 def test_only_the_variables_that_name_the_site_are_inherited(scheduler, kept, dropped):
     inherited = dict.fromkeys(f"{kept} {dropped} CUDA_VISIBLE_DEVICES".split(), "1")
     assert list(system_named(scheduler).environment(inherited)) == kept.split()
+
+
+@pytest.mark.parametrize("scheduler", ["slurm", "sge", "pbs", "lsf"])
+@pytest.mark.filterwarnings("ignore:header_skip has been renamed")
+def test_no_directive_is_dropped_by_the_old_header_skip(scheduler, script):
+    expected = directives(script(scheduler))
+    with dask.config.set({f"jobqueue.{scheduler}.header-skip": ["-"]}):
+        assert directives(script(scheduler)) == expected

@@ -180,3 +180,29 @@ def test_an_index_that_lists_itself_is_refused(tmp_path):
     body = f"<VTKFile><vtkMultiBlockDataSet>{entry * 2}</vtkMultiBlockDataSet></VTKFile>"
     with pytest.raises(DamagedFileError, match="lists itself"):
         open_case(formats.text(tmp_path / "loop.vtm", body))
+
+
+@pytest.mark.parametrize(("starts", "stops"), [(1, 11), (4, 7), (11, 1)])
+def test_fields_may_start_and_stop_within_a_series(starts, stops, tmp_path):
+    for number in range(12):
+        data = grid(number)
+        for name in ["mean"] * (number >= starts) + ["early"] * (number < stops):
+            formats.add(data.GetCellData(), name, np.ones(data.GetNumberOfCells()))
+        save(data, tmp_path / f"flow_{number}.vtu")
+    case = open_case(tmp_path / "flow_*.vtu")
+    having = {f: [f in case.fields(s) for s in case.steps()] for f in ("mean", "early")}
+    assert having["mean"] == [number >= starts for number in range(12)]
+    assert having["early"] == [number < stops for number in range(12)]
+
+
+@pytest.mark.parametrize("edited", range(3))
+def test_a_change_to_any_of_a_few_pieces_is_noticed(edited, tmp_path):
+    for part in range(3):
+        save(grid(shift=(4 * part, 0, 0)), tmp_path / f"{part}.vtu")
+    listed = "".join(f'<DataSet timestep="0" part="{n}" file="{n}.vtu"/>' for n in range(3))
+    index = tmp_path / "a.pvd"
+    index.write_text(f'<VTKFile type="Collection"><Collection>{listed}</Collection></VTKFile>')
+    case = open_case(index)
+    before = case.field_stamp("p", case.steps()[0])
+    os.utime(tmp_path / f"{edited}.vtu", (1, 1))
+    assert case.field_stamp("p", case.steps()[0]) != before

@@ -83,6 +83,21 @@ def test_the_gallery_works_from_a_copy_on_disk(page, tmp_path):
     assert page.evaluate("window.hit") is None
 
 
+def test_a_poster_is_never_from_a_movie_that_is_out_of_date(tmp_path):
+    case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, "12")
+    keys = {"case": case, "views": {"v": {"slice": {"z": 0.5}}}}
+    posters = {}
+    for output, formats in (("out", ["png", "mp4"]), ("out", "png"), ("fresh", "png")):
+        variables = {"p": {"expr": "p" if "mp4" in formats else "-p"}}
+        campaign = write_campaign(
+            tmp_path, variables=variables, formats=formats, output=output, **keys
+        )
+        succeed("run", campaign)
+        page = (tmp_path / output / "index.html").read_text()
+        posters[output] = re.findall(r"jpeg;base64,[^\"']+", page)
+    assert posters["out"] == posters["fresh"] != []
+
+
 def test_files_of_a_dropped_format_are_named_once_they_are_out_of_date(tmp_path):
     case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, "12")
     keys = {"case": case, "views": {"v": {"slice": {"z": 0.5}}}}
@@ -153,6 +168,8 @@ def test_a_killed_run_has_a_status_and_a_report_with_sacct_s_times(
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
     assert succeed("report", tmp_path) == f"Wrote {tmp_path}/out/index.html\n"
     assert record_of(tmp_path)["bill"]["core_hours"]["held"] == 12
+    endings = {a["name"]: a["ending"] for a in record_of(tmp_path)["attempts"]}
+    assert endings == {"probe/a": "done", "probe/b": "unfinished"}
     assert "Unfinished" in (tmp_path / "out/index.html").read_text()
 
 

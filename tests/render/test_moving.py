@@ -85,3 +85,10 @@ def test_a_damaged_mesh_costs_only_its_step(view, tmp_path):
     with pytest.raises(InputError, match="2/polyMesh/points"):
         render(tmp_path, case=case, variables="f", views={"v": VIEWS[view]}, formats="png")
     assert sorted(path.stem for path in (tmp_path / "out/v/f").iterdir()) == ["000000", "000002"]
+
+
+def test_a_sweep_may_cross_what_only_its_own_steps_mesh_reaches(tmp_path):
+    case = write_changing(tmp_path / "case", [slab(0.5), slab(1)])
+    views = {"v": {"sweep": {"x": [0.25, 0.8125], "frames": 2}}}
+    render(tmp_path, case=case, variables="f", views=views)
+    assert np.nanmean(values(tmp_path, "v/f", 1)) == pytest.approx(0.8125 + 1 + 2, abs=1e-3)

@@ -205,6 +205,7 @@ class Fleet(SchedulerPlugin):
                 self._poll_soon()
             else:
                 self._forget(job, "released")
+                self.on_job_lost(job)  # it may have run out of time before it was released
         elif status.state == "pending":
             if status.words != before.words:
                 self._events.emit("job_pending", job=job.name, reason=status.words)

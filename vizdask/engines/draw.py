@@ -47,6 +47,11 @@ def draw(work: Draw, context: Context) -> None:
         coverages = [i.coverage for i in artist.impressions.values() if i.coverage is not None]
         if coverages:
             context.facts["coverage"] = min(coverages)
+        if (
+            problems and not artist.impressions
+        ):  # no range was used, and none may have been measured
+            for fact in RANGE_FACTS:
+                context.facts.pop(fact, None)
         if problems:  # the sound frames stay, but a movie must not have a gap
             raise InputError("\n".join(dict.fromkeys(problems)))
     if add_to_video:

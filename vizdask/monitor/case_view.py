@@ -1,5 +1,6 @@
 """What a result holds, for the terminal."""
 
+import math
 import textwrap
 from typing import Any
 
@@ -36,7 +37,9 @@ def _facts(case: dict[str, Any]) -> dict[str, str]:
     facts, steps, parts = {"Cells": f"{case['cells']:,}"}, case["steps"], case["parts"]
     if bounds := case["bounds"]:
         noise = 1e-9 * max(map(abs, bounds))
-        ends = [f"{value if abs(value) > noise else 0:.6g}" for value in bounds]
+        size = max(high - low for low, high in zip(bounds[::2], bounds[1::2], strict=True))
+        digits = 6 + max(int(math.log10(max(map(abs, bounds)) / size)), 0) if size > 0 else 6
+        ends = [f"{value if abs(value) > noise else 0:.{digits}g}" for value in bounds]
         spans = zip("xyz", ends[::2], ends[1::2], strict=True)
         facts["Bounds"] = ", ".join(f"{axis} {low} to {high}" for axis, low, high in spans)
     facts["Steps"] = f"{len(steps):,}, from {steps[0]} to {steps[-1]}" if steps else "none"

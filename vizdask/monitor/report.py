@@ -55,7 +55,7 @@ def _card(output: OutputFolder, render: Event, record: dict[str, Any]) -> dict[s
     name, movie = f"{view}/{variable}", output.movie(view, variable)
     has_movie = movie.exists() and "mp4" in render.get("formats", ["mp4"])
     frames = frame_files(output, view, variable) if render["frames"] else []
-    picture = poster(output, view, variable) if has_movie or frames else None
+    picture = poster(output, view, variable, has_movie) if has_movie or frames else None
     others = [] if picture else sorted(output.frames(view, variable).glob("*"))
     failures = [failure["why"] for failure in record["failures"] if name in failure["outputs"]]
     return {

@@ -20,7 +20,8 @@ def contact_sheet(
     columns = min(math.ceil(math.sqrt(len(frames) * size[1] / size[0] * 1.5)), _MOST_COLUMNS)
     width, height = size[0] + _GAP, size[1] + _CAPTION + _GAP
     rows = math.ceil(len(frames) / columns)
-    sheet = Image.new("RGB", (columns * width + _GAP, rows * height + _HEADING), _PAPER)
+    across = max(columns * width, math.ceil(font(13).getlength(heading)) + _GAP) + _GAP
+    sheet = Image.new("RGB", (across, rows * height + _HEADING), _PAPER)
     draw = ImageDraw.Draw(sheet)
     draw.text((_GAP, _HEADING / 2), heading, FAINT_INK, font(13), "lm")
     for index, (name, path) in enumerate(frames):

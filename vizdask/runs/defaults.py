@@ -5,20 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vizdask.campaign.load import DEFAULT_NAME, CampaignFile, load_campaign
 from vizdask.campaign.schema import Campaign
 from vizdask.campaign.variable import Variable
 from vizdask.campaign.view import View
 from vizdask.cases import is_case
 from vizdask.cases.model import Outline
+from vizdask.cases.planes import flatness
 from vizdask.errors import InputError, Place
 from vizdask.runs.inputs import Inputs
 from vizdask.schema import file_name_for
 from vizdask.yamlfile import Document
-
-_FLAT = 1e-6  # of the largest coordinate
 
 
 def find_campaign(path: Path) -> CampaignFile:
@@ -77,7 +74,7 @@ def default_view(inputs: Inputs) -> tuple[str, dict[str, Any]]:
             "view such as 'views: {mid: {slice: {z: 0}}}'."
         )
     axis = _thinnest(outline)
-    if outline.is_solid or _extents(outline)[axis] <= _FLAT * np.abs(outline.bounds).max():
+    if outline.is_solid or _extents(outline)[axis] <= flatness(outline.bounds):
         low, high = outline.bounds[:, axis]
         return "mid", {"slice": {"xyz"[axis]: _middle(low, high, outline.is_solid)}}
     return "surface", {"surface": "*"}

@@ -30,6 +30,7 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
     record |= {"findings": {}, "gpu_energy": {}}
     jobs: dict[str, dict[str, Any]] = {}
     done = Counter[str]()
+    under_way: dict[str, dict[str, Any]] = {}
     for event in events:
         kind, time = event["event"], event["time"]
         facts = {key: value for key, value in event.items() if key not in ("event", "time")}
@@ -49,7 +50,10 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
             jobs.setdefault(event["job"], {}).update(facts, **{_JOB_TIMES[kind]: time})
         elif kind == "job_placed":
             jobs[event["job"]].update(facts)
+        elif kind == "task_started":
+            under_way[event["task"]] = event
         elif kind == "attempt_ended":
+            under_way.pop(event["task"], None)
             _note_energy(record, event["job"], facts.pop("gpu_readings", {}))
             _note_attempt(record, facts | {"ended": time}, jobs[event["job"]]["stage"])
         elif kind == "pulse":
@@ -64,6 +68,10 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
         elif kind == "warning":
             record["warnings"].append(event["message"])
             record["findings"].update(event.get("finding", {}))
+    record["attempts"] += [
+        _cut_off(start, jobs[start["job"]].get("ended", record["last_seen"]))
+        for start in under_way.values()
+    ]
     tasks = {f"{r['view']}/{r['variable']}": r.get("tasks", 0) for r in record["plan"]["renders"]}
     record["unfinished"] = [name for name, count in tasks.items() if done[name] < count]
     record.update(jobs=[job for job in jobs.values() if "id" in job])
@@ -78,6 +86,13 @@ def _note_attempt(record: dict[str, Any], attempt: dict[str, Any], stage: str) -
     if "coverage" in attempt:
         least = min(attempt["coverage"], record["coverage"].get(attempt["name"], 1.0))
         record["coverage"][attempt["name"]] = round(least, 4)
+
+
+def _cut_off(start: Event, ended: float) -> dict[str, Any]:
+    """An attempt that the run's end overtook. Its worker was busy, not idle."""
+    facts = {key: value for key, value in start.items() if key not in ("event", "time")}
+    seconds = round(max(ended - start["time"], 0), 3)
+    return facts | {"ending": "unfinished", "ended": ended, "seconds": seconds, "peak_bytes": None}
 
 
 def _note_energy(record: dict[str, Any], job: str, gpu: dict[str, Any]) -> None:

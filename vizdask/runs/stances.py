@@ -41,7 +41,8 @@ class Stances:
             source, case = self.source, catalogue.case
             view, leader = source.campaign.views[name], next(iter(known.values()), None)
             patches, body = (views.patch_names(source, name, k, case) for k in ("surface", "body"))
-            views.check_plane(source, name, case)
+            if not (view.sweep and catalogue.may_move(catalogue.steps[-1:])):  # it has its own time
+                views.check_plane(source, name, case)
             body = tuple(patch for patch in body if patch not in patches)
             subject = Subject(case, view, source.place("views", name), patches, body, viewport)
             shape = view.model_dump(exclude=_NOT_GEOMETRY, exclude_defaults=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from vizdask.cases.vtk.loading import Block, held
 from vizdask.cases.vtk.source import Fields, Source, damaged
 from vizdask.errors import InputError, Place, suggest
 from vizdask.files import fingerprint, stamp
+
+_MOST_FILES_WATCHED = 32  # of one step
+_File = TypeVar("_File")
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,8 @@ class VtkCase:
     moments: dict[Step, Moment] = field(repr=False)
     is_static: bool
     step: Step
-    # Of the first and last sound steps. They stand for those between, which planning never opens.
+    # Of the first and last sound steps, and of those where fields come or go. Each stands for the
+    # steps before it, which planning never opens.
     known: dict[Step, Inventory] = field(default_factory=dict, repr=False)
 
     def steps(self) -> list[Step]:
@@ -136,7 +141,8 @@ class VtkCase:
         return _inventory(self.sources(step), in_full, repr(self._stamps(step, None)))
 
     def _likely(self, step: Step) -> Inventory:
-        return self.known.get(step) or next(reversed(self.known.values()))
+        later = (inventory for known, inventory in self.known.items() if known.time >= step.time)
+        return next(later, None) or next(reversed(self.known.values()))
 
     @property
     def _blocks_per_file(self) -> int:
@@ -179,15 +185,19 @@ class VtkCase:
             return values[rows].astype(np.float32)
 
     def _stamps(self, step: Step, fields: Fields) -> object:
-        """The first and last file stand for all: asking after millions of files takes hours."""
+        """Of many files, the first and last stand for all: asking after millions takes hours."""
         moment, folder = self.moments[step], self.path.parent
-        listed = [folder / file for _, file in (moment.entries[0], moment.entries[-1])]
+        listed = [folder / file for _, file in _watched(moment.entries)]
         try:
             ends = _ends(folder, moment, self.chosen, stamp(listed[0]))
             listed += [file for end in ends for file in format_of(end.path).files(end, fields)]
         except InputError:
             pass  # it fails the tasks that need this step, and no others
         return [(os.path.relpath(file, folder), stamp(file)) for file in dict.fromkeys(listed)]
+
+
+def _watched(files: tuple[_File, ...]) -> tuple[_File, ...]:
+    return files if len(files) <= _MOST_FILES_WATCHED else (files[0], files[-1])
 
 
 def _groups(name: str) -> tuple[str, ...]:
@@ -210,8 +220,7 @@ def _sources(
 def _ends(
     folder: Path, moment: Moment, parts: tuple[str, ...], version: object
 ) -> tuple[Source, ...]:
-    sources = _sources(folder, moment, parts, version)
-    return sources[:1] + sources[1:][-1:]
+    return _watched(_sources(folder, moment, parts, version))
 
 
 @lru_cache(maxsize=16)

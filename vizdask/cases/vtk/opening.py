@@ -16,6 +16,7 @@ from vizdask.cases.vtk.source import Source, Timeline, is_chosen
 from vizdask.errors import DamagedFileError, InputError, Place, suggest
 
 _STEPS_TRIED = 3  # from each end: a running solver's last step is often incomplete
+_MOST_STEPS_OPENED = 48
 
 
 def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
@@ -44,6 +45,8 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
                 break
     if not known:
         raise errors[steps[-1]]
+    places = sorted(steps.index(step) for step in known)
+    _find_changes(case, known, places[0], places[-1])
     for problem in errors.values():
         remark(str(problem))
     case = replace(case, known=dict(sorted(known.items(), key=lambda item: item[0].time)))
@@ -55,6 +58,21 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
             f"VTK finds no surface or volume cells in this {found.layout} result. {advice}"
         )
     return case
+
+
+def _find_changes(case: VtkCase, known: dict[Step, Inventory], first: int, last: int) -> None:
+    """Adds the steps on either side of where a field starts or stops, such as a mean."""
+    steps, middle = case.steps(), (first + last) // 2
+    if middle == first or known[steps[first]].fields.keys() == known[steps[last]].fields.keys():
+        return
+    if len(known) >= _MOST_STEPS_OPENED:
+        return
+    try:
+        known[steps[middle]] = case.inventory(steps[middle])
+    except DamagedFileError:
+        return  # it fails the frames that need it
+    _find_changes(case, known, first, middle)
+    _find_changes(case, known, middle, last)
 
 
 def _moments(found: Found) -> tuple[dict[Step, Moment], bool]:

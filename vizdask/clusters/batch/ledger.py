@@ -24,9 +24,8 @@ def clear(folder: Path) -> int:
     count = 0
     for entry in (folder / "ledger").glob("vizdask-*"):
         system = system_named(entry.suffix[1:] or "slurm")
-        if jobs := _live_jobs(system, entry.stem):
-            cancel_run(system, entry.stem)
-        count += len(jobs)
+        count += len(_live_jobs(system, entry.stem))
+        cancel_run(system, entry.stem)  # a job that is held in error counts as ended, yet stays
         entry.unlink()
     return count
 

@@ -30,7 +30,8 @@ class Slurm(BatchSystem):
         return {
             "job_cpu": request.cpus,
             "job_mem": f"{request.memory_mib}M",
-            "job_directives_skip": [] if partition.memory_request == "mem" else ["--mem="],
+            # Never empty, or a `header-skip` in the user's Dask settings would apply.
+            "job_directives_skip": ["\0" if partition.memory_request == "mem" else "--mem="],
             "job_extra_directives": _directives(order, wiring),
             "account": partition.profile.account,
         }

@@ -22,7 +22,8 @@ from tests.support.campaigns import (
     vizdask,
     write_probes,
 )
-from vizdask.clusters.slurm.allocation import granted
+from tests.support.minislurm import wait_for
+from vizdask.clusters.slurm.allocation import granted, least_gpus
 from vizdask.clusters.slurm.site import site_facts
 from vizdask.errors import InputError
 from vizdask.hardware.barricade import Node
@@ -57,6 +58,9 @@ def test_discovery_writes_the_shapes_that_slurm_has(slurm, tmp_path):
         ]
         assert plans[0]["pools"][0]["job_script"] == plans[1]["pools"][0]["job_script"]
     assert "its nodes differ (1 with" in succeed("plan", tmp_path, "--partition", "unlike")
+    (tmp_path / "p/unlike.yaml").write_text("directives: '--exclude=cpu-[1-1]'")
+    rest = succeed("plan", tmp_path, "--partition=unlike", "--profiles", tmp_path / "p")
+    assert "its nodes differ" not in rest
     refused = vizdask("plan", tmp_path, "--partition", "caped")
     assert (refused.returncode, "Did you mean 'capped'?" in refused.stderr) == (2, True)
 
@@ -80,10 +84,11 @@ def test_a_campaign_runs_on_a_partition_without_a_profile(slurm, tmp_path):
 def submit(slurm, folder, *words, **environment):
     """As from a login node with vizdask on its PATH."""
     environment |= {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    command = ["sbatch", "--wait", *map(str, words)]
-    done = subprocess.run(command, cwd=folder, env=os.environ | environment, timeout=240)
+    command = ["sbatch", "--parsable", *map(str, words)]
+    job = subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
+    wait_for(lambda: not slurm.jobs("-tR,PD"), 240)  # --wait looks only after 2, 10 and 42 s
     log = "".join(path.read_text() for path in folder.glob("*.log"))
-    assert (done.returncode, slurm.jobs("-tR,PD")) == (0, []), log
+    assert " ExitCode=0:0" in slurm("scontrol", "show", "job", job.strip()), log
     return log
 
 
@@ -116,18 +121,48 @@ def test_a_driver_in_a_small_job_passes_none_of_it_on(slurm, tmp_path):
     assert sorted(probe["CUDA_VISIBLE_DEVICES"] for probe in probe_log(tmp_path)) == ["0", "0", "1"]
 
 
+def test_salloc_on_the_login_node_uses_the_gpus(slurm, tmp_path):
+    write_probes(tmp_path, several("b", 3, together=3))
+    job = ["salloc", "-pod_b6000", "--exclusive", "--gres=gpu:2"]
+    subprocess.run([*job, *VIZDASK, "run", tmp_path, "--interface=lo"], check=True, timeout=120)
+    assert sorted(probe["CUDA_VISIBLE_DEVICES"] for probe in probe_log(tmp_path)) == ["0", "0", "1"]
+
+
 @pytest.mark.parametrize(
-    ("cpus", "environment", "expected"),
+    ("cpus", "asked", "tracks_memory", "expected"),
     [
-        (96, {"SLURM_MEM_PER_NODE": "0", "SLURM_GPUS_ON_NODE": "2"}, (48, 720, 2)),
-        (24, {"SLURM_JOB_GPUS": "1"}, (12, 180, 1)),
-        (24, {"SLURM_MEM_PER_NODE": "51200"}, (12, 49.5, 0)),
-        (8, {"SLURM_MEM_PER_CPU": "1024"}, (4, 7.5, 0)),
+        (96, {"NODE": "0"}, True, (48, 720)),
+        (24, {}, True, (12, 180)),
+        (24, {"NODE": "51200"}, True, (12, 49.5)),
+        (8, {"CPU": "1024"}, True, (4, 7.5)),
+        (24, {"GPU": "16384"}, True, (12, 31.5)),
+        (8, {"NODE": "614400"}, True, (4, 599.5)),
+        (8, {"NODE": "614400"}, False, (4, 60)),
     ],
 )
-def test_part_of_a_node_has_its_part_of_the_memory(cpus, environment, expected):
-    node = granted(Node(48, 2, 720 * GB, 2), cpus, environment)
-    assert (node.cores, node.usable_bytes / GB, node.gpus) == expected
+def test_part_of_a_node_has_its_part_of_the_memory(cpus, asked, tracks_memory, expected):
+    environment = {f"SLURM_MEM_PER_{name}": value for name, value in asked.items()}
+    node = granted(Node(48, 2, 720 * GB, 2), cpus, 2, environment, tracks_memory)
+    assert (node.cores, node.usable_bytes / GB) == expected
+
+
+@pytest.mark.parametrize(
+    ("grants", "least"),
+    [
+        (["GRES=gpu:a100:2(IDX:0,2)", "GRES=gpu:1(IDX:3)"], 1),
+        (["GRES=gpu:2(IDX:0-1)", "GRES="], 0),
+        (["GRES_IDX=gpu(IDX:0-1,3)"], 3),
+    ],
+)
+def test_the_node_with_the_fewest_gpus_counts(grants, least):
+    lines = [f"     Nodes=n{n} CPU_IDs=0-7 Mem=0 {grant}" for n, grant in enumerate(grants)]
+    assert least_gpus("\n".join(["JobId=1", "   JOB_GRES=gpu:9", *lines])) == least
+
+
+def test_a_partition_that_gets_half_the_cores_gets_half_the_memory():
+    node = {"NodeName": "n", "CPUTot": "96", "RealMemory": "768000"}
+    (facts,) = site_facts({"PartitionName": "x", "MaxCPUsPerNode": "48"}, [node], {}).nodes
+    assert (facts.cpus, facts.memory_bytes) == (48, 384000 * 2**20)
 
 
 def test_what_slurm_does_not_know_or_promise_is_not_assumed():

@@ -107,6 +107,8 @@ def test_workers_start_in_the_container_with_its_gpus_and_folders(
     folder, image = tmp_path / "a b's $x", "/images/viz dask.sif"
     note = f"printf '%s\\n' \"$@\" > {tmp_path}/words"
     run = f'while [ "$1" != {shlex.quote(image)} ]; do shift; done; shift; exec "$@"'
+    run = "umask 0; " * (runtime == "docker") + run  # Docker's daemon has a umask of its own
+    standins.wrap(tmp_path / "bin", "nvidia-smi", 'echo "GPU-${3#*=}" | sed "s/,/\\nGPU-/"; exit')
     standins.wrap(tmp_path / "bin", runtime, f"{note}; {run}")
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
     container = {"image": image, "runtime": runtime, "python": sys.executable, "binds": "/sw"}
@@ -118,7 +120,9 @@ def test_workers_start_in_the_container_with_its_gpus_and_folders(
     mounts = {words[n + 1] for n, word in enumerate(words) if word in ("--bind", "--volume")}
     assert mounts == {f"{path}:{path}" for path in (folder, "/sw", probe["VIZDASK_SCRATCH"])}
     if runtime == "docker":
-        assert words[words.index("--gpus") + 1] == json.dumps("device=0,1")
+        assert words[words.index("--gpus") + 1] == json.dumps("device=GPU-0,GPU-1")
+        assert words[words.index("--group-add") + 1] == str(os.getgid())
+        assert not [path for path in (folder / "out").rglob("*") if path.stat().st_mode & 0o002]
         assert {"host", f"{os.getuid()}:{os.getgid()}", "VIZDASK_JOB_ID"} <= set(words)
     else:
         assert words[:2] == ["exec", "--nv"]

@@ -152,7 +152,7 @@ def _unlike(nodes: Sequence[NodeFacts]) -> list[str]:
     return [
         f"its nodes differ ({'; '.join(named)}{'; …' * (len(shapes) > _MOST_SHAPES_NAMED)}). Jobs "
         "are sized by the fewest CPUs, the fewest GPUs and the least memory per CPU, so they are "
-        "safe on each. To use only some, name them by --nodelist under 'directives'."
+        "safe on each. To leave some out, name them by --exclude= under 'directives'."
     ]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vizdask.clusters.backend import Wiring
+from vizdask.files import umask
 from vizdask.hardware.container import Container
 
 
@@ -17,20 +18,26 @@ def python_command(
         return shlex.join([sys.executable, "-P"])
     mounts = [f"{path}:{path}" for path in _outermost([wiring.folder, *wiring.paths])]
     mounts = [*map(shlex.quote, [*mounts, *container.binds]), '"$TMPDIR:$TMPDIR"']
+    inside = [container.python, "-P"]
     if container.runtime == "docker":
+        inside[:0] = ["sh", "-c", f'umask {umask():03o}; exec "$@"', "sh"]  # it inherits none
         words = ["docker run --rm --init --network host", '--user "$(id -u):$(id -g)"']
         # Inside, the granted GPUs count from 0. The inner quotes keep Docker from splitting them.
-        words += ['--gpus "\\"device=$CUDA_VISIBLE_DEVICES\\""'] if has_gpus else []
+        words += [f'--gpus "\\"device={_GRANTED_UUIDS}\\""'] if has_gpus else []
+        words += ["$(id -G | sed 's/[0-9][0-9]*/--group-add &/g')"]
         words += [f"--env {name}" for name in (*variables, _CAPABILITIES, 'HOME="$TMPDIR"')]
         words += [f"--volume {mount}" for mount in mounts]
     else:  # it passes the whole environment on, so the host's Python packages must be kept out
         words = [f"env -u PYTHONPATH PYTHONNOUSERSITE=1 {container.runtime} exec"]
         words += [*["--nv"] * has_gpus, *(f"--bind {mount}" for mount in mounts)]
-    return " ".join(
-        [*words, shlex.join([*container.arguments, container.image, container.python, "-P"])]
-    )
+    return " ".join([*words, shlex.join([*container.arguments, container.image, *inside])])
 
 
+# A job may count its GPUs from 0, and Docker's daemon counts the node's.
+_GRANTED_UUIDS = (
+    "$(nvidia-smi --query-gpu=uuid --format=csv,noheader "
+    "${CUDA_VISIBLE_DEVICES:+--id=$CUDA_VISIBLE_DEVICES} | paste -sd,)"
+)
 _CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES=graphics,utility,compute"  # the default has no OpenGL
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.slurm.commands import call
-from vizdask.clusters.slurm.site import ask_slurm
+from vizdask.clusters.slurm.site import ask_slurm, count_gpus
 from vizdask.errors import InputError
 from vizdask.hardware.barricade import Node
 from vizdask.hardware.partition import Partition, describe_node, resolve
@@ -32,6 +32,7 @@ def this_allocation(environment: Mapping[str, str], profiles: Path | None) -> Pa
     source = replace(source, profile=source.profile.model_copy(update={"partition": name}))
     try:
         time_left = call("squeue", "--noheader", f"--jobs={job}", "--format=%L")
+        details = call("scontrol", "--details", "show", "job", job)
         site = ask_slurm(source, hosts)
     except BatchError as error:
         raise InputError(
@@ -45,7 +46,8 @@ def this_allocation(environment: Mapping[str, str], profiles: Path | None) -> Pa
         seconds = parse_duration(time_left)
     # Such as "96(x2),48".
     counts = [int(count) for count in re.findall(r"(?<![x\d])\d+", cpus)]
-    node, names = granted(whole.node, min(counts), environment), tuple(n.name for n in site.nodes)
+    node = granted(whole.node, min(counts), least_gpus(details), environment, site.tracks_memory)
+    names = tuple(n.name for n in site.nodes)
     note = (
         f"{name}: in job {job}, on {counted(len(names), 'node')} with {describe_node(node)} each."
     )
@@ -53,17 +55,30 @@ def this_allocation(environment: Mapping[str, str], profiles: Path | None) -> Pa
     return replace(whole, node=node, walltime_s=seconds, capped=True, notes=notes, allocated=names)
 
 
-def granted(node: Node, cpus: int, environment: Mapping[str, str]) -> Node:
-    """Memory that the job did not ask for is its own only in proportion to its cores."""
+def least_gpus(job_details: str) -> int:
+    """On any of its nodes. Variables tell only of the first, and under salloc of none."""
+    grants = re.findall(r"(?m)^\s*Nodes=\S+ CPU_IDs=.*? GRES(?:_IDX)?=(\S*)", job_details)
+    return min(map(_count_granted, grants), default=0)
+
+
+def _count_granted(gres: str) -> int:
+    """`gpu:a100:2(IDX:0-1)`, or from older Slurms `gpu(IDX:0-1,3)`."""
+    spans = ",".join(re.findall(r"\bgpu[^,(]*\(IDX:([\d,-]+)\)", gres))
+    ends = re.findall(r"(\d+)(?:-(\d+))?", spans)
+    return count_gpus(gres) or sum(int(last or first) - int(first) + 1 for first, last in ends)
+
+
+def granted(
+    node: Node, cpus: int, gpus: int, environment: Mapping[str, str], tracks_memory: bool
+) -> Node:
+    """Memory that Slurm does not hold for the job is its own only in proportion to its cores."""
 
     def number(name: str) -> int:
-        return int(text) if (text := environment.get(name, "")).isdigit() else 0
+        return int(text) if (text := environment.get(f"SLURM_MEM_PER_{name}", "")).isdigit() else 0
 
     cores = min(max(cpus // node.threads_per_core, 1), node.cores)
     usable = node.usable_bytes * cores // node.cores
-    if asked := MB * (number("SLURM_MEM_PER_NODE") or number("SLURM_MEM_PER_CPU") * cpus):
-        usable = min(node.usable_bytes, max(asked - _DRIVER_BYTES, asked // 2))
-    listed = len(re.findall(r"[^,]+", environment.get("SLURM_JOB_GPUS", "")))
-    return Node(
-        cores, node.threads_per_core, usable, min(number("SLURM_GPUS_ON_NODE") or listed, node.gpus)
-    )
+    if asked := MB * (number("NODE") or number("CPU") * cpus or number("GPU") * gpus):
+        most = node.usable_bytes if tracks_memory else usable
+        usable = min(most, max(asked - _DRIVER_BYTES, asked // 2))
+    return Node(cores, node.threads_per_core, usable, min(gpus, node.gpus))

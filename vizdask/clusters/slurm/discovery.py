@@ -12,6 +12,8 @@ from vizdask.hardware.partition import Partition, describe_node, resolve, safe_s
 from vizdask.hardware.profiles import unwritten_profile
 from vizdask.units import MB, format_clock
 
+_OUR_NAMES = ("local", "allocation")
+
 
 def discover(folder: Path, force: bool) -> Iterator[str]:
     """Gives a line for each partition."""
@@ -28,7 +30,7 @@ def discover(folder: Path, force: bool) -> Iterator[str]:
         except InputError as error:
             yield f"Left out: {error}"
             continue
-        path = folder / f"{name}.yaml"
+        path = folder / (f"slurm-{name}.yaml" if name in _OUR_NAMES else f"{name}.yaml")
         if path.exists() and not force:
             yield f"Kept {path}, which exists. --force replaces it."
             continue
@@ -48,6 +50,7 @@ def _profile(partition: Partition) -> str:
     notes = [note.partition(": ")[2] for note in partition.notes[1:]]
     lines = [
         *(f"# {line}" for note in notes for line in textwrap.wrap(note[0].upper() + note[1:], 96)),
+        *([f"partition: {partition.name}"] if partition.name in _OUR_NAMES else []),
         "# Slurm's figures cap these at each run. Without 'node', larger nodes are followed too.",
         f"node: {{cpus: {node.cpus}, threads_per_core: {node.threads_per_core}, "
         f"memory: {node.usable_bytes // MB}MB, gpus: {node.gpus}}}",

@@ -25,8 +25,13 @@ def ask_slurm(source: ProfileFile, hosts: str | None = None) -> SiteFacts | None
             raise source.place("partition").error(
                 f"Slurm has no partition '{queue}'. {suggest(queue, partitions)}"
             )
-        hosts = hosts or _chosen_hosts(source) or partitions[queue].get("Nodes", "(null)")
+        barred = None if hosts else _hosts_in(source, "--exclude=|-x ?")
+        hosts = hosts or _hosts_in(source, "--nodelist=|-w ?")
+        hosts = hosts or partitions[queue].get("Nodes", "(null)")
         records = _show("NodeName", "node", hosts) if hosts not in ("(null)", "") else []
+        if barred:
+            names = call("scontrol", "show", "hostnames", barred, timeout_s=_PATIENCE_S).split()
+            records = [record for record in records if record["NodeName"] not in names]
         site = site_facts(partitions[queue], records, read_config())
     except BatchError:
         return None
@@ -35,11 +40,8 @@ def ask_slurm(source: ProfileFile, hosts: str | None = None) -> SiteFacts | None
     return site
 
 
-def _chosen_hosts(source: ProfileFile) -> str | None:
-    """A job of one node is placed on one of those that its --nodelist names."""
-    named = (
-        re.fullmatch(r"(?:--nodelist=|-w ?)([\w.,\[\]-]+)", d) for d in source.profile.directives
-    )
+def _hosts_in(source: ProfileFile, option: str) -> str | None:
+    named = (re.fullmatch(rf"(?:{option})([\w.,\[\]-]+)", d) for d in source.profile.directives)
     return next((match[1] for match in named if match), None)
 
 
@@ -97,9 +99,10 @@ def node_facts(node: Record, partition: Record) -> NodeFacts:
     if total == number(node, "Sockets", 0) * number(node, "CoresPerSocket", 0):
         threads = 1  # this site counts cores as CPUs
     cpus = number(node, "CPUEfctv", total - threads * number(node, "CoreSpecCount", 0))
-    cpus = min(cpus, number(partition, "MaxCPUsPerNode", cpus))
+    all_cpus, cpus = cpus, min(cpus, number(partition, "MaxCPUsPerNode", cpus))
     memory = number(node, "RealMemory", 1) - number(node, "MemSpecLimit", 0)
     memory = memory if memory > 1 else 0  # 1 is Slurm's default, where the site has stated none
+    memory = memory * cpus // max(all_cpus, 1)  # the rest goes with the cores that others get
     memory = min(memory, number(partition, "MaxMemPerNode", 0) or memory)
     memory = min(memory, cpus * number(partition, "MaxMemPerCPU", 0) or memory)
     gpus = count_gpus(node.get("Gres", ""))

@@ -16,6 +16,7 @@ from vizdask.units import format_clock
 
 _SHORTEST_JOB_S = 1800
 _START_UP_S = 120
+_WHO_PAYS = re.compile(r"--(account|qos|reservation|wckey)=[\w.,-]+")
 
 
 class Slurm(BatchSystem):
@@ -46,7 +47,8 @@ class Slurm(BatchSystem):
             "qos": profile.qos,
             "wckey": profile.project,
         }
-        flags = [f"--{name}={value}" for name, value in named.items() if value]
+        flags = [d for d in profile.directives if _WHO_PAYS.fullmatch(d)]
+        flags += [f"--{name}={value}" for name, value in named.items() if value]
         reply = call("sbatch", "--parsable", *flags, str(script))
         # A site's submit filter may print lines of its own first.
         if not (found := re.search(r"\d+", reply.strip().rpartition("\n")[2])):

@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/vizdask run examples --partition local
 
 test: .venv/.installed-test
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .

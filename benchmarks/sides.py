@@ -13,6 +13,7 @@ HERE = Path(__file__).parent
 WORK = HERE / "work"
 PILLAR, CUBE = HERE / "peers/pillar.json", HERE / "peers/cube.json"
 RANGES = json.loads(PILLAR.read_text())["ranges"]
+VIZDASK = [sys.executable, "-P", "-m", "vizdask"]
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -29,12 +30,25 @@ def ours(case, out, scene=PILLAR, view="slice", **keys):
         "formats": ["png"],
         "annotations": False,
         "variables": {name: {"range": limits} for name, limits in scene["ranges"].items()},
-        "views": {view: scene["views"][view]},
+        "views": {name: scene["views"][name] for name in view.split(",")},
     }
     path = WORK / "campaign.yaml"
     WORK.mkdir(exist_ok=True)
     path.write_text(json.dumps(campaign | keys, default=str))
-    return [sys.executable, "-m", "vizdask", "run", path, "--partition", "local", "--output", out]
+    return [*VIZDASK, "run", path, "--partition", "local", "--output", out]
+
+
+def sized(workers, threads):
+    """Options that make this machine a node of so many workers."""
+    node = {"cpus": workers * threads, "memory": f"{8 * workers}GB"}
+    profile = {"scheduler": "local", "node": node, "stages": {"base": {"memory": "7GB"}}}
+    (WORK / "profiles").mkdir(exist_ok=True)
+    (WORK / "profiles/local.yaml").write_text(json.dumps(profile))
+    return ["--profiles", WORK / "profiles"]
+
+
+def on_cores(count, command):
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:count])), *command]
 
 
 def paraview(case, out, *options, scene=PILLAR):
@@ -64,11 +78,34 @@ def time_side(commands, out, frames, pattern="*.png", **environment):
     return Cost(seconds, cpu_seconds, max(peaks) >> 20)
 
 
-def task_peaks(out):
-    """In resident bytes, like the peers'. Nothing if the side is not ours."""
+def median_of_three(command, out, frames, pattern="*.png", **environment):
+    return sorted(time_side([command], out, frames, pattern, **environment) for _ in range(3))[1]
+
+
+def attempts(out):
+    """Nothing if the side is not ours."""
     record = out / "run.json"
-    attempts = json.loads(record.read_text())["attempts"] if record.exists() else []
-    return [attempt["resident_bytes"] for attempt in attempts]
+    return json.loads(record.read_text())["attempts"] if record.exists() else []
+
+
+def task_peaks(out):
+    """In resident bytes, like the peers'."""
+    return [attempt["resident_bytes"] for attempt in attempts(out)]
+
+
+def link_steps(source, count, name="linked"):
+    """A case with `count` steps that reuse the source's. No side looks at where a link leads."""
+    case = WORK / name
+    shutil.rmtree(case, ignore_errors=True)
+    case.mkdir(parents=True)
+    (case / "case.foam").touch()
+    for part in ("constant", "system"):
+        (case / part).symlink_to(source / part)
+    steps = sorted(source.glob("[0-9]*"), key=lambda step: float(step.name))
+    for index in range(count):
+        (case / str(index + 1)).symlink_to(steps[index % len(steps)])
+    warm(source)
+    return case
 
 
 def warm(folder):

@@ -22,10 +22,8 @@ def growth():
     for view in ("slice", "surface"):
         for side in (100, 216):
             sides.warm(case := cube(side, 64))
-            runs = [
-                sides.time_side([sides.ours(case, out, sides.CUBE, view)], out, 8) for _ in "abc"
-            ]
-            row = [max(sides.task_peaks(out)) >> 20, f"{sorted(runs)[1].seconds:.1f}"]
+            cost = sides.median_of_three(sides.ours(case, out, sides.CUBE, view), out, 8)
+            row = [max(sides.task_peaks(out)) >> 20, f"{cost.seconds:.1f}"]
             options = ("--view", view, "--vars", "p,U", "--tuned")
             peer = sides.time_side([sides.paraview(case, out, *options, scene=sides.CUBE)], out, 8)
             row += [peer.peak_mb, f"{peer.seconds:.1f}"]

@@ -1,69 +1,136 @@
-"""Whole-process time of vizdask and its peers: 5 variables × 120 steps, one slice, 1080p PNG.
+"""Whole-process time and peak memory of vizdask and its peers, side by side.
 
-  xvfb-run -a -s '-screen 0 1920x1080x24 -noreset' python -m benchmarks.speed CASE
+  xvfb-run -a -s '-screen 0 1920x1080x24 -noreset' python -m benchmarks.speed CASE OTHER
 
-Every side gets all cores: its processes are started together and the clock stops with the last.
+OTHER is a case on another mesh, for deltas. Every side gets all cores: its processes are started
+together and the clock stops with the last.
 """
 
 import argparse
 import importlib.util
+import os
 import shutil
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import sides
-from vizdask.cases import open_case
+from benchmarks.sides import CORES, RANGES, Cost, link_steps
+from vizdask.render.video import X264_OPTIONS
+
+OUT = sides.WORK / "out"
+PARTS = [f"{index}/{CORES}" for index in range(CORES)]
+STEPS = 120
 
 
-def link_steps(source, count):
-    """A case with `count` steps that reuse the source's. No side looks at where a link leads."""
-    case = sides.WORK / "linked"
-    shutil.rmtree(case, ignore_errors=True)
-    case.mkdir(parents=True)
-    (case / "case.foam").touch()
-    for name in ("constant", "system"):
-        (case / name).symlink_to(source / name)
-    steps = open_case(source).steps()
-    for index in range(count):
-        (case / str(index + 1)).symlink_to(source / steps[index % len(steps)].name)
-    sides.warm(source)
-    return case
+def tuned(case, names, frames, *options):
+    options = ("--vars", ",".join(names), "--tuned", *options)
+    commands = [sides.paraview(case, OUT, *options, "--part", part) for part in PARTS]
+    return sides.time_side(commands, OUT, frames)
+
+
+def ours(case, frames, pattern="*.png", **keys):
+    return sides.median_of_three(sides.ours(case, OUT, **keys), OUT, frames, pattern)
+
+
+def deltas(names):
+    quarter = {name: (RANGES[name][1] - RANGES[name][0]) / 4 for name in names}
+    return {f"d{name}": {"delta": name, "range": [-end, end]} for name, end in quarter.items()}
+
+
+def slices(source, _):
+    case, frames = link_steps(source, STEPS), STEPS * len(RANGES)
+    png, mp4 = ours(case, frames), ours(case, len(RANGES), "*.mp4", formats=["mp4"])
+    habit = [sides.paraview(case, OUT, "--vars", name) for name in RANGES]
+    yield "Slices, PNG", png, "one pvbatch per variable", sides.time_side(habit, OUT, frames)
+    if importlib.util.find_spec("pyvista"):
+        commands = [sides.pyvista(case, OUT, part) for part in PARTS]
+        yield "Slices, PNG", png, "tuned PyVista", sides.time_side(commands, OUT, frames)
+    drawn = tuned(case, RANGES, frames)
+    yield "Slices, PNG", png, "tuned pvbatch", drawn
+    encoded = drawn._replace(seconds=drawn.seconds + ffmpeg_seconds())
+    yield "Slices, MP4", mp4, "tuned pvbatch and ffmpeg", encoded
+
+
+def ffmpeg_seconds():
+    """For the frames in OUT, with our encoder's settings."""
+    options = [word for key, value in X264_OPTIONS.items() for word in (f"-{key}", value)]
+
+    def encode(name):
+        source = ["-loglevel", "error", "-i", OUT / f"{name}_%06d.png"]
+        target = ["-c:v", "libx264", *options, "-pix_fmt", "yuv420p", OUT / f"{name}.mp4"]
+        subprocess.run([os.environ.get("FFMPEG", "ffmpeg"), *source, *target], check=True)
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(len(RANGES)) as pool:
+        list(pool.map(encode, RANGES))
+    return time.perf_counter() - started
+
+
+def delta(source, other):
+    case, baseline = link_steps(source, STEPS), link_steps(other, STEPS, "other")
+    names = ("p", "U", "nut")
+    frames = STEPS * len(names)
+    cost = ours(case, frames, baseline=baseline, variables=deltas(names))
+    yield "Deltas", cost, "tuned pvbatch", tuned(case, names, frames, "--baseline", baseline)
+
+
+def lic(source, _):
+    case, names = link_steps(source, 12), ("p", "U")
+    variables = {name: {"expr": name, "lic": "U", "range": RANGES[name]} for name in names}
+    cost = ours(case, 24, variables=variables)
+    yield "LIC", cost, "tuned pvbatch", tuned(case, names, 24, "--lic")
+
+
+def iso(source, _):
+    case = link_steps(source, 64)
+    cost = ours(case, 64, view="iso", variables={"U": {"range": RANGES["U"]}})
+    yield "Iso-surface", cost, "tuned pvbatch", tuned(case, ["U"], 64, "--view", "iso")
+
+
+def campaign(source, other):
+    """The peer's time is worked out from two steps of one variable of each kind."""
+    steps, views = 32, "slice,side,cross"
+    terms = [*RANGES, *(f"{name}.{axis}" for name in ("U", "vorticity") for axis in "xyz")]
+    base = [*terms, *(f"({term}) * p" for term in terms), "2 * p", "p + Q"]
+    variables = {f"b{n}": {"expr": term, "range": [-1, 1.6]} for n, term in enumerate(base)}
+    variables |= {f"l{n}": variables[f"b{n}"] | {"lic": "U"} for n in range(6)}
+    for n, term in enumerate(("p", "nut", "U", "U.x", "U.y", "U.z")):
+        variables[f"d{n}"] = {"delta": term, "range": [-0.4, 0.4]}
+    case, baseline = link_steps(source, steps), link_steps(other, steps, "other")
+    command = sides.ours(case, OUT, view=views, baseline=baseline, variables=variables)
+    cost = sides.time_side([command], OUT, 3 * steps * len(variables))
+
+    case, baseline = link_steps(source, 2), link_steps(other, 2, "other")
+    seconds, peak = 0, 0
+    for count, options in ((24, ()), (6, ("--lic",)), (6, ("--baseline", baseline))):
+        options = ("--vars", "p", "--view", views, *options)
+        commands = [sides.paraview(case, OUT / str(n), *options) for n in range(CORES)]
+        sample = sides.time_side(commands, OUT, 6 * CORES)
+        ends = sorted(path.stat().st_mtime for path in OUT.glob("0/*.png"))
+        seconds += count / CORES * (sample.seconds + (steps - 2) * (ends[5] - ends[2]))
+        peak = max(peak, sample.peak_mb)
+    yield "Campaign", cost, "one pvbatch per variable", Cost(seconds, seconds * CORES, peak)
+
+
+CONTESTS = {contest.__name__: contest for contest in (slices, delta, lic, iso, campaign)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("case", type=lambda text: Path(text).resolve())
-    parser.add_argument("--steps", type=int, default=120)
-    parser.add_argument("--only-ours", action="store_true")
+    for name in ("case", "other"):
+        parser.add_argument(name, type=lambda text: Path(text).resolve())
+    parser.add_argument("--only", nargs="+", choices=CONTESTS, default=CONTESTS)
     args = parser.parse_args()
-    case, out = link_steps(args.case, args.steps), sides.WORK / "out"
-    frames, names = args.steps * len(sides.RANGES), ",".join(sides.RANGES)
-    parts = [f"{index}/{sides.CORES}" for index in range(sides.CORES)]
-    cache = {"NUMBA_CACHE_DIR": str(sides.WORK / "kernels")}
-    shutil.rmtree(cache["NUMBA_CACHE_DIR"], ignore_errors=True)
-
-    first = sides.time_side([sides.ours(case, out)], out, frames, **cache)
-    repeats = sorted(
-        sides.time_side([sides.ours(case, out)], out, frames, **cache) for _ in range(3)
-    )
-    rows = {"vizdask (median of 3)": repeats[1], "vizdask, compiling its kernels": first}
-    peers = {
-        "pvbatch, one per variable": [sides.paraview(case, out, "--vars", n) for n in sides.RANGES],
-        "pvbatch, tuned": [
-            sides.paraview(case, out, "--vars", names, "--tuned", "--part", p) for p in parts
-        ],
-    }
-    if importlib.util.find_spec("pyvista"):
-        peers["PyVista, tuned"] = [sides.pyvista(case, out, part) for part in parts]
-    for name, commands in {} if args.only_ours else peers.items():
-        rows[name] = sides.time_side(commands, out, frames)
-    shutil.rmtree(out)
-
-    print(f"{open_case(case).cell_counts()[0]:,} cells, {frames} frames, {sides.CORES} cores\n")
-    print("| Side | Seconds | CPU seconds | Largest process, MB | Against vizdask |")
-    print("|---|---|---|---|---|")
-    for name, (seconds, cpu, peak) in rows.items():
-        ratio = seconds / repeats[1][0]
-        print(f"| {name} | {seconds:.1f} | {cpu:.0f} | {peak} | {ratio:.1f}× |")
+    print("| Work | Seconds | MB | Peer | Its seconds | Its MB | Faster by |")
+    print("|---|---|---|---|---|---|---|")
+    for name in args.only:
+        for work, cost, peer, theirs in CONTESTS[name](args.case, args.other):
+            both = [f"{side.seconds:.1f} | {side.peak_mb}" for side in (cost, theirs)]
+            ratio = theirs.seconds / cost.seconds
+            print(f"| {work} | {both[0]} | {peer} | {both[1]} | {ratio:.1f}× |", flush=True)
+    shutil.rmtree(OUT)
 
 
 if __name__ == "__main__":

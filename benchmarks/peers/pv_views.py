@@ -1,4 +1,4 @@
-"""ParaView's side: one view of an OpenFOAM case as 1920×1080 PNG files.
+"""ParaView's side: views of an OpenFOAM case as 1920×1080 PNG files.
 
   pvbatch pv_views.py SCENE CASE OUT --vars p              # the habit: default reader settings
   pvbatch pv_views.py SCENE CASE OUT --vars p,U,Q --tuned
@@ -9,6 +9,7 @@ and the fastest PNG level.
 """
 
 import argparse
+import functools
 import json
 from pathlib import Path
 
@@ -21,19 +22,21 @@ parser.add_argument("scene", type=lambda path: json.loads(Path(path).read_text()
 parser.add_argument("case", type=Path)
 parser.add_argument("out", type=Path)
 parser.add_argument("--vars", required=True)
-parser.add_argument("--view", default="slice")
+parser.add_argument("--view", default="slice", help="or several slices, which share the reader")
 parser.add_argument("--lic", action="store_true", help="with streaks along U")
 parser.add_argument("--baseline", type=Path, help="subtract this case's values")
 parser.add_argument("--tuned", action="store_true")
 parser.add_argument("--keep-polyhedra", action="store_true", help="do not split them into pyramids")
 parser.add_argument("--part", default="0/1", help="I/N: draw every Nth step, starting at step I")
 args = parser.parse_args()
-names, wanted = args.vars.split(","), args.scene["views"][args.view]
+names, views = args.vars.split(","), [args.scene["views"][name] for name in args.view.split(",")]
 first, stride = map(int, args.part.split("/"))
 args.out.mkdir(parents=True, exist_ok=True)
 
 
-def shape_of(case):
+@functools.cache
+def reader_of(case):
+    wanted = views[0]
     layout = "Decomposed Case" if (case / "processor0").is_dir() else "Reconstructed Case"
     reader = pv.OpenFOAMReader(FileName=str(case / "case.foam"), CaseType=layout)
     reader.UpdatePipelineInformation()
@@ -43,16 +46,21 @@ def shape_of(case):
         reader.Cachemesh = 1
     if args.tuned or args.keep_polyhedra:
         reader.Decomposepolyhedra = 0
+    return reader
+
+
+def shape_of(case, wanted):
+    reader = reader_of(case)
     if "iso" in wanted:
         ((field, level),) = wanted["iso"].items()
-        return reader, pv.Contour(Input=reader, ContourBy=["POINTS", field], Isosurfaces=[level])
+        return pv.Contour(Input=reader, ContourBy=["POINTS", field], Isosurfaces=[level])
     if "surface" in wanted:
         reader.MeshRegions = [f"patch/{name}" for name in wanted["surface"]]
         shape = reader
     else:
         shape = pv.Slice(Input=reader)
         shape.SliceType.Origin, shape.SliceType.Normal = wanted["slice"].values()
-    return reader, pv.CellDatatoPointData(Input=shape) if args.tuned else shape
+    return pv.CellDatatoPointData(Input=shape) if args.tuned else shape
 
 
 def difference(ours, theirs):
@@ -80,30 +88,41 @@ def colour(display, name):
     table.RescaleTransferFunction(low, high)
 
 
-reader, shown = shape_of(args.case)
-if args.baseline:
-    shown = difference(shown, shape_of(args.baseline)[1])
-view, camera = pv.CreateRenderView(ViewSize=[1920, 1080]), wanted["camera"]
-view.UseColorPaletteForBackground, view.Background = 0, [1, 1, 1]
-view.UseFXAA, view.OrientationAxesVisibility = not args.tuned, 0
-pv._DisableFirstRenderCameraReset()
-view.CameraParallelProjection, view.CameraParallelScale = 1, camera["height"] / 2
-view.CameraPosition, view.CameraFocalPoint = camera["position"], camera["target"]
-view.CameraViewUp = camera["up"]
-png_options = {"CompressionLevel": "1"} if args.tuned else {}
-display = None
+def window(camera):
+    view = pv.CreateRenderView(ViewSize=[1920, 1080])
+    view.UseColorPaletteForBackground, view.Background = 0, [1, 1, 1]
+    view.UseFXAA, view.OrientationAxesVisibility = not args.tuned, 0
+    view.CameraParallelProjection, view.CameraParallelScale = 1, camera["height"] / 2
+    view.CameraPosition, view.CameraFocalPoint = camera["position"], camera["target"]
+    view.CameraViewUp = camera["up"]
+    return view
 
-for step, time in list(enumerate(reader.TimestepValues))[first::stride]:
-    shown.UpdatePipeline(time)
-    view.ViewTime = time
-    for name in names:
-        if display is None:
-            display = pv.Show(shown, view)
-            if "slice" in wanted:  # unlit, so that colours match a legend
-                display.Ambient, display.Diffuse = 1, 0
-            if args.lic:
-                display.SetRepresentationType("Surface LIC")
-                display.SelectInputVectors = ["POINTS", "U"]
-        if step == first or len(names) > 1:
-            colour(display, name)
-        pv.SaveScreenshot(str(args.out / f"{name}_{step:06d}.png"), view, **png_options)
+
+def show(shape, view, wanted):
+    display = pv.Show(shape, view)
+    if "slice" in wanted:  # unlit, so that colours match a legend
+        display.Ambient, display.Diffuse = 1, 0
+    if args.lic:
+        display.SetRepresentationType("Surface LIC")
+        display.SelectInputVectors = ["POINTS", "U"]
+    return display
+
+
+pv._DisableFirstRenderCameraReset()
+shapes = [shape_of(args.case, wanted) for wanted in views]
+if args.baseline:
+    shapes = [difference(s, shape_of(args.baseline, w)) for s, w in zip(shapes, views, strict=True)]
+windows, displays = [window(wanted["camera"]) for wanted in views], {}
+png_options = {"CompressionLevel": "1"} if args.tuned else {}
+
+for step, time in list(enumerate(reader_of(args.case).TimestepValues))[first::stride]:
+    for index, (shape, view) in enumerate(zip(shapes, windows, strict=True)):
+        shape.UpdatePipeline(time)
+        view.ViewTime = time
+        if index not in displays:
+            displays[index] = show(shape, view, views[index])
+        for name in names:
+            if step == first or len(names) > 1:
+                colour(displays[index], name)
+            file = args.out / f"{'other_' * index}{name}_{step:06d}.png"
+            pv.SaveScreenshot(str(file), view, **png_options)

@@ -143,13 +143,8 @@ def test_a_driver_in_a_batch_job_is_reached_through_its_login_node(slurm, tmp_pa
     write_probes(tmp_path, {"good": {}, "bad": {"faults": ["error"]}})
     command = " ".join([*VIZDASK, "run", str(tmp_path), "--partition=od_a100", "--interface=lo"])
     log = tmp_path / "run.log"
-    slurm(
-        "sbatch",
-        "--wait",
-        "-pcpu",
-        f"-o{log}",
-        f"--wrap=SLURM_SUBMIT_HOST=login1 {command} || true",
-    )
+    slurm("sbatch", "-pcpu", f"-o{log}", f"--wrap=SLURM_SUBMIT_HOST=login1 {command}")
+    wait_for(lambda: not slurm.jobs("-tR,PD"), 120)
     assert re.search(r"ssh -N -L \S+ -J \w+@login1 \w+@", log.read_text())
 
     told, text = status(tmp_path), succeed("status", tmp_path)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import shutil
 
 import av
 import numpy as np
@@ -41,10 +42,12 @@ def test_each_frame_shows_its_own_time_in_numeric_order(tmp_path):
         assert values(tmp_path / "all", "v/p", frame)[80, 160] == np.float32(time)
         colour = 255 * np.array(colormaps["viridis"](time / 10)[:3])
         np.testing.assert_allclose(pixels(tmp_path / "all", "v/p", frame)[80, 160], colour, atol=2)
-    # With the same first step the stamps have the same decimals, so t = 10 must look the same.
-    render(tmp_path / "ends", times={"every": 4}, **keys)
+    # With the same shortest step the stamps have the same decimals, so t = 10 must look the same.
+    for step in ("0.2", "2"):
+        shutil.rmtree(case / step)
+    render(tmp_path / "ends", **keys)
     stamps = [pixels(tmp_path / "all", "v/p", frame)[:25] for frame in range(5)]
-    np.testing.assert_array_equal(pixels(tmp_path / "ends", "v/p", 1)[:25], stamps[4])
+    np.testing.assert_array_equal(pixels(tmp_path / "ends", "v/p", 2)[:25], stamps[4])
     assert not any(np.array_equal(*pair) for pair in itertools.combinations(stamps, 2))
 
 

@@ -220,7 +220,7 @@ def test_memory_and_open_files_stay_flat_over_900_frames(tmp_path):
     case = foam.write_case(tmp_path / "case", foam.hexes(3), fields, map(str, range(300)))
     views = {"v": {"slice": {"z": 0.5}}, "skin": {"surface": "*"}, "iso": {"iso": {"p": 0.5}}}
     keys = {"case": case, "variables": {"p": {"range": [0, 1]}}, "views": views}
-    campaigns.render(tmp_path / "last", opengl=True, times={"from": 299}, **keys)
+    campaigns.render(tmp_path / "last", times={"from": 299}, **keys)
     command = [
         *VIZDASK,
         "run",

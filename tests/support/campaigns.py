@@ -17,6 +17,7 @@ from vizdask.clusters.egl import list_devices
 from vizdask.clusters.pinning import pin_worker, with_egl
 from vizdask.clusters.seat import Context, Seat
 from vizdask.events import read_lines
+from vizdask.hardware.gpus import Gpu
 from vizdask.runs.plan import Options, make_plan
 
 ROOT = Path(__file__).parents[2]
@@ -75,7 +76,9 @@ def most_at_once(probes, weight=lambda probe: 1):
 def render(folder, threads=1, opengl=False, order=list, **keys):
     """Does a campaign's tasks in this process, for tests that are about pictures alone."""
     plan = make_plan(Options(write_campaign(folder, **keys)))
-    pin = with_egl(pin_worker(0, []), list_devices(os.environ) if opengl else [])
+    # OpenGL is used only with a GPU. Mesa takes the place of this one, which does not exist.
+    pin = pin_worker(0, [Gpu("none")] if opengl else [])
+    pin = with_egl(pin, list_devices(os.environ) if opengl else [])
     phases = (
         "compile",
         "survey",

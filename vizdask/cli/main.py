@@ -1,6 +1,7 @@
 """The verbs. Each imports what it needs late, so that `--help` is quick."""
 
 import functools
+import gc
 import io
 import json
 import sys
@@ -80,7 +81,10 @@ def run(detach: bool, **options: Any) -> None:
         from vizdask.cli.detach import run_detached
 
         sys.exit(run_detached(options))
-    sys.exit(vizdask.run(**options).exit_code)
+    gc.set_threshold(50_000)  # or imports would spend a fifth of their time looking for garbage
+    result = vizdask.run(**options)
+    gc.freeze()  # and so would the exit
+    sys.exit(result.exit_code)
 
 
 @main.command()

@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import faulthandler
+import gc
 import importlib
 import os
 import pickle
@@ -32,6 +33,8 @@ from vizdask.clusters.seat import (
 from vizdask.errors import VizdaskError
 
 _PR_SET_CHILD_SUBREAPER = 36
+# M_TRIM_THRESHOLD and M_MMAP_THRESHOLD. Fresh pages for each frame would cost as much as its paint.
+_REUSE_FRAMES = {-1: 48 * 2**20, -3: 16 * 2**20}
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _SIGNALS: dict[int, Ending] = {
     signal.SIGKILL: "killed",
@@ -57,6 +60,9 @@ def judge_os_error(error: OSError) -> tuple[Ending, str]:
 def serve(channel: Connection) -> None:
     libc, sending = ctypes.CDLL(None), threading.Lock()
     libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans stay in our tree, and are counted
+    if hasattr(libc, "mallopt"):
+        for option, size in _REUSE_FRAMES.items():
+            libc.mallopt(option, size)
 
     def tell(progress: Progress) -> None:
         with sending:
@@ -115,8 +121,11 @@ def main(channel: int, lifeline: int, modules: list[str]) -> None:
     faulthandler.enable()
     # A core file of a task this size would fill the disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    gc.disable()  # imports make no garbage, and looking for it is a fifth of their time
     for module in modules:
         importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     with suppress(EOFError, ConnectionError):
         serve(Connection(channel))
 

@@ -22,7 +22,7 @@ def rasteriser_for(context: Context) -> Rasteriser:
     pin = context.seat.pin
     rasteriser: Rasteriser = rasterise
     renderer = OWN_RENDERER
-    if pin.egl_index is not None and not context.last_resort:
+    if pin.gpu and pin.egl_index is not None and not context.last_resort:
         with _opening:
             rasteriser, renderer = _open(pin)
     context.facts["renderer"] = renderer

@@ -8,6 +8,7 @@ from PIL import Image
 
 from vizdask.files import fingerprint, published, stamp
 from vizdask.folders import OutputFolder
+from vizdask.render.png import decode_own_png
 
 _WIDTH = 640
 
@@ -42,12 +43,17 @@ def poster(output: OutputFolder, view: str, variable: str, has_movie: bool) -> b
 def _jpeg(source: Path, last: bool) -> bytes | None:
     """None if the file is absent or damaged."""
     try:
-        image = Image.open(source) if source.suffix == ".png" else _decode(source, last)
+        image = _open_png(source) if source.suffix == ".png" else _decode(source, last)
         image = image.reduce(max(round(image.width / _WIDTH), 1)).convert("RGB")
     except (OSError, ValueError, Image.DecompressionBombError):
         return None
     image.save(encoded := io.BytesIO(), "JPEG", quality=72)
     return encoded.getvalue()
+
+
+def _open_png(file: Path) -> Image.Image:
+    pixels = decode_own_png(file.read_bytes())
+    return Image.open(file) if pixels is None else Image.fromarray(pixels)
 
 
 def _decode(movie: Path, last: bool) -> Image.Image:

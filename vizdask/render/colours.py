@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from vizdask.arrays import Array, Real, kernel
+from vizdask.arrays import Array, Real
+from vizdask.kernels import kernel
 from vizdask.render.isolines import darken_lines, soften_bands
 from vizdask.render.layout import text_unit
 from vizdask.render.scales import Scale

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from vizdask.arrayfile import ArrayFile, ArrayWriter
-from vizdask.arrays import Array, kernel
+from vizdask.arrays import Array
 from vizdask.cases.model import Mesh
+from vizdask.kernels import kernel
 from vizdask.render.fans import Fans
 from vizdask.render.stencil import renumber
 
@@ -34,10 +35,12 @@ def cut(mesh: Mesh, height: Array) -> Cut:
     """A point at exactly zero counts as above, so a face in the cut is drawn once, not twice."""
     above = height >= 0
     crossings = np.empty((0, 5), np.int32)
-    arrays = (mesh.face_offsets, mesh.face_points, above)
+    outlines = (mesh.face_offsets, mesh.face_points, above)
+    arrays = (_mixed_faces(*outlines), *outlines)
     crossings = np.empty((_cross_faces(*arrays, crossings), 5), np.int32)
     _cross_faces(*arrays, crossings)
-    crossings = crossings[np.isfinite(height[crossings[:, :4]]).all(axis=1)]
+    if not np.isfinite(height).all():
+        crossings = crossings[np.isfinite(height[crossings[:, :4]]).all(axis=1)]
 
     low, high = crossings[:, [0, 2]].astype(np.int64), crossings[:, [1, 3]]
     low = np.where(height[high] == 0, high, low)  # all edges into such a point share one corner
@@ -53,17 +56,47 @@ def cut(mesh: Mesh, height: Array) -> Cut:
     rims, faces = rims[real], crossings[real, 4]
     inner = faces < len(mesh.neighbour)
     cells, hubs = renumber(np.concatenate([mesh.owner[faces], mesh.neighbour[faces[inner]]]))
-    return Cut(Fans(corners, np.concatenate([rims, rims[inner, ::-1]]), hubs), cells, ends, blend)
+    rims, hubs = _by_polygon(np.concatenate([rims, rims[inner, ::-1]]), hubs, len(cells))
+    return Cut(Fans(corners, rims, hubs), cells, ends, blend)
 
 
 @kernel
-def _cross_faces(face_offsets: Array, face_points: Array, above: Array, crossings: Array) -> int:
+def _by_polygon(rims: Array, hubs: Array, count: int) -> tuple[Array, Array]:
+    """Triangles that follow one another then lie together, which spares the processor's cache."""
+    places = np.zeros(count + 1, np.int64)
+    for hub in hubs:
+        places[hub + 1] += 1
+    places, new_rims, new_hubs = places.cumsum(), np.empty_like(rims), np.empty_like(hubs)
+    for triangle, hub in enumerate(hubs):
+        place = places[hub]
+        new_rims[place, 0], new_rims[place, 1] = rims[triangle, 0], rims[triangle, 1]
+        new_hubs[place], places[hub] = hub, place + 1
+    return new_rims, new_hubs
+
+
+@kernel
+def _mixed_faces(face_offsets: Array, face_points: Array, above: Array) -> Array:
+    is_mixed, flags = np.empty(len(face_offsets) - 1, np.bool_), above.view(np.uint8)
+    for face in range(len(is_mixed)):
+        start, end = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])
+        count, entry = np.uint64(0), start
+        while entry < end:  # a range would be unrolled for far more points than a face has
+            count += flags[np.uint32(face_points[entry])]
+            entry += np.uint64(1)
+        is_mixed[face] = 0 < count < end - start
+    return np.flatnonzero(is_mixed)
+
+
+@kernel
+def _cross_faces(
+    faces: Array, face_offsets: Array, face_points: Array, above: Array, crossings: Array
+) -> int:
     """Counts the stretches of the faces' outlines that are above; stores them if there is room.
 
     A row is the edge into the stretch and the edge out of it, each as (below, above), and the face.
     """
     count = 0
-    for face in range(len(face_offsets) - 1):
+    for face in faces:
         start, end = face_offsets[face], face_offsets[face + 1]
         before = face_points[end - 1]
         for entry in range(start, end):

@@ -6,13 +6,17 @@ depend on how a mesh is numbered or decomposed.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from vizdask.arrayfile import ArrayFile, ArrayWriter
-from vizdask.arrays import Array, kernel, offsets_of
+from vizdask.arrays import Array, offsets_of
+from vizdask.kernels import kernel
 from vizdask.render.stencil import renumber
 from vizdask.render.topology import unit
+
+_ARRAYS = ("corners", "rims", "hubs")
 
 
 @dataclass(frozen=True)
@@ -37,15 +41,19 @@ class Fans:
 
     @classmethod
     def load(cls, file: ArrayFile, prefix: str) -> "Fans":
-        return cls(*(file[f"{prefix}/{name}"] for name in ("corners", "rims", "hubs")))
+        return cls(*(file[f"{prefix}/{name}"] for name in _ARRAYS))
 
     def save(self, file: ArrayWriter, prefix: str) -> None:
-        for name, array in vars(self).items():
-            file.add(f"{prefix}/{name}", array)
+        for name in _ARRAYS:
+            file.add(f"{prefix}/{name}", getattr(self, name))
 
     @property
     def polygon_count(self) -> int:
         return int(self.hubs.max(initial=-1)) + 1
+
+    @cached_property
+    def _centres(self) -> Array:
+        return self.at_hubs(self.corners)
 
     def at_hubs(self, values: Array) -> Array:
         """Each polygon's mean of the values at its corners."""
@@ -53,14 +61,12 @@ class Fans:
 
     def triangles(self) -> tuple[Array, Array]:
         """Plain vertices and triangles: the hub, then the rim's two corners."""
-        vertices = np.concatenate([self.corners, self.at_hubs(self.corners)])
+        vertices = np.concatenate([self.corners, self._centres])
         return vertices, np.column_stack([self.hubs + len(self.corners), self.rims])
 
     def normals(self) -> tuple[Array, Array]:
         """Unit normals at the corners and of the polygons."""
-        at_corners, of_polygons = _areas(
-            self.corners, self.at_hubs(self.corners), self.rims, self.hubs
-        )
+        at_corners, of_polygons = _areas(self.corners, self._centres, self.rims, self.hubs)
         return unit(at_corners), unit(of_polygons)
 
     def restricted(self, triangles: Array) -> tuple["Fans", Array, Array]:
@@ -74,13 +80,14 @@ class Fans:
 def _hub_means(values: Array, rims: Array, hubs: Array, count: int) -> Array:
     sums, sizes = np.zeros((count, values.shape[1])), np.zeros(count)
     for triangle in range(len(hubs)):
-        sizes[hubs[triangle]] += 2
-        for end in range(2):
-            for column in range(values.shape[1]):
-                sums[hubs[triangle], column] += values[rims[triangle, end], column]
-    for hub in range(count):
+        hub = np.uint32(hubs[triangle])
+        one, other = np.uint32(rims[triangle, 0]), np.uint32(rims[triangle, 1])
+        sizes[hub] += 2
         for column in range(values.shape[1]):
-            sums[hub, column] /= sizes[hub]
+            sums[hub, column] += np.float64(values[one, column]) + values[other, column]
+    for polygon in range(count):
+        for column in range(values.shape[1]):
+            sums[polygon, column] /= sizes[polygon]
     return sums
 
 

@@ -5,7 +5,8 @@ A pixel's distance from a level, in pixels, is its value's distance divided by t
 
 import numpy as np
 
-from vizdask.arrays import Array, Real, kernel
+from vizdask.arrays import Array, Real
+from vizdask.kernels import kernel
 
 _DARKEST = 0.12
 

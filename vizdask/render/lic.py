@@ -10,7 +10,8 @@ import functools
 
 import numpy as np
 
-from vizdask.arrays import Array, Real, kernel
+from vizdask.arrays import Array, Real
+from vizdask.kernels import kernel
 from vizdask.render.camera import Lens
 from vizdask.render.fans import Fans
 from vizdask.render.viewmap import ViewMap

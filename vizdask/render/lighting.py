@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from vizdask.arrays import Array, kernel
+from vizdask.arrays import Array
+from vizdask.kernels import kernel
 from vizdask.render.fans import Fans
 
 # A corner whose normal leaves its polygon's by more than this lies on a sharp edge.
@@ -50,9 +51,9 @@ def shade(normals: Array, seen: Array, weights: Array) -> Array:
     """Each sample's gain: 0 is black, 1 the colour itself and 2 white."""
     gain = np.ones(len(seen), np.float32)
     for sample in range(len(seen)):
-        t = seen[sample]
-        if t < 0:
+        if seen[sample] < 0:
             continue
+        t = np.uint32(seen[sample])
         v, w = weights[sample, 0], weights[sample, 1]
         u = 1 - v - w
         x = u * normals[t, 0, 0] + v * normals[t, 1, 0] + w * normals[t, 2, 0]

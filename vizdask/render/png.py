@@ -1,5 +1,6 @@
 """PNG files, ten times faster than zlib would write them."""
 
+import itertools
 import struct
 
 import numpy as np
@@ -22,6 +23,24 @@ def encode_png(frame: Array) -> bytes:
     return b"".join(
         [_SIGNATURE, *_chunk(b"IHDR", header), *_chunk(b"IDAT", data), *_chunk(b"IEND")]
     )
+
+
+def decode_own_png(file: bytes) -> Array | None:
+    """Three times faster than Pillow. None unless `encode_png` wrote it."""
+    try:
+        width, height, depth, kind, size = struct.unpack_from(">IIBB7xI", file, 16)
+        if (depth, kind, file[37:41], len(file)) != (8, 2, b"IDAT", size + 57):
+            return None
+        data = isal_zlib.decompress(file[41 : 41 + size], bufsize=min(width * height * 4, 2**25))
+        filtered = np.frombuffer(data, np.uint8).reshape(height, 3 * width + 1)
+    except (struct.error, isal_zlib.error, ValueError):  # type: ignore[misc]
+        return None
+    if (filtered[:, 0] != _FILTER_UP).any():
+        return None
+    rows = filtered[:, 1:].copy()
+    for above, row in itertools.pairwise(rows):
+        row += above
+    return rows.reshape(height, width, 3)
 
 
 def _chunk(kind: bytes, data: bytes = b"") -> list[bytes]:

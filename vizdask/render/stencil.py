@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vizdask.arrayfile import ArrayFile, ArrayWriter
-from vizdask.arrays import Array, kernel, offsets_of
+from vizdask.arrays import Array, offsets_of
 from vizdask.cases.model import Association, Patch, Probe
+from vizdask.kernels import kernel
 
 _PROBE_ARRAYS = ("cells", "faces", "owners", "normals")
 _MIX_ARRAYS = ("offsets", "columns", "weights")
@@ -137,12 +138,27 @@ def _narrowed(probe: Probe, kept: Array) -> Probe:
 
 @kernel
 def _mix(offsets: Array, columns: Array, weights: Array, values: Array, mixed: Array) -> None:
+    # Unsigned indices spare the wrap-around checks. Summing differences keeps a uniform field
+    # exactly uniform.
+    one, width = np.uint64(1), values.shape[1]
     for row in range(len(mixed)):
-        start, end = offsets[row], offsets[row + 1]
-        for component in range(values.shape[1]):
-            # Summing differences keeps a uniform field exactly uniform.
-            first = values[columns[start], component] if end > start else np.float32(np.nan)
-            change = np.float32(0)
-            for entry in range(start + 1, end):
-                change += weights[entry] * (values[columns[entry], component] - first)
-            mixed[row, component] = first + change
+        start, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        if end == start:
+            mixed[row] = np.nan
+            continue
+        first = np.uint32(columns[start])
+        if width == 3:
+            a, b, c = values[first, 0], values[first, 1], values[first, 2]
+            x = y = z = np.float32(0)
+            for entry in range(start + one, end):
+                column, weight = np.uint32(columns[entry]), weights[entry]
+                x += weight * (values[column, 0] - a)
+                y += weight * (values[column, 1] - b)
+                z += weight * (values[column, 2] - c)
+            mixed[row, 0], mixed[row, 1], mixed[row, 2] = a + x, b + y, c + z
+            continue
+        for component in range(width):
+            a, x = values[first, component], np.float32(0)
+            for entry in range(start + one, end):
+                x += weights[entry] * (values[np.uint32(columns[entry]), component] - a)
+            mixed[row, component] = a + x

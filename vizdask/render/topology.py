@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vizdask.arrays import Array, kernel, offsets_of
+from vizdask.arrays import Array, offsets_of
 from vizdask.cases.model import Mesh, Probe
+from vizdask.kernels import kernel
 from vizdask.render.stencil import renumber
 
 

@@ -4,25 +4,59 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
-from av.video.reformatter import ColorRange, Colorspace
+import numpy as np
+from av.video.reformatter import ColorRange
 
 from vizdask.arrays import Array
+from vizdask.kernels import kernel
 
 _BT709 = 1
-_OPTIONS = {
-    "preset": "veryfast",
-    "crf": "18",
+X264_OPTIONS = {
+    # With CABAC, deblocking and 8×8 blocks, as true and as small as "veryfast" in half the time.
+    "preset": "ultrafast",
+    "crf": "19",
     # Without B-frames every segment's time stamps follow on from the last one's.
-    "x264-params": "bframes=0:stitchable=1",
+    "x264-params": "bframes=0:stitchable=1:cabac=1:deblock=0,0:8x8dct=1",
 }
 
 
 def to_video_frame(frame: Array) -> av.VideoFrame:
-    return av.VideoFrame.from_ndarray(frame, format="rgb24").reformat(
-        format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
-    )
+    """Both sides of the frame must be even."""
+    video = av.VideoFrame(frame.shape[1], frame.shape[0], "yuv420p")
+    planes: Sequence[Any] = video.planes
+    luma, blue, red = (np.frombuffer(p, np.uint8).reshape(-1, p.line_size) for p in planes)
+    _to_bt709(frame.reshape(len(frame), -1), luma, blue, red)
+    return video
+
+
+@kernel
+def _to_bt709(rows: Array, luma: Array, blue: Array, red: Array) -> None:
+    """In the limited range. Chroma is the mean of four pixels."""
+    width, real = rows.shape[1] // 3, np.float32
+    for row in range(len(rows)):
+        pixels, out = rows[row], luma[row]
+        for i in range(width):
+            r, g, b = real(pixels[3 * i]), real(pixels[3 * i + 1]), real(pixels[3 * i + 2])
+            out[i] = np.int32(
+                real(0.182586) * r + real(0.614231) * g + real(0.062007) * b + real(16.5)
+            )
+    means = np.empty(3 * width, np.float32)
+    for row in range(len(rows) // 2):
+        upper, lower, to_blue, to_red = rows[2 * row], rows[2 * row + 1], blue[row], red[row]
+        for i in range(3 * width):
+            means[i] = real(0.25) * (real(upper[i]) + real(lower[i]))
+        for i in range(width // 2):
+            r, g = means[6 * i] + means[6 * i + 3], means[6 * i + 1] + means[6 * i + 4]
+            b = means[6 * i + 2] + means[6 * i + 5]
+            to_blue[i] = np.int32(
+                real(0.439216) * b - real(0.100644) * r - real(0.338572) * g + real(128.5)
+            )
+            to_red[i] = np.int32(
+                real(0.439216) * r - real(0.398942) * g - real(0.040274) * b + real(128.5)
+            )
 
 
 @contextmanager
@@ -31,7 +65,7 @@ def segment_writer(
 ) -> Iterator[Callable[[av.VideoFrame], None]]:
     """Gives the function that adds the next frame."""
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", rate=_rate(fps), options=_OPTIONS)
+        stream = container.add_stream("libx264", rate=_rate(fps), options=X264_OPTIONS)
         stream.width, stream.height = size
         stream.pix_fmt = "yuv420p"
         codec = stream.codec_context

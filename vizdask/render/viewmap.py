@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vizdask.arrayfile import ArrayFile, ArrayWriter
-from vizdask.arrays import Array, kernel
+from vizdask.arrays import Array
+from vizdask.kernels import kernel
 from vizdask.render import lighting
 from vizdask.render.camera import Lens
 from vizdask.render.fans import Fans

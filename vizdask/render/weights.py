@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vizdask.arrays import Array, kernel, offsets_of
+from vizdask.arrays import Array, offsets_of
+from vizdask.kernels import kernel
 from vizdask.render.stencil import Mix, Stencil
 from vizdask.render.topology import Surroundings
 

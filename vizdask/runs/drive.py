@@ -38,7 +38,7 @@ async def drive(
     _catch_signals(interrupted)
     wiring = plan.wiring(run_name)
     draws = any(isinstance(task.work, Draw) for task in plan.remaining.tasks)
-    duty = Duty(True, ["vizdask.engines.draw" if draws else "vizdask.engines.command"])
+    duty = Duty(True, ["vizdask.engines.ready" if draws else "vizdask.engines.command"])
     async with open_session(plan.host, wiring, duty, events, routes) as session:
         hub = session.hub
         events.emit("dashboard", {"token": hub.token}, url=hub.dashboard, tunnel=hub.tunnel)

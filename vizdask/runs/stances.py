@@ -11,7 +11,7 @@ from vizdask.runs import views
 from vizdask.runs.inputs import Catalogue
 
 # Raise this when the same inputs would give other pixels, or stored files change their layout.
-PICTURE_VERSION = 2
+PICTURE_VERSION = 3
 
 _NOT_GEOMETRY = {"variables", "title", "surface", "body", "tolerance", "panels"}
 

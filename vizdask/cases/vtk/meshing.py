@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from vizdask.arrays import Array, kernel, offsets_of
+from vizdask.arrays import Array, offsets_of
 from vizdask.cases.model import Mesh, Patch, PatchKind
 from vizdask.cases.vtk import shapes
 from vizdask.cases.vtk.cells import Cells
 from vizdask.cases.vtk.shapes import POLYGON, POLYHEDRON, QUADRATIC_POLYGON, STRIP
+from vizdask.kernels import kernel
 
 
 def mesh_of(cells: Cells, name: str, groups: tuple[str, ...], outer: PatchKind) -> Mesh:

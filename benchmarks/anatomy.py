@@ -1,0 +1,121 @@
+"""Where the time of the slice benchmark goes: waits, the floor, serial parts and monitoring.
+
+python -m benchmarks.anatomy CASE      # needs py-spy
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numba
+import numpy as np
+from isal import isal_zlib
+
+from benchmarks import sides
+from vizdask.events import read_lines
+from vizdask.render import colours, lic, video, viewmap
+
+OUT, STEPS, RATE = sides.WORK / "out", 120, 200
+FRAMES = STEPS * len(sides.RANGES)
+MONITORING = re.compile(r"vizdask/(monitor/|events|runs/(pulse|record|findings)|clusters/meters)")
+
+
+def seconds(command):
+    def once():
+        started = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - started
+
+    return sorted(once() for _ in range(3))[1]
+
+
+def waits(command):
+    print(f"--help: {seconds([*sides.VIZDASK, '--help']):.2f} s")
+    print(f"plan: {seconds(['plan' if word == 'run' else word for word in command]):.2f} s")
+    print(f"A rerun with nothing to do: {seconds(command):.2f} s")
+    out = sides.WORK / "example"
+    example = [*sides.VIZDASK, "run", sides.HERE.parent / "examples", "--output", out]
+    for _ in range(2):  # the first may compile kernels
+        shutil.rmtree(out, ignore_errors=True)
+        started = time.time()
+        subprocess.run([*example, "--partition=local"], check=True, stdout=subprocess.DEVNULL)
+    events = read_lines(out / ".vizdask/events.jsonl")
+    first = next(e for e in events if e["event"] == "task_done" and e["phase"] == "draw")
+    print(f"The example's first 12 frames: {first['time'] - started:.1f} s")
+
+
+def floor(case):
+    """Reading each field file in blocks, and compressing and writing each frame. Nothing else."""
+    buffer, spent = bytearray(2 * 2**20), 0.0
+    for name in sides.RANGES:
+        for step in range(12):
+            data = (OUT / f"slice/{name}/{step:06d}.png").read_bytes()
+            rows = isal_zlib.decompress(data[41:-16])
+            started = time.process_time()
+            with (case / str(step + 1) / name).open("rb", buffering=0) as file:
+                while file.readinto(buffer):
+                    pass
+            (sides.WORK / "floor").write_bytes(isal_zlib.compress(rows, 1))
+            spent += time.process_time() - started
+    return spent * STEPS / 12 / sides.CORES
+
+
+def samples(command, *options):
+    """Seconds by stack, of all threads that were on a core."""
+    shutil.rmtree(OUT)
+    spy = [Path(sys.executable).with_name("py-spy"), "record", "-s", "--nonblocking", "-fraw"]
+    spy += [f"-r{RATE}", "-o", file := sides.WORK / "stacks", *options, "--"]
+    subprocess.run([*spy, *command], stdout=subprocess.DEVNULL, check=False)
+    lines = (line.rpartition(" ") for line in file.read_text().splitlines())
+    return Counter({stack: int(count) / RATE for stack, _, count in lines})
+
+
+def part(stacks, pattern):
+    """Without imports and the loading of kernels, which a process does once."""
+    wanted = (s for s in stacks if re.search(pattern, s))
+    return sum(stacks[s] for s in wanted if "_find_and_load" not in s and "compile_once" not in s)
+
+
+def shares(command):
+    every, locked = samples(command), samples(command, "--gil")
+    print(f"Monitoring: {part(every, MONITORING) / every.total():.1%} of the samples")
+    for task in ("extract", "draw"):
+        held, whole = (part(stacks, f"engines/{task}.py") for stacks in (locked, every))
+        print(f"Holding Python's lock: {held / whole:.1%} of {task}")
+
+
+def vectorised():
+    """The code of cached kernels cannot be inspected, so they are compiled again."""
+    flat, grid = np.zeros(4, np.float32), np.zeros((4, 4), np.float32)
+    octets, labels, real = np.zeros((2, 12), np.uint8), np.zeros(4, np.int32), np.float32(1)
+    for loop, arguments in (
+        (colours._paint, (octets, 0, 0, 0, 0, flat, flat, labels.view(np.uint32), real, real)),
+        (viewmap._replay, (grid, labels, grid, flat)),
+        (video._to_bt709, (octets,) * 4),
+        (lic._sharpen, (grid,)),
+        (lic._to_gain, (grid,)),
+    ):
+        fresh = numba.njit(error_model="numpy")(loop.py_func)
+        fresh(*arguments)
+        code = fresh.inspect_llvm(fresh.signatures[0])
+        lanes = re.findall(r"= f(?:mul|add) <(\d+) x float>", code)
+        print(f"{loop.__name__}: {max(map(int, lanes), default=1)} values at once")
+
+
+def main(source):
+    case = sides.link_steps(source, STEPS)
+    command = sides.ours(case, OUT)
+    whole = sides.time_side([command], OUT, FRAMES).seconds
+    least = floor(case)
+    print(f"The run: {whole:.1f} s, {whole / least:.1f}× the floor of {least:.1f} s")
+    waits(command)
+    shares(command)
+    vectorised()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())

@@ -78,7 +78,7 @@ def delta(source, other):
 
 def lic(source, _):
     case, names = link_steps(source, 12), ("p", "U")
-    variables = {name: {"expr": name, "lic": "U", "range": RANGES[name]} for name in names}
+    variables = {f"{name}_lic": {"lic": "U", "color": name, "range": RANGES[name]} for name in names}
     cost = ours(case, 24, variables=variables)
     yield "LIC", cost, "tuned pvbatch", tuned(case, names, 24, "--lic")
 
@@ -95,9 +95,9 @@ def campaign(source, other):
     terms = [*RANGES, *(f"{name}.{axis}" for name in ("U", "vorticity") for axis in "xyz")]
     base = [*terms, *(f"({term}) * p" for term in terms), "2 * p", "p + Q"]
     variables = {f"b{n}": {"expr": term, "range": [-1, 1.6]} for n, term in enumerate(base)}
-    variables |= {f"l{n}": variables[f"b{n}"] | {"lic": "U"} for n in range(6)}
+    variables |= {f"l{n}": {"lic": "U", "color": f"b{n}", "range": [-1, 1.6]} for n in range(6)}
     for n, term in enumerate(("p", "nut", "U", "U.x", "U.y", "U.z")):
-        variables[f"d{n}"] = {"delta": term, "range": [-0.4, 0.4]}
+        variables[f"d{n}"] = {"delta": f"b{base.index(term)}", "range": [-0.4, 0.4]}
     case, baseline = link_steps(source, steps), link_steps(other, steps, "other")
     command = sides.ours(case, OUT, view=views, baseline=baseline, variables=variables)
     cost = sides.time_side([command], OUT, 3 * steps * len(variables))

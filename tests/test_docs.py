@@ -1,11 +1,17 @@
 """The manual says what the product does."""
 
+import importlib.util
 import re
+import shlex
+import subprocess
 
 import pytest
 import yaml
 
-from tests.support.campaigns import EXAMPLES, ROOT
+from tests.support.campaigns import EXAMPLES, ROOT, write_yaml
+from vizdask.campaign.load import load_campaign
+from vizdask.cli.main import main
+from vizdask.hardware.profiles import find_profile
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -32,3 +38,48 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def in_the_manual(language):
+    return [
+        pytest.param(block, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, block in enumerate(blocks(page, language))
+    ]
+
+
+@pytest.mark.parametrize("block", in_the_manual("yaml"))
+def test_every_yaml_block_is_part_of_a_valid_campaign_or_profile(block, tmp_path):
+    keys = yaml.safe_load(block)
+    if not keys.keys() & {"variables", "views", "cases", "cameras"}:
+        write_yaml(tmp_path / "site.yaml", keys)
+        assert find_profile("site", tmp_path).profile.model_fields_set == keys.keys()
+        return
+    whole = yaml.safe_load((EXAMPLES / "gallery.yaml").read_text())
+    if "cases" in keys:
+        del whole["case"]
+    for key, value in keys.items():
+        value = {name: {} for name in value} if isinstance(value, list) else value
+        whole[key] = whole.get(key, {}) | value if isinstance(value, dict) else value
+    loaded = load_campaign(write_yaml(tmp_path / "vizdask.yaml", whole)).campaign
+    assert loaded.views.keys() >= keys.get("views", {}).keys()
+
+
+@pytest.mark.parametrize("block", in_the_manual("sh"))
+def test_every_command_is_one_that_exists(block):
+    subprocess.run(["bash", "-n"], input=block, text=True, check=True)
+    for verb, rest in re.findall(r"\bvizdask (\w+)([^#'\n]*)", block):
+        main.commands[verb].make_context(verb, shlex.split(rest))
+    for module in re.findall(r"python -m (\S+)", block):
+        assert importlib.util.find_spec(module)
+    for target in re.findall(r"^make (\w+)", block, re.MULTILINE):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+    for path in re.findall(r"\bexamples/\S+", re.sub("#.*", "", block)):
+        assert (ROOT / path).exists()
+
+
+def test_every_verb_and_option_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    for verb, command in main.commands.items():
+        options = [name for option in command.params for name in option.opts if name[0] == "-"]
+        assert [word for word in (f"vizdask {verb}", *options) if word not in manual] == []

@@ -70,6 +70,7 @@ def serve(channel: Connection) -> None:
 
     while True:
         order, seat = channel.recv()
+        os.environ.update(seat.environment(), OPENBLAS_NUM_THREADS="1")  # if it had a head start
         reset_own_peak()
         verdict = _carry_out(order, seat, tell)
         sys.stdout.flush()

@@ -5,7 +5,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from multiprocessing import Pipe
 
@@ -19,10 +20,10 @@ _LOOK_S, _CLOSE_LOOK_S = 0.05, 0.01
 _CHILD_AND_LIFELINE = 2
 
 
-def child_environment(seat: Seat) -> dict[str, str]:
+def child_environment(seat: Seat | None) -> dict[str, str]:
     inherited = {k: v for k, v in os.environ.items() if k not in PIN_VARIABLES}
     # Frames are spread over our own threads, so BLAS must not start more.
-    return {**inherited, **seat.environment(), "OPENBLAS_NUM_THREADS": "1"}
+    return {**inherited, **(seat.environment() if seat else {}), "OPENBLAS_NUM_THREADS": "1"}
 
 
 class _Child:
@@ -50,10 +51,26 @@ class _Child:
             return self.process.wait()
 
 
+_spares: dict[tuple[str, ...], _Child] = {}
+
+
+@contextmanager
+def head_start(preload: Sequence[str]) -> Iterator[None]:
+    """Starts the first local worker's child now, so that it warms up while Dask does."""
+    _spares.setdefault(tuple(preload), child := _Child(child_environment(None), preload))
+    try:
+        yield
+    finally:
+        if _spares.get(tuple(preload)) is child:
+            del _spares[tuple(preload)]
+        child.kill()
+
+
 class Guard:
     def __init__(self, seat: Seat, preload: Sequence[str] = ()) -> None:
         self._environment, self._preload = child_environment(seat), preload
-        self._child: _Child | None = _Child(self._environment, preload)
+        spare = _spares.pop(tuple(preload), None)
+        self._child: _Child | None = spare or _Child(self._environment, preload)
         self._closed = False
         self._watch: _Watch | None = None
 

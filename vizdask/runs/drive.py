@@ -15,7 +15,6 @@ from vizdask.clusters.network import LOOPBACK, scheduler_host
 from vizdask.clusters.plugin import Duty
 from vizdask.clusters.session import open_session
 from vizdask.clusters.sites import find_partitions
-from vizdask.engines.specs import Draw
 from vizdask.errors import InputError
 from vizdask.events import EventLog
 from vizdask.files import write_json
@@ -37,8 +36,7 @@ async def drive(
     interrupted = asyncio.Event()
     _catch_signals(interrupted)
     wiring = plan.wiring(run_name)
-    draws = any(isinstance(task.work, Draw) for task in plan.remaining.tasks)
-    duty = Duty(True, ["vizdask.engines.ready" if draws else "vizdask.engines.command"])
+    duty = Duty(True, plan.preload)
     async with open_session(plan.host, wiring, duty, events, routes) as session:
         hub = session.hub
         events.emit("dashboard", {"token": hub.token}, url=hub.dashboard, tunnel=hub.tunnel)

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from vizdask import __version__
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.batch import held_times, ledger
+from vizdask.clusters.guard import head_start
 from vizdask.clusters.sites import check_runnable
 from vizdask.engines.work import RANGE_FACTS, Painting
 from vizdask.errors import InputError
@@ -71,8 +72,10 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
         _prepare(plan, events)
         why, interrupted = None, False
         if plan.remaining.tasks:
+            is_local = plan.sizer.partitions[0].is_local
             try:
-                why, interrupted = _drive(plan, run_name, held, events, watcher)
+                with head_start(plan.preload) if is_local else nullcontext():
+                    why, interrupted = _drive(plan, run_name, held, events, watcher)
             except OSError as error:  # such as a full disk
                 why = f"{error.filename or output.root}: {error.strerror or error}."
             resume.remove_temporaries(output, plan.tasks)

@@ -11,6 +11,7 @@ from vizdask.clusters.network import scheduler_host
 from vizdask.clusters.sites import find_partitions
 from vizdask.engines.work import Painting
 from vizdask.errors import InputError
+from vizdask.engines.specs import Draw
 from vizdask.folders import OutputFolder
 from vizdask.hardware.partition import Partition
 from vizdask.hardware.pools import Pool
@@ -55,6 +56,12 @@ class Plan:
     @property
     def total_frames(self) -> int:
         return sum(len(t.work.frames) for t in self.tasks if isinstance(t.work, Painting))
+
+    @property
+    def preload(self) -> list[str]:
+        """What a task process imports while it waits for work."""
+        draws = any(isinstance(task.work, Draw) for task in self.remaining.tasks)
+        return ["vizdask.engines.ready" if draws else "vizdask.engines.command"]
 
     def wiring(self, run_name: str, address: str = "") -> Wiring:
         folders = (*folders_of(self.source), self.output.root)

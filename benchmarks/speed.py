@@ -78,7 +78,9 @@ def delta(source, other):
 
 def lic(source, _):
     case, names = link_steps(source, 12), ("p", "U")
-    variables = {f"{name}_lic": {"lic": "U", "color": name, "range": RANGES[name]} for name in names}
+    variables = {
+        f"{name}_lic": {"lic": "U", "color": name, "range": RANGES[name]} for name in names
+    }
     cost = ours(case, 24, variables=variables)
     yield "LIC", cost, "tuned pvbatch", tuned(case, names, 24, "--lic")
 

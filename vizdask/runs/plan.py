@@ -9,9 +9,9 @@ from vizdask.cases.remarks import remarks_to
 from vizdask.clusters.backend import Wiring
 from vizdask.clusters.network import scheduler_host
 from vizdask.clusters.sites import find_partitions
+from vizdask.engines.specs import Draw
 from vizdask.engines.work import Painting
 from vizdask.errors import InputError
-from vizdask.engines.specs import Draw
 from vizdask.folders import OutputFolder
 from vizdask.hardware.partition import Partition
 from vizdask.hardware.pools import Pool

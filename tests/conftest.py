@@ -8,7 +8,9 @@ from hypothesis import settings
 
 from tests.support import minislurm, paraview
 from tests.support.campaigns import ROOT, VIZDASK
-from vizdask.hardware.gpus import installed_gpus
+from vizdask.clusters.egl import list_devices
+from vizdask.clusters.pinning import Pin, pin_worker, with_egl
+from vizdask.hardware.gpus import Gpu, installed_gpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -97,6 +99,17 @@ def start(tmp_path):
         process.wait()
     if processes:
         print((tmp_path / "run.log").read_text())
+
+
+@pytest.fixture(params=["mesa", pytest.param("nvidia", marks=pytest.mark.gpu)])
+def gpu_pin(request):
+    """Mesa runs the same shaders as a GPU does."""
+    devices = list_devices(os.environ)
+    if request.param == "nvidia":
+        return with_egl(pin_worker(0, installed_gpus()), devices)
+    if (index := next((d.position for d in devices if d.software), None)) is None:
+        pytest.skip("Mesa's EGL is not installed")
+    return Pin(0, 1, Gpu("0", name="llvmpipe"), index)
 
 
 @pytest.fixture

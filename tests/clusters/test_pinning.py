@@ -8,7 +8,6 @@ from tests.support.campaigns import events, succeed, write_example
 from vizdask.clusters.egl import EglDevice, list_devices
 from vizdask.clusters.locks import context_start, gpu_slot
 from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
-from vizdask.engines.graphics import judge_renderer
 from vizdask.errors import VizdaskError
 from vizdask.hardware.gpus import Gpu, granted_gpus, installed_gpus
 
@@ -47,7 +46,7 @@ def test_a_gpu_that_egl_lacks_is_never_swapped_for_anothers():
     pin = with_egl(pin_worker(0, granted("1")), devices)
     assert pin.egl_index == 1
     assert "VTK_EGL_DEVICE_INDEX" not in pin.environment()
-    assert "EGL does not list it" in judge_renderer(pin, "llvmpipe (LLVM 15)")
+    assert "EGL does not list it" in pin.egl_problem
     assert with_egl(pin, devices[:1]).egl_index is None
 
 
@@ -59,9 +58,9 @@ def test_a_job_without_gpus_pins_nothing(visible):
 
 def test_the_renderer_must_be_the_pinned_gpu():
     pin = pin_worker(0, granted("1"))
-    assert judge_renderer(pin, "NVIDIA H200/PCIe/SSE2") is None
+    pin.check("OpenGL", "NVIDIA H200/PCIe/SSE2")
     with pytest.raises(VizdaskError, match=r"GPU-aaaaaaaa, but OpenGL opened NVIDIA T400"):
-        judge_renderer(pin, "NVIDIA T400/PCIe/SSE2")
+        pin.check("OpenGL", "NVIDIA T400/PCIe/SSE2")
 
 
 def test_a_worker_that_is_alone_in_its_job_has_index_0():

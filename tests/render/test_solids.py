@@ -1,13 +1,10 @@
 """Patch surfaces, iso-surfaces and cameras."""
 
-import os
-
 import numpy as np
 import pytest
 
 from tests.support import foam
 from tests.support.campaigns import VARIANT, pixels, render, unit_square, values
-from vizdask.clusters.egl import list_devices
 
 RIGHT, UP = unit_square(200)
 FIELDS = {
@@ -22,13 +19,6 @@ def cube(tmp_path_factory):
     return foam.write_case(
         tmp_path_factory.mktemp("cube"), foam.hexes(12), FIELDS, ["0.01", "0.7", "1"]
     )
-
-
-@pytest.fixture(params=["own rasteriser", "llvmpipe"])
-def renderer(request):
-    if request.param == "llvmpipe" and not any(d.software for d in list_devices(os.environ)):
-        pytest.skip("Mesa's EGL is not installed")
-    return request.param
 
 
 def seen_points(folder, frame=0):
@@ -102,16 +92,14 @@ def test_a_field_that_lives_only_on_patches_is_drawn_there(tmp_path):
 
 
 @pytest.mark.parametrize("projection", ["parallel", "perspective"])
-def test_an_iso_surface_is_the_sphere_of_its_formula(projection, renderer, cube, tmp_path):
+def test_an_iso_surface_is_the_sphere_of_its_formula(projection, cube, tmp_path):
     camera = {"position": [0.5, 0.5, 3], "target": [0.5] * 3, "projection": projection}
     view = {
         "iso": {"r": 0.35},
         "camera": camera | ({"height": 1} if projection == "parallel" else {}),
     }
     keys = {"case": cube, "variables": XYZ, "views": {"v": view}, "size": [200, 200]}
-    assert (
-        renderer in render(tmp_path, opengl=renderer == "llvmpipe", threads=2, **keys)["renderer"]
-    )
+    render(tmp_path, threads=2, **keys)
     points = seen_points(tmp_path, 2) - 0.5
     hit = np.isfinite(points[..., 0])
     np.testing.assert_allclose(np.linalg.norm(points[hit], axis=1), 0.35, atol=1 / 12 / 6)
@@ -122,16 +110,14 @@ def test_an_iso_surface_is_the_sphere_of_its_formula(projection, renderer, cube,
     assert np.median(points[..., 2][hit]) > 0.2  # the near side
 
 
-def test_an_absent_iso_surface_gives_a_background_frame_and_the_camera_stands_still(
-    renderer, cube, tmp_path
-):
+def test_an_absent_iso_surface_gives_a_background_frame_and_the_camera_stands_still(cube, tmp_path):
     keys = {
         "case": cube,
         "variables": XYZ,
         "views": {"v": {"iso": {"r": 0.35}}},
         "annotations": True,
     }
-    render(tmp_path, opengl=renderer == "llvmpipe", size=[320, 180], **keys)
+    render(tmp_path, size=[320, 180], **keys)
     areas = [np.isfinite(values(tmp_path, "v/x", frame)).sum() for frame in range(3)]
     assert areas[0] == 0
     assert areas[1] / areas[2] == pytest.approx(0.7**2, abs=0.05)

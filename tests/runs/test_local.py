@@ -41,17 +41,15 @@ def small_node(folder, memory, cpus=8, **keys):
     return "--partition", "small", "--profiles", folder / "profiles"
 
 
-@pytest.mark.parametrize("opengl", [True, False])
-def test_the_example_becomes_seven_movies(opengl, tmp_path, monkeypatch):
-    if not opengl:
-        monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", "/absent.json")
+def test_the_example_becomes_seven_movies_without_opengl(tmp_path, monkeypatch):
+    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", "/absent.json")
     text = succeed("run", write_example(tmp_path))
     movies = [movie_frames(path) for path in (tmp_path / "out").glob("*/*.mp4")]
     assert [len(frames) for frames in movies] == [12] * 7
     assert all(np.abs(frames[0] - frames[6])[30:130].mean() > 0.5 for frames in movies)
     assert f"Results are in {tmp_path}/out" in text
     assert "\x1b" not in text
-    assert opengl or "drawn by vizdask's own rasteriser" in text
+    assert "drawn by vizdask's own rasteriser" in text
     record = json.loads((tmp_path / "out/run.json").read_text())
     assert (record["version"], record["state"], record["ranges"]["mid/Cp"]) == (1, "done", [-2, 2])
     assert all(attempt["ending"] == "done" for attempt in record["attempts"])

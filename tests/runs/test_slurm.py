@@ -35,7 +35,7 @@ def test_the_example_completes(slurm, partition, tmp_path, monkeypatch):
     assert [len(movie_frames(path)) for path in (tmp_path / "out").glob("*/*.mp4")] == [3] * 7
     assert {event["stage"] for event in events(tmp_path, "job_submitted")} == {"base", "heavy"}
     assert not events(tmp_path, "task_retried")
-    assert re.search(r"Warning: .* A GPU was granted, but .* on the CPU, by llvmpipe", text)
+    assert re.search(r"Warning: .* A GPU was granted, but .* on the CPU", text)
 
 
 @both_selectors

@@ -1,7 +1,6 @@
 """Writing campaigns, running them, and reading what they made."""
 
 import json
-import os
 import pkgutil
 import subprocess
 import sys
@@ -13,17 +12,16 @@ import psutil
 import yaml
 from PIL import Image
 
-from vizdask.clusters.egl import list_devices
-from vizdask.clusters.pinning import pin_worker, with_egl
+from vizdask.clusters.pinning import pin_worker
 from vizdask.clusters.seat import Context, Seat
 from vizdask.events import read_lines
-from vizdask.hardware.gpus import Gpu
 from vizdask.runs.plan import Options, make_plan
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
 VARIANT, BASELINE = EXAMPLES / "cases/variant", EXAMPLES / "cases/baseline"
 PROBE = Path(__file__).with_name("probe.py")
+NO_GPU = pin_worker(0, [])
 VIZDASK = [sys.executable, "-m", "vizdask"]
 
 
@@ -73,12 +71,9 @@ def most_at_once(probes, weight=lambda probe: 1):
     )
 
 
-def render(folder, threads=1, opengl=False, order=list, **keys):
+def render(folder, threads=1, pin=NO_GPU, order=list, **keys):
     """Does a campaign's tasks in this process, for tests that are about pictures alone."""
     plan = make_plan(Options(write_campaign(folder, **keys)))
-    # OpenGL is used only with a GPU. Mesa takes the place of this one, which does not exist.
-    pin = pin_worker(0, [Gpu("none")] if opengl else [])
-    pin = with_egl(pin, list_devices(os.environ) if opengl else [])
     phases = (
         "compile",
         "survey",

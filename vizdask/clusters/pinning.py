@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from vizdask.clusters.egl import EglDevice
+from vizdask.errors import VizdaskError
 from vizdask.hardware.gpus import Gpu
 
 # A pin sets these only if it has a GPU, so inherited ones must be dropped.
@@ -51,6 +52,15 @@ class Pin:
         if self.egl_index is not None and self.egl_problem is None:
             values["VTK_EGL_DEVICE_INDEX"] = str(self.egl_index)
         return values
+
+    def check(self, who: str, renderer: str) -> None:
+        """Raises if the renderer that was opened is not the pinned GPU."""
+        # NVML's name is the start of OpenGL's, which ends in "/PCIe/SSE2".
+        if (gpu := self.gpu) and not (gpu.name and gpu.name.removeprefix("NVIDIA ") in renderer):
+            raise VizdaskError(
+                f"this worker is pinned to {gpu.name or 'GPU'} {gpu.uuid or gpu.entry}, "
+                f"but {who} opened {renderer}. Ask the administrator to check the EGL driver."
+            )
 
 
 def pin_worker(index: int, granted: Sequence[Gpu]) -> Pin:

@@ -11,7 +11,7 @@ import numpy as np
 
 from vizdask.campaign.view import View
 from vizdask.clusters.seat import Context
-from vizdask.engines.graphics import rasteriser_for
+from vizdask.engines.graphics import Graphics
 from vizdask.engines.work import Work
 from vizdask.errors import VizdaskError
 from vizdask.hardware.machine import this_machine
@@ -48,7 +48,7 @@ def check_up(work: Checkup, context: Context) -> None:
         has_vendor_file=_has_vendor_file(),
     )
     try:
-        rasteriser = rasteriser_for(context)
+        rasteriser = Graphics(context).rasterise
     except VizdaskError as error:
         facts["wrong_gpu"], rasteriser = str(error), None
     facts["met"] = _meet(work, context)  # drivers fail when many contexts draw at once

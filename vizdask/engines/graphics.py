@@ -1,65 +1,72 @@
-"""The task process's one OpenGL context: opened on the pinned GPU, and checked."""
+"""Where a task rasterises and convolves: on its pinned GPU, which is checked, or on the CPU."""
 
 import functools
-import re
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from vizdask.arrays import Array
 from vizdask.clusters.locks import context_start
 from vizdask.clusters.pinning import Pin
 from vizdask.clusters.seat import Context
-from vizdask.errors import VizdaskError
-from vizdask.render.raster import Rasteriser, Scene, rasterise
+from vizdask.render.gpu.device import Device, GpuError
+from vizdask.render.gpu.raster import rasterise_on
+from vizdask.render.gpu.streaks import streaks_on
+from vizdask.render.lic import streaks
+from vizdask.render.raster import Scene, rasterise
 
 OWN_RENDERER = "vizdask's own rasteriser"
 
-_SOFTWARE = re.compile(r"llvmpipe|softpipe|swrast|SWR|vizdask")
 _opening = threading.Lock()
 
 
-def rasteriser_for(context: Context) -> Rasteriser:
-    pin = context.seat.pin
-    rasteriser: Rasteriser = rasterise
-    renderer = OWN_RENDERER
-    if pin.gpu and pin.egl_index is not None and not context.last_resort:
-        with _opening:
-            rasteriser, renderer = _open(pin)
-    context.facts["renderer"] = renderer
-    if warning := judge_renderer(pin, renderer):
-        context.warn(warning)
-    return rasteriser
+class Graphics:
+    """For one frame, on any thread. After a fault of the GPU, the CPU takes over."""
 
+    def __init__(self, context: Context) -> None:
+        self._context, pin = context, context.seat.pin
+        self._gpu: tuple[ThreadPoolExecutor, Device] | None = None
+        context.facts["renderer"] = OWN_RENDERER
+        if pin.gpu is None:
+            return
+        if pin.egl_index is None or pin.egl_problem or context.last_resort:
+            self._give_up(pin.egl_problem or "an earlier attempt crashed or hung")
+            return
+        try:
+            with _opening:
+                self._gpu = _open(pin)
+        except GpuError as error:
+            self._give_up(str(error))
+            return
+        context.facts["renderer"] = self._gpu[1].renderer_name
+        pin.check("OpenGL", self._gpu[1].renderer_name)
 
-def judge_renderer(pin: Pin, renderer: str) -> str | None:
-    """A warning if a granted GPU is not drawing. Raises if a GPU other than the pinned one is."""
-    if pin.gpu is None:
-        return None
-    if _SOFTWARE.search(renderer):
-        why = pin.egl_problem or "OpenGL failed on it"
-        return f"A GPU was granted, but {why}. Iso-surfaces are drawn on the CPU, by {renderer}."
-    # NVML's name is the start of OpenGL's, which ends in "/PCIe/SSE2".
-    if not pin.gpu.name or pin.gpu.name.removeprefix("NVIDIA ") not in renderer:
-        raise VizdaskError(
-            f"this worker is pinned to {pin.gpu.name or 'GPU'} {pin.gpu.uuid or pin.gpu.entry}, "
-            f"but OpenGL opened {renderer}. Ask the administrator to check the EGL driver."
+    def rasterise(self, scene: Scene, pixels: Array, offsets: Array) -> Array:
+        return self._either(rasterise_on, rasterise, scene, pixels, offsets)
+
+    def streaks(self, x: Array, y: Array) -> Array:
+        return self._either(streaks_on, streaks, x, y)
+
+    def _either(
+        self, on_gpu: Callable[..., Array], on_cpu: Callable[..., Array], *arguments: Any
+    ) -> Array:
+        if gpu := self._gpu:
+            try:
+                return gpu[0].submit(on_gpu, gpu[1], *arguments).result()
+            except GpuError as error:
+                self._give_up(str(error))
+        return on_cpu(*arguments)
+
+    def _give_up(self, why: str) -> None:
+        self._gpu, self._context.facts["renderer"] = None, OWN_RENDERER
+        self._context.warn(
+            f"A GPU was granted, but {why}. Iso-surfaces and LIC are drawn on the CPU."
         )
-    return None
 
 
 @functools.cache
-def _open(pin: Pin) -> tuple[Rasteriser, str]:
-    from vizdask.render.opengl import NoOpenGLError, OpenGLRasteriser  # VTK is large
-
+def _open(pin: Pin) -> tuple[ThreadPoolExecutor, Device]:
     thread = ThreadPoolExecutor(1)  # a context belongs to the thread that made it
-    try:
-        with context_start(pin):
-            opengl = thread.submit(OpenGLRasteriser, pin.egl_index or 0).result()
-    except NoOpenGLError:
-        thread.shutdown()
-        return rasterise, OWN_RENDERER
-
-    def rasterise_there(scene: Scene, pixels: Array, offsets: Array) -> Array:
-        return thread.submit(opengl, scene, pixels, offsets).result()
-
-    return rasterise_there, opengl.renderer_name
+    with context_start(pin):
+        return thread, thread.submit(Device, pin.egl_index or 0).result()

@@ -8,6 +8,7 @@ import numpy as np
 from vizdask.arrays import Array
 from vizdask.campaign.expressions import Values
 from vizdask.clusters.seat import Context
+from vizdask.engines.graphics import Graphics
 from vizdask.engines.scenes import Take, open_scene
 from vizdask.engines.specs import Series
 from vizdask.engines.work import Frame
@@ -34,7 +35,7 @@ class Player:
     """Its methods raise `InputError` for a frame whose data could not be read."""
 
     def __init__(self, series: Series, context: Context) -> None:
-        self._series = series
+        self._series, self._context = series, context
         self._case = open_scene(series.case, series, context)
         self._baseline = open_scene(series.baseline, series, context) if series.baseline else None
         self._latest: tuple[ViewMap, ViewMap, Difference] | None = None
@@ -64,7 +65,8 @@ class Player:
     def _panel(self, take: Take, view_map: ViewMap, with_streaks: bool) -> Panel:
         gain, streaks = view_map.gain, self._series.streaks
         if with_streaks and streaks and take.values and take.directions is not None:
-            gain = streak_gain(view_map, take.directions, streaks.evaluate(take.values))
+            vectors, streaker = streaks.evaluate(take.values), Graphics(self._context).streaks
+            gain = streak_gain(view_map, take.directions, vectors, streaker)
         return Panel(view_map, view_map.replay(self._scalar(take.values)), gain)
 
     def _difference(self, ours: ViewMap, theirs: ViewMap) -> Difference:

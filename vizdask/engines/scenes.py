@@ -13,7 +13,7 @@ from vizdask.arrays import Array, offsets_of
 from vizdask.campaign.expressions import Values
 from vizdask.clusters.scratch import on_this_node
 from vizdask.clusters.seat import Context
-from vizdask.engines.graphics import rasteriser_for
+from vizdask.engines.graphics import Graphics
 from vizdask.engines.samples import ALL_STEPS, Samples, checked, geometry_at
 from vizdask.engines.specs import Sampled, Series
 from vizdask.errors import InputError
@@ -157,4 +157,4 @@ class _Iso(_Changing):
                 values = {key: value[remaining] for key, value in values.items()}
         style = Style(self._smooth, NO_CREASE, FOUR_SAMPLES)
         body = self._file.meta["bodies"][step]
-        return self._take(fans, body, values, style, rasteriser_for(self._context))
+        return self._take(fans, body, values, style, Graphics(self._context).rasterise)

@@ -111,7 +111,7 @@ class TerminalDisplay:
                 f"{name}: the baseline covers {part:.1%} of the case; the rest is masked.", style
             )
         if story.renderers:
-            self.say(f"Iso-surfaces were drawn by {' and '.join(sorted(story.renderers))}.")
+            self.say(f"Iso-surfaces and LIC were drawn by {' and '.join(sorted(story.renderers))}.")
         for failure in story.failures:
             failures.setdefault(failure["why"], []).extend(failure["outputs"])
         for why, outputs in list(failures.items())[:_MOST_FAILURES_SHOWN]:

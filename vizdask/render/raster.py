@@ -20,7 +20,7 @@ EIGHT_SAMPLES = (
 )
 
 # A sample this close to a triangle counts as inside, so rounding opens no pinholes.
-_SLACK = 1e-7
+SLACK = 1e-7
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,18 @@ class Rasteriser(Protocol):
 
 
 def rasterise(scene: Scene, pixels: Array, offsets: Array) -> Array:
-    viewport = scene.lens.viewport
-    slots = np.full((viewport.height, viewport.width), -1, np.int32)
-    slots.reshape(-1)[pixels] = np.arange(len(pixels), dtype=np.int32)
+    slots = slots_of(scene, pixels)
     seen = np.full((len(pixels), len(offsets)), -1, np.int32)
     _rasterise(scene.screen, scene.triangles, slots, offsets, seen, np.full(seen.shape, np.inf))
     return seen
+
+
+def slots_of(scene: Scene, pixels: Array) -> Array:
+    """For each pixel of the frame, its place among `pixels`, or -1."""
+    viewport = scene.lens.viewport
+    slots = np.full((viewport.height, viewport.width), -1, np.int32)
+    slots.reshape(-1)[pixels] = np.arange(len(pixels), dtype=np.int32)
+    return slots
 
 
 def locate(scene: Scene, pixels: Array, offsets: Array, seen: Array) -> tuple[Array, Array]:
@@ -93,7 +99,7 @@ def _rasterise(
                     total = u + v + w
                     if total < 0:
                         u, v, w, total = -u, -v, -w, -total
-                    if min(u, v, w) < -_SLACK * total or not total > 1e-9 * screen[a, 2] ** 2:
+                    if min(u, v, w) < -SLACK * total or not total > 1e-9 * screen[a, 2] ** 2:
                         continue
                     depth = (u * screen[a, 3] + v * screen[b, 3] + w * screen[c, 3]) / total
                     in_front = u * screen[a, 2] + v * screen[b, 2] + w * screen[c, 2] > 0
@@ -124,7 +130,7 @@ def _locate(
             u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
             w = e2[0] * x + e2[1] * y + e2[2]
             sign = 1.0 if u + v + w >= 0 else -1.0
-            # OpenGL snaps vertices to a grid, so a sample may lie just outside its triangle.
+            # A sample may lie just outside its triangle.
             u, v, w = max(u * sign, 1e-300), max(v * sign, 0.0), max(w * sign, 0.0)
             place, total = slot * len(offsets) + sample, u + v + w
             weights[place, 0], weights[place, 1] = v / total, w / total

@@ -74,7 +74,7 @@ class _Graph:
             work = specs.Draw(
                 root, receipt, run.frames, formats, fps, folder, series, ranges, render.look
             )
-            gpu = render.stance.height is not None
+            gpu = render.stance.height is not None or render.quantity.streaks is not None
             task_id = self._add(render, f"draw/{run.number}", work, [*after, *measured], gpu)
             segments[task_id] = work.segment
         if "mp4" in formats:

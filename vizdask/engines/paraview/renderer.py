@@ -3,7 +3,6 @@
 import re
 
 from vizdask.clusters.seat import Context
-from vizdask.errors import VizdaskError
 from vizdask.hardware.paraview import Display
 
 _SOFTWARE = re.compile(r"llvmpipe|softpipe|swrast|SWR")
@@ -21,8 +20,5 @@ def check_renderer(renderer: str, display: Display, context: Context) -> None:
         why = pin.egl_problem or "this ParaView has no EGL"
         why = "ParaView runs on a virtual X server" if display == "xvfb" else why
         context.warn(f"A GPU was granted, but {why}. ParaView draws on the CPU, by {renderer}.")
-    elif not pin.gpu.name or pin.gpu.name.removeprefix("NVIDIA ") not in renderer:
-        raise VizdaskError(
-            f"this worker is pinned to {pin.gpu.name or 'GPU'} {pin.gpu.uuid or pin.gpu.entry}, "
-            f"but ParaView opened {renderer}. Ask the administrator to check the EGL driver."
-        )
+    else:
+        pin.check("ParaView", renderer)

@@ -1,4 +1,4 @@
-"""Arithmetic on four float32 at once, for kernels whose loops LLVM cannot vectorise by itself.
+"""Instructions that Numba has no words for, chiefly arithmetic on four float32 at once.
 
 Numba's cache does not notice a change here: touch the files that use it.
 """
@@ -77,3 +77,13 @@ def plus_times(_: Any, start: Any, step: Any, count: Any) -> Any:
         return _unpacked(context, builder, builder.fadd(a, builder.fmul(b, n)))
 
     return _FOUR(_FOUR, _FOUR, _FOUR), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.int64), emit

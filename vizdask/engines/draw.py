@@ -121,11 +121,13 @@ class _Artist:
         return values
 
     def _paint(self, picture: Picture, frame: Frame) -> Array:
-        shape, alone = (*self._layout.size[::-1], 3), len(picture.panels) == 1
+        shape, alone = (*self._layout.size[::-1], 4), len(picture.panels) == 1
         if self._annotations:
             pixels = self._annotations.frame(frame.stamp)
         else:
-            pixels = np.empty(shape, np.uint8) if alone else np.full(shape, BACKGROUND, np.uint8)
+            pixels = (
+                np.empty(shape, np.uint8) if alone else np.full(shape, (*BACKGROUND, 0), np.uint8)
+            )
         for panel, box in zip(picture.panels, self._layout.panels, strict=True):
             place = pixels[box.top : box.bottom, box.left : box.right]
             canvas = pixels if alone else np.empty(place.shape, np.uint8)

@@ -85,7 +85,7 @@ class _Compiled:
 class _Map:
     def __init__(self, file: ArrayFile, samples: Samples, series: Series) -> None:
         self._samples = samples
-        self._view_map = ViewMap.load(file, with_relief=series.baseline is not None)
+        self._view_map = ViewMap.load(file, for_delta=series.baseline is not None)
         self._directions = file["directions"] if series.streaks else None
 
     def values(self, step: str, position: int) -> Values:

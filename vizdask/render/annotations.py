@@ -31,7 +31,7 @@ class Annotations:
         spans = [(0.5, 1.0)] if len(scales) == 1 else [(0.336, 0.62), (0.823, 0.36)]
         for scale, label, (centre, part) in zip(scales, captions.legends, spans, strict=True):
             self._draw_legend(image, scale, label, int(centre * image.width), part * image.width)
-        self._backdrop = np.asarray(image)
+        self._backdrop = np.asarray(image.convert("RGBX"))
 
     def frame(self, stamp: str) -> Array:
         """A frame whose panels are still to be painted."""
@@ -44,7 +44,7 @@ class Annotations:
                 frame[band] = self._backdrop[band]
         image = Image.new("RGB", (self._stamp_width, top), BACKGROUND)
         ImageDraw.Draw(image).text((0, top / 2), stamp, FAINT_INK, font(30 * self._unit), "lm")
-        frame[:top, right - self._stamp_width : right] = np.asarray(image)
+        frame[:top, right - self._stamp_width : right] = np.asarray(image.convert("RGBX"))
         return frame
 
     def _draw_legend(

@@ -1,4 +1,4 @@
-"""From a picture's samples to its pixels."""
+"""From a picture's samples to its pixels, which have four bytes: RGB, and one unused."""
 
 import numpy as np
 
@@ -43,11 +43,11 @@ class Painter:
             samples, low, factor = bands, -0.5 / _BLENDS, _BLENDS
         mapping = (self._table, np.float32(low), np.float32(factor))
         _, _, left, top, right, bottom = view_map.lens.viewport
-        _paint(frame.reshape(len(frame), -1), left, top, right, bottom, samples, gain, *mapping)
+        _paint(frame.view(np.uint32)[..., 0], left, top, right, bottom, samples, gain, *mapping)
         extra = slice(view_map.pixel_count, None)
-        colours = np.empty((1, 3 * len(samples[extra])), np.uint8)
+        colours = np.empty((1, len(samples[extra])), np.uint32)
         _paint(colours, 0, 0, len(samples[extra]), 1, samples[extra], gain[extra], *mapping)
-        _average(frame.reshape(-1, 3), view_map.edges, colours.reshape(-1, 3))
+        _average(frame.reshape(-1, 4), view_map.edges, colours.view(np.uint8).reshape(-1, 4))
 
 
 @kernel
@@ -63,32 +63,33 @@ def _paint(
     low: Real,
     scale: Real,
 ) -> None:
-    width, count = rows.shape[1] // 3, right - left
-    colours, blank = np.empty(count, np.uint32), np.float32(len(table) - 1)
-    last = blank - np.float32(1)
+    width, count, real = rows.shape[1], right - left, np.float32
+    levels, blank = np.empty(count, np.uint32), real(len(table) - 1)
+    last = blank - real(1)
     for row in range(top, bottom):
         # Short loops over slices, so that each one is vectorised.
         start = row * width + left
-        values, out = samples[start : start + count], rows[row, 3 * left : 3 * right]
+        values, out = samples[start : start + count], rows[row, left:right]
         for i in range(count):
             level = (values[i] - low) * scale
-            level = level if level > 0 else np.float32(0)
+            level = level if level > 0 else real(0)
             level = level if level < last else last
-            colours[i] = np.int32(level if values[i] == values[i] else blank)
+            levels[i] = np.int32(level if values[i] == values[i] else blank)
         for i in range(count):
-            colours[i] = table[colours[i]]
-        for i in range(count):
-            colour = colours[i]
-            out[3 * i], out[3 * i + 1], out[3 * i + 2] = colour, colour >> 8, colour >> 16
+            out[i] = table[levels[i]]
         if len(gain):
             gains = gain[start : start + count]
             for i in range(count):
-                light = abs(gains[i]) if values[i] == values[i] or gains[i] < 0 else np.float32(1)
-                keep = light if light < 1 else np.float32(2) - light
-                white = np.float32(255) * max(light - np.float32(1), np.float32(0))
-                for channel in range(3):
-                    mixed = np.float32(out[3 * i + channel]) * keep + white + np.float32(0.5)
-                    out[3 * i + channel] = np.int32(mixed)
+                light = abs(gains[i]) if (values[i] == values[i]) | (gains[i] < 0) else real(1)
+                keep = light if light < 1 else real(2) - light
+                white = real(255) * max(light - real(1), real(0)) + real(0.5)
+                r, g, b = (
+                    np.int32(out[i] & 255),
+                    np.int32(out[i] >> 8 & 255),
+                    np.int32(out[i] >> 16),
+                )
+                r, g = np.int32(real(r) * keep + white), np.int32(real(g) * keep + white)
+                out[i] = r | g << 8 | np.int32(real(b) * keep + white) << 16
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""PNG files, ten times faster than zlib would write them."""
+"""PNG files of one chunk, whose rows all have the "up" filter."""
 
 import itertools
 import struct
@@ -13,13 +13,11 @@ _FILTER_UP = 2
 
 
 def encode_png(frame: Array) -> bytes:
-    height, width, _ = frame.shape
-    rows = frame.reshape(height, -1)
-    filtered = np.empty((height, 3 * width + 1), np.uint8)
-    filtered[:, 0], filtered[0, 1:] = _FILTER_UP, rows[0]
-    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
-    data = isal_zlib.compress(filtered.data, 1)
+    """Of (height, width, 4) bytes. The fourth of each pixel is left out."""
+    from vizdask.render.deflate import deflate_rows  # the driver only reads, and has no kernels
+
+    header = struct.pack(">IIBBBBB", frame.shape[1], frame.shape[0], 8, 2, 0, 0, 0)
+    data = deflate_rows(frame).data
     return b"".join(
         [_SIGNATURE, *_chunk(b"IHDR", header), *_chunk(b"IDAT", data), *_chunk(b"IEND")]
     )
@@ -43,6 +41,6 @@ def decode_own_png(file: bytes) -> Array | None:
     return rows.reshape(height, width, 3)
 
 
-def _chunk(kind: bytes, data: bytes = b"") -> list[bytes]:
+def _chunk(kind: bytes, data: bytes | memoryview = b"") -> list[bytes | memoryview]:
     checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
     return [struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)]

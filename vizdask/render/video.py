@@ -10,7 +10,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange
 
-from vizdask.arrays import Array
+from vizdask.arrays import Array, Real
 from vizdask.kernels import kernel
 
 _BT709 = 1
@@ -28,29 +28,35 @@ def to_video_frame(frame: Array) -> av.VideoFrame:
     video = av.VideoFrame(frame.shape[1], frame.shape[0], "yuv420p")
     planes: Sequence[Any] = video.planes
     luma, blue, red = (np.frombuffer(p, np.uint8).reshape(-1, p.line_size) for p in planes)
-    _to_bt709(frame.reshape(len(frame), -1), luma, blue, red)
+    _to_bt709(frame.view(np.uint32)[..., 0], luma, blue, red)
     return video
+
+
+@kernel
+def _channels(pixel: int) -> tuple[Real, Real, Real]:
+    r, g, b = np.int32(pixel & 255), np.int32(pixel >> 8 & 255), np.int32(pixel >> 16 & 255)
+    return np.float32(r), np.float32(g), np.float32(b)
 
 
 @kernel
 def _to_bt709(rows: Array, luma: Array, blue: Array, red: Array) -> None:
     """In the limited range. Chroma is the mean of four pixels."""
-    width, real = rows.shape[1] // 3, np.float32
+    width, real = rows.shape[1], np.float32
     for row in range(len(rows)):
         pixels, out = rows[row], luma[row]
         for i in range(width):
-            r, g, b = real(pixels[3 * i]), real(pixels[3 * i + 1]), real(pixels[3 * i + 2])
+            r, g, b = _channels(pixels[i])
             out[i] = np.int32(
                 real(0.182586) * r + real(0.614231) * g + real(0.062007) * b + real(16.5)
             )
-    means = np.empty(3 * width, np.float32)
     for row in range(len(rows) // 2):
         upper, lower, to_blue, to_red = rows[2 * row], rows[2 * row + 1], blue[row], red[row]
-        for i in range(3 * width):
-            means[i] = real(0.25) * (real(upper[i]) + real(lower[i]))
         for i in range(width // 2):
-            r, g = means[6 * i] + means[6 * i + 3], means[6 * i + 1] + means[6 * i + 4]
-            b = means[6 * i + 2] + means[6 * i + 5]
+            one, two = _channels(upper[2 * i]), _channels(upper[2 * i + 1])
+            three, four = _channels(lower[2 * i]), _channels(lower[2 * i + 1])
+            r = real(0.25) * (one[0] + two[0] + three[0] + four[0])
+            g = real(0.25) * (one[1] + two[1] + three[1] + four[1])
+            b = real(0.25) * (one[2] + two[2] + three[2] + four[2])
             to_blue[i] = np.int32(
                 real(0.439216) * b - real(0.100644) * r - real(0.338572) * g + real(128.5)
             )

@@ -14,9 +14,10 @@ from vizdask.render import lighting
 from vizdask.render.camera import Lens
 from vizdask.render.fans import Fans
 from vizdask.render.raster import CENTRE, EIGHT_SAMPLES, Rasteriser, Scene, locate
+from vizdask.render.spans import Spans
 
-_ARRAYS = ("rims", "hubs", "seen", "weights", "gain", "edges")
-_RELIEF = ("depth", "faces")
+_ARRAYS = ("rims", "hubs", "gain", "edges")
+_FOR_DELTAS = ("seen", "weights", "depth", "faces")
 _BODY_GAIN = 0.74  # a body is white, dimmed to grey
 # Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
 _DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
@@ -29,6 +30,7 @@ class ViewMap:
     hubs: Array
     seen: Array  # each sample's triangle, or -1
     weights: Array  # (samples, 2), of the rim's corners
+    spans: Spans  # these two again, for replay
     gain: Array  # each sample's lighting, negative on a body; empty if nothing is lit
     edges: Array  # the pixels that have further samples, rising
     edge_samples: int
@@ -41,9 +43,7 @@ class ViewMap:
 
     def replay(self, values: Array) -> Array:
         """The value at each sample, NaN where there is nothing."""
-        samples = np.empty(len(self.seen), np.float32)
-        _replay(_planes(values, self.rims, self.hubs), self.seen, self.weights, samples)
-        return samples
+        return self.spans.replay(_planes(values, self.rims, self.hubs))
 
     def picture(self, samples: Array) -> Array:
         """The samples at the pixels' centres, as rows from the top."""
@@ -60,19 +60,29 @@ class ViewMap:
 
         arrays = (self.seen, self.weights, self.gain, self.depth)
         seen, weights, gain, depth = (widened(a) if len(a) else a for a in arrays)
-        return replace(self, seen=seen, weights=weights, gain=gain, depth=depth, edges=edges)
+        spans = Spans.of(seen, weights)
+        return replace(
+            self, seen=seen, weights=weights, spans=spans, gain=gain, depth=depth, edges=edges
+        )
 
     def save(self, file: ArrayWriter) -> None:
         file.meta.update(lens=self.lens.to_json(), edge_samples=self.edge_samples)
-        for name in (*_ARRAYS, *_RELIEF):
+        file.meta["sample_count"] = self.spans.sample_count
+        file.add("spans/places", self.spans.places)
+        file.add("spans/weights", self.spans.weights)
+        for name in (*_ARRAYS, *_FOR_DELTAS):
             file.add(name, getattr(self, name))
 
     @classmethod
-    def load(cls, file: ArrayFile, with_relief: bool) -> "ViewMap":
+    def load(cls, file: ArrayFile, for_delta: bool) -> "ViewMap":
         arrays = {name: file[name] for name in _ARRAYS}
-        arrays |= {name: file[name] if with_relief else np.empty(0) for name in _RELIEF}
+        arrays |= {name: file[name] if for_delta else np.empty(0) for name in _FOR_DELTAS}
+        if "spans/places" in file:
+            spans = Spans(file["spans/places"], file["spans/weights"], file.meta["sample_count"])
+        else:  # the first release stored none
+            spans = Spans.of(file["seen"], file["weights"])
         lens = Lens.from_json(file.meta["lens"])
-        return cls(lens, edge_samples=file.meta["edge_samples"], **arrays)
+        return cls(lens, spans=spans, edge_samples=file.meta["edge_samples"], **arrays)
 
 
 @dataclass(frozen=True)
@@ -125,7 +135,10 @@ def compile_view(
     seen = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))[seen]
     rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
     count, faces = len(style.edge_offsets), _faces(part, lens) if style.with_relief else np.empty(0)
-    view_map = ViewMap(lens, rims, part.hubs, seen, weights, gain, edges, count, depth, faces)
+    spans = Spans.of(seen, weights)
+    view_map = ViewMap(
+        lens, rims, part.hubs, seen, weights, spans, gain, edges, count, depth, faces
+    )
     return view_map, corners if style.smooth else polygons
 
 
@@ -199,27 +212,18 @@ def _planes(values: Array, rims: Array, hubs: Array) -> Array:
     count = 0
     for hub in hubs:
         count = max(count, hub + 1)
-    sums = np.zeros((count, 2))
+    middles, sizes = np.zeros(count), np.zeros(count, np.uint32)
     for t in range(len(hubs)):
-        sums[hubs[t], 0] += np.float64(values[rims[t, 0]]) + np.float64(values[rims[t, 1]])
-        sums[hubs[t], 1] += 2
+        one, other, hub = np.uint32(rims[t, 0]), np.uint32(rims[t, 1]), np.uint32(hubs[t])
+        middles[hub] += np.float64(values[one]) + np.float64(values[other])
+        sizes[hub] += 2
+    for polygon in range(count):
+        middles[polygon] /= sizes[polygon]
     planes = np.empty((len(hubs) + 1, 3), np.float32)
     planes[0, 0] = planes[0, 1] = planes[0, 2] = np.nan
     for t in range(len(hubs)):
-        middle = np.float32(sums[hubs[t], 0] / sums[hubs[t], 1])
+        middle = np.float32(middles[np.uint32(hubs[t])])
         planes[t + 1, 0] = middle
-        planes[t + 1, 1] = values[rims[t, 0]] - middle
-        planes[t + 1, 2] = values[rims[t, 1]] - middle
+        planes[t + 1, 1] = values[np.uint32(rims[t, 0])] - middle
+        planes[t + 1, 2] = values[np.uint32(rims[t, 1])] - middle
     return planes
-
-
-@kernel
-def _replay(planes: Array, seen: Array, weights: Array, samples: Array) -> None:
-    flat_planes, flat_weights = planes.reshape(-1), weights.reshape(-1)
-    for sample in range(len(samples)):
-        row = np.uint32(seen[sample] + 1) * np.uint64(3)  # unsigned spares the wrap-around check
-        samples[sample] = (
-            flat_planes[row]
-            + flat_planes[row + np.uint64(1)] * flat_weights[2 * sample]
-            + flat_planes[row + np.uint64(2)] * flat_weights[2 * sample + 1]
-        )

@@ -91,7 +91,7 @@ class Reel:
                         f"{size[1]}. Save it with the campaign's 'size' as ImageResolution."
                     )
                 white = Image.new("RGBA", size, "white")  # behind a transparent background
-                pixels = np.asarray(Image.alpha_composite(white, image.convert("RGBA")))[..., :3]
+                pixels = np.array(Image.alpha_composite(white, image.convert("RGBA")))
         except FileNotFoundError:
             raise InputError(
                 f"{path.name} was not written. Save each step under the name given for it."
@@ -102,4 +102,4 @@ class Reel:
         settings = self._work.subject.settings
         if settings.script and not settings.allow_blank and (pixels == pixels[0, 0]).all():
             raise InputError("the frame is blank. If that is right, set 'allow_blank: true'.")
-        return np.ascontiguousarray(pixels)
+        return pixels

@@ -16,7 +16,7 @@ SEAT = Seat("base", 1, 200 * MB, pin_worker(0, []))
 @pytest.fixture
 def do(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    before, guard = set(psutil.Process().children(recursive=True)), Guard(SEAT)
+    before, guard = set(psutil.Process().children(recursive=True)), Guard()
 
     def run(chore, work=None, timeout_s=None):
         order = Order(

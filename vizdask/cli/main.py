@@ -6,6 +6,7 @@ import io
 import json
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -82,9 +83,18 @@ def run(detach: bool, **options: Any) -> None:
 
         sys.exit(run_detached(options))
     gc.set_threshold(50_000)  # or imports would spend a fifth of their time looking for garbage
-    result = vizdask.run(**options)
+    with _early_start(options["partition"]):
+        result = vizdask.run(**options)
     gc.freeze()  # and so would the exit
     sys.exit(result.exit_code)
+
+
+def _early_start(partition: str | None) -> AbstractContextManager[None]:
+    from vizdask.clusters.task_process import head_start
+    from vizdask.hardware.choice import LOCAL, chosen_partitions
+
+    is_local = chosen_partitions(partition)[0] == LOCAL
+    return head_start(["vizdask.engines.specs"]) if is_local else nullcontext()
 
 
 @main.command()

@@ -4,7 +4,7 @@ from distributed import Scheduler
 
 from vizdask.clusters.backend import Backend, Wiring
 from vizdask.clusters.local import LocalJobs
-from vizdask.hardware.profiles import ALLOCATION, LOCAL
+from vizdask.hardware.choice import ALLOCATION, LOCAL
 
 
 def open_backend(kind: str, scheduler: Scheduler, wiring: Wiring) -> Backend:

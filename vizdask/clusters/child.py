@@ -69,8 +69,10 @@ def serve(channel: Connection) -> None:
             channel.send(progress)
 
     while True:
-        order, seat = channel.recv()
-        os.environ.update(seat.environment(), OPENBLAS_NUM_THREADS="1")  # if it had a head start
+        while isinstance(message := channel.recv(), list):
+            _preload(message)
+        order, seat = message
+        os.environ.update(seat.environment(), OPENBLAS_NUM_THREADS="1")
         reset_own_peak()
         verdict = _carry_out(order, seat, tell)
         sys.stdout.flush()
@@ -78,6 +80,14 @@ def serve(channel: Connection) -> None:
             libc.malloc_trim(0)
         with sending:
             channel.send(verdict)
+
+
+def _preload(modules: list[str]) -> None:
+    gc.disable()  # imports make no garbage, and looking for it is a fifth of their time
+    for module in modules:
+        importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 def _carry_out(order: Order, seat: Seat, tell: Callable[[Progress], None]) -> Verdict:
@@ -114,7 +124,7 @@ def _log_to(path: Path) -> None:
             os.dup2(log.fileno(), descriptor)
 
 
-def main(channel: int, lifeline: int, modules: list[str]) -> None:
+def main(channel: int, lifeline: int) -> None:
     # The worker holds the lifeline's other end. When it dies, this ends our whole group,
     # even while native code holds the GIL.
     subprocess.Popen(["/bin/sh", "-c", "trap '' TERM; read _; kill -9 0"], stdin=lifeline)
@@ -122,14 +132,9 @@ def main(channel: int, lifeline: int, modules: list[str]) -> None:
     faulthandler.enable()
     # A core file of a task this size would fill the disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    gc.disable()  # imports make no garbage, and looking for it is a fifth of their time
-    for module in modules:
-        importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
     with suppress(EOFError, ConnectionError):
         serve(Connection(channel))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    main(int(sys.argv[1]), int(sys.argv[2]))

@@ -1,76 +1,23 @@
 """Runs a worker's tasks in a replaceable child process, and watches its memory and its time."""
 
-import os
-import subprocess
-import sys
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from multiprocessing import Pipe
 
 from vizdask.clusters import processes
 from vizdask.clusters.child import judge_exit
-from vizdask.clusters.pinning import PIN_VARIABLES
 from vizdask.clusters.seat import Order, Progress, Seat, Verdict
+from vizdask.clusters.task_process import TaskProcess, warm_process
 from vizdask.units import GB, format_duration, format_memory
 
 _LOOK_S, _CLOSE_LOOK_S = 0.05, 0.01
 _CHILD_AND_LIFELINE = 2
 
 
-def child_environment(seat: Seat | None) -> dict[str, str]:
-    inherited = {k: v for k, v in os.environ.items() if k not in PIN_VARIABLES}
-    # Frames are spread over our own threads, so BLAS must not start more.
-    return {**inherited, **(seat.environment() if seat else {}), "OPENBLAS_NUM_THREADS": "1"}
-
-
-class _Child:
-    def __init__(self, environment: Mapping[str, str], preload: Sequence[str]) -> None:
-        self.channel, theirs = Pipe()
-        watched, self._lifeline = os.pipe()
-        ends = (theirs.fileno(), watched)
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "vizdask.clusters.child", *map(str, ends), *preload],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            pass_fds=ends,
-            start_new_session=True,
-        )
-        theirs.close()
-        os.close(watched)
-        self._killing = threading.Lock()
-
-    def kill(self) -> int:
-        """Safe from any thread, and more than once. Returns the exit status."""
-        with self._killing:
-            if self.process.returncode is None:
-                processes.kill_tree(self.process.pid)
-                os.close(self._lifeline)
-            return self.process.wait()
-
-
-_spares: dict[tuple[str, ...], _Child] = {}
-
-
-@contextmanager
-def head_start(preload: Sequence[str]) -> Iterator[None]:
-    """Starts the first local worker's child now, so that it warms up while Dask does."""
-    _spares.setdefault(tuple(preload), child := _Child(child_environment(None), preload))
-    try:
-        yield
-    finally:
-        if _spares.get(tuple(preload)) is child:
-            del _spares[tuple(preload)]
-        child.kill()
-
-
 class Guard:
-    def __init__(self, seat: Seat, preload: Sequence[str] = ()) -> None:
-        self._environment, self._preload = child_environment(seat), preload
-        spare = _spares.pop(tuple(preload), None)
-        self._child: _Child | None = spare or _Child(self._environment, preload)
+    def __init__(self, preload: Sequence[str] = ()) -> None:
+        self._preload = preload
+        self._child: TaskProcess | None = warm_process(preload)
         self._closed = False
         self._watch: _Watch | None = None
 
@@ -90,7 +37,7 @@ class Guard:
             return Verdict("stopped", "its worker was closing")
         if self._child and self._child.channel.poll():  # it died while it was idle
             self._replace()
-        child = self._child = self._child or _Child(self._environment, self._preload)
+        child = self._child = self._child or warm_process(self._preload)
         watch, started = _Watch(child, order, seat), time.monotonic()
         self._watch = watch
         verdict = watch.until_the_end()
@@ -121,7 +68,7 @@ class Guard:
 
 
 class _Watch:
-    def __init__(self, child: _Child, order: Order, seat: Seat) -> None:
+    def __init__(self, child: TaskProcess, order: Order, seat: Seat) -> None:
         self.peak_bytes = self.used_bytes = 0
         self._child, self._order, self._seat = child, order, seat
         self.progress, self._noted_at = Progress("start-up"), time.monotonic()

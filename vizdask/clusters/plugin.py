@@ -64,7 +64,7 @@ class PinPlugin(WorkerPlugin):
                 bind_this_process(cpus)  # the task process inherits it
         self._egl_environment = {**os.environ, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
         if self._duty.guarded:
-            self._guard = Guard(self._seat, self._duty.preload)
+            self._guard = Guard(self._duty.preload)
             self._meters = Meters(worker, self._guard, pin)
             return
         await asyncio.to_thread(self._find_egl_device, look=bool(self._granted))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from vizdask.hardware.machine import cgroup_values
+from vizdask.hardware.cgroups import cgroup_values
 
 _HAS_CHILDREN_FILES = Path(f"/proc/self/task/{os.getpid()}/children").exists()
 

@@ -11,11 +11,10 @@ from vizdask.clusters.batch import system_named
 from vizdask.clusters.slurm.allocation import this_allocation
 from vizdask.clusters.slurm.site import read_partitions
 from vizdask.errors import InputError, suggest
+from vizdask.hardware.choice import ALLOCATION, LOCAL, chosen_partitions
 from vizdask.hardware.machine import this_machine
 from vizdask.hardware.partition import Partition, SiteFacts, resolve
 from vizdask.hardware.profiles import (
-    ALLOCATION,
-    LOCAL,
     ProfileFile,
     find_profile,
     profile_paths,
@@ -24,11 +23,7 @@ from vizdask.hardware.profiles import (
 
 
 def find_partitions(names: str | Sequence[str] | None, profiles: Path | None) -> list[Partition]:
-    names = names or os.environ.get("VIZDASK_PARTITION") or os.environ.get("SBATCH_PARTITION")
-    listed = names.split(",") if isinstance(names, str) else names or []
-    chosen = dict.fromkeys(name.strip() for name in listed if name.strip())
-    default = ALLOCATION if "SLURM_JOB_ID" in os.environ else LOCAL
-    partitions = [_partition(name, profiles) for name in chosen or [default]]
+    partitions = [_partition(name, profiles) for name in chosen_partitions(names)]
     if sum(partition.is_local for partition in partitions) > 1:
         raise InputError("Two of these profiles would each fill this machine. Name only one.")
     if len({partition.name for partition in partitions}) < len(partitions):

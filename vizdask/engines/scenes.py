@@ -109,7 +109,7 @@ class _Changing:
         view_map, rows = compile_view(fans, plain, self._lens, style, rasteriser)
         if values is None:
             return Take(view_map, None, None)
-        seen = {key: value[rows] for key, value in values.items()}
+        seen = {key: value.take(rows, axis=0) for key, value in values.items()}
         if not self._streaks:
             return Take(view_map, seen, None)
         return Take(view_map, seen, screen_directions(fans, self._lens, self._smooth)[rows])

@@ -2,17 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
+from vizdask.hardware.cgroups import cgroup_values
 from vizdask.hardware.gpus import granted_gpus, installed_gpus
 from vizdask.hardware.partition import NodeFacts
 from vizdask.hardware.placement import read_cores
-
-_CGROUPS = Path("/sys/fs/cgroup")
 
 
 def this_machine() -> NodeFacts:
@@ -27,17 +23,3 @@ def this_machine() -> NodeFacts:
     threads = 2 if len(cpus) == 2 * cores else 1
     gpus = len(granted_gpus(os.environ, installed_gpus()))
     return NodeFacts("this machine", cores * threads, threads, memory, gpus)
-
-
-def cgroup_values(*names: str) -> Iterator[str]:
-    """These files of our control group and of its parents, nearest first."""
-    lines = []
-    with suppress(OSError):
-        lines = Path("/proc/self/cgroup").read_text().splitlines()
-    for line in lines:
-        _, controllers, path = line.split(":", 2)
-        group = Path(path.lstrip("/"))
-        for folder in [group, *group.parents] if controllers in ("", "memory") else []:
-            for name in names:
-                with suppress(OSError):
-                    yield (_CGROUPS / controllers / folder / name).read_text().strip()

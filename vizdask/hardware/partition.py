@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vizdask.hardware.barricade import Node
-from vizdask.hardware.profiles import ALLOCATION, MemoryRequest, NodeShape, Profile, ProfileFile
+from vizdask.hardware.choice import ALLOCATION
+from vizdask.hardware.profiles import MemoryRequest, NodeShape, Profile, ProfileFile
 from vizdask.units import format_clock, format_memory
 
 _ANY = 2**70

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from vizdask.errors import Place
+from vizdask.hardware.choice import LOCAL
 from vizdask.hardware.container import Container
 from vizdask.hardware.grid_engine import GridEngineNames
 from vizdask.hardware.paraview import DEFAULT_START, ParaViewStart
@@ -27,7 +28,6 @@ from vizdask.units import parse_memory
 from vizdask.yamlfile import Document, read_yaml
 
 FORMAT_VERSION = 1
-LOCAL, ALLOCATION = "local", "allocation"
 
 Scheduler = Literal["slurm", "sge", "pbs", "lsf", "local"]
 MemoryRequest = Literal["mem", "mem-per-cpu", "none"]

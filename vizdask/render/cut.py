@@ -34,30 +34,47 @@ class Cut:
 def cut(mesh: Mesh, height: Array) -> Cut:
     """A point at exactly zero counts as above, so a face in the cut is drawn once, not twice."""
     above = height >= 0
-    crossings = np.empty((0, 5), np.int32)
     outlines = (mesh.face_offsets, mesh.face_points, above)
-    arrays = (_mixed_faces(*outlines), *outlines)
-    crossings = np.empty((_cross_faces(*arrays, crossings), 5), np.int32)
-    _cross_faces(*arrays, crossings)
+    crossings = _cross_faces(_mixed_faces(*outlines), *outlines)
     if not np.isfinite(height).all():
         crossings = crossings[np.isfinite(height[crossings[:, :4]]).all(axis=1)]
 
-    low, high = crossings[:, [0, 2]].astype(np.int64), crossings[:, [1, 3]]
-    low = np.where(height[high] == 0, high, low)  # all edges into such a point share one corner
-    edges, rims = np.unique((low * len(height) + high).ravel(), return_inverse=True)
-    rims = rims.reshape(-1, 2).astype(np.int32)
-    ends = np.stack(np.divmod(edges, max(len(height), 1)), axis=1)
-    below, rise = height[ends[:, 0]].astype(float), height[ends[:, 1]].astype(float)
+    rims, ends = _number_corners(crossings, height)
+    below, rise = height.take(ends).astype(float).T
     blend = below / np.where(below == rise, 1, below - rise)
-    start = mesh.points[ends[:, 0]]
-    corners = start + blend[:, None] * (mesh.points[ends[:, 1]] - start)
+    start, end = (mesh.points.take(ends[:, side], axis=0) for side in range(2))
+    corners = start + blend[:, None] * (end - start)
 
     real = rims[:, 0] != rims[:, 1]
-    rims, faces = rims[real], crossings[real, 4]
+    rims, faces = rims.compress(real, axis=0), crossings[:, 4][real]
     inner = faces < len(mesh.neighbour)
     cells, hubs = renumber(np.concatenate([mesh.owner[faces], mesh.neighbour[faces[inner]]]))
-    rims, hubs = _by_polygon(np.concatenate([rims, rims[inner, ::-1]]), hubs, len(cells))
+    turned = rims.compress(inner, axis=0)[:, ::-1]
+    rims, hubs = _by_polygon(np.concatenate([rims, turned]), hubs, len(cells))
     return Cut(Fans(corners, rims, hubs), cells, ends, blend)
+
+
+@kernel
+def _number_corners(crossings: Array, height: Array) -> tuple[Array, Array]:
+    """Each crossing's two corners, and each corner's edge. Edges are chained to their top."""
+    rims, ends = (
+        np.empty((len(crossings), 2), np.int32),
+        np.empty((2 * len(crossings), 2), np.int32),
+    )
+    latest, earlier, count = np.full(len(height), -1, np.int32), np.empty(len(ends), np.int32), 0
+    for row in range(len(crossings)):
+        for side in range(2):
+            high = crossings[row, 2 * side + 1]
+            # All edges into a point at exactly zero share one corner.
+            low, corner = high if height[high] == 0 else crossings[row, 2 * side], latest[high]
+            while corner >= 0 and ends[corner, 0] != low:
+                corner = earlier[corner]
+            if corner < 0:
+                ends[count, 0], ends[count, 1], earlier[count] = low, high, latest[high]
+                corner = latest[high] = count
+                count += 1
+            rims[row, side] = corner
+    return rims, ends[:count].copy()
 
 
 @kernel
@@ -88,29 +105,29 @@ def _mixed_faces(face_offsets: Array, face_points: Array, above: Array) -> Array
 
 
 @kernel
-def _cross_faces(
-    faces: Array, face_offsets: Array, face_points: Array, above: Array, crossings: Array
-) -> int:
-    """Counts the stretches of the faces' outlines that are above; stores them if there is room.
+def _cross_faces(faces: Array, face_offsets: Array, face_points: Array, above: Array) -> Array:
+    """The stretches of the faces' outlines that are above.
 
     A row is the edge into the stretch and the edge out of it, each as (below, above), and the face.
     """
-    count = 0
+    room = count = 0
+    for face in faces:
+        room += (face_offsets[face + 1] - face_offsets[face]) // 2
+    crossings = np.empty((room, 5), np.int32)
     for face in faces:
         start, end = face_offsets[face], face_offsets[face + 1]
         before = face_points[end - 1]
         for entry in range(start, end):
             point = face_points[entry]
-            if above[point] != above[before] and above[point]:
-                if len(crossings):
-                    last, following = entry, entry
-                    while above[face_points[following]]:
-                        last = following
-                        following = following + 1 if following + 1 < end else start
-                    crossings[count, 0], crossings[count, 1] = before, point
-                    crossings[count, 2] = face_points[following]
-                    crossings[count, 3] = face_points[last]
-                    crossings[count, 4] = face
+            if above[point] and not above[before]:
+                last, following = entry, entry
+                while above[face_points[following]]:
+                    last = following
+                    following = following + 1 if following + 1 < end else start
+                crossings[count, 0], crossings[count, 1] = before, point
+                crossings[count, 2] = face_points[following]
+                crossings[count, 3] = face_points[last]
+                crossings[count, 4] = face
                 count += 1
             before = point
-    return count
+    return crossings[:count]

@@ -133,7 +133,8 @@ def _put(words: Array, state: tuple[int, int], token: int) -> tuple[int, int]:
     (position, word), bits, count = state, token >> 8, token & 63
     used = position & 63
     words[np.uint64(position >> 6)] = word = word | bits << used
-    return position + count, bits >> 1 >> (63 - used) if used + count >= 64 else word
+    is_full = -((used + count) >> 6)  # a mask, since a branch would be mispredicted
+    return position + count, (word & ~is_full) | (bits >> 1 >> (63 - used))
 
 
 @kernel

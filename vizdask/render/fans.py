@@ -71,9 +71,9 @@ class Fans:
 
     def restricted(self, triangles: Array) -> tuple["Fans", Array, Array]:
         """Only some triangles (a mask), with the corners and the polygons that remain."""
-        corners, rims = renumber(self.rims[triangles])
+        corners, rims = renumber(self.rims.compress(triangles, axis=0))
         polygons, hubs = renumber(self.hubs[triangles])
-        return Fans(self.corners[corners], rims, hubs), corners, polygons
+        return Fans(self.corners.take(corners, axis=0), rims, hubs), corners, polygons
 
 
 @kernel

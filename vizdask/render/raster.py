@@ -59,7 +59,7 @@ def locate(scene: Scene, pixels: Array, offsets: Array, seen: Array) -> tuple[Ar
 
 
 @kernel
-def _edge(screen: Array, one: int, other: int) -> tuple[float, float, float]:
+def _edge(screen: Array, one: np.uint32, other: np.uint32) -> tuple[float, float, float]:
     """The line through two vertices, as the coefficients of x, y and 1."""
     ax, ay, aw = screen[one, 0], screen[one, 1], screen[one, 2]
     bx, by, bw = screen[other, 0], screen[other, 1], screen[other, 2]
@@ -67,44 +67,60 @@ def _edge(screen: Array, one: int, other: int) -> tuple[float, float, float]:
 
 
 @kernel
-def _span(screen: Array, a: int, b: int, c: int, axis: int, size: int) -> tuple[int, int]:
-    """The pixels along an axis that a triangle may cover."""
-    if not max(screen[a, 2], screen[b, 2], screen[c, 2]) > 0:
-        return 0, 0
+def _span(
+    screen: Array,
+    a: np.uint32,
+    b: np.uint32,
+    c: np.uint32,
+    axis: int,
+    size: int,
+    reach: tuple[float, float],
+) -> tuple[np.uint32, np.uint32]:
+    """The pixels along an axis that a triangle may cover at offsets within `reach`."""
     if min(screen[a, 2], screen[b, 2], screen[c, 2]) <= 0:
-        return 0, size
+        return np.uint32(0), np.uint32(size)
     p, q = screen[a, axis] / screen[a, 2], screen[b, axis] / screen[b, 2]
     r = screen[c, axis] / screen[c, 2]
-    return int(min(max(min(p, q, r), 0.0), size)), int(min(max(max(p, q, r) + 1, 0.0), size))
+    low, high = min(p, q, r) + 1 - reach[1], max(p, q, r) + 1 - reach[0]
+    return np.uint32(min(max(low, 0.0), size)), np.uint32(min(max(high, 0.0), size))
 
 
 @kernel
 def _rasterise(
     screen: Array, triangles: Array, slots: Array, offsets: Array, seen: Array, nearest: Array
 ) -> None:
+    reach = offsets.min() - 1e-3, offsets.max() + 1e-3
     for triangle in range(len(triangles)):
-        a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-        left, right = _span(screen, a, b, c, 0, slots.shape[1])
-        top, bottom = _span(screen, a, b, c, 1, slots.shape[0])
+        a, b = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
+        c = np.uint32(triangles[triangle, 2])
         e0, e1, e2 = _edge(screen, b, c), _edge(screen, c, a), _edge(screen, a, b)
+        # With this sign, the weights of a sample that sees the triangle are all positive.
+        sign = np.sign(e0[0] * screen[a, 0] + e0[1] * screen[a, 1] + e0[2] * screen[a, 2])
+        if not (abs(sign) == 1 and max(screen[a, 2], screen[b, 2], screen[c, 2]) > 0):
+            continue
+        e0, e1, e2 = _times(sign, e0), _times(sign, e1), _times(sign, e2)
+        left, right = _span(screen, a, b, c, 0, slots.shape[1], reach)
+        top, bottom = _span(screen, a, b, c, 1, slots.shape[0], reach)
         for row in range(top, bottom):
             for column in range(left, right):
-                slot = slots[row, column]
-                if slot < 0:
+                if slots[row, column] < 0:
                     continue
+                slot = np.uint32(slots[row, column])
                 for sample in range(len(offsets)):
                     x, y = column + offsets[sample, 0], row + offsets[sample, 1]
                     u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
                     w = e2[0] * x + e2[1] * y + e2[2]
-                    total = u + v + w
-                    if total < 0:
-                        u, v, w, total = -u, -v, -w, -total
-                    if min(u, v, w) < -SLACK * total or not total > 1e-9 * screen[a, 2] ** 2:
+                    total, least = u + v + w, u if u < v else v
+                    if (least if least < w else w) < -SLACK * total:
                         continue
                     depth = (u * screen[a, 3] + v * screen[b, 3] + w * screen[c, 3]) / total
-                    in_front = u * screen[a, 2] + v * screen[b, 2] + w * screen[c, 2] > 0
-                    if in_front and depth < nearest[slot, sample]:
+                    if depth < nearest[slot, sample] and total > 1e-9 * screen[a, 2] ** 2:
                         nearest[slot, sample], seen[slot, sample] = depth, triangle
+
+
+@kernel
+def _times(factor: float, line: tuple[float, float, float]) -> tuple[float, float, float]:
+    return factor * line[0], factor * line[1], factor * line[2]
 
 
 @kernel
@@ -119,14 +135,18 @@ def _locate(
     depth: Array,
 ) -> None:
     for slot in range(len(pixels)):
-        row = pixels[slot] // width
         for sample in range(len(offsets)):
             triangle = seen[slot, sample]
             if triangle < 0:
                 continue
-            a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
+            row = np.uint32(pixels[slot]) // np.uint32(width)
+            a, b = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
+            c = np.uint32(triangles[triangle, 2])
             e0, e1, e2 = _edge(screen, b, c), _edge(screen, c, a), _edge(screen, a, b)
-            x, y = pixels[slot] - row * width + offsets[sample, 0], row + offsets[sample, 1]
+            x, y = (
+                pixels[slot] - np.int64(row) * width + offsets[sample, 0],
+                row + offsets[sample, 1],
+            )
             u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
             w = e2[0] * x + e2[1] * y + e2[2]
             sign = 1.0 if u + v + w >= 0 else -1.0

@@ -120,7 +120,7 @@ def renumber(labels: Array) -> tuple[Array, Array]:
     """The labels in use, rising, and `labels` as places among them. It needs no sorting."""
     used = np.zeros(int(labels.max(initial=-1)) + 1, bool)
     used[labels] = True
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[labels]
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1).take(labels)
 
 
 def _narrowed(probe: Probe, kept: Array) -> Probe:

@@ -123,16 +123,8 @@ def compile_view(
         centres[3], extras = np.empty(0, np.float32), (*extras[:3], np.empty(0, np.float32))
     # One at a time, each freeing its part: these are the largest arrays of the whole task.
     seen, weights, gain, depth = (np.concatenate([centres.pop(0), extra]) for extra in extras)
-    seen[seen >= len(fans.hubs)] = -1  # a body has no values
-
-    # A hub's value is the mean of all its polygon's corners, so polygons are kept whole.
-    visible = np.zeros(len(fans.hubs) + 1, bool)
-    visible[seen] = True
-    polygon_seen = np.zeros(fans.polygon_count, bool)
-    polygon_seen[fans.hubs[visible[:-1]]] = True
-    kept = polygon_seen[fans.hubs]
+    kept = _keep_whole_polygons(seen, fans.hubs, fans.polygon_count)
     part, corners, polygons = fans.restricted(kept)
-    seen = np.append(np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))[seen]
     rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
     count, faces = len(style.edge_offsets), _faces(part, lens) if style.with_relief else np.empty(0)
     spans = Spans.of(seen, weights)
@@ -181,6 +173,20 @@ def _faces(fans: Fans, lens: Lens) -> Array:
     arms = fans.corners[fans.rims] - centres[fans.hubs, None]
     areas = np.bincount(fans.hubs, np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1) / 2)
     return np.column_stack([steps, np.sqrt(areas)]).astype(np.float32)[fans.hubs]
+
+
+@kernel
+def _keep_whole_polygons(seen: Array, hubs: Array, polygon_count: int) -> Array:
+    """Which triangles stay, since a hub's value needs all its corners. It renumbers `seen`."""
+    is_seen = np.zeros(polygon_count, np.bool_)
+    for triangle in seen:
+        if 0 <= triangle < len(hubs):  # the others are a body's, which has no values
+            is_seen[hubs[triangle]] = True
+    kept = is_seen[hubs]
+    places = kept.cumsum() - 1
+    for sample, triangle in enumerate(seen):
+        seen[sample] = places[triangle] if 0 <= triangle < len(hubs) else -1
+    return kept
 
 
 @kernel

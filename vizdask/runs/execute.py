@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from vizdask import __version__
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.batch import held_times, ledger
-from vizdask.clusters.guard import head_start
 from vizdask.clusters.sites import check_runnable
+from vizdask.clusters.task_process import head_start
 from vizdask.engines.work import RANGE_FACTS, Painting
 from vizdask.errors import InputError
 from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_run

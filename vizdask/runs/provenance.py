@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from vizdask.hardware.profiles import ALLOCATION
+from vizdask.hardware.choice import ALLOCATION
 from vizdask.runs.plan import Plan
 from vizdask.versions import installed_versions
 from vizdask.yamlfile import Document

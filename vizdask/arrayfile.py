@@ -64,7 +64,12 @@ class ArrayFile:
         if part is not None:
             start += int(part.start) * math.prod(shape[1:]) * np.dtype(dtype).itemsize
             shape = (part.stop - part.start, *shape[1:])
-        return np.fromfile(self.path, dtype, math.prod(shape), offset=start).reshape(shape)
+        array = np.empty(shape, dtype)
+        with self.path.open("rb") as file:  # `np.fromfile` would hold up the other threads
+            file.seek(start)
+            if file.readinto(array.reshape(-1).data) != array.nbytes:
+                raise ValueError(f"{self.path} is damaged")
+        return array
 
 
 def read_meta(path: Path) -> dict[str, Any] | None:

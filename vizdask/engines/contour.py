@@ -20,10 +20,18 @@ from vizdask.render.cut import Cut
 from vizdask.render.seams import Pieces, bounds_of, bounds_of_all
 from vizdask.render.shapes import body_of
 
+_CUT_BYTES_PER_CELL, _FIELD_BYTES_PER_CELL = 150, 50
+
 
 def contour(work: Contour, context: Context) -> None:
     known = _known_cuts(ArrayFile(work.target)) if is_complete(work.target) else None
     groups, problems = by_mesh(work.steps, work.survey)
+
+    def threads_for(cells: int) -> int:
+        """Each holds whole fields of a piece, so together they get a quarter of the memory."""
+        each = cells * (_CUT_BYTES_PER_CELL + _FIELD_BYTES_PER_CELL * len(work.fields))
+        return max(min(context.seat.threads, context.seat.limit_bytes // (4 * each + 1)), 1)
+
     with ExitStack() as stack:
         stack.enter_context(remarks_to(context.warn))
         surfaces = None if known else stack.enter_context(write_arrays(work.target))
@@ -39,7 +47,7 @@ def contour(work: Contour, context: Context) -> None:
                 case, work.height, work.level, work.point_fields, context.progress
             )
             wanted = [(step, [f for f in files if step in work.fields[f][0]]) for step in steps]
-            for part in contourer.parts(wanted, smooth, known):
+            for part in contourer.parts(wanted, smooth, known, threads_for):
                 pieces[part.step.name].append(part.piece)
                 if surfaces:
                     part.cut.save(surfaces, f"{part.step.name}/{part.piece}")

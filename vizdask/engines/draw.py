@@ -13,7 +13,6 @@ from vizdask.engines.impressions import Impression, impression_of
 from vizdask.engines.players import Picture, Player
 from vizdask.engines.receipts import Receipt
 from vizdask.engines.specs import Draw
-from vizdask.engines.threads import in_order
 from vizdask.engines.work import RANGE_FACTS, Frame, Limits
 from vizdask.errors import InputError
 from vizdask.files import published
@@ -21,6 +20,7 @@ from vizdask.render.annotations import Annotations
 from vizdask.render.colours import BACKGROUND, Painter
 from vizdask.render.png import encode_png
 from vizdask.render.scales import Scale
+from vizdask.threads import in_order
 
 
 def draw(work: Draw, context: Context) -> None:

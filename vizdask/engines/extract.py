@@ -14,10 +14,10 @@ from vizdask.cases.remarks import remarks_to
 from vizdask.clusters.seat import Context
 from vizdask.engines.samples import geometry_at
 from vizdask.engines.specs import Extract
-from vizdask.engines.threads import in_order
 from vizdask.engines.work import is_complete
 from vizdask.errors import InputError
 from vizdask.render.stencil import Stencil
+from vizdask.threads import in_order
 
 Sample = Array | InputError | None  # None if the view sees nothing
 

@@ -6,10 +6,10 @@ from vizdask.clusters.seat import Context
 from vizdask.engines.players import Player
 from vizdask.engines.ranges import write_measured
 from vizdask.engines.specs import Measure
-from vizdask.engines.threads import in_order
 from vizdask.engines.work import Frame
 from vizdask.errors import InputError
 from vizdask.render.spread import Spread
+from vizdask.threads import in_order
 
 
 def measure(work: Measure, context: Context) -> None:

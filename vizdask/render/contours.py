@@ -1,5 +1,6 @@
 """Iso-surfaces, with other fields' values on them, built one piece at a time."""
 
+import functools
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from vizdask.render.seams import PiecePoints, Pieces, bounds_of, bounds_of_all, 
 from vizdask.render.stencil import Mix, Stencil
 from vizdask.render.topology import surroundings
 from vizdask.render.weights import point_stencil
+from vizdask.threads import in_order
 
 KnownCuts = Callable[[Step, int], Cut | None]  # by piece, from an earlier run
 
@@ -55,31 +57,49 @@ class Contourer:
         self._seam_values: dict[tuple[Step, str], Array] = {}
 
     def parts(
-        self, work: Sequence[tuple[Step, Sequence[str]]], smooth: bool, known: KnownCuts | None
+        self,
+        work: Sequence[tuple[Step, Sequence[str]]],
+        smooth: bool,
+        known: KnownCuts | None,
+        threads_for: Callable[[int], int],
     ) -> Iterator[ContourPart]:
-        """For each step, the surface with the fields named. Each mesh serves all steps."""
+        """For each step, the surface with the fields named. Each mesh serves all steps.
+
+        `threads_for` a piece's number of cells says how many steps may be cut at once.
+        """
         for piece in range(self._case.piece_count):
             mesh = self._pieces[piece]
             everywhere = np.arange(len(mesh.points), dtype=np.int32)
             stencil = point_stencil([surroundings(mesh, piece, everywhere)], mesh.points)
-            for step, fields in work:
-                self._progress(f"t = {step.name}")
-                in_cells, at_points = dict[str, Array](), dict[str, Array]()
-                if known:
-                    found = known(step, piece)
-                else:
-                    in_cells, at_points = self._read(stencil, step, self._height.fields)
-                    found = self._cut(mesh, step, at_points)
-                if found is None or not len(found.cells):
-                    continue
-                others = self._read(stencil, step, [f for f in fields if f not in at_points])
-                in_cells, at_points = in_cells | others[0], at_points | others[1]
-                values = {
-                    field: _on_cut(found, stencil, in_cells.get(field), at_points[field], smooth)
-                    for field in fields
-                    if field in at_points
-                }
-                yield ContourPart(step, piece, found, values)
+            part = functools.partial(self._part, mesh, stencil, smooth, known)
+            yield from filter(None, in_order(part, work, threads_for(mesh.cell_count)))
+
+    def _part(
+        self,
+        mesh: Mesh,
+        stencil: Stencil,
+        smooth: bool,
+        known: KnownCuts | None,
+        wanted: tuple[Step, Sequence[str]],
+    ) -> ContourPart | None:
+        (step, fields), piece = wanted, stencil.probes[0].piece
+        self._progress(f"t = {step.name}")
+        in_cells, at_points = dict[str, Array](), dict[str, Array]()
+        if known:
+            found = known(step, piece)
+        else:
+            in_cells, at_points = self._read(stencil, step, self._height.fields)
+            found = self._cut(mesh, step, at_points)
+        if found is None or not len(found.cells):
+            return None
+        others = self._read(stencil, step, [f for f in fields if f not in at_points])
+        in_cells, at_points = in_cells | others[0], at_points | others[1]
+        values = {
+            field: _on_cut(found, stencil, in_cells.get(field), at_points[field], smooth)
+            for field in fields
+            if field in at_points
+        }
+        return ContourPart(step, piece, found, values)
 
     def _cut(self, mesh: Mesh, step: Step, at_points: dict[str, Array]) -> Cut | None:
         if any((step, field) in self.problems for field in self._height.fields):

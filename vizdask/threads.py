@@ -1,4 +1,4 @@
-"""Spreading frames over a worker's threads."""
+"""Spreading steps and frames over a worker's threads."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

@@ -7,6 +7,7 @@ demo: .venv/.installed
 	$(BIN)/vizdask run examples --partition local
 
 test: .venv/.installed-test
+	$(BIN)/python -m compileall -q vizdask  # or, under PYTHONDONTWRITEBYTECODE, every worker would
 	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/.installed-lint

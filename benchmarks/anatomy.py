@@ -13,11 +13,12 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from isal import isal_zlib
+from PIL import Image
 
 from benchmarks import sides
 from vizdask.events import read_lines
-from vizdask.render import colours, lic, video, viewmap
+from vizdask.render import colours, deflate, spans, streak_passes, video
+from vizdask.render.png import encode_png
 
 OUT, STEPS, RATE = sides.WORK / "out", 120, 200
 FRAMES = STEPS * len(sides.RANGES)
@@ -53,13 +54,13 @@ def floor(case):
     buffer, spent = bytearray(2 * 2**20), 0.0
     for name in sides.RANGES:
         for step in range(12):
-            data = (OUT / f"slice/{name}/{step:06d}.png").read_bytes()
-            rows = isal_zlib.decompress(data[41:-16])
+            frame = np.array(Image.open(OUT / f"slice/{name}/{step:06d}.png").convert("RGBA"))
+            encode_png(frame)
             started = time.process_time()
             with (case / str(step + 1) / name).open("rb", buffering=0) as file:
                 while file.readinto(buffer):
                     pass
-            (sides.WORK / "floor").write_bytes(isal_zlib.compress(rows, 1))
+            (sides.WORK / "floor").write_bytes(encode_png(frame))
             spent += time.process_time() - started
     return spent * STEPS / 12 / sides.CORES
 
@@ -91,18 +92,21 @@ def shares(command):
 def vectorised():
     """The code of cached kernels cannot be inspected, so they are compiled again."""
     flat, grid = np.zeros(4, np.float32), np.zeros((4, 4), np.float32)
-    octets, labels, real = np.zeros((2, 12), np.uint8), np.zeros(4, np.int32), np.float32(1)
+    octets, pixels, real = np.zeros((2, 16), np.uint8), np.zeros((2, 4), np.uint32), np.float32(1)
+    image, steps = np.zeros((8, 8), np.float32), np.zeros((2, 2, 4), np.float32)
     for loop, arguments in (
-        (colours._paint, (octets, 0, 0, 0, 0, flat, flat, labels.view(np.uint32), real, real)),
-        (viewmap._replay, (grid, labels, grid, flat)),
-        (video._to_bt709, (octets,) * 4),
-        (lic._sharpen, (grid,)),
-        (lic._to_gain, (grid,)),
+        (spans._replay, (grid, pixels[:0], grid, flat)),
+        (colours._paint, (pixels, 0, 0, 0, 0, flat, flat, pixels[0], real, real)),
+        (deflate._find_runs, (octets, 0, *deflate._scratch(4))),
+        (video._to_bt709, (pixels, octets, octets, octets)),
+        (streak_passes.follow, (steps, steps)),
+        (streak_passes.average, (image, steps, steps, (1.0, 1.0), 0.0)),
+        (streak_passes.sharpen, (image,)),
     ):
         fresh = numba.njit(error_model="numpy")(loop.py_func)
         fresh(*arguments)
         code = fresh.inspect_llvm(fresh.signatures[0])
-        lanes = re.findall(r"= f(?:mul|add) <(\d+) x float>", code)
+        lanes = re.findall(r"= (?:fmul|fadd|sub) <(\d+) x (?:float|i8)>", code)
         print(f"{loop.__name__}: {max(map(int, lanes), default=1)} values at once")
 
 

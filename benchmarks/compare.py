@@ -3,6 +3,7 @@
 python -m benchmarks.compare HEAD~1 HEAD
 """
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ def main(commits):
             archive = ["git", "archive", commit, "vizdask", "cluster_profiles"]
             files = subprocess.check_output(archive, cwd=sides.HERE.parent)
             subprocess.run(["tar", "x", f"--one-top-level={tree}"], input=files, check=True)
+            compileall.compile_dir(tree, quiet=1)
         for format, count in FORMATS.items():
             command = sides.ours(case, OUT, sides.CUBE, formats=[format])
             costs = {commit: [] for commit in trees}

@@ -1,5 +1,6 @@
 """The commands with which vizdask and its peers draw the same pictures, and their timing."""
 
+import compileall
 import json
 import os
 import shutil
@@ -34,6 +35,7 @@ def ours(case, out, scene=PILLAR, view="slice", **keys):
     }
     path = WORK / "campaign.yaml"
     WORK.mkdir(exist_ok=True)
+    compileall.compile_dir(HERE.parent / "vizdask", quiet=1)  # as pip does, and did for the peers
     path.write_text(json.dumps(campaign | keys, default=str))
     return [*VIZDASK, "run", path, "--partition", "local", "--output", out]
 

@@ -18,6 +18,12 @@ def run(*command, cwd=None):
     return done.stdout
 
 
+def files_in(folder):
+    return {
+        path.relative_to(folder) for path in folder.rglob("*") if "__pycache__" not in path.parts
+    }
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_renders_elsewhere_and_finds_its_profiles(source, tmp_path):
     project, env = tmp_path / "project", tmp_path / "env"
@@ -47,8 +53,10 @@ def test_an_installed_copy_renders_elsewhere_and_finds_its_profiles(source, tmp_
     names = "od_b6000,od_h200,od_a100"
     plan = json.loads(run(env / "bin/vizdask", "plan", "--json", "--partition", names, cwd=work))
     assert [pool["workers_per_node"] for pool in plan["pools"]] == [3, 8, 2]
-    run(env / "bin/vizdask", "run", cwd=work)
-    assert len(movie_frames(work / "out/mid/Cp.mp4")) == 12
+    assert files_in(packages / "vizdask") >= files_in(ROOT / "vizdask")
+    if source == "wheel":  # once will do, since it compiles every kernel
+        run(env / "bin/vizdask", "run", cwd=work)
+        assert len(movie_frames(work / "out/mid/Cp.mp4")) == 12
 
 
 def test_help_imports_nothing_heavy():

@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.support.queue import shipped_pools, simulate
@@ -65,6 +65,7 @@ def test_a_lowered_ceiling_drains_busy_jobs_and_releases_idle_ones():
     st.integers(0, 9),
     st.integers(0, 900),
 )
+@example(0, 22, 4, 3, 379)  # a job that was counted on runs out of patience
 def test_any_campaign_ends_within_its_ceilings_and_without_oscillating(
     base, heavy, first, second, wait
 ):

@@ -1,9 +1,14 @@
+import os
+from types import SimpleNamespace as Stub
+
 import pytest
 
-from vizdask.clusters.backend import JobStatus
+from vizdask.clusters.backend import BatchError, JobStatus, Wiring
 from vizdask.clusters.slurm.accounting import parse_accounts
 from vizdask.clusters.slurm.queue import parse_queue
 from vizdask.clusters.slurm.site import node_facts, parse_records
+from vizdask.clusters.slurm.system import Slurm
+from vizdask.hardware.profiles import Profile
 from vizdask.units import MB
 
 NODE = "NodeName=g1 CoresPerSocket=24 Sockets=2 ThreadsPerCore=2 OS=Linux 5.4 #1 RealMemory=1000"
@@ -40,3 +45,57 @@ def test_the_queue_gives_states_reasons_and_the_time_left():
 def test_the_accounts_give_our_ended_jobs_only():
     reply = "7|ours|100|160|96\n8|ours|100|Unknown|4\n9|ours|None|120|0\n6|old|1|2|3\n"
     assert parse_accounts(reply, "ours") == {"7": {"held_from": 100, "held_until": 160, "cpus": 96}}
+
+
+@pytest.mark.parametrize(
+    ("name", "reason", "state", "is_frozen"),
+    [
+        ("PENDING", "QOSMaxCpuPerNode", "failed", False),
+        ("PENDING", "AssocMaxGRESPerJob", "failed", False),
+        ("PENDING", "PartitionNodeLimit", "pending", False),  # also while nodes are drained
+        ("PENDING", "QOSMaxCpuPerUserLimit", "pending", False),
+        ("PENDING", "QOSMaxNodePerUserLimit", "pending", False),
+        ("PENDING", "InvalidAccount", "pending", False),
+        ("REQUEUE_FED", "None", "pending", False),
+        ("RESV_DEL_HOLD", "ReservationDeleted", "taken", False),
+        ("SUSPENDED", "None", "running", True),
+    ],
+)
+def test_only_what_cannot_pass_ends_a_job(name, reason, state, is_frozen):
+    status = parse_queue(f"7|{name}|1:00||N/A|N/A|{reason}")["7"]
+    assert (status.state, status.is_frozen) == (state, is_frozen)
+
+
+@pytest.fixture
+def submit(tmp_path, monkeypatch):
+    """To stand-ins on the cluster `here`, which note their arguments."""
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    def with_reply(reply, **profile):
+        for tool, text in {
+            "sbatch": reply,
+            "scontrol": "ClusterName = here",
+            "scancel": "",
+        }.items():
+            (tmp_path / tool).write_text(f'#!/bin/sh\necho "$@" > "$0.log"; echo "{text}"\n')
+            (tmp_path / tool).chmod(0o755)
+        order = Stub(pool=Stub(partition=Stub(profile=Profile(**profile))))
+        return Slurm().submit(tmp_path / "job.sh", order, Wiring("run", "", tmp_path, None, True))
+
+    return with_reply
+
+
+def test_a_job_that_lands_on_another_cluster_is_cancelled_there(submit, tmp_path):
+    assert [submit(reply) for reply in ("7", "filter: 2 notes\n7;here")] == ["7", "7"]
+    with pytest.raises(BatchError, match=r"cluster far.*SLURM_CLUSTERS"):
+        submit("8;far")
+    assert (tmp_path / "scancel.log").read_text() == "--clusters=far 8\n"
+
+
+def test_who_pays_goes_on_the_command_line_where_it_beats_variables(submit, tmp_path):
+    submit("7", qos="high", directives=["--account=aero", "--constraint=ib"])
+    words = (tmp_path / "sbatch.log").read_text().split()
+    assert [word for word in words if "=aero" in word or "=high" in word or "=ib" in word] == [
+        "--account=aero",
+        "--qos=high",
+    ]

@@ -43,11 +43,16 @@ def test_a_gpu_draws_what_the_cpu_does(view, variable, gpu_pin, tmp_path):
 
 @pytest.mark.parametrize("fault", ["no longer lists it", "ran out of memory"])
 def test_the_cpu_takes_over_from_a_gpu_that_fails(fault, gpu_pin, tmp_path, monkeypatch):
+    tries, make_context = [], device._make_context
+
     def run_out():
+        tries.append("draw")
         raise device.GpuError("it ran out of memory")
 
     monkeypatch.setattr(device, "_check", run_out)
+    monkeypatch.setattr(device, "_make_context", lambda n: (tries.append(n), make_context(n)))
     pin = replace(gpu_pin, egl_index=63) if "lists" in fault else gpu_pin
-    facts = draw(tmp_path, CORES, {"expr": "p"}, pin=pin)
+    facts = draw(tmp_path, CORES, {"expr": "p"}, pin=pin, threads=1)
+    assert tries.count(63 if "lists" in fault else "draw") == 1
     assert [fault in warning for warning in facts["warnings"]] == [True]
     assert (facts["renderer"], facts["frames"]) == (OWN_RENDERER, 3)

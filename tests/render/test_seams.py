@@ -44,7 +44,8 @@ def test_pictures_show_neither_cracks_nor_the_faces_between_pieces(cases, tmp_pa
     views = {"iso": {"iso": {"r": 0.3}}, "room": {"surface": "*", "camera": inside}}
     for case in cases:
         variables = {"r": {"range": [0, 1]}}
-        render(tmp_path / case.name, case=case, variables=variables, views=views, size=[200, 200])
+        keys = {"case": case, "variables": variables, "views": views, "size": [200, 200]}
+        render(tmp_path / case.name, threads=2, **keys)
     for view in views:
         whole, split = (pixels(tmp_path / case.name, f"{view}/r") for case in cases)
         assert whole.std() > 10

@@ -10,7 +10,6 @@ import fcntl
 import getpass
 import os
 import re
-import shutil
 import socket
 import struct
 import subprocess
@@ -19,6 +18,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.daemons import Daemons
 from tests.support.minislurm import wait_for
 
 QUEUE, SLOTS, MEMORY_GB, GPUS = "gpu.q", 96, 768, 2
@@ -87,7 +87,7 @@ def _with_values(text, **values):
     return text
 
 
-class MiniGridEngine:
+class MiniGridEngine(Daemons):
     """A context manager. It has the parallel environment `smp` and the project `wings`."""
 
     def __init__(self):
@@ -101,21 +101,6 @@ class MiniGridEngine:
             "SGE_EXECD_PORT": "6445",
         }
         self._daemons, self._network = [], _new_network()
-
-    def __enter__(self):
-        try:
-            self._start()
-        except BaseException:
-            self._stop_daemons()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        try:
-            self.clear()  # jobs would outlive sge_execd
-        finally:
-            self._stop_daemons()
-        shutil.rmtree(self.folder)
 
     def network(self):
         return _moved(lambda: _libc.setns(self._network, _CLONE_NEWNET))

@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.support.daemons import Daemons
+
 # partition: (node prefix, nodes, cores, threads per core, memory in MiB, GPUs)
 PARTITIONS = {
     "cpu": ("cpu", 1, 8, 1, 32_000, 0),
@@ -79,7 +81,7 @@ def wait_for(condition, seconds=60, what="a condition"):
     return result
 
 
-class MiniSlurm:
+class MiniSlurm(Daemons):
     """A context manager. The partition `urgent` has every node, and preempts the others' jobs."""
 
     def __init__(self, select="CR_Core"):
@@ -87,21 +89,6 @@ class MiniSlurm:
         self.folder = Path(tempfile.mkdtemp(prefix="slurm-", dir="/tmp"))  # short, for sockets
         self.environment = {"SLURM_CONF": str(self.folder / "slurm.conf")}
         self.daemons = {}
-
-    def __enter__(self):
-        try:
-            self._start()
-        except BaseException:
-            self._stop_daemons()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        try:
-            self.clear()  # jobs would outlive slurmd
-        finally:
-            self._stop_daemons()
-        shutil.rmtree(self.folder)
 
     def __call__(self, *command):
         """What a client tool prints."""
@@ -191,6 +178,8 @@ class MiniSlurm:
         conf += f"PartitionName=urgent Nodes={','.join(nodes)} PriorityTier=9 PreemptMode=OFF\n"
         conf += "PartitionName=unlike Nodes=cpu-1,b6000-1\n"
         conf += "PartitionName=capped Nodes=a100-1 MaxMemPerCPU=2000 MaxTime=90\n"
+        conf += "NodeName=later NodeAddr=127.0.0.1 Port=1 State=FUTURE\n"
+        conf += "PartitionName=growing Nodes=small-1,later\n"
         (d / "slurm.conf").write_text(conf)
         (d / "gres.conf").write_text(gres)
         # slurmd always loads one cgroup back end. The v1 one is idle when no plugin uses it,

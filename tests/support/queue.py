@@ -35,7 +35,7 @@ class Outcome:
     jobs: list = field(default_factory=list)
     most_nodes: dict = field(default_factory=dict)
     decision_seconds: list = field(default_factory=list)
-    reversals: int = 0  # submissions to a pool that had released a job for want of tasks
+    reversals: int = 0  # submissions to a pool that had released a job, with none out of patience
 
 
 def simulate(tasks, ceilings, delay, seed=0, tick=20):
@@ -80,10 +80,11 @@ def simulate(tasks, ceilings, delay, seed=0, tick=20):
             job = jobs.pop(name)
             assert not job.ends, "a busy job was released"
             spent.add(job.pool.name)
+        overdue = any((v.pended_s or 0) > v.pool.partition.profile.patience for v in views)
         for submit in decision.submit:
             starts = now + delay(submit.pool.partition.name, dice)
             outcome.jobs.append(Job(submit.pool, submit.workers, now, starts, now))
-            outcome.reversals += submit.pool.name in spent
+            outcome.reversals += submit.pool.name in spent and not overdue
             jobs[str(next(names))] = outcome.jobs[-1]
         for name in ceilings:
             held = sum(job.pool.partition.name == name for job in jobs.values())

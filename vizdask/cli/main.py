@@ -1,6 +1,5 @@
 """The verbs. Each imports what it needs late, so that `--help` is quick."""
 
-import functools
 import gc
 import io
 import json
@@ -13,32 +12,7 @@ from typing import Any
 import click
 
 import vizdask
-
-Verb = Callable[..., None]
-
-_PATH = click.Path(path_type=Path)
-_PROFILES = click.option(
-    "--profiles", type=_PATH, metavar="DIR", help="Look for profiles here first."
-)
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-_SITE_OPTIONS = [
-    click.argument("campaign", type=_PATH, default="."),
-    click.option(
-        "--partition",
-        metavar="A[,B…]",
-        help="Where to run, in order of preference. Default: VIZDASK_PARTITION, then "
-        "SBATCH_PARTITION, then the allocation that this runs in, then this machine.",
-    ),
-    _PROFILES,
-    click.option("--output", type=_PATH, metavar="DIR", help="Overrides the campaign's output."),
-    click.option("--interface", metavar="NAME", help="Network interface of scheduler and workers."),
-]
-_WORK_OPTIONS = [
-    click.option(
-        "--max-nodes", type=click.IntRange(min=1), metavar="N", help="Ceiling per partition."
-    ),
-    click.option("--force", is_flag=True, help="Redo finished work."),
-]
+from vizdask.cli.options import JSON, PATH, PROFILES, campaign_options, site_options
 
 
 class _Verbs(click.Group):
@@ -53,12 +27,13 @@ class _Verbs(click.Group):
             sys.exit(130)
 
 
-def _together(*options: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
-    return lambda verb: functools.reduce(lambda inner, add: add(inner), reversed(options), verb)
+def _show(found: dict[str, Any], in_words: Callable[..., None], as_json: bool) -> None:
+    from vizdask.monitor.plan_view import plain_console
 
-
-_site_options = _together(*_SITE_OPTIONS)
-_campaign_options = _together(*_SITE_OPTIONS, *_WORK_OPTIONS)
+    if as_json:
+        click.echo(json.dumps(found, indent=2))
+    else:
+        in_words(found, plain_console())
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
@@ -70,7 +45,7 @@ def main() -> None:
 
 
 @main.command()
-@_campaign_options
+@campaign_options
 @click.option("--detach", is_flag=True, help="Go on in the background, also after a logout.")
 def run(detach: bool, **options: Any) -> None:
     """Render a campaign.
@@ -98,39 +73,32 @@ def _early_start(partition: str | None) -> AbstractContextManager[None]:
 
 
 @main.command()
-@_campaign_options
-@_JSON
+@campaign_options
+@JSON
 def plan(as_json: bool, **options: Any) -> None:
     """Show what run would do, and why. It submits and writes nothing."""
-    from vizdask.monitor.plan_view import plain_console, show_plan
+    from vizdask.monitor.plan_view import show_plan
 
     planned = vizdask.plan(**options)
-    if as_json:
-        click.echo(json.dumps(planned, indent=2))
-    else:
-        show_plan(planned, plain_console())
+    _show(planned, show_plan, as_json)
 
 
 @main.command()
-@click.argument("case", type=_PATH)
+@click.argument("case", type=PATH)
 @click.option("--ranges", is_flag=True, help="Also read each field's extremes at the last step.")
-@_JSON
+@JSON
 def inspect(case: Path, ranges: bool, as_json: bool) -> None:
     """Show what a result holds."""
     from vizdask.monitor.case_view import show_case
-    from vizdask.monitor.plan_view import plain_console
     from vizdask.runs.inspection import describe_case
 
     found = describe_case(case, ranges)
-    if as_json:
-        click.echo(json.dumps(found, indent=2))
-    else:
-        show_case(found, plain_console())
+    _show(found, show_case, as_json)
     sys.exit(1 if found["problems"] else 0)
 
 
 @main.command()
-@click.argument("case", type=_PATH)
+@click.argument("case", type=PATH)
 @click.option("--force", is_flag=True, help="Replace an existing vizdask.yaml.")
 def init(case: Path, force: bool) -> None:
     """Write a commented vizdask.yaml for a result, in this folder."""
@@ -151,7 +119,7 @@ def schema(profile: bool) -> None:
 
 
 @main.command()
-@_campaign_options
+@campaign_options
 def preview(**options: Any) -> None:
     """Draw one small frame of every render, on one sheet."""
     from contextlib import closing
@@ -168,12 +136,12 @@ def preview(**options: Any) -> None:
 
 
 @main.command()
-@click.argument("output", type=_PATH, default=".")
+@click.argument("output", type=PATH, default=".")
 @click.option("--partition", metavar="NAME", help="The one to resize or to add. Default: all.")
 @click.option(
     "--max-nodes", type=click.IntRange(min=0), required=True, metavar="N", help="Its new ceiling."
 )
-@_PROFILES
+@PROFILES
 def scale(output: Path, partition: str | None, max_nodes: int, profiles: Path | None) -> None:
     """Resize a live run, or add a partition to it. Running tasks finish first."""
     from vizdask.runs import control
@@ -182,7 +150,7 @@ def scale(output: Path, partition: str | None, max_nodes: int, profiles: Path | 
 
 
 @main.command()
-@click.argument("output", type=_PATH, default=".")
+@click.argument("output", type=PATH, default=".")
 def cancel(output: Path) -> None:
     """Stop a live run, or clear the jobs that a killed one has left."""
     from vizdask.runs import control
@@ -191,23 +159,19 @@ def cancel(output: Path) -> None:
 
 
 @main.command()
-@click.argument("output", type=_PATH, default=".")
-@_JSON
+@click.argument("output", type=PATH, default=".")
+@JSON
 def status(output: Path, as_json: bool) -> None:
     """Show how a live or ended run stands, and why."""
-    from vizdask.monitor.plan_view import plain_console
     from vizdask.monitor.status import read_status, show_status
     from vizdask.runs import control
 
     found = read_status(control.find_output(output))
-    if as_json:
-        click.echo(json.dumps(found, indent=2))
-    else:
-        show_status(found, plain_console())
+    _show(found, show_status, as_json)
 
 
 @main.command()
-@click.argument("output", type=_PATH, default=".")
+@click.argument("output", type=PATH, default=".")
 def report(output: Path) -> None:
     """Write index.html, the gallery and report, again."""
     from vizdask.monitor.report import write_report
@@ -218,7 +182,7 @@ def report(output: Path) -> None:
 
 
 @main.command()
-@click.option("--output", type=_PATH, required=True, metavar="DIR", help="Where to write them.")
+@click.option("--output", type=PATH, required=True, metavar="DIR", help="Where to write them.")
 @click.option("--force", is_flag=True, help="Replace profiles that exist.")
 def discover(output: Path, force: bool) -> None:
     """Write a profile for each of this site's Slurm partitions, for editing."""
@@ -229,7 +193,7 @@ def discover(output: Path, force: bool) -> None:
 
 
 @main.command()
-@_site_options
+@site_options
 @click.option(
     "--wait", type=click.IntRange(min=1), default=30, metavar="MINUTES", help="In the queue (30)."
 )

@@ -27,6 +27,7 @@ class JobStatus:
     node: str = ""
     seconds_left: float | None = None
     held: tuple[int, int] | None = None  # once it has ended: from and until, by the system's clock
+    is_frozen: bool = False  # suspended: it holds its node, but does not run
 
     def held_facts(self) -> dict[str, int]:
         return dict(zip(("held_from", "held_until"), self.held or (), strict=False))

@@ -57,7 +57,7 @@ async def open_session(
             try:
                 yield Session(hub, client, fleet)
             finally:
-                await fleet.dismiss()
+                await fleet.roster.dismiss()
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from vizdask.engines.work import Work
 from vizdask.errors import VizdaskError
 from vizdask.hardware.machine import this_machine
 from vizdask.render.camera import Viewport, aim
-from vizdask.render.raster import CENTRE, Scene
+from vizdask.render.raster import CENTRE, Projected
 from vizdask.versions import installed_versions
 
 _SIDE = 256
@@ -48,7 +48,8 @@ def check_up(work: Checkup, context: Context) -> None:
         has_vendor_file=_has_vendor_file(),
     )
     try:
-        rasteriser = Graphics(context).rasterise
+        (graphics := Graphics(context)).choose()
+        rasteriser = graphics.rasterise
     except VizdaskError as error:
         facts["wrong_gpu"], rasteriser = str(error), None
     facts["met"] = _meet(work, context)  # drivers fail when many contexts draw at once
@@ -56,7 +57,7 @@ def check_up(work: Checkup, context: Context) -> None:
         corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], float)
         view = View.model_validate({"slice": {"z": 0}})
         lens = aim(view, corners, Viewport(_SIDE, _SIDE, 0, 0, _SIDE, _SIDE))
-        scene = Scene(lens.project(corners), np.array([[0, 1, 2]], np.int32), lens)
+        scene = Projected(lens.project(corners), np.array([[0, 1, 2]], np.int32), lens)
         seen = rasteriser(scene, np.arange(_SIDE**2, dtype=np.int32), CENTRE)
         facts["drew"] = bool(abs((seen == 0).mean() - 0.5) < 0.01)  # the triangle is half of it
 

@@ -10,7 +10,7 @@ from vizdask.arrayfile import ArrayFile, ArrayWriter, write_arrays
 from vizdask.arrays import Array
 from vizdask.cases.model import Case, Step
 from vizdask.cases.remarks import remarks_to
-from vizdask.clusters.seat import Context
+from vizdask.clusters.seat import Context, Seat
 from vizdask.engines.specs import Contour
 from vizdask.engines.track import by_mesh
 from vizdask.engines.work import is_complete
@@ -20,18 +20,12 @@ from vizdask.render.cut import Cut
 from vizdask.render.seams import Pieces, bounds_of, bounds_of_all
 from vizdask.render.shapes import body_of
 
-_CUT_BYTES_PER_CELL, _FIELD_BYTES_PER_CELL = 150, 50
+_CUT_BYTES_PER_CELL, _FIELD_BYTES_PER_CELL = 300, 50
 
 
 def contour(work: Contour, context: Context) -> None:
     known = _known_cuts(ArrayFile(work.target)) if is_complete(work.target) else None
     groups, problems = by_mesh(work.steps, work.survey)
-
-    def threads_for(cells: int) -> int:
-        """Each holds whole fields of a piece, so together they get a quarter of the memory."""
-        each = cells * (_CUT_BYTES_PER_CELL + _FIELD_BYTES_PER_CELL * len(work.fields))
-        return max(min(context.seat.threads, context.seat.limit_bytes // (4 * each + 1)), 1)
-
     with ExitStack() as stack:
         stack.enter_context(remarks_to(context.warn))
         surfaces = None if known else stack.enter_context(write_arrays(work.target))
@@ -47,7 +41,7 @@ def contour(work: Contour, context: Context) -> None:
                 case, work.height, work.level, work.point_fields, context.progress
             )
             wanted = [(step, [f for f in files if step in work.fields[f][0]]) for step in steps]
-            for part in contourer.parts(wanted, smooth, known, threads_for):
+            for part in contourer.parts(wanted, smooth, known, _threads(work, context.seat)):
                 pieces[part.step.name].append(part.piece)
                 if surfaces:
                     part.cut.save(surfaces, f"{part.step.name}/{part.piece}")
@@ -66,6 +60,12 @@ def contour(work: Contour, context: Context) -> None:
     if not any(pieces.values()) and not problems:
         span = f"from t = {work.steps[0].name} to {work.steps[-1].name}"
         context.warn(f"there is no iso-surface at {work.level:g} {span}. Check its level.")
+
+
+def _threads(work: Contour, seat: Seat) -> int:
+    """The estimate counts one. Others may take a quarter of the limit."""
+    each = work.cells_at_once * (_CUT_BYTES_PER_CELL + _FIELD_BYTES_PER_CELL * len(work.fields))
+    return max(min(seat.threads, seat.limit_bytes // (4 * each + 1)), 1)
 
 
 def _lens(work: Contour, bounds: Array | None) -> Lens:

@@ -14,7 +14,7 @@ from vizdask.render.gpu.device import Device, GpuError
 from vizdask.render.gpu.raster import rasterise_on
 from vizdask.render.gpu.streaks import streaks_on
 from vizdask.render.lic import streaks
-from vizdask.render.raster import Scene, rasterise
+from vizdask.render.raster import Projected, rasterise
 
 OWN_RENDERER = "vizdask's own rasteriser"
 
@@ -22,27 +22,36 @@ _opening = threading.Lock()
 
 
 class Graphics:
-    """For one frame, on any thread. After a fault of the GPU, the CPU takes over."""
+    """One task's. It opens the GPU on first use, and after a fault the CPU takes over."""
 
     def __init__(self, context: Context) -> None:
-        self._context, pin = context, context.seat.pin
+        self._context, self._is_chosen = context, False
         self._gpu: tuple[ThreadPoolExecutor, Device] | None = None
-        context.facts["renderer"] = OWN_RENDERER
+
+    def choose(self) -> None:
+        """Raises if another device than the pinned GPU answers."""
+        with _opening:
+            if not self._is_chosen:
+                self._choose(self._context.seat.pin)
+                self._is_chosen = True
+
+    def _choose(self, pin: Pin) -> None:
+        self._context.facts["renderer"] = OWN_RENDERER
         if pin.gpu is None:
             return
-        if pin.egl_index is None or pin.egl_problem or context.last_resort:
+        if pin.egl_index is None or pin.egl_problem or self._context.last_resort:
             self._give_up(pin.egl_problem or "an earlier attempt crashed or hung")
             return
         try:
-            with _opening:
-                self._gpu = _open(pin)
+            thread, device = _open(pin)
         except GpuError as error:
             self._give_up(str(error))
             return
-        context.facts["renderer"] = self._gpu[1].renderer_name
-        pin.check("OpenGL", self._gpu[1].renderer_name)
+        self._context.facts["renderer"] = device.renderer_name
+        pin.check("OpenGL", device.renderer_name)
+        self._gpu = thread, device
 
-    def rasterise(self, scene: Scene, pixels: Array, offsets: Array) -> Array:
+    def rasterise(self, scene: Projected, pixels: Array, offsets: Array) -> Array:
         return self._either(rasterise_on, rasterise, scene, pixels, offsets)
 
     def streaks(self, x: Array, y: Array) -> Array:
@@ -51,6 +60,7 @@ class Graphics:
     def _either(
         self, on_gpu: Callable[..., Array], on_cpu: Callable[..., Array], *arguments: Any
     ) -> Array:
+        self.choose()
         if gpu := self._gpu:
             try:
                 return gpu[0].submit(on_gpu, gpu[1], *arguments).result()

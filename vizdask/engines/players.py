@@ -35,7 +35,7 @@ class Player:
     """Its methods raise `InputError` for a frame whose data could not be read."""
 
     def __init__(self, series: Series, context: Context) -> None:
-        self._series, self._context = series, context
+        self._series, self._graphics = series, Graphics(context)
         self._case = open_scene(series.case, series, context)
         self._baseline = open_scene(series.baseline, series, context) if series.baseline else None
         self._latest: tuple[ViewMap, ViewMap, Difference] | None = None
@@ -65,7 +65,7 @@ class Player:
     def _panel(self, take: Take, view_map: ViewMap, with_streaks: bool) -> Panel:
         gain, streaks = view_map.gain, self._series.streaks
         if with_streaks and streaks and take.values and take.directions is not None:
-            vectors, streaker = streaks.evaluate(take.values), Graphics(self._context).streaks
+            vectors, streaker = streaks.evaluate(take.values), self._graphics.streaks
             gain = streak_gain(view_map, take.directions, vectors, streaker)
         return Panel(view_map, view_map.replay(self._scalar(take.values)), gain)
 

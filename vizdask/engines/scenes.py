@@ -133,7 +133,7 @@ class _Layers(_Changing):
 class _Iso(_Changing):
     def __init__(self, file: ArrayFile, samples: Samples, series: Series, context: Context) -> None:
         super().__init__(file, samples, series)
-        self._context = context
+        self._graphics = Graphics(context)
 
     def values(self, step: str, position: int) -> Values | None:
         fans, values = self._surface(step)
@@ -157,4 +157,4 @@ class _Iso(_Changing):
                 values = {key: value[remaining] for key, value in values.items()}
         style = Style(self._smooth, NO_CREASE, FOUR_SAMPLES)
         body = self._file.meta["bodies"][step]
-        return self._take(fans, body, values, style, Graphics(self._context).rasterise)
+        return self._take(fans, body, values, style, self._graphics.rasterise)

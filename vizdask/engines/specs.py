@@ -108,6 +108,7 @@ class Contour(Stored):
     point_fields: frozenset[str]
     target: Path
     fields: Mapping[str, tuple[tuple[Step, ...], Path]]  # the steps that have each, and its file
+    cells_at_once: int  # the most that reading a piece brings into memory
 
     def products(self) -> Sequence[Path]:
         return [self.target, *(path for _, path in self.fields.values())]

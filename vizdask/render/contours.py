@@ -61,18 +61,15 @@ class Contourer:
         work: Sequence[tuple[Step, Sequence[str]]],
         smooth: bool,
         known: KnownCuts | None,
-        threads_for: Callable[[int], int],
+        threads: int = 1,
     ) -> Iterator[ContourPart]:
-        """For each step, the surface with the fields named. Each mesh serves all steps.
-
-        `threads_for` a piece's number of cells says how many steps may be cut at once.
-        """
+        """For each step, the surface with the fields named. Each mesh serves all steps."""
         for piece in range(self._case.piece_count):
             mesh = self._pieces[piece]
             everywhere = np.arange(len(mesh.points), dtype=np.int32)
             stencil = point_stencil([surroundings(mesh, piece, everywhere)], mesh.points)
             part = functools.partial(self._part, mesh, stencil, smooth, known)
-            yield from filter(None, in_order(part, work, threads_for(mesh.cell_count)))
+            yield from filter(None, in_order(part, work, threads))
 
     def _part(
         self,

@@ -40,6 +40,11 @@ def cut(mesh: Mesh, height: Array) -> Cut:
         crossings = crossings[np.isfinite(height[crossings[:, :4]]).all(axis=1)]
 
     rims, ends = _number_corners(crossings, height)
+    # Stored samples have a row for each corner, so this order must not change between releases.
+    order = (ends[:, 0].astype(np.int64) * len(height) + ends[:, 1]).argsort()
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
+    rims, ends = places.take(rims), ends.take(order, axis=0)
     below, rise = height.take(ends).astype(float).T
     blend = below / np.where(below == rise, 1, below - rise)
     start, end = (mesh.points.take(ends[:, side], axis=0) for side in range(2))

@@ -7,7 +7,7 @@ RFC 1950 and 1951 give the format.
 
 import numpy as np
 
-from vizdask import lanes
+from vizdask import simd
 from vizdask.arrays import Array
 from vizdask.kernels import kernel
 
@@ -63,7 +63,7 @@ def _find_runs(rows: Array, row: int, differences: Array, changes: Array, starts
         for i in range(8):  # the product has the lowest bits of eight bytes in its highest
             bits |= (eights[8 * block + i] * 0x0102040810204080 >> 56 & 255) << 8 * i
         while bits:
-            starts[count] = 64 * block + lanes.lowest_bit(bits)
+            starts[count] = 64 * block + simd.lowest_bit(bits)
             count, bits = count + np.uint64(1), bits & (bits - 1)
     starts[count] = len(differences)
     return int(count)

@@ -24,25 +24,25 @@ SLACK = 1e-7
 
 
 @dataclass(frozen=True)
-class Scene:
+class Projected:
     screen: Array  # (vertices, 4), from `Lens.project`
     triangles: Array  # (triangles, 3) int32
     lens: Lens
 
 
 class Rasteriser(Protocol):
-    def __call__(self, scene: Scene, pixels: Array, offsets: Array) -> Array:
+    def __call__(self, scene: Projected, pixels: Array, offsets: Array) -> Array:
         """The nearest triangle, or -1, at each offset in each pixel: (pixels, offsets) int32."""
 
 
-def rasterise(scene: Scene, pixels: Array, offsets: Array) -> Array:
+def rasterise(scene: Projected, pixels: Array, offsets: Array) -> Array:
     slots = slots_of(scene, pixels)
     seen = np.full((len(pixels), len(offsets)), -1, np.int32)
     _rasterise(scene.screen, scene.triangles, slots, offsets, seen, np.full(seen.shape, np.inf))
     return seen
 
 
-def slots_of(scene: Scene, pixels: Array) -> Array:
+def slots_of(scene: Projected, pixels: Array) -> Array:
     """For each pixel of the frame, its place among `pixels`, or -1."""
     viewport = scene.lens.viewport
     slots = np.full((viewport.height, viewport.width), -1, np.int32)
@@ -50,7 +50,7 @@ def slots_of(scene: Scene, pixels: Array) -> Array:
     return slots
 
 
-def locate(scene: Scene, pixels: Array, offsets: Array, seen: Array) -> tuple[Array, Array]:
+def locate(scene: Projected, pixels: Array, offsets: Array, seen: Array) -> tuple[Array, Array]:
     """For each sample, the weights of its triangle's second and third vertex, and its depth."""
     weights, depth = np.zeros((seen.size, 2), np.float32), np.zeros(seen.size, np.float32)
     width = scene.lens.viewport.width

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vizdask import lanes
+from vizdask import simd
 from vizdask.arrays import Array
 from vizdask.kernels import kernel
 
@@ -73,5 +73,5 @@ def _replay(planes: Array, places: Array, weights: Array, samples: Array) -> Non
         value = flat_planes[row] + a * lines[4 * span] + b * lines[4 * span + 1]
         step = a * lines[4 * span + 2] + b * lines[4 * span + 3]
         values, steps = (value, value, value, value), (step, step, step, step)
-        lanes.store(samples, start, lanes.plus_times(values, steps, low))
-        lanes.store(samples, start + 4, lanes.plus_times(values, steps, high))
+        simd.store(samples, start, simd.plus_times(values, steps, low))
+        simd.store(samples, start + 4, simd.plus_times(values, steps, high))

@@ -6,7 +6,7 @@ forwards and backwards, in pixels. They are 0 where there is no flow.
 
 import numpy as np
 
-from vizdask import lanes
+from vizdask import simd
 from vizdask.arrays import Array, Real
 from vizdask.kernels import kernel
 
@@ -57,23 +57,23 @@ def follow(first: Array, then: Array) -> Array:
             on, back = 4 * np.int64(places[0, i]), 4 * np.int64(places[1, i])
             s = (parts[0, 0, i], parts[0, 0, i], parts[1, 0, i], parts[1, 0, i])
             t = (parts[0, 1, i], parts[0, 1, i], parts[1, 1, i], parts[1, 1, i])
-            above = lanes.between(
+            above = simd.between(
                 _both_ways(onward, on, back), _both_ways(onward, on + right, back + right), s
             )
             on, back = on + down, back + down
-            below = lanes.between(
+            below = simd.between(
                 _both_ways(onward, on, back), _both_ways(onward, on + right, back + right), s
             )
-            stride = lanes.load(strides, 4 * i)
+            stride = simd.load(strides, 4 * i)
             flows = one if (stride[0] != 0) | (stride[1] != 0) else one - one
-            further = lanes.between(above, below, t)
-            lanes.store(out, 4 * i, lanes.plus_times(stride, further, (flows, flows, flows, flows)))
+            further = simd.between(above, below, t)
+            simd.store(out, 4 * i, simd.plus_times(stride, further, (flows, flows, flows, flows)))
     return steps
 
 
 @kernel
 def _both_ways(steps: Array, on: np.int64, back: np.int64) -> tuple[Real, ...]:
-    ahead, behind = lanes.load(steps, on), lanes.load(steps, back)
+    ahead, behind = simd.load(steps, on), simd.load(steps, back)
     return ahead[0], ahead[1], behind[2], behind[3]
 
 
@@ -128,13 +128,13 @@ def average(
             mean = (zero, zero, zero, zero)
             for tap in range(4):
                 at, s, t = np.int64(places[tap, i]), parts[tap, 0, i], parts[tap, 1, i]
-                middle = lanes.load(old, at + width)
-                upper = lanes.between(lanes.load(old, at), middle, (t, t, t, t))
-                lower = lanes.between(middle, lanes.load(old, at + 2 * width), (t, t, t, t))
+                middle = simd.load(old, at + width)
+                upper = simd.between(simd.load(old, at), middle, (t, t, t, t))
+                lower = simd.between(middle, simd.load(old, at + 2 * width), (t, t, t, t))
                 left = upper[0], upper[1], lower[0], lower[1]
                 right = upper[1], upper[2], lower[1], lower[2]
-                block = lanes.between(left, right, (s, s, s, s))
-                mean = lanes.plus_times(mean, block, (share, share, share, share))
+                block = simd.between(left, right, (s, s, s, s))
+                mean = simd.plus_times(mean, block, (share, share, share, share))
             upper_row[2 * i], upper_row[2 * i + 1], lower_row[2 * i], lower_row[2 * i + 1] = mean
     return result
 

@@ -13,7 +13,7 @@ from vizdask.kernels import kernel
 from vizdask.render import lighting
 from vizdask.render.camera import Lens
 from vizdask.render.fans import Fans
-from vizdask.render.raster import CENTRE, EIGHT_SAMPLES, Rasteriser, Scene, locate
+from vizdask.render.raster import CENTRE, EIGHT_SAMPLES, Projected, Rasteriser, locate
 from vizdask.render.spans import Spans
 
 _ARRAYS = ("rims", "hubs", "gain", "edges")
@@ -103,7 +103,7 @@ def compile_view(
 ) -> tuple[ViewMap, Array]:
     """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
     vertices, triangles = (Fans.join([fans, body]) if body else fans).triangles()
-    scene = Scene(lens.project(vertices), triangles, lens)
+    scene = Projected(lens.project(vertices), triangles, lens)
     lit = [(fans, style.crease), *([(body, lighting.CREASE)] if body else [])]
     normals = [
         None if crease is None else lighting.triangle_normals(part, lens.axes, crease)

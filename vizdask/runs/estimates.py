@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vizdask.hardware.memory import Estimate
 from vizdask.units import MB
 
-# Python, NumPy and the kernel compiler at work; with FFmpeg; with VTK and an OpenGL driver.
+# Python, NumPy and the kernel compiler at work; with FFmpeg; with an OpenGL driver.
 _PROCESS, _WITH_VIDEO, _WITH_OPENGL = 140 * MB, 180 * MB, 350 * MB
 _MESH_BYTES_PER_CELL = 125  # points, faces, owners and neighbours of a hexahedral mesh
 _MAP_BYTES_PER_PIXEL = 16
@@ -62,7 +62,7 @@ def for_draw(sizes: Sizes, *, iso: bool, lic: bool, delta: bool, video: bool) ->
     frame = (12 + 60 * lic + 4 * delta + 12 * video) * sizes.pixels + 150 * seen
     if iso or sizes.planes > 1:  # each frame has a map of its own
         frame += (50 * sizes.pixels + (6500 if iso else 800) * sizes.polygons) * (1 + delta)
-    process = _WITH_OPENGL if iso else _WITH_VIDEO if video else _PROCESS
+    process = _WITH_OPENGL if iso or lic else _WITH_VIDEO if video else _PROCESS
     encoder = 30 * video * sizes.pixels
     return Estimate(maps_bytes=maps + encoder, per_thread_bytes=frame, process_bytes=process)
 

@@ -58,7 +58,7 @@ class _Graph:
             key = fingerprint(render.output, by_pixel, [(f.position, f.key) for f in run.frames])
             series, after = self._series(render, run)
             work = specs.Measure(series, run.frames, by_pixel, self._output.store / f"{key}.range")
-            gpu = render.stance.height is not None and (by_pixel or len(render.sides) > 1)
+            gpu = render.stance.is_iso and (by_pixel or len(render.sides) > 1)
             measures.append(
                 (self._add(render, f"measure/{run.number}", work, after, gpu), work.target)
             )
@@ -74,7 +74,7 @@ class _Graph:
             work = specs.Draw(
                 root, receipt, run.frames, formats, fps, folder, series, ranges, render.look
             )
-            gpu = render.stance.height is not None or render.quantity.streaks is not None
+            gpu = render.stance.is_iso or render.quantity.streaks is not None
             task_id = self._add(render, f"draw/{run.number}", work, [*after, *measured], gpu)
             segments[task_id] = work.segment
         if "mp4" in formats:
@@ -108,7 +108,7 @@ class _Graph:
         width, height = self._campaign.size
         estimate = estimates.for_draw(
             replace(sizes_of(render.stance), pixels=width * height),
-            iso=render.stance.height is not None,
+            iso=render.stance.is_iso,
             lic=render.quantity.streaks is not None,
             delta=len(render.sides) > 1,
             video="mp4" in self._campaign.formats,

@@ -13,7 +13,7 @@ from vizdask.engines.specs import Look
 from vizdask.engines.work import Frame
 from vizdask.files import fingerprint
 from vizdask.render.layout import Captions, Layout, layout_of
-from vizdask.runs import views
+from vizdask.runs import titles
 from vizdask.runs.inputs import Catalogue, Inputs
 from vizdask.runs.quantities import Quantity, Resolver
 from vizdask.runs.stances import Stance, Stances
@@ -72,7 +72,7 @@ class Render:
 
     @property
     def is_still(self) -> bool:
-        return not self.quantity.fields and not self.stance.height and not self.view.sweep
+        return not self.quantity.fields and not self.stance.is_iso and not self.view.sweep
 
     @property
     def view(self) -> View:
@@ -176,10 +176,10 @@ class Renders:
 
     def _captions(self, name: str, quantity: Quantity, time: str, stamps: list[str]) -> Captions:
         view, inputs = self._source.campaign.views[name], self._inputs
-        case, baseline = views.case_names(inputs)
+        case, baseline = titles.case_names(inputs)
         difference = f"{case} − {baseline}"
         subject = {"plain": case, "delta": difference}.get(quantity.mode, "")
-        title = "  ·  ".join(filter(None, [subject, views.describe(view), time]))
+        title = "  ·  ".join(filter(None, [subject, titles.describe(view), time]))
         units = f"  [{quantity.units}]" if quantity.units else ""
         count = _PANELS[quantity.mode]
         return Captions(

@@ -38,7 +38,7 @@ class Sampling:
     ) -> tuple[specs.Sampled, list[str]]:
         """Where these values will be, and the tasks that must succeed first."""
         stance = side.stance
-        if stance.height:
+        if stance.is_iso:
             task_id, contour = self._contour(stance, steps)
             files = {field: contour.fields[field][1] for field in fields}
             return specs.Sampled(contour.target, files, {}), [task_id]
@@ -58,7 +58,7 @@ class Sampling:
         stance = side.stance
         for user in filter(None, (stance, stance.leader)):
             self._stages[user.key].add(render.stage)
-        if stance.height:
+        if stance.is_iso:
             self._colours[stance.key].update(render.quantity.fields)
             return
         reads = [(field, steps) for field in render.quantity.fields for steps in runs]
@@ -178,6 +178,7 @@ class Sampling:
                 frozenset(f for f in fields if catalogue.association(f, steps) == "point"),
                 self._store / f"{key}.contours",
                 fields,
+                sizes_of(stance).largest_piece,
             )
             label, estimate = f"contour {stance.name}", estimates.for_contour(sizes_of(stance))
             stage, after = self._stage([stance]), (survey_id,) if survey else ()

@@ -21,9 +21,13 @@ class Stance:
     name: str
     subject: Subject
     catalogue: Catalogue
-    height: Expression | None  # of an iso-surface
+    height: Expression | None  # the quantity whose level an iso-surface follows
     leader: "Stance | None"  # whose camera it takes
     key: str
+
+    @property
+    def is_iso(self) -> bool:
+        return self.height is not None
 
 
 @dataclass

@@ -27,3 +27,8 @@ class Task:
     @property
     def phase(self) -> str:
         return type(self.work).__name__.lower()
+
+    def facts(self) -> dict[str, str]:
+        """For the event log."""
+        name = "/".join(self.output) if self.output else self.label
+        return {"task": self.id, "name": name, "phase": self.phase}

@@ -7,7 +7,7 @@ from vizdask.campaign import times
 from vizdask.campaign.expressions import Statistic
 from vizdask.campaign.load import CampaignFile
 from vizdask.cases.model import Step
-from vizdask.runs import views
+from vizdask.runs import titles
 from vizdask.runs.inputs import Catalogue, Inputs
 from vizdask.runs.tasks import STEPS_PER_TASK
 from vizdask.units import counted
@@ -57,7 +57,7 @@ class Timeline:
             found = self._each_step(variable, fields, sides, only_last)
         if not sweep:
             return found, ""
-        stamps = list(enumerate(views.sweep_stamps(self._source.campaign.views[view])))
+        stamps = list(enumerate(titles.sweep_stamps(self._source.campaign.views[view])))
         stamps = [stamps[len(stamps) // 2]] if self._source.is_sketch else stamps
         return [Moment(*plane, found[0].steps, found[0].runs) for plane in stamps], found[0].stamp
 

@@ -68,6 +68,14 @@ def _count_granted(gres: str) -> int:
     return count_gpus(gres) or sum(int(last or first) - int(first) + 1 for first, last in ends)
 
 
+def threads_in_use(node: Node, environment: Mapping[str, str]) -> int:
+    """Of each core. Under --hint=nomultithread, Slurm counts only one as a CPU of the job."""
+    stated = environment.get("SLURM_THREADS_PER_CORE", "")
+    return (
+        min(int(stated) if stated.isdigit() else 0, node.threads_per_core) or node.threads_per_core
+    )
+
+
 def granted(
     node: Node, cpus: int, gpus: int, environment: Mapping[str, str], tracks_memory: bool
 ) -> Node:
@@ -76,7 +84,7 @@ def granted(
     def number(name: str) -> int:
         return int(text) if (text := environment.get(f"SLURM_MEM_PER_{name}", "")).isdigit() else 0
 
-    cores = min(max(cpus // node.threads_per_core, 1), node.cores)
+    cores = min(max(cpus // threads_in_use(node, environment), 1), node.cores)
     usable = node.usable_bytes * cores // node.cores
     if asked := MB * (number("NODE") or number("CPU") * cpus or number("GPU") * gpus):
         most = node.usable_bytes if tracks_memory else usable

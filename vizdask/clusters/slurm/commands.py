@@ -9,7 +9,7 @@ from vizdask.clusters.batch.programs import run_program
 # Inherited settings would override our job scripts or filter the replies. These say which
 # cluster is meant and who pays, so they stay.
 _KEPT = (
-    *("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT"),
+    *("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"),
     *("SBATCH_ACCOUNT", "SBATCH_QOS", "SBATCH_RESERVATION", "SBATCH_WCKEY"),
 )
 _DROPPED = re.compile(

@@ -10,24 +10,28 @@ from vizdask.clusters.slurm.commands import call
 from vizdask.units import parse_duration
 
 _STATES: dict[str, JobState] = {
-    **dict.fromkeys(("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD"), "pending"),
+    **dict.fromkeys(("PENDING", "CONFIGURING", "REQUEUED"), "pending"),
+    **dict.fromkeys(("REQUEUE_HOLD", "REQUEUE_FED"), "pending"),
     **dict.fromkeys(("COMPLETING", "STAGE_OUT"), "ending"),
-    **dict.fromkeys(("CANCELLED", "PREEMPTED", "REVOKED"), "taken"),
+    **dict.fromkeys(("CANCELLED", "PREEMPTED", "REVOKED", "RESV_DEL_HOLD"), "taken"),
     **dict.fromkeys(("TIMEOUT", "DEADLINE"), "timeout"),
     **dict.fromkeys(("FAILED", "COMPLETED", "NODE_FAIL", "BOOT_FAIL", "SPECIAL_EXIT"), "failed"),
     "OUT_OF_MEMORY": "memory",
 }
-# Slurm may accept a job that breaks a limit, and leave it pending for ever.
+_FROZEN = ("SUSPENDED", "STOPPED")
+# Slurm may accept a job that breaks a limit, and leave it pending for ever. InvalidAccount is not
+# here: 23.11 shows it for sound jobs where there is no accounting database.
 _HOPELESS = re.compile(
-    r"Partition(Config|TimeLimit)|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed|"
-    r"MaxMemPerLimit|(QOS|Assoc)Max\w+PerJob\w*|QOSMin\w+"
+    r"Partition(Config|TimeLimit)|BadConstraints|InvalidQOS|(Account|QOS)NotAllowed|"
+    r"MaxMemPerLimit|(QOS|Assoc)Max\w+Per(Job|Node)\w*|QOSMin\w+"
 )
 
 
 def read_queue(run_name: str) -> dict[str, JobStatus]:
     fields = "--format=%i|%T|%L|%N|%S|%e|%r"
     ours = (f"--name={run_name}", f"--user={os.getuid()}")
-    return parse_queue(call("squeue", "--noheader", "--states=all", *ours, fields))
+    # Without --all, jobs in a hidden partition would seem to be gone.
+    return parse_queue(call("squeue", "--noheader", "--all", "--states=all", *ours, fields))
 
 
 def parse_queue(text: str) -> dict[str, JobStatus]:
@@ -49,6 +53,6 @@ def parse_queue(text: str) -> dict[str, JobStatus]:
             else None
         )
         queue[job_id] = JobStatus(
-            state, reason if state == "pending" else name, node, seconds, held
+            state, reason if state == "pending" else name, node, seconds, held, name in _FROZEN
         )
     return queue

@@ -28,9 +28,9 @@ def ask_slurm(source: ProfileFile, hosts: str | None = None) -> SiteFacts | None
         barred = None if hosts else _hosts_in(source, "--exclude=|-x ?")
         hosts = hosts or _hosts_in(source, "--nodelist=|-w ?")
         hosts = hosts or partitions[queue].get("Nodes", "(null)")
-        records = _show("NodeName", "node", hosts) if hosts not in ("(null)", "") else []
+        records = _read_nodes(hosts) if hosts not in ("(null)", "") else []
         if barred:
-            names = call("scontrol", "show", "hostnames", barred, timeout_s=_PATIENCE_S).split()
+            names = _host_names(barred)
             records = [record for record in records if record["NodeName"] not in names]
         site = site_facts(partitions[queue], records, read_config())
     except BatchError:
@@ -49,8 +49,21 @@ def read_partitions() -> dict[str, Record]:
     return {record["PartitionName"]: record for record in _show("PartitionName", "partition")}
 
 
-def read_nodes() -> list[Record]:
-    return _show("NodeName", "node")
+def _read_nodes(hosts: str) -> list[Record]:
+    """Asking for a hidden node (a future one, or a cloud's that is off) is an error."""
+    try:
+        return _show("NodeName", "node", hosts)
+    except BatchError as error:
+        if error.busy:
+            raise
+        names = _host_names(hosts)
+        if shown := [node for node in _show("NodeName", "node") if node["NodeName"] in names]:
+            return shown
+        raise
+
+
+def _host_names(hosts: str) -> set[str]:
+    return set(call("scontrol", "show", "hostnames", hosts, timeout_s=_PATIENCE_S).split())
 
 
 def read_config() -> Record:

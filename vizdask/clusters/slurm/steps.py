@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
 from vizdask.clusters.batch.script import job_script, write_script
+from vizdask.clusters.slurm.allocation import threads_in_use
 from vizdask.clusters.slurm.commands import clean_environment
 
 _EXIT_PATIENCE_S = 10
@@ -41,11 +42,16 @@ class Steps:
             raise BatchError("every node of the allocation is in use", busy=True)
         step_id = f"{self._job}-{next(self._numbers)}"
         script = write_script(job_script(order, self._wiring), order, self._wiring)
+        cores = -(-request.cpus // partition.node.threads_per_core)
         command = [
             *("srun", f"--jobid={self._job}", f"--job-name={self._wiring.run_name}"),
             *("--nodes=1", "--ntasks=1", f"--nodelist={free[0]}", "--mpi=none", "--export=ALL"),
             # The driver may itself be a step. Memory 0 is all that the job has on the node.
-            *("--overlap", "--mem=0", f"--cpus-per-task={request.cpus}"),
+            *(
+                "--overlap",
+                "--mem=0",
+                f"--cpus-per-task={cores * threads_in_use(partition.node, os.environ)}",
+            ),
             f"--gres=gpu:{request.gpus}" if request.gpus else "--gres=none",
             *("/bin/bash", *["-l"] * bool(partition.profile.setup), str(script)),
         ]

@@ -16,6 +16,8 @@ from vizdask.units import format_clock
 
 _SHORTEST_JOB_S = 1800
 _START_UP_S = 120
+# A `log-directory` in the user's Dask settings would add these.
+_JOBQUEUE_LOGS = ["#SBATCH -e ", "#SBATCH -o "]
 _WHO_PAYS = re.compile(r"--(account|qos|reservation|wckey)=[\w.,-]+")
 
 
@@ -31,8 +33,8 @@ class Slurm(BatchSystem):
         return {
             "job_cpu": request.cpus,
             "job_mem": f"{request.memory_mib}M",
-            # Never empty, or a `header-skip` in the user's Dask settings would apply.
-            "job_directives_skip": ["\0" if partition.memory_request == "mem" else "--mem="],
+            "job_directives_skip": _JOBQUEUE_LOGS
+            + ["--mem="] * (partition.memory_request != "mem"),
             "job_extra_directives": _directives(order, wiring),
             "account": partition.profile.account,
         }
@@ -51,9 +53,16 @@ class Slurm(BatchSystem):
         flags += [f"--{name}={value}" for name, value in named.items() if value]
         reply = call("sbatch", "--parsable", *flags, str(script))
         # A site's submit filter may print lines of its own first.
-        if not (found := re.search(r"\d+", reply.strip().rpartition("\n")[2])):
+        if not (found := re.search(r"(\d+)(?:;(\S+))?", reply.strip().rpartition("\n")[2])):
             raise BatchError(f"sbatch gave no job id: {reply.strip()}")
-        return found[0]
+        job_id, cluster = found.groups()
+        if cluster and cluster != site.read_config().get("ClusterName"):
+            call("scancel", f"--clusters={cluster}", job_id)
+            raise BatchError(
+                f"it went to the cluster {cluster}, where it could not be followed. Name that "
+                "cluster, and only that one, in SLURM_CLUSTERS and not under 'directives'."
+            )
+        return job_id
 
     def read_queue(self, run_name: str) -> Mapping[str, JobStatus]:
         return queue.read_queue(run_name)

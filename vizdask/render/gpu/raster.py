@@ -4,13 +4,13 @@ import numpy as np
 
 from vizdask.arrays import Array
 from vizdask.render.gpu.device import Device
-from vizdask.render.raster import SLACK, Scene, slots_of
+from vizdask.render.raster import SLACK, Projected, slots_of
 
 _MOST_SHARES = 64
 _BUSY_THREADS = 2**22  # a triangle's rows are shared among threads until there are this many
 
 
-def rasterise_on(device: Device, scene: Scene, pixels: Array, offsets: Array) -> Array:
+def rasterise_on(device: Device, scene: Projected, pixels: Array, offsets: Array) -> Array:
     shape, count = (len(pixels), len(offsets)), len(scene.triangles)
     if not count or not len(pixels):
         return np.full(shape, -1, np.int32)

@@ -17,7 +17,7 @@ def sge_job(number, letters, name=RUN, more=""):
 
 
 @pytest.mark.parametrize(("start", "limit"), [("10:00:00", "3600"), ("10:00:00.000", "01:00:00")])
-def test_grid_engine(start, limit):
+def test_the_replies_of_grid_engine_become_job_states(start, limit):
     placed = (
         f"<JAT_start_time>2030-03-02T{start}</JAT_start_time><queue_name>gpu.q@n7.org</queue_name>"
         f'<hard_request name="gpu">2</hard_request><hard_request name="h_rt">{limit}</hard_request>'
@@ -70,7 +70,7 @@ Job ID                         Username Queue Jobname      SessID NDS  TSK   Mem
 """
 
 
-def test_pbs():
+def test_the_replies_of_pbs_become_job_states():
     queue = pbs.parse_queue(PBS, RUN)
     assert {i: (job.state, job.node, job.seconds_left) for i, job in queue.items()} == {
         "999999999999": ("running", "n7", 233 * 60),
@@ -105,7 +105,7 @@ def test_pbs():
         ("EXIT|n7|-|TERM_CWD_NOTEXIST: x|-", JobStatus("failed", "TERM_CWD_NOTEXIST: x", "n7")),
     ],
 )
-def test_lsf(cells, status):
+def test_the_replies_of_lsf_become_job_states(cells, status):
     assert lsf.parse_queue(f"A site's banner\n2147483646|{cells}\n") == {"2147483646": status}
 
 

@@ -148,7 +148,11 @@ def test_only_the_variables_that_name_the_site_are_inherited(scheduler, kept, dr
 
 @pytest.mark.parametrize("scheduler", ["slurm", "sge", "pbs", "lsf"])
 @pytest.mark.filterwarnings("ignore:header_skip has been renamed")
-def test_no_directive_is_dropped_by_the_old_header_skip(scheduler, script):
+@pytest.mark.parametrize("theirs", [{"header-skip": ["-"]}, {"log-directory": "logs"}], ids=str)
+def test_the_users_dask_settings_add_and_drop_no_directive(
+    scheduler, theirs, script, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     expected = directives(script(scheduler))
-    with dask.config.set({f"jobqueue.{scheduler}.header-skip": ["-"]}):
+    with dask.config.set({f"jobqueue.{scheduler}.{key}": value for key, value in theirs.items()}):
         assert directives(script(scheduler)) == expected

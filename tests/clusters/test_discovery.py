@@ -48,6 +48,7 @@ def test_discovery_writes_the_shapes_that_slurm_has(slurm, tmp_path):
     assert shapes["od_b6000"] == [96, 2, "768000MB", 2]
     assert shapes["unlike"] == [8, 2, "32000MB", 0]  # the small node has the least per CPU too
     assert shapes["capped"] == [24, 1, "48000MB", 1]
+    assert shapes["growing"] == [2, 1, "3000MB", 0]  # Slurm hides its future node
     assert (shapes["cpu"], written["capped"]["walltime"]) == ([], "01:30:00")
 
     write_probes(tmp_path, {"b": {}}, stages={"base": {"memory": "10GB"}})
@@ -121,9 +122,11 @@ def test_a_driver_in_a_small_job_passes_none_of_it_on(slurm, tmp_path):
     assert sorted(probe["CUDA_VISIBLE_DEVICES"] for probe in probe_log(tmp_path)) == ["0", "0", "1"]
 
 
-def test_salloc_on_the_login_node_uses_the_gpus(slurm, tmp_path):
+def test_salloc_on_the_login_node_uses_the_gpus_and_all_cores_without_their_threads(
+    slurm, tmp_path
+):
     write_probes(tmp_path, several("b", 3, together=3))
-    job = ["salloc", "-pod_b6000", "--exclusive", "--gres=gpu:2"]
+    job = ["salloc", "-pod_b6000", "--exclusive", "--gres=gpu:2", "--hint=nomultithread"]
     subprocess.run([*job, *VIZDASK, "run", tmp_path, "--interface=lo"], check=True, timeout=120)
     assert sorted(probe["CUDA_VISIBLE_DEVICES"] for probe in probe_log(tmp_path)) == ["0", "0", "1"]
 

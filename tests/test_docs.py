@@ -1,6 +1,8 @@
 """The manual says what the product does."""
 
+import ast
 import importlib.util
+import inspect
 import re
 import shlex
 import subprocess
@@ -8,6 +10,7 @@ import subprocess
 import pytest
 import yaml
 
+import vizdask
 from tests.support.campaigns import EXAMPLES, ROOT, write_yaml
 from vizdask.campaign.load import load_campaign
 from vizdask.cli.main import main
@@ -76,6 +79,14 @@ def test_every_command_is_one_that_exists(block):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text()
     for path in re.findall(r"\bexamples/\S+", re.sub("#.*", "", block)):
         assert (ROOT / path).exists()
+
+
+@pytest.mark.parametrize("block", in_the_manual("python"))
+def test_every_python_call_fits_the_public_interface(block):
+    for call in (node for node in ast.walk(ast.parse(block)) if isinstance(node, ast.Call)):
+        if (name := ast.unparse(call.func)).startswith("vizdask."):
+            function = getattr(vizdask, name.partition(".")[2])
+            inspect.signature(function).bind(*call.args, **{k.arg: k for k in call.keywords})
 
 
 def test_every_verb_and_option_is_in_the_manual():

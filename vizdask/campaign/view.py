@@ -16,7 +16,7 @@ Arrangement = Literal["columns", "rows"]
 Direction = Literal[
     "+x", "-x", "+y", "-y", "+z", "-z", "top", "bottom", "front", "back", "left", "right", "iso"
 ]
-_KINDS = ("slice", "sweep", "surface", "iso", "paraview", "command")
+_KIND = object()  # marks the keys of which a view has exactly one
 
 
 class Plane(Section):
@@ -110,12 +110,12 @@ class Camera(Section):
 class View(Section):
     """A camera that is given by name has been looked up before this is validated."""
 
-    slice: Plane | None = None
-    sweep: Sweep | None = None
-    surface: Texts | None = None
-    iso: dict[str, float] | None = None
-    paraview: ParaView | None = None
-    command: tuple[str, ...] | None = Field(None, min_length=1)
+    slice: Annotated[Plane | None, _KIND] = None
+    sweep: Annotated[Sweep | None, _KIND] = None
+    surface: Annotated[Texts | None, _KIND] = None
+    iso: Annotated[dict[str, float] | None, _KIND] = None
+    paraview: Annotated[ParaView | None, _KIND] = None
+    command: Annotated[tuple[str, ...] | None, _KIND] = Field(None, min_length=1)
     body: Texts | None = None
     region: Region | None = None
     camera: Camera = Field(default_factory=lambda: Camera.model_validate({}))
@@ -146,6 +146,10 @@ class View(Section):
         return self
 
     @property
+    def kind(self) -> str:
+        return next(key for key in _KINDS if getattr(self, key) is not None)
+
+    @property
     def is_built_in(self) -> bool:
         return self.command is None and self.paraview is None
 
@@ -154,3 +158,6 @@ class View(Section):
         if self.sweep:
             return self.sweep.planes()
         return [self.slice.origin_and_normal()] if self.slice else []
+
+
+_KINDS = [key for key, field in View.model_fields.items() if _KIND in field.metadata]

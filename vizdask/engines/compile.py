@@ -7,12 +7,13 @@ from vizdask.arrays import Array
 from vizdask.campaign.view import View
 from vizdask.cases.remarks import remarks_to
 from vizdask.clusters.seat import Context
+from vizdask.engines.kinds import kind_of
 from vizdask.engines.specs import Compile, Subject
 from vizdask.render.camera import Lens, aim
 from vizdask.render.fans import Fans
 from vizdask.render.lic import screen_directions
 from vizdask.render.raster import rasterise
-from vizdask.render.shapes import Shape, body_of, slice_shape, surface_shape
+from vizdask.render.shapes import Shape, body_of
 from vizdask.render.viewmap import Style, compile_view, in_sight
 
 
@@ -21,10 +22,7 @@ def compile_map(work: Compile, context: Context) -> None:
     with remarks_to(context.warn):
         shape, body = shapes_of(subject, context)
     if shape is None:
-        cause = "these patches have no faces in {}. Choose others."
-        if subject.view.planes():
-            cause = "the plane cuts no cell of {}. Move it into the mesh."
-        raise subject.place.error(cause.format(subject.case.path))
+        raise subject.place.error(kind_of(subject.view).IF_EMPTY.format(subject.case.path))
     lens = _lens(work, shape, body)
     context.progress("rasterising")
     with write_arrays(work.target) as file:
@@ -37,10 +35,7 @@ def compile_map(work: Compile, context: Context) -> None:
 def shapes_of(subject: Subject, context: Context) -> tuple[Shape | None, Fans | None]:
     """The shape that has the values, and the body."""
     smooth = subject.view.interpolate == "smooth"
-    if planes := subject.view.planes():
-        shape = slice_shape(subject.case, np.array(planes, float), smooth, context.progress)
-    else:
-        shape = surface_shape(subject.case, subject.patches, smooth, context.progress)
+    shape = kind_of(subject.view).shape(subject, smooth, context.progress)
     return shape, body_of(subject.case, subject.body, context.progress)
 
 
@@ -64,7 +59,7 @@ def save_geometry(
 
 def _save_map(file: ArrayWriter, view: View, shape: Shape, body: Fans | None, lens: Lens) -> Array:
     """Returns the rows of the shape's values that it needs."""
-    style = Style.of(shape.smooth, is_surface=view.surface is not None)
+    style = Style.of(shape.smooth, is_surface=kind_of(view).IS_LIT)
     view_map, rows = compile_view(shape.fans, body, lens, style, rasterise)
     view_map.save(file)
     file.meta["kind"] = "map"
@@ -84,7 +79,7 @@ def _save_layers(
     if body:
         body.save(file, "body")
     file.meta.update(kind="layers", lens=lens.to_json(), sizes=[len(part) for part in rows])
-    file.meta.update(smooth=smooth, is_surface=view.surface is not None)
+    file.meta.update(smooth=smooth, is_surface=kind_of(view).IS_LIT)
     return np.concatenate(rows)
 
 

@@ -1,9 +1,16 @@
-"""Which partitions the user has asked for."""
+"""The batch systems that there are, and the partitions that the user has asked for."""
 
 import os
 from collections.abc import Sequence
 
 LOCAL, ALLOCATION = "local", "allocation"
+# Profiles are checked against this table, so it lies below the code that it names.
+BATCH_SYSTEMS = {
+    "slurm": "vizdask.clusters.slurm.system:Slurm",
+    "sge": "vizdask.clusters.batch.sge:GridEngine",
+    "pbs": "vizdask.clusters.batch.pbs:Pbs",
+    "lsf": "vizdask.clusters.batch.lsf:Lsf",
+}
 
 
 def chosen_partitions(names: str | Sequence[str] | None) -> list[str]:

@@ -4,12 +4,12 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from vizdask.errors import Place
-from vizdask.hardware.choice import LOCAL
+from vizdask.hardware.choice import BATCH_SYSTEMS, LOCAL
 from vizdask.hardware.container import Container
 from vizdask.hardware.grid_engine import GridEngineNames
 from vizdask.hardware.paraview import DEFAULT_START, ParaViewStart
@@ -29,7 +29,10 @@ from vizdask.yamlfile import Document, read_yaml
 
 FORMAT_VERSION = 1
 
-Scheduler = Literal["slurm", "sge", "pbs", "lsf", "local"]
+if TYPE_CHECKING:
+    Scheduler = str
+else:
+    Scheduler = Literal[*BATCH_SYSTEMS, LOCAL]
 MemoryRequest = Literal["mem", "mem-per-cpu", "none"]
 Count = Annotated[int, Field(ge=1)]
 

@@ -10,8 +10,9 @@ import numpy as np
 from vizdask import simd
 from vizdask.arrays import Array
 from vizdask.kernels import kernel
+from vizdask.render.png import FILTER_UP
 
-_FILTER_UP, _END, _SYMBOLS = 2, 256, 286
+_END, _SYMBOLS = 256, 286
 _LONGEST_CODE = 12  # so that a run's three literals and its match fit in one word
 _MOST_REPEATS = 86  # pixels in the longest match
 _SAMPLED_ROWS = 17  # one in so many sets the Huffman code
@@ -153,8 +154,8 @@ def _write(rows: Array, lengths: Array, matches: Array, words: Array) -> tuple[i
     width, total, totals = rows.shape[1] // 4, 1, 0
     differences, changes, starts = _scratch(width)
     for row in range(len(rows)):
-        state = _put(words, state, symbols[_FILTER_UP])
-        total = total % _ADLER_BASE + _FILTER_UP
+        state = _put(words, state, symbols[FILTER_UP])
+        total = total % _ADLER_BASE + FILTER_UP
         totals = totals % _ADLER_BASE + total
         for run in range(_find_runs(rows, row, differences, changes, starts)):
             pixel, size = differences[starts[run]], np.int64(starts[run + 1] - starts[run])

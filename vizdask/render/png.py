@@ -9,7 +9,7 @@ from isal import isal_zlib
 from vizdask.arrays import Array
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_FILTER_UP = 2
+FILTER_UP = 2
 
 
 def encode_png(frame: Array) -> bytes:
@@ -33,7 +33,7 @@ def decode_own_png(file: bytes) -> Array | None:
         filtered = np.frombuffer(data, np.uint8).reshape(height, 3 * width + 1)
     except (struct.error, isal_zlib.error, ValueError):  # type: ignore[misc]
         return None
-    if (filtered[:, 0] != _FILTER_UP).any():
+    if (filtered[:, 0] != FILTER_UP).any():
         return None
     rows = filtered[:, 1:].copy()
     for above, row in itertools.pairwise(rows):

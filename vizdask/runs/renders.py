@@ -9,6 +9,7 @@ from vizdask.campaign.expressions import Expression, Statistic
 from vizdask.campaign.load import CampaignFile
 from vizdask.campaign.view import View
 from vizdask.cases.model import Step
+from vizdask.engines.kinds import kind_of
 from vizdask.engines.specs import Look
 from vizdask.engines.work import Frame
 from vizdask.files import fingerprint
@@ -179,7 +180,7 @@ class Renders:
         case, baseline = titles.case_names(inputs)
         difference = f"{case} − {baseline}"
         subject = {"plain": case, "delta": difference}.get(quantity.mode, "")
-        title = "  ·  ".join(filter(None, [subject, titles.describe(view), time]))
+        title = "  ·  ".join(filter(None, [subject, kind_of(view).title(view), time]))
         units = f"  [{quantity.units}]" if quantity.units else ""
         count = _PANELS[quantity.mode]
         return Captions(

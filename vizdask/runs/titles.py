@@ -1,4 +1,4 @@
-"""The words on a frame: what it shows, where a sweep stands, and which cases it compares."""
+"""The words on a frame: where a sweep stands, and which cases it compares."""
 
 import math
 
@@ -6,21 +6,6 @@ import numpy as np
 
 from vizdask.campaign.view import View
 from vizdask.runs.inputs import Inputs
-
-
-def describe(view: View) -> str:
-    """For a frame's title."""
-    if view.slice:
-        origin, normal = view.slice.origin_and_normal()
-        axes = np.flatnonzero(normal)
-        if len(axes) == 1:
-            return f"slice at {'xyz'[axes[0]]} = {origin[axes[0]]:g}"
-        return f"slice through ({', '.join(f'{value:g}' for value in origin)})"
-    if view.sweep:
-        return "sweep"
-    if view.iso:
-        return "iso-surface " + "".join(f"{name} = {level:g}" for name, level in view.iso.items())
-    return "surface" if view.surface == ("*",) else ", ".join(view.surface or ())
 
 
 def sweep_stamps(view: View) -> list[str]:

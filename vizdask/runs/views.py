@@ -51,7 +51,7 @@ def check_plane(source: CampaignFile, name: str, case: Case) -> None:
         spans = ", ".join(
             f"{a} from {lo:g} to {hi:g}" for a, lo, hi in zip("xyz", *bounds, strict=True)
         )
-        raise source.place("views", name, "sweep" if view.sweep else "slice").error(
+        raise source.place("views", name, view.kind).error(
             f"the plane lies outside the mesh of {case.path}, which spans {spans}. Move it inside."
         )
 

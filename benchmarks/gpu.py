@@ -7,6 +7,7 @@ import statistics
 
 from benchmarks import sides
 from benchmarks.synthetic import cube
+from vizdask.events import read_lines
 
 OUT, STEPS = sides.WORK / "out", 32
 KINDS = {
@@ -21,8 +22,9 @@ def draws(case, kind, workers, threads, **environment):
     count = max(workers, threads // 4)
     variables = {f"v{n}": variable(n + 1) | {"stage": "base"} for n in range(count)}
     command = sides.ours(case, OUT, sides.CUBE, view, variables=variables)
-    sides.time_side([command + sides.sized(workers, threads)], OUT, STEPS * count, **environment)
-    attempts = [attempt for attempt in sides.attempts(OUT) if attempt["phase"] == "draw"]
+    sides.time_side([command + sides.sized(workers, threads, 1)], OUT, STEPS * count, **environment)
+    events = read_lines(OUT / ".vizdask/events.jsonl")
+    attempts = [e for e in events if e["event"] == "attempt_ended" and e["phase"] == "draw"]
     assert len(attempts) == count, "a task was tried again"
     return workers * STEPS / statistics.mean(a["seconds"] for a in attempts), attempts
 

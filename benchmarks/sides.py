@@ -40,9 +40,9 @@ def ours(case, out, scene=PILLAR, view="slice", **keys):
     return [*VIZDASK, "run", path, "--partition", "local", "--output", out]
 
 
-def sized(workers, threads):
+def sized(workers, threads, gpus=0):
     """Options that make this machine a node of so many workers."""
-    node = {"cpus": workers * threads, "memory": f"{8 * workers}GB"}
+    node = {"cpus": workers * threads, "memory": f"{8 * workers}GB", "gpus": gpus}
     profile = {"scheduler": "local", "node": node, "stages": {"base": {"memory": "7GB"}}}
     (WORK / "profiles").mkdir(exist_ok=True)
     (WORK / "profiles/local.yaml").write_text(json.dumps(profile))

@@ -31,6 +31,11 @@ class _AsWritten(GenerateJsonSchema):
             return strict
         return {"anyOf": [strict, {"type": ["string", "array"]}]}
 
+    def encode_default(self, default: object) -> object:
+        if isinstance(default, Section):  # older pydantics do not build a deferred model for this
+            type(default).model_rebuild()
+        return super().encode_default(default)
+
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 

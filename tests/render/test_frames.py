@@ -97,12 +97,8 @@ def test_the_movie_plays_everywhere_and_has_every_frame_in_order(tmp_path):
     path = tmp_path / "out/v/p.mp4"
     with av.open(str(path)) as movie:
         stream = movie.streams.video[0]
-        assert (stream.name, stream.pix_fmt, stream.width, stream.height) == (
-            "h264",
-            "yuv420p",
-            66,
-            38,
-        )
+        codec = stream.codec_context
+        assert (codec.name, codec.pix_fmt, codec.width, codec.height) == ("h264", "yuv420p", 66, 38)
         assert [frame.time for frame in movie.decode(stream)] == pytest.approx(np.arange(65) / 12.5)
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
     for frame, decoded in enumerate(movie_frames(path)):

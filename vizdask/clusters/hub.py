@@ -16,6 +16,7 @@ from distributed import Scheduler, Security
 from vizdask.clusters.backend import Wiring
 from vizdask.clusters.gate import Gate, Route
 from vizdask.clusters.network import LOOPBACK
+from vizdask.clusters.tls import keep_connections_apart
 
 _DASHBOARD_PORT = 8787
 
@@ -47,6 +48,7 @@ class Hub:
 @asynccontextmanager
 async def open_hub(host: str, wiring: Wiring, routes: Sequence[Route]) -> AsyncIterator[Hub]:
     """The first of the `routes` is a page, which gets an entry in the dashboard's menu."""
+    keep_connections_apart()
     with _keys(wiring) as security:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Port .* is already in use")  # it takes another

@@ -18,6 +18,7 @@ from vizdask.clusters.meters import Meters
 from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
 from vizdask.clusters.router import router_path, write_router
 from vizdask.clusters.seat import Order, Seat, Verdict
+from vizdask.clusters.tls import keep_connections_apart
 from vizdask.hardware.gpus import Gpu, granted_gpus, installed_gpus
 from vizdask.hardware.pools import Pool
 
@@ -53,6 +54,7 @@ class PinPlugin(WorkerPlugin):
         name = WorkerName.parse(worker.name)
         if name is None or name.pool != self._pool_name:
             return
+        keep_connections_apart()
         # A job that asked for no GPU sees no CUDA_VISIBLE_DEVICES, yet none of them is its own.
         self._granted = granted_gpus(os.environ, installed_gpus()) if self._has_gpus else []
         job_id = name.job if self._is_local else os.environ["VIZDASK_JOB_ID"]

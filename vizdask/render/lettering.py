@@ -12,4 +12,4 @@ _FONT = Path(__file__).parent / "fonts" / "DejaVuSans.ttf"
 
 @functools.lru_cache(maxsize=16)
 def font(size: float) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(_FONT, max(size, 4), layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(str(_FONT), max(size, 4), layout_engine=ImageFont.Layout.BASIC)

@@ -72,9 +72,9 @@ def segment_writer(
     """Gives the function that adds the next frame."""
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=_rate(fps), options=X264_OPTIONS)
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv420p"
         codec = stream.codec_context
+        codec.width, codec.height = size
+        codec.pix_fmt = "yuv420p"
         codec.thread_count, codec.thread_type = threads, "FRAME"
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         codec.color_range = ColorRange.MPEG

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from vizdask.hardware.barricade import Node
 from vizdask.hardware.choice import ALLOCATION
 from vizdask.hardware.profiles import MemoryRequest, NodeShape, Profile, ProfileFile
-from vizdask.units import format_clock, format_memory
+from vizdask.units import counted, format_clock, format_memory
 
 _ANY = 2**70
 _MOST_SHAPES_NAMED = 4
@@ -145,7 +145,8 @@ def safe_shape(nodes: Sequence[NodeFacts], stated: Node | None, profile: Profile
 
 def _unlike(nodes: Sequence[NodeFacts]) -> list[str]:
     shapes = Counter(
-        f"{n.cpus} CPUs, {format_memory(n.memory_bytes)} and {n.gpus} GPU(s)" for n in nodes
+        f"{n.cpus} CPUs, {format_memory(n.memory_bytes)} and {counted(n.gpus, 'GPU')}"
+        for n in nodes
     )
     if len(shapes) == 1:
         return []
@@ -159,7 +160,7 @@ def _unlike(nodes: Sequence[NodeFacts]) -> list[str]:
 
 def describe_node(node: Node) -> str:
     memory = format_memory(node.usable_bytes)
-    return f"{node.cpus} CPUs on {node.cores} cores, {memory} usable, {node.gpus} GPU(s)"
+    return f"{node.cpus} CPUs on {node.cores} cores, {memory} usable, {counted(node.gpus, 'GPU')}"
 
 
 def _unchecked(shape: NodeShape) -> str:

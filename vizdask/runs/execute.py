@@ -27,6 +27,7 @@ from vizdask.runs.lease import Lease, lease
 from vizdask.runs.plan import Plan
 from vizdask.runs.provenance import provenance
 from vizdask.runs.record import write_record
+from vizdask.units import counted
 
 if TYPE_CHECKING:
     from vizdask.clusters.gate import Route
@@ -118,7 +119,7 @@ def _take_stock(plan: Plan, run_name: str, jobs: list[Event], events: EventLog) 
 def _prepare(plan: Plan, events: EventLog) -> None:
     try:
         if count := ledger.clear(plan.output.private):
-            events.emit("warning", message=f"{count} job(s) of an earlier run were cancelled.")
+            events.emit("warning", message=f"Cancelled {counted(count, 'job')} of an earlier run.")
     except BatchError as error:
         events.emit("warning", message=f"An earlier run may have left jobs: {error}")
     remove(plan.output.private / "keys")

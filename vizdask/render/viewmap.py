@@ -60,7 +60,7 @@ class ViewMap:
 
         arrays = (self.seen, self.weights, self.gain, self.depth)
         seen, weights, gain, depth = (widened(a) if len(a) else a for a in arrays)
-        spans = Spans.of(seen, weights)
+        spans, weights = Spans.of(seen, weights), np.empty(0)  # only the spans are used further
         return replace(
             self, seen=seen, weights=weights, spans=spans, gain=gain, depth=depth, edges=edges
         )

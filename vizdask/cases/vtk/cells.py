@@ -102,10 +102,7 @@ def _numpy(array: Vtk) -> Array:
 
 
 def _unstructured(data: Vtk) -> Cells:
-    try:
-        types = data.GetCellTypes()
-    except TypeError:  # before VTK 9.6
-        types = data.GetCellTypesArray()
+    types = data.GetCellTypes()
     return Cells(
         _numpy(data.GetPoints().GetData()),
         np.empty(0, np.uint8) if types is None else _numpy(types),

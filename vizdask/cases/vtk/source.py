@@ -142,11 +142,9 @@ def blocks_of(data: Vtk, name: str = "") -> Blocks:
         return [(name, data.GetPartitionAsDataObject(place)) for place in range(count)]
     if data.IsA("vtkMultiBlockDataSet"):
         children = [data.GetBlock(place) for place in range(data.GetNumberOfBlocks())]
-    elif data.IsA("vtkPartitionedDataSetCollection"):
+    else:
         count = data.GetNumberOfPartitionedDataSets()
         children = [data.GetPartitionedDataSet(place) for place in range(count)]
-    else:  # such as AMR before VTK 9.6; it is refused by name later
-        return [(name, data)]
     blocks = []
     for place, child in enumerate(children):
         label = data.GetMetaData(place).Get(data.NAME()) if data.HasMetaData(place) else None

@@ -43,15 +43,12 @@ class Steps:
         step_id = f"{self._job}-{next(self._numbers)}"
         script = write_script(job_script(order, self._wiring), order, self._wiring)
         cores = -(-request.cpus // partition.node.threads_per_core)
+        cpus = cores * threads_in_use(partition.node, os.environ)
         command = [
             *("srun", f"--jobid={self._job}", f"--job-name={self._wiring.run_name}"),
             *("--nodes=1", "--ntasks=1", f"--nodelist={free[0]}", "--mpi=none", "--export=ALL"),
             # The driver may itself be a step. Memory 0 is all that the job has on the node.
-            *(
-                "--overlap",
-                "--mem=0",
-                f"--cpus-per-task={cores * threads_in_use(partition.node, os.environ)}",
-            ),
+            *("--overlap", "--mem=0", f"--cpus-per-task={cpus}"),
             f"--gres=gpu:{request.gpus}" if request.gpus else "--gres=none",
             *("/bin/bash", *["-l"] * bool(partition.profile.setup), str(script)),
         ]

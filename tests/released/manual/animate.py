@@ -1,0 +1,1 @@
+"""Stands for a pvbatch script. It is only planned."""

@@ -1,0 +1,8 @@
+scheduler: pbs
+partition: gpu
+node: {cpus: 48, memory: 768GB, gpus: 2}
+stages: {base: {memory: 230GB}, heavy: {memory: 350GB}}
+account: aero
+project: wings
+qos: night
+directives: ["-l select=1:model=a100"]

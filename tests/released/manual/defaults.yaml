@@ -1,0 +1,2 @@
+# Every field, at every step, on `mid`.
+case: runs/baseline

@@ -9,6 +9,7 @@ from vizdask.campaign.schema import Pairing, Times
 
 # Solvers add up time steps in floating point: 0.30000000000000004 is 0.3.
 _SAME_TIME = 1e-9
+_LONE_START_GAPS = 10
 
 
 def choose(times: Sequence[float], wanted: Times) -> list[int]:
@@ -37,9 +38,22 @@ def find(times: Sequence[float], wanted: float) -> int | None:
     return next((index for index, time in enumerate(times) if _same(time, wanted)), None)
 
 
-def are_even(times: Sequence[float]) -> bool:
+def weights(times: Sequence[float]) -> list[float]:
+    """The time that each step stands for, in shortest intervals: from halfway to the step before
+    to halfway to the next. The ends reach out by half an interval, so even steps all weigh 1.
+    """
     gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
-    return not gaps or max(gaps) < 1.05 * min(gaps)
+    if starts_late(times):
+        gaps[0] = gaps[1]
+    shortest = min(gaps, default=1.0)
+    around = itertools.pairwise([shortest, *gaps, shortest])
+    return [round((before + after) / (2 * shortest), 6) for before, after in around]
+
+
+def starts_late(times: Sequence[float]) -> bool:
+    """Whether the start conditions stand alone, long before the results, as a purge leaves them."""
+    gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
+    return len(gaps) > 1 and times[0] == 0 and gaps[0] > _LONE_START_GAPS * max(gaps[1:])
 
 
 def labels(times: Sequence[float]) -> list[str]:

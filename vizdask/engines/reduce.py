@@ -29,7 +29,7 @@ def reduce(work: Reduce, context: Context) -> None:
 
     with write_arrays(work.target) as file:
         try:
-            file.add(ALL_STEPS, reduce_steps(work.statistic.reduction, steps()))
+            file.add(ALL_STEPS, reduce_steps(work.statistic.reduction, steps(), work.weights))
             file.meta["geometries"] = {ALL_STEPS: geometries.pop()}
         except InputError as error:  # a statistic of only the sound steps would be another one
             file.meta["problems"] = {ALL_STEPS: str(error)}

@@ -134,6 +134,7 @@ class Reduce(Stored):
     ENTRY = "vizdask.engines.reduce:reduce"
     statistic: Statistic
     runs: tuple[tuple[Sampled, tuple[str, ...]], ...]  # each with the names of its steps
+    weights: tuple[float, ...]
     target: Path
 
     def products(self) -> Sequence[Path]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from vizdask.campaign import times
 from vizdask.campaign.expressions import Expression, Statistic
 from vizdask.campaign.load import CampaignFile
 from vizdask.campaign.view import View
@@ -36,6 +37,9 @@ class Side:
         having, fields = self.stance.catalogue.having, statistic.of.fields
         return [step for run in self.windows[statistic] for step in having(fields, run)]
 
+    def weights_of(self, statistic: Statistic) -> tuple[float, ...]:
+        return tuple(times.weights([step.time for step in self.steps_of(statistic)]))
+
     def reduced_steps(self) -> list[Step]:
         steps = {step for statistic in self.windows for step in self.steps_of(statistic)}
         return sorted(steps, key=lambda step: step.time)
@@ -44,7 +48,8 @@ class Side:
         catalogue, fields = self.stance.catalogue, statistic.of.fields
         inner = [self.key_of(other) for other in statistic.of.statistics]
         stamps = [catalogue.stamps(fields, step) for step in self.steps_of(statistic)]
-        return fingerprint(self.stance.key, statistic, stamps, inner)
+        uneven = [weight for weight in self.weights_of(statistic) if weight != 1]
+        return fingerprint(self.stance.key, statistic, stamps, inner, *uneven)
 
 
 @dataclass(frozen=True)

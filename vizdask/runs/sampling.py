@@ -148,7 +148,12 @@ class Sampling:
                 f"reduce/{key}",
                 f"{statistic.reduction} {' '.join(value.fields)}",
                 self._stage([stance]),
-                specs.Reduce(statistic, tuple(runs), self._store / f"{key}.samples"),
+                specs.Reduce(
+                    statistic,
+                    tuple(runs),
+                    side.weights_of(statistic),
+                    self._store / f"{key}.samples",
+                ),
                 fingerprint(stance.key, statistic),
                 estimates.for_reduce(sizes_of(stance)),
                 tuple(dict.fromkeys(after)),

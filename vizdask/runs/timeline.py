@@ -74,10 +74,10 @@ class Timeline:
         self._note_skipped(
             variable, fields, [s.name for s in steps if not catalogue.having(fields, [s])]
         )
-        if not self._source.is_sketch and not times.are_even([step.time for step in usable]):
+        if times.starts_late([step.time for step in usable]):
             self._notes.append(
-                f"The steps of {catalogue.case.path.name} are unevenly spaced, and a statistic "
-                "counts them all alike. Narrow 'times' if that is not meant."
+                f"{catalogue.case.path.name} has no step between 0 and {usable[1].name}, so in a "
+                "statistic its start conditions weigh as one step. 'times' can leave them out."
             )
         return in_runs(steps)
 

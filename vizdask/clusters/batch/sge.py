@@ -17,6 +17,9 @@ from vizdask.units import format_clock
 
 _ALREADY_GONE = "does not exist|already in deletion|has (deleted|registered)"
 _MEASURED = re.compile(r"^#\$ -l (mem|swap|virtual)_(free|total)=\S+\n", re.MULTILINE)
+# An option on the command line replaces its like in .sge_qstat, and a lone comma is an empty list.
+# `-q '*'` would not do: any choice of queues hides the pending jobs that cannot run there just now.
+_NO_FILTERS = ("-q", ",", "-l", ",", "-pe", ",", "-U", ",", "-g", "d")
 
 # An RSMAP's ids are the site's: 0, gpu0 or a UUID. A list that the site has made itself stands.
 # Where a job can see only its own GPUs, they count from 0 whatever their ids.
@@ -83,8 +86,7 @@ class GridEngine(BatchSystem):
         return str(ids[-1])
 
     def read_queue(self, run_name: str) -> Mapping[str, JobStatus]:
-        # The filters are spelt out, since a user's .sge_qstat may set others.
-        reply = self.call("qstat", "-xml", "-r", "-s", "a", "-u", user_name())
+        reply = self.call("qstat", "-xml", "-r", "-s", "a", "-u", user_name(), *_NO_FILTERS)
         return {
             job_id: self._explained(job_id, status) if status.state == "failed" else status
             for job_id, status in parse_queue(reply, run_name, time.time()).items()

@@ -48,7 +48,7 @@ class Wiring:
 
     run_name: str  # all its jobs carry this name, and no others do
     address: str
-    folder: Path  # for keys, scripts and logs; every node can read it
+    folder: Path  # for keys and logs; every node can read it
     interface: str | None
     guarded: bool
     paths: tuple[Path, ...] = ()  # further folders that a container must show

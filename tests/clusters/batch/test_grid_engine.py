@@ -57,8 +57,8 @@ def options(folder, **profile):
 
 def test_stages_share_a_node_by_the_barricade_whatever_the_user_has_set(sge, tmp_path, monkeypatch):
     folder = tmp_path / "it's $HOME: a, b"
-    (folder / "out/.vizdask/jobs").mkdir(parents=True)
-    (folder / "out/.vizdask/jobs/.sge_request").write_text("-b y -C XX -t 1-3 -h -pe smp 1 -soft\n")
+    (folder / "out/.vizdask/logs").mkdir(parents=True)
+    (folder / "out/.vizdask/logs/.sge_request").write_text("-b y -C XX -t 1-3 -h -pe smp 1 -soft\n")
     (sge.folder / "default/common/sge_qstat").write_text("-s r -u nobody\n")
     for name, value in {
         "SGE_HGR_gpu": "7",

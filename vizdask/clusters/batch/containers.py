@@ -16,8 +16,9 @@ def python_command(
     """As shell text. The container gets the job's `variables`, and our folders at their paths."""
     if container is None:
         return shlex.join([sys.executable, "-P"])
-    mounts = [f"{path}:{path}" for path in _outermost([wiring.folder, *wiring.paths])]
-    mounts = [*map(shlex.quote, [*mounts, *container.binds]), '"$TMPDIR:$TMPDIR"']
+    bind = "--volume" if container.runtime == "docker" else "--bind"
+    mounts = [_mount(bind, str(path)) for path in _outermost([wiring.folder, *wiring.paths])]
+    mounts += [*(shlex.join([bind, each]) for each in container.binds), f'{bind} "$TMPDIR:$TMPDIR"']
     inside = [container.python, "-P"]
     if container.runtime == "docker":
         inside[:0] = ["sh", "-c", f'umask {umask():03o}; exec "$@"', "sh"]  # it inherits none
@@ -26,11 +27,10 @@ def python_command(
         words += [f'--gpus "\\"device={_GRANTED_UUIDS}\\""'] if has_gpus else []
         words += ["$(id -G | sed 's/[0-9][0-9]*/--group-add &/g')"]
         words += [f"--env {name}" for name in (*variables, _CAPABILITIES, 'HOME="$TMPDIR"')]
-        words += [f"--volume {mount}" for mount in mounts]
     else:  # it passes the whole environment on, so the host's Python packages must be kept out
         words = [f"env -u PYTHONPATH PYTHONNOUSERSITE=1 {container.runtime} exec"]
-        words += [*["--nv"] * has_gpus, *(f"--bind {mount}" for mount in mounts)]
-    return " ".join([*words, shlex.join([*container.arguments, container.image, *inside])])
+        words += ["--nv"] * has_gpus
+    return " ".join([*words, *mounts, shlex.join([*container.arguments, container.image, *inside])])
 
 
 # A job may count its GPUs from 0, and Docker's daemon counts the node's.
@@ -39,6 +39,14 @@ _GRANTED_UUIDS = (
     "${CUDA_VISIBLE_DEVICES:+--id=$CUDA_VISIBLE_DEVICES} | paste -sd,)"
 )
 _CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES=graphics,utility,compute"  # the default has no OpenGL
+
+
+def _mount(bind: str, path: str) -> str:
+    """The short form, which every version knows, splits a path at some characters."""
+    if not set(path) & set(':,\\"'):
+        return shlex.join([bind, f"{path}:{path}"])
+    field = path.replace('"', '""')  # as in CSV
+    return shlex.join(["--mount", f'type=bind,"source={field}","destination={field}"'])
 
 
 def _outermost(paths: Sequence[Path]) -> list[Path]:

@@ -20,7 +20,8 @@ def entry_of(folder: Path, run_name: str, scheduler: str) -> Path:
 
 
 def clear(folder: Path) -> int:
-    """Cancels what killed runs have left, and returns how many jobs that was."""
+    """Clears what earlier runs have left, and returns how many jobs it had to cancel."""
+    _remove_scripts(folder)
     count = 0
     for entry in (folder / "ledger").glob("vizdask-*"):
         system = system_named(entry.suffix[1:] or "slurm")
@@ -47,6 +48,15 @@ def cancel_run(system: BatchSystem, run_name: str) -> None:
             if not _live_jobs(system, run_name):
                 return
             pause *= 1.5
+
+
+def _remove_scripts(folder: Path) -> None:
+    """Earlier versions left their job scripts for all to read, secrets included."""
+    for jobs in (folder / "jobs", folder / "doctor/.vizdask/jobs"):
+        with suppress(OSError):
+            for script in jobs.glob("*-job[0-9]*.sh"):
+                script.unlink()
+            jobs.rmdir()
 
 
 def _live_jobs(system: BatchSystem, run_name: str) -> list[str]:

@@ -53,7 +53,7 @@ class Lsf(BatchSystem):
             "walltime": f"{hours}:{minutes:02d}",
             "lsf_units": "mb",  # or it would look for the site's lsf.conf
             "job_directives_skip": ["#BSUB -M ", "#BSUB -e ", "#BSUB -o "],
-            "job_extra_directives": self.then_own_log([*directives, *profile.directives], wiring),
+            "job_extra_directives": [*directives, *profile.directives],
         }
 
     def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:

@@ -46,7 +46,7 @@ class Pbs(BatchSystem):
             "account": profile.account,
             "resource_spec": _select(order),
             "job_directives_skip": ["#PBS -e ", "#PBS -o "],
-            "job_extra_directives": self.then_own_log(directives, wiring),
+            "job_extra_directives": directives,
         }
 
     def prologue(self, order: JobOrder) -> list[str]:

@@ -20,13 +20,15 @@ def run_program(
     timeout_s: float = 60,
     text: str = "",
     cwd: Path | None = None,
+    umask: int = -1,
 ) -> str:
-    """What it prints, given `text` on its input."""
+    """What it prints, given `text` on its input. A `umask` of -1 leaves ours."""
     try:
         done = subprocess.run(
             command,
             env=environment,
             cwd=cwd,
+            umask=umask,
             input=text,
             capture_output=True,
             text=True,

@@ -23,7 +23,7 @@ _DEATH_TIMEOUT_S = 120
 @functools.cache
 def job_class(system: BatchSystem) -> Any:
     class BarricadeJob(getattr(dask_jobqueue, system.cluster_class).job_cls):  # type: ignore[misc]
-        """Keeps its script, and leaves submitting and cancelling to our batch system."""
+        """Leaves submitting and cancelling to our batch system."""
 
         def __init__(self, *arguments: Any, order: JobOrder, wiring: Wiring, **options: Any):
             super().__init__(*arguments, **options)
@@ -52,9 +52,9 @@ def job_script(order: JobOrder, wiring: Wiring) -> str:
 
 
 def write_script(text: str, order: JobOrder, wiring: Wiring) -> Path:
-    path = wiring.folder / "jobs" / f"{order.name}.sh"
-    for folder in (path.parent, wiring.job_log("").parent):
-        folder.mkdir(parents=True, exist_ok=True)
+    """A profile's lines may hold secrets, so it is as private and as short-lived as the keys."""
+    path = wiring.key_file.with_name(f"{order.name}.sh")
+    path.touch(mode=0o600)
     path.write_text(text, encoding="utf-8")
     return path
 
@@ -79,6 +79,7 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
         **{name: shlex.quote(value) for name, value in plain.items()},
     }
     python = python_command(profile.container, wiring, bool(request.gpus), ["TMPDIR", *exports])
+    own_umask = f"umask {umask():03o}"
     return {
         "order": order,
         "wiring": wiring,
@@ -89,8 +90,9 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
         "cores": order.workers,  # one Dask thread each; the barricade is each system's own option
         "memory": f"{request.memory_mib}MiB",
         "job_script_prologue": [
-            *profile.setup,
-            f"umask {umask():03o}",
+            *system.log_lines(order, wiring),
+            *([own_umask, *profile.setup] if profile.setup else []),
+            own_umask,  # whatever the log, the batch system or the setup had
             *system.prologue(order),
             *_scratch_lines(profile.scratch),
             *(f"export {name}={value}" for name, value in exports.items()),

@@ -61,7 +61,7 @@ class GridEngine(BatchSystem):
             "shebang": "#!/bin/bash\n#$ -clear",
             "project": profile.project,
             "job_directives_skip": ["#$ -l ", "#$ -e ", "#$ -o ", "#$ -cwd"],
-            "job_extra_directives": self.then_own_log(directives, wiring),
+            "job_extra_directives": directives,
         }
 
     def prologue(self, order: JobOrder) -> list[str]:
@@ -73,14 +73,15 @@ class GridEngine(BatchSystem):
     def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
         # The first two decide whether the script's directives are read at all.
         qsub = ["qsub", "-b", "n", "-C", "#$", "-sync", "n", "-terse", "-N", wiring.run_name]
+        logs = wiring.job_log("").parent
         if not any(re.search(r"(?<!\S)-w ", d) for d in order.pool.partition.profile.directives):
             # A job that no queue could run would wait for ever, so it is checked. The check knows
             # no measured values and would refuse any, so those are left out of a dry run.
             checkable, left_out = _MEASURED.subn("", script.read_text(encoding="utf-8"))
             if left_out:
-                self.call(*qsub, "-w", "v", text=checkable, cwd=script.parent)
+                self.call(*qsub, "-w", "v", text=checkable, cwd=logs)
             qsub += ["-w", "n" if left_out else "e"]
-        reply = self.call(*qsub, str(script), cwd=script.parent)
+        reply = self.call(*qsub, str(script), cwd=logs)
         if not (ids := re.findall(r"(?m)^(\d+)(?:\.\S+)?\s*$", reply)):
             raise BatchError(f"qsub gave no job id: {reply.strip()}")
         return str(ids[-1])

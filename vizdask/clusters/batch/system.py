@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from vizdask.clusters.backend import JobOrder, JobStatus, Wiring
 from vizdask.clusters.batch.programs import run_program
+from vizdask.files import umask
 from vizdask.hardware.partition import SiteFacts
 from vizdask.hardware.profiles import ProfileFile
 
@@ -59,15 +60,15 @@ class BatchSystem(ABC):
     def call(self, *command: str, text: str = "", cwd: Path | None = None) -> str:
         return run_program(command, self.environment(os.environ), text=text, cwd=cwd)
 
-    def then_own_log(self, directives: Sequence[str], wiring: Wiring) -> list[str]:
-        """The directives, and after the last a line that opens the job's log.
+    def log_lines(self, order: JobOrder, wiring: Wiring) -> list[str]:
+        """A script's first lines, which open the job's log.
 
         Left to the system, a log may arrive only once the job has ended, and a `$` or `:` in its
-        path is not text. The line must come before the profile's `setup`, which may fail.
+        path is not text.
         """
         start, _, end = str(wiring.job_log("*")).rpartition("*")
         redirection = f"exec >> {shlex.quote(start)}{self.job_id}{end} 2>&1"
-        return [*directives[:-1], f"{directives[-1]}\n{redirection}"]
+        return [f"umask {log_umask(order):03o}", redirection]
 
     def held_times(self, run_name: str, ids: Sequence[str]) -> Held:
         """Of ended jobs, by the system's own clock. It does not raise."""
@@ -82,6 +83,13 @@ def forgiving(shell_line: str, harmless: str) -> list[str]:
     """A command that also succeeds if it fails with only lines that fit the pattern `harmless`."""
     others = f'echo "$said" | grep -Eiv {shlex.quote(harmless)} >&2'
     return ["/bin/sh", "-c", f"said=$({{ {shell_line}; }} 2>&1) || ! {others}"]
+
+
+def log_umask(order: JobOrder) -> int:
+    """A shell may echo the profile's own lines into the job's log, and they may hold secrets."""
+    profile = order.pool.partition.profile
+    is_private = profile.setup or (profile.container and profile.container.arguments)
+    return umask() | (0o077 if is_private else 0)
 
 
 def submitters_path(order: JobOrder, variable: str) -> list[str]:

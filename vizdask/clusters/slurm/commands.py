@@ -26,6 +26,6 @@ def clean_environment(environment: Mapping[str, str]) -> dict[str, str]:
     return kept
 
 
-def call(*command: str, timeout_s: float = 60) -> str:
+def call(*command: str, timeout_s: float = 60, umask: int = -1) -> str:
     times = {} if command[0] == "sbatch" else _EPOCH_TIMES  # jobs inherit sbatch's environment
-    return run_program(command, {**clean_environment(os.environ), **times}, timeout_s)
+    return run_program(command, {**clean_environment(os.environ), **times}, timeout_s, umask=umask)

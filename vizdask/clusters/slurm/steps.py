@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
 from vizdask.clusters.batch.script import job_script, write_script
+from vizdask.clusters.batch.system import log_umask
 from vizdask.clusters.slurm.allocation import threads_in_use
 from vizdask.clusters.slurm.commands import clean_environment
 
@@ -52,9 +53,11 @@ class Steps:
             f"--gres=gpu:{request.gpus}" if request.gpus else "--gres=none",
             *("/bin/bash", *["-l"] * bool(partition.profile.setup), str(script)),
         ]
-        log = self._wiring.job_log(step_id)
+        log, mode = self._wiring.job_log(step_id), 0o666 & ~log_umask(order)
         try:
-            with log.open("wb") as output:
+            # An earlier run in this allocation had steps of the same ids.
+            with open(log, "ab", opener=lambda path, flags: os.open(path, flags, mode)) as output:
+                os.fchmod(output.fileno(), mode)
                 process = subprocess.Popen(
                     command,
                     env=clean_environment(os.environ) | {"VIZDASK_STEP": step_id},

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
-from vizdask.clusters.batch.system import BatchSystem, Held
+from vizdask.clusters.batch.system import BatchSystem, Held, log_umask
 from vizdask.clusters.slurm import accounting, queue, site
 from vizdask.clusters.slurm.commands import call, clean_environment
 from vizdask.hardware.partition import SiteFacts
@@ -39,6 +39,11 @@ class Slurm(BatchSystem):
             "account": partition.profile.account,
         }
 
+    def log_lines(self, order: JobOrder, wiring: Wiring) -> list[str]:
+        """Where it can, Slurm keeps the log, since it adds why it ended the job."""
+        is_kept = order.pool.partition.allocated or _can_name_the_log(wiring)
+        return [] if is_kept else super().log_lines(order, wiring)
+
     def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
         profile = order.pool.partition.profile
         # These must win over the profile's directives and the user's SBATCH_ variables.
@@ -51,7 +56,8 @@ class Slurm(BatchSystem):
         }
         flags = [d for d in profile.directives if _WHO_PAYS.fullmatch(d)]
         flags += [f"--{name}={value}" for name, value in named.items() if value]
-        reply = call("sbatch", "--parsable", *flags, str(script))
+        # Slurm opens the job's log with sbatch's umask.
+        reply = call("sbatch", "--parsable", *flags, str(script), umask=log_umask(order))
         # A site's submit filter may print lines of its own first.
         if not (found := re.search(r"(\d+)(?:;(\S+))?", reply.strip().rpartition("\n")[2])):
             raise BatchError(f"sbatch gave no job id: {reply.strip()}")
@@ -83,6 +89,11 @@ class Slurm(BatchSystem):
         return site.ask_slurm(source)
 
 
+def _can_name_the_log(wiring: Wiring) -> bool:
+    """Slurm reads the whole path as a pattern, in which a backslash also turns `%j` off."""
+    return not {"%", "\\"} & set(str(wiring.folder))
+
+
 def _directives(order: JobOrder, wiring: Wiring) -> list[str]:
     partition = order.pool.partition
     profile, request = partition.profile, order.pool.barricade.request(order.workers)
@@ -95,8 +106,9 @@ def _directives(order: JobOrder, wiring: Wiring) -> list[str]:
         directives.append(f"--mem-per-cpu={request.memory_mib // request.cpus}M")
     named = {"qos": profile.qos, "wckey": profile.project}
     directives += [f"--{name}={value}" for name, value in named.items() if value]
-    # The job starts in the log folder, so that no path has to pass through Slurm's own syntax.
-    directives += [f"--output={wiring.job_log('%j').name}", *profile.directives]
+    # The job starts in the log folder, so that no path has to pass through a directive's quoting.
+    log = wiring.job_log("%j").name if _can_name_the_log(wiring) else os.devnull
+    directives += [f"--output={log}", *profile.directives]
     if order.excluded:
         ours = sorted(order.excluded)
         theirs = [d.partition("=")[2] for d in profile.directives if d.startswith("--exclude=")]

@@ -19,8 +19,10 @@ from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
 from vizdask.clusters.router import router_path, write_router
 from vizdask.clusters.seat import Order, Seat, Verdict
 from vizdask.clusters.tls import keep_connections_apart
-from vizdask.hardware.gpus import Gpu, granted_gpus, installed_gpus
+from vizdask.hardware.gpus import Gpu, grant_is_unknown, granted_gpus, installed_gpus
 from vizdask.hardware.pools import Pool
+
+WARNINGS = "vizdask-warnings"  # the topic under which workers tell the driver
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class PinPlugin(WorkerPlugin):
 
     def __init__(self, pool: Pool, duty: Duty, routers: Path) -> None:
         self.name = f"vizdask-{pool.name}"
-        self._pool_name, self._duty = pool.name, duty
+        self._pool_name, self._partition_name, self._duty = pool.name, pool.partition.name, duty
         self._has_gpus = pool.barricade.node.gpus > 0
         self._gpu_slots = pool.partition.profile.gpu_slots
         self._routers, self._is_local = routers, pool.partition.is_local
@@ -56,7 +58,7 @@ class PinPlugin(WorkerPlugin):
             return
         keep_connections_apart()
         # A job that asked for no GPU sees no CUDA_VISIBLE_DEVICES, yet none of them is its own.
-        self._granted = granted_gpus(os.environ, installed_gpus()) if self._has_gpus else []
+        self._granted = self._own_gpus(worker) if self._has_gpus else []
         job_id = name.job if self._is_local else os.environ["VIZDASK_JOB_ID"]
         pin, router = pin_worker(name.index, self._granted), router_path(self._routers, job_id)
         self._seat = replace(self._seat, pin=pin, router=router)
@@ -94,6 +96,21 @@ class PinPlugin(WorkerPlugin):
         readings = self._meters.gpu_readings()
         gpu = {"gpu_readings": readings} if readings else {}
         return replace(verdict, facts=verdict.facts | place | gpu)
+
+    def _own_gpus(self, worker: Worker) -> list[Gpu]:
+        installed = installed_gpus()
+        if not self._is_local:
+            asked = self._barricade.request(int(os.environ["VIZDASK_JOB_WORKERS"])).gpus
+            if grant_is_unknown(os.environ, installed, asked):
+                worker.log_event(
+                    WARNINGS,
+                    f"A job on {self._partition_name} sees more GPUs than it asked for, and is not "
+                    "told which are its own, so it uses none. Set CUDA_VISIBLE_DEVICES to the "
+                    "granted ones in the profile's 'setup', or ask the administrator to have it "
+                    "set. With 'gpus: 0' under 'node', jobs ask for none.",
+                )
+                return []
+        return granted_gpus(os.environ, installed)
 
     def _find_egl_device(self, look: bool = True) -> None:
         """Once, and writes the job's router from the same list."""

@@ -13,6 +13,7 @@ from vizdask.clusters.backends import open_backend
 from vizdask.clusters.health import MOST_STRIKES, Health
 from vizdask.clusters.jobs import Job
 from vizdask.clusters.pinning import WorkerName
+from vizdask.clusters.plugin import WARNINGS
 from vizdask.clusters.router import router_path
 from vizdask.events import EventLog
 from vizdask.files import tail
@@ -38,6 +39,7 @@ class Roster(SchedulerPlugin):
         self._scheduler, self._wiring, self._events = scheduler, wiring, events
         self._backends: dict[str, Backend] = {}
         self._next_poll, self._poll_failures = 0.0, 0
+        self._warnings: set[str] = set()
         scheduler.add_plugin(self)
 
     async def enlist(self, job: Job, order: JobOrder) -> None:
@@ -94,6 +96,11 @@ class Roster(SchedulerPlugin):
                 del job.workers[worker]
                 self._poll_soon()
         self.on_worker_lost(worker)
+
+    def log_event(self, topic: str, msg: Any) -> None:
+        if topic == WARNINGS and msg not in self._warnings:  # every worker may say the same
+            self._warnings.add(msg)
+            self._events.emit("warning", message=msg)
 
     async def poll_if_due(self) -> None:
         if not self.jobs or time.monotonic() < self._next_poll:

@@ -46,6 +46,11 @@ def installed_gpus() -> list[Gpu]:
     return gpus
 
 
+def grant_is_unknown(environment: Mapping[str, str], installed: Sequence[Gpu], asked: int) -> bool:
+    """Whether some of the GPUs that a job sees may be others', and nothing tells which."""
+    return "CUDA_VISIBLE_DEVICES" not in environment and len(installed) > asked
+
+
 def granted_gpus(environment: Mapping[str, str], installed: Sequence[Gpu]) -> list[Gpu]:
     """Those in CUDA_VISIBLE_DEVICES, by index or UUID; all if it is not set."""
     visible = environment.get("CUDA_VISIBLE_DEVICES")

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from distributed import Client
@@ -17,6 +18,7 @@ def test_the_example_runs_on_this_machine():
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert f"Re 150: St = {0.212 * (1 - 21.2 / 150):.3f}" in done.stdout
+    assert not list(Path(os.environ["XDG_CACHE_HOME"], "vizdask").iterdir())
 
 
 def test_any_program_gets_pinned_workers_that_come_and_go(slurm, monkeypatch):
@@ -43,7 +45,8 @@ def test_any_program_gets_pinned_workers_that_come_and_go(slurm, monkeypatch):
         assert not impossible.done()
         assert client.submit(abs, -5).result(timeout=120) == 5
     assert not slurm.jobs()
-    assert not os.listdir(os.environ["XDG_CACHE_HOME"] + "/vizdask")  # noqa: PTH208
+    left = Path(os.environ["XDG_CACHE_HOME"], "vizdask").rglob("*.*")
+    assert [path.match("logs/job-*.log") for path in left] == [True, True]
 
 
 def test_futures_fail_when_no_job_is_accepted(slurm, tmp_path, caplog):

@@ -69,6 +69,10 @@ class Wiring:
     def routers(self) -> Path:
         return self.folder / "routers"
 
+    @property
+    def dask_log(self) -> Path:
+        return self.folder / "logs" / "dask.log"
+
     def job_log(self, job_id: str) -> Path:
         return self.folder / "logs" / f"job-{job_id}.log"
 

@@ -5,9 +5,8 @@ import atexit
 import logging
 import os
 import secrets
-import shutil
 from collections.abc import Generator, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from distributed.core import Status, rpc
 from distributed.deploy.cluster import Cluster
 
 from vizdask.clusters.backend import Wiring
-from vizdask.clusters.jobs import Want
+from vizdask.clusters.jobs import Job, Want
 from vizdask.clusters.network import scheduler_host
 from vizdask.clusters.plugin import Duty
 from vizdask.clusters.scaler import Demand
@@ -54,7 +53,7 @@ def open_cluster(
         names = ", ".join(each.name for each in partitions)
         raise InputError(f"A {stage} task fits no node of {names}. Give a smaller memory.")
     # The home folder is the one place that every node can be expected to read.
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     name = f"vizdask-{secrets.token_hex(4)}"
     wiring = Wiring(name, "", cache / "vizdask" / name, interface, guarded=False)
     return ElasticCluster(pools, max_nodes, scheduler_host(interface, partitions), wiring)
@@ -71,6 +70,7 @@ class ElasticCluster(Cluster):
         self._pools, self._max_nodes, self._host, self._wiring = pools, max_nodes, host, wiring
         self._stack = AsyncExitStack()
         self._failed = False
+        self._reported: set[str] = set()  # the jobs of whose mishaps the user knows
         super().__init__(name=wiring.run_name)
         self._loop_runner.start()
         self.sync(self._start)
@@ -92,6 +92,7 @@ class ElasticCluster(Cluster):
         opening = open_session(self._host, self._wiring, Duty(guarded=False), EventLog(None, _log))
         session = await self._stack.enter_async_context(opening)
         self.scheduler, self._fleet, self._hub = session.hub.scheduler, session.fleet, session.hub
+        self._fleet.roster.on_mishap = self._report
         self.security = self.scheduler.security
         arguments = self.security.get_connection_args("client")
         self.scheduler_comm = rpc(self.scheduler.address, connection_args=arguments)
@@ -107,8 +108,24 @@ class ElasticCluster(Cluster):
         self._fleet.stop_tending()
         async with self._stack:
             await self._tending
-        if not self._failed:  # or its logs are wanted
-            shutil.rmtree(self._wiring.folder, ignore_errors=True)
+        self._tidy()
+
+    def _report(self, job: Job, what: str) -> None:
+        self._failed = True
+        if job.name not in self._reported:
+            self._reported.add(job.name)
+            log = self._wiring.job_log(job.id)
+            log = log if log.exists() else self._wiring.dask_log
+            _logger.warning("Job %s %s. See %s", job.id, what, log)
+
+    def _tidy(self) -> None:
+        """Jobs' logs always stay, since they hold what the tasks printed."""
+        folder, log = self._wiring.folder, self._wiring.dask_log
+        if not self._failed:
+            log.unlink(missing_ok=True)
+        for path in (*folder.glob("*"), folder):
+            with suppress(OSError):
+                path.rmdir()
 
     async def _tend(self) -> None:
         try:
@@ -117,7 +134,12 @@ class ElasticCluster(Cluster):
             # Closing makes the program's futures fail, where they would otherwise wait for ever.
             self._failed = True
             expected = isinstance(error, VizdaskError)
-            _logger.error("The cluster closes. %s", error, exc_info=not expected)
+            _logger.error(
+                "The cluster closes. %s\nIts logs are in %s",
+                error,
+                self._wiring.dask_log.parent,
+                exc_info=not expected,
+            )
             self._closing = asyncio.create_task(self._close())
 
     def _wants(self) -> list[Want]:

@@ -36,6 +36,7 @@ class Roster(SchedulerPlugin):
         self.on_change: Callable[[], None] = lambda: None
         self.on_worker_lost: Callable[[str], None] = lambda address: None
         self.on_job_lost: Callable[[Job], None] = lambda job: None
+        self.on_mishap: Callable[[Job, str], None] = lambda job, what: None
         self._scheduler, self._wiring, self._events = scheduler, wiring, events
         self._backends: dict[str, Backend] = {}
         self._next_poll, self._poll_failures = 0.0, 0
@@ -94,6 +95,8 @@ class Roster(SchedulerPlugin):
         for job in self.jobs.values():
             if worker in job.workers:
                 del job.workers[worker]
+                if job.released_at is None:
+                    self.on_mishap(job, "has lost a worker")
                 self._poll_soon()
         self.on_worker_lost(worker)
 
@@ -155,6 +158,7 @@ class Roster(SchedulerPlugin):
         partition, status = job.pool.partition, job.status
         await self._backend(partition).release(job.name)
         self._forget(job, status.words)
+        self.on_mishap(job, f"has ended ({status.words or status.state})")
         # A lost node says no goodbye.
         for address in job.workers.keys() & set(self._scheduler.workers):
             await self._scheduler.remove_worker(address, stimulus_id=f"lost-{job.name}")

@@ -36,7 +36,7 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(driver_settings(duty.guarded)))
-        stack.enter_context(_dask_logs_in(wiring.folder / "logs" / "dask.log"))
+        stack.enter_context(_dask_logs_in(wiring.dask_log))
         stack.enter_context(
             undertaker(
                 ["rm", "-rf", *map(str, (wiring.key_file.parent, wiring.routers))], os.environ

@@ -6,18 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vizdask.clusters.backend import Wiring
+from vizdask.clusters.program import Program
 from vizdask.files import umask
 from vizdask.hardware.container import Container
 
 
 def python_command(
-    container: Container | None, wiring: Wiring, has_gpus: bool, variables: Sequence[str]
+    container: Container | None,
+    wiring: Wiring,
+    program: Program | None,
+    has_gpus: bool,
+    variables: Sequence[str],
 ) -> str:
     """As shell text. The container gets the job's `variables`, and our folders at their paths."""
     if container is None:
         return shlex.join([sys.executable, "-P"])
     bind = "--volume" if container.runtime == "docker" else "--bind"
-    mounts = [_mount(bind, str(path)) for path in _outermost([wiring.folder, *wiring.paths])]
+    paths = [wiring.folder, *wiring.paths, *(program.paths if program else ())]
+    mounts = [_mount(bind, str(path)) for path in _outermost(paths)]
     mounts += [*(shlex.join([bind, each]) for each in container.binds), f'{bind} "$TMPDIR:$TMPDIR"']
     inside = [container.python, "-P"]
     if container.runtime == "docker":
@@ -30,6 +36,9 @@ def python_command(
     else:  # it passes the whole environment on, so the host's Python packages must be kept out
         words = [f"env -u PYTHONPATH PYTHONNOUSERSITE=1 {container.runtime} exec"]
         words += ["--nv"] * has_gpus
+    if program:
+        option = "--workdir" if container.runtime == "docker" else "--pwd"
+        words.append(shlex.join([option, str(program.folder)]))
     return " ".join([*words, *mounts, shlex.join([*container.arguments, container.image, *inside])])
 
 

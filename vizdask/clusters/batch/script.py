@@ -13,6 +13,7 @@ from vizdask.clusters.batch import system_named
 from vizdask.clusters.batch.containers import python_command
 from vizdask.clusters.batch.jobqueue import dask_jobqueue
 from vizdask.clusters.batch.system import BatchSystem
+from vizdask.clusters.program import IMPORTS_VARIABLE, ProgramWorker, this_program
 from vizdask.clusters.settings import worker_environment
 from vizdask.files import umask
 from vizdask.units import format_clock
@@ -72,13 +73,18 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
         *(("--interface", interface) if interface else ()),
     ]
     plain = worker_environment(pool, wiring.guarded) | {"VIZDASK_JOB_WORKERS": str(order.workers)}
+    program = None if wiring.guarded else this_program(for_container=bool(profile.container))
+    if program:
+        plain[IMPORTS_VARIABLE] = program.imports
+        arguments += ["--worker-class", f"{ProgramWorker.__module__}.{ProgramWorker.__name__}"]
     exports = {
         "VIZDASK_JOB_ID": system.job_id,
         "VIZDASK_NODE": system.node_name,
         "VIZDASK_SCRATCH": '"$TMPDIR"',
         **{name: shlex.quote(value) for name, value in plain.items()},
     }
-    python = python_command(profile.container, wiring, bool(request.gpus), ["TMPDIR", *exports])
+    variables = ["TMPDIR", *exports]
+    python = python_command(profile.container, wiring, program, bool(request.gpus), variables)
     own_umask = f"umask {umask():03o}"
     return {
         "order": order,
@@ -94,6 +100,7 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
             *([own_umask, *profile.setup] if profile.setup else []),
             own_umask,  # whatever the log, the batch system or the setup had
             *system.prologue(order),
+            *([f"cd {shlex.quote(str(program.folder))} || exit"] if program else []),
             *_scratch_lines(profile.scratch),
             *(f"export {name}={value}" for name, value in exports.items()),
             f"{python} -m vizdask.clusters.reach {shlex.join([wiring.address, interface or ''])}"

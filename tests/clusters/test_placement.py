@@ -121,6 +121,7 @@ def test_workers_start_in_the_container_with_its_gpus_and_folders(
     assert mounts == {f"{path}:{path}" for path in (folder, "/sw", probe["VIZDASK_SCRATCH"])}
     if runtime == "docker":
         assert words[words.index("--gpus") + 1] == json.dumps("device=GPU-0,GPU-1")
+        assert words[words.index("CUDA_VISIBLE_DEVICES=GPU-0,GPU-1") - 1] == "--env"
         assert words[words.index("--group-add") + 1] == str(os.getgid())
         assert not [path for path in (folder / "out").rglob("*") if path.stat().st_mode & 0o002]
         assert {"host", f"{os.getuid()}:{os.getgid()}", "VIZDASK_JOB_ID"} <= set(words)

@@ -30,7 +30,7 @@ def python_command(
         inside[:0] = ["sh", "-c", f'umask {umask():03o}; exec "$@"', "sh"]  # it inherits none
         words = ["docker run --rm --init --network host", '--user "$(id -u):$(id -g)"']
         # Inside, the granted GPUs count from 0. The inner quotes keep Docker from splitting them.
-        words += [f'--gpus "\\"device={_GRANTED_UUIDS}\\""'] if has_gpus else []
+        words += [f'--gpus "\\"device={_GRANTED_UUIDS}\\""', _NAME_THEM] if has_gpus else []
         words += ["$(id -G | sed 's/[0-9][0-9]*/--group-add &/g')"]
         words += [f"--env {name}" for name in (*variables, _CAPABILITIES, 'HOME="$TMPDIR"')]
     else:  # it passes the whole environment on, so the host's Python packages must be kept out
@@ -47,6 +47,8 @@ _GRANTED_UUIDS = (
     "$(nvidia-smi --query-gpu=uuid --format=csv,noheader "
     "${CUDA_VISIBLE_DEVICES:+--id=$CUDA_VISIBLE_DEVICES} | paste -sd,)"
 )
+# Where the job is told its GPUs, so is the container, since they may be more than it asked for.
+_NAME_THEM = f"${{CUDA_VISIBLE_DEVICES:+--env CUDA_VISIBLE_DEVICES={_GRANTED_UUIDS}}}"
 _CAPABILITIES = "NVIDIA_DRIVER_CAPABILITIES=graphics,utility,compute"  # the default has no OpenGL
 
 

@@ -1,11 +1,17 @@
+import _ssl
+import ctypes
+import errno
 import socket
 import ssl
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Security
 
 from vizdask.clusters.tls import keep_connections_apart
+
+ERR_LIB_SYS = 2
 
 
 def connection(security):
@@ -17,7 +23,27 @@ def connection(security):
         return server.wrap_socket(near, server_side=True), accepted.result()
 
 
-def test_a_write_to_a_lost_peer_leaves_other_connections_sound():
+@pytest.fixture
+def untidy_python(monkeypatch):
+    """Has an older Python fail as 3.13 does: with the error left in OpenSSL's real queue."""
+    if sys.version_info >= (3, 13):
+        return
+    openssl, send = ctypes.CDLL(getattr(_ssl, "__file__", None)), ssl.SSLSocket.send
+    if not hasattr(openssl, "ERR_set_error"):
+        pytest.skip("this Python does not show OpenSSL 3's functions")
+
+    def untidy_send(*arguments):
+        try:
+            return send(*arguments)
+        except OSError:
+            openssl.ERR_new()
+            openssl.ERR_set_error(ERR_LIB_SYS, errno.EPIPE, None)
+            raise BrokenPipeError from None
+
+    monkeypatch.setattr(ssl.SSLSocket, "send", untidy_send)
+
+
+def test_a_write_to_a_lost_peer_leaves_other_connections_sound(untidy_python):
     keep_connections_apart()
     security = Security.temporary()
     (doomed, lost), (sound, peer) = connection(security), connection(security)

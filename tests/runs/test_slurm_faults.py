@@ -1,7 +1,6 @@
 import os
 import re
 import signal
-import sys
 
 import pytest
 
@@ -13,6 +12,17 @@ B6000 = {
     "node": {"cpus": 96, "threads_per_core": 2, "memory": "768GB", "gpus": 2},
     "stages": {"base": {"memory": "350GB"}},
 }
+# The process that runs the task stalls once, as it starts the task's command.
+HOLD_THE_GIL = """
+import ctypes, pathlib, sys
+
+def hold(event, details, mark=pathlib.Path(__file__).with_name("held")):
+    if event == "subprocess.Popen" and details[1] == ["true", "hold"] and not mark.exists():
+        mark.touch()
+        ctypes.PyDLL(None).sleep(10)
+
+sys.addaudithook(hold)
+"""
 
 
 def options(folder, **profile):
@@ -79,12 +89,13 @@ def test_a_restarted_worker_keeps_its_gpu(slurm, tmp_path):
 
 
 def test_a_task_that_holds_the_gil_past_the_workers_ttl_finishes_once(slurm, tmp_path, monkeypatch):
+    (tmp_path / "modules").mkdir()
+    (tmp_path / "modules/sitecustomize.py").write_text(HOLD_THE_GIL)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "modules"))
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL", "3s")
-    code = "import ctypes; ctypes.PyDLL(None).sleep(9)"
-    campaigns.write_campaign(
-        tmp_path, variables=["p"], views={"v": {"command": [sys.executable, "-c", code]}}
-    )
+    campaigns.write_campaign(tmp_path, variables=["p"], views={"v": {"command": ["true", "hold"]}})
     assert run(tmp_path).returncode == 0
+    assert (tmp_path / "modules/held").exists()
     assert len(events(tmp_path, "task_started")) == 1
 
 

@@ -9,7 +9,7 @@ from vizdask.clusters.egl import EglDevice, list_devices
 from vizdask.clusters.locks import context_start, gpu_slot
 from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
 from vizdask.errors import VizdaskError
-from vizdask.hardware.gpus import Gpu, granted_gpus, installed_gpus
+from vizdask.hardware.gpus import Gpu, grant_is_unknown, granted_gpus, installed_gpus
 
 INSTALLED = [
     Gpu(str(i), f"GPU-{letter * 8}", "NVIDIA H200", f"00000000:{letter.upper()}1:00.0")
@@ -107,3 +107,10 @@ def test_iso_surfaces_are_drawn_on_a_real_gpu(tmp_path):
     (renderer,) = {e["renderer"] for e in events(tmp_path, "attempt_ended") if "renderer" in e}
     assert any(gpu.name in renderer for gpu in installed_gpus())
     assert not events(tmp_path, "warning", "task_retried")
+
+
+def test_unnamed_gpus_are_a_jobs_own_only_if_it_asked_for_as_many():
+    count = len(INSTALLED)
+    assert grant_is_unknown({}, INSTALLED, count - 1)
+    assert not grant_is_unknown({}, INSTALLED, count)
+    assert not grant_is_unknown({"CUDA_VISIBLE_DEVICES": "1"}, INSTALLED, 1)

@@ -17,6 +17,7 @@ import tempfile
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.daemons import Daemons
 from tests.support.minislurm import wait_for
@@ -235,3 +236,23 @@ class MiniGridEngine(Daemons):
             daemon.kill()
             daemon.wait()
         os.close(self._network)
+
+
+@pytest.fixture(scope="module")
+def cell():
+    if reason := unavailable():
+        pytest.skip(reason)
+    with MiniGridEngine() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def sge(cell, isolated, monkeypatch):
+    for name, value in cell.environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("PATH", f"{cell.programs}:{os.environ['PATH']}")
+    with cell.network():
+        yield cell
+    for defaults in ("sge_request", "sge_qstat"):
+        (cell.folder / "default/common" / defaults).unlink(missing_ok=True)
+    cell.clear()

@@ -30,26 +30,6 @@ NO_REAL_GPU = "nvidia-smi() { false; }"
 ONE_WORKER = {"base": {"memory": "700GB"}}
 
 
-@pytest.fixture(scope="module")
-def cell():
-    if reason := minisge.unavailable():
-        pytest.skip(reason)
-    with minisge.MiniGridEngine() as cluster:
-        yield cluster
-
-
-@pytest.fixture
-def sge(cell, isolated, monkeypatch):
-    for name, value in cell.environment.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setenv("PATH", f"{cell.programs}:{os.environ['PATH']}")
-    with cell.network():
-        yield cell
-    for defaults in ("sge_request", "sge_qstat"):
-        (cell.folder / "default/common" / defaults).unlink(missing_ok=True)
-    cell.clear()
-
-
 def options(folder, **profile):
     write_yaml(folder / "profiles/grid.yaml", PROFILE | profile)
     return "--partition", "grid", "--profiles", folder / "profiles"

@@ -39,11 +39,12 @@ def test_a_run_pins_its_workers_logs_at_once_and_leaves_no_job(
     }
     write_yaml(tmp_path / "p/gpu.yaml", profile)
     write_probes(tmp_path, several("b", 2, together=2, until=["go"]))
-    output = tmp_path / "it's $out"
+    output = tmp_path / "it's $out %s \\ *"
     driver = start("--partition=gpu", "--profiles", tmp_path / "p", "--output", output)
     (tmp_path / "out").symlink_to(output)
     wait_for(lambda: len(probe_log(tmp_path, "start")) == 2 and events(tmp_path, "job_placed"), 120)
-    assert (output / ".vizdask/logs/job-1234567890.log").read_text().startswith("set up\n")
+    log = output / ".vizdask/logs/job-1234567890.log"
+    assert (log.read_text().partition("\n")[0], log.stat().st_mode & 0o077) == ("set up", 0)
     (tmp_path / "go").touch()
     assert driver.wait(60) == 0
     keys = ("VIZDASK_JOB_ID", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS")

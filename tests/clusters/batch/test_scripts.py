@@ -1,6 +1,8 @@
 """The scripts that `plan` prints, with no batch system installed."""
 
+import csv
 import os
+import shlex
 import subprocess
 
 import dask
@@ -156,3 +158,14 @@ def test_the_users_dask_settings_add_and_drop_no_directive(
     expected = directives(script(scheduler))
     with dask.config.set({f"jobqueue.{scheduler}.{key}": value for key, value in theirs.items()}):
         assert directives(script(scheduler)) == expected
+
+
+@pytest.mark.parametrize("runtime", ["apptainer", "docker"])
+def test_a_folder_that_a_bind_would_split_is_mounted_whole(runtime, tmp_path_factory, tmp_path):
+    output = tmp_path_factory.mktemp("elsewhere") / 'a:b,"c"'
+    write_yaml(tmp_path / "p/gpu.yaml", PROFILE | {"container": {"image": "i", "runtime": runtime}})
+    campaign = write_probes(tmp_path, {"b": {}})
+    plan = vizdask.plan(campaign, partition="gpu", profiles=tmp_path / "p", output=output)
+    words = shlex.split(plan["pools"][0]["job_script"].splitlines()[-1])
+    (fields,) = csv.reader([words[words.index("--mount") + 1]])
+    assert fields == ["type=bind", f"source={output}", f"destination={output}"]

@@ -1,0 +1,1 @@
+from tests.support.minisge import cell, sge  # noqa: F401 - fixtures

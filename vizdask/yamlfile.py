@@ -5,8 +5,10 @@ turn `12:00:00` into 43200, `0010` into 8 and `no` into False.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 200_000  # counted after aliases are expanded
 
 Keys = tuple[str | int, ...]
+_Entries = dict[str, tuple[int, yaml.Node]]
 
 
 @dataclass
@@ -43,14 +46,14 @@ def read_yaml(path: Path) -> Document:
             "this line has a no-break space, as text from a web page may. Type a plain space."
         )
     try:
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        root = _compose(text, path)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, error) from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError:
         raise Place(path).error("this is not a YAML text file.") from None
     if root is None:
         raise Place(path).error("the file is empty.")
-    document.data = _convert(root, (), root.start_mark.line + 1, document)
+    document.data = _Expander(document).convert(root, (), root.start_mark.line + 1)
     return document
 
 
@@ -82,48 +85,92 @@ def _syntax_error(path: Path, error: yaml.MarkedYAMLError) -> InputError:
     )
 
 
-def _convert(node: yaml.Node, keys: Keys, line: int, document: Document) -> Any:
-    document.lines[keys] = line
-    if len(keys) > MAX_DEPTH or len(document.lines) > MAX_VALUES:
-        raise Place(document.path, line).error(
-            f"the file nests deeper than {MAX_DEPTH} levels or expands to over {MAX_VALUES:,} "
-            "values. Check its aliases."
-        )
-    if isinstance(node, yaml.SequenceNode):
-        return [
-            _convert(item, (*keys, index), item.start_mark.line + 1, document)
-            for index, item in enumerate(node.value)
-        ]
-    if isinstance(node, yaml.MappingNode):
-        return {
-            name: _convert(value, (*keys, name), key_line, document)
-            for name, (key_line, value) in _entries(node, document.path).items()
-        }
-    return None if node.tag.endswith(":null") else node.value
+def _compose(text: str, path: Path) -> Any:
+    # libyaml is many times quicker, but refuses `{p:, U:}` and says less about mistakes.
+    with suppress(yaml.YAMLError):
+        _check_size(yaml.parse(text, yaml.CSafeLoader), path)
+        return yaml.compose(text, yaml.CSafeLoader)
+    _check_size(yaml.parse(text, yaml.SafeLoader), path)
+    return yaml.compose(text, yaml.SafeLoader)
 
 
-def _entries(
-    node: yaml.MappingNode, path: Path, depth: int = 0
-) -> dict[str, tuple[int, yaml.Node]]:
-    """A mapping's values and their lines by key, with `<<` merged in."""
-    merged: dict[str, tuple[int, yaml.Node]] = {}
-    own: dict[str, tuple[int, yaml.Node]] = {}
-    for key, value in node.value:
-        place = Place(path, key.start_mark.line + 1)
-        if not isinstance(key, yaml.ScalarNode):
-            raise place.error("a key must be plain text. Put quotes around text with { } in it.")
-        if key.tag.endswith(":merge"):
-            sources: Sequence[yaml.Node] = (
-                value.value if isinstance(value, yaml.SequenceNode) else [value]
-            )
-            for source in sources:
-                if not isinstance(source, yaml.MappingNode) or depth * len(sources) > 8:
-                    raise place.error("'<<' takes mappings, nested only a few levels deep.")
-                merged = _entries(source, path, depth + 1) | merged
-        elif key.value in own:
-            raise place.error(
-                f"'{key.value}' is given twice (first on line {own[key.value][0]}). Remove one."
-            )
-        else:
-            own[key.value] = (key.start_mark.line + 1, value)
-    return merged | own
+def _check_size(events: Iterable[Any], path: Path) -> None:
+    """Before any node is made: that is slow, and deep nesting overflows libyaml's stack."""
+
+    def refusal(cause: str) -> InputError:
+        return Place(path, event.start_mark.line + 1).error(f"the file {cause}")
+
+    values = 0
+    levels: list[Iterator[int]] = []  # for each open bracket, whether its next item is a value
+    for event in events:
+        if isinstance(event, yaml.CollectionEndEvent):
+            levels.pop()
+        elif isinstance(event, yaml.NodeEvent):
+            values += next(levels[-1]) if levels else 1
+            if values > MAX_VALUES:
+                raise refusal(f"is too long: it has over {MAX_VALUES:,} values. Split it.")
+            if len(levels) > MAX_DEPTH:
+                raise refusal(f"nests deeper than {MAX_DEPTH} levels. Check brackets and indents.")
+            if isinstance(event, yaml.CollectionStartEvent):
+                levels.append(cycle((0, 1) if isinstance(event, yaml.MappingStartEvent) else (1,)))
+
+
+class _Expander:
+    """Makes plain values of nodes. They are within the limits, so only aliases can pass those."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._merged = 0  # counted apart, since `<<` may bring in the same keys many times
+
+    def convert(self, node: yaml.Node, keys: Keys, line: int) -> Any:
+        self._document.lines[keys] = line
+        if len(keys) > MAX_DEPTH or len(self._document.lines) > MAX_VALUES:
+            raise _too_many_aliases(Place(self._document.path, line))
+        if isinstance(node, yaml.SequenceNode):
+            return [
+                self.convert(item, (*keys, index), item.start_mark.line + 1)
+                for index, item in enumerate(node.value)
+            ]
+        if isinstance(node, yaml.MappingNode):
+            return {
+                name: self.convert(value, (*keys, name), key_line)
+                for name, (key_line, value) in self._entries(node).items()
+            }
+        return None if node.tag.endswith(":null") else node.value
+
+    def _entries(self, node: yaml.MappingNode, depth: int = 0) -> _Entries:
+        """A mapping's values and their lines by key, with `<<` merged in."""
+        merged: list[_Entries] = []
+        own: _Entries = {}
+        for key, value in node.value:
+            place = Place(self._document.path, key.start_mark.line + 1)
+            if not isinstance(key, yaml.ScalarNode):
+                raise place.error(
+                    "a key must be plain text. Put quotes around text with { } in it."
+                )
+            if key.tag.endswith(":merge"):
+                merged += self._sources(value, place, depth)
+            elif key.value in own:
+                raise place.error(
+                    f"'{key.value}' is given twice (first on line {own[key.value][0]}). Remove one."
+                )
+            else:
+                own[key.value] = (key.start_mark.line + 1, value)
+        return {name: entry for part in (*reversed(merged), own) for name, entry in part.items()}
+
+    def _sources(self, node: yaml.Node, place: Place, depth: int) -> Iterator[_Entries]:
+        sources = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        for source in sources:
+            if not isinstance(source, yaml.MappingNode) or depth * len(sources) > 8:
+                raise place.error("'<<' takes mappings, nested only a few levels deep.")
+            self._merged += len(source.value) or 1
+            if self._merged > MAX_VALUES:
+                raise _too_many_aliases(place)
+            yield self._entries(source, depth + 1)
+
+
+def _too_many_aliases(place: Place) -> InputError:
+    return place.error(
+        f"the file nests deeper than {MAX_DEPTH} levels or expands to over {MAX_VALUES:,} "
+        "values. Check its aliases."
+    )

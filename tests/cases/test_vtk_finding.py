@@ -206,3 +206,19 @@ def test_a_change_to_any_of_a_few_pieces_is_noticed(edited, tmp_path):
     before = case.field_stamp("p", case.steps()[0])
     os.utime(tmp_path / f"{edited}.vtu", (1, 1))
     assert case.field_stamp("p", case.steps()[0]) != before
+
+
+@pytest.mark.parametrize(("steps", "is_noticed"), [(2500, True), (2501, False)])
+def test_many_pieces_are_sampled_only_beyond_100000_files(steps, is_noticed, tmp_path):
+    piece = save(grid(), tmp_path / "piece.vtu").read_bytes()
+    for part in range(40):
+        (tmp_path / f"{part}.vtu").write_bytes(piece)
+    listed = "".join(f'<Piece Source="{part}.vtu"/>' for part in range(40))
+    index = tmp_path / "f0.pvtu"
+    index.write_text(f"<VTKFile><PUnstructuredGrid>{listed}</PUnstructuredGrid></VTKFile>")
+    for step in range(1, steps):
+        (tmp_path / f"f{step}.pvtu").symlink_to(index)
+    case = open_case(tmp_path)
+    before = case.field_stamp("p", case.step)
+    os.utime(tmp_path / "20.vtu", (1, 1))
+    assert (open_case(tmp_path).field_stamp("p", case.step) != before) == is_noticed

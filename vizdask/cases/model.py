@@ -133,7 +133,8 @@ class Case(Protocol):
 
     It is a small value that can be pickled, and threads may share it. What it says of the mesh
     holds for the step given to `at`, or else for its first. Planning runs on a login node, so it
-    calls only the methods above `mesh`, and those load nothing large.
+    calls only the methods above `mesh`, and those load nothing large. It may remember stamps, so
+    open it again to see a change.
     """
 
     @property

@@ -1,7 +1,7 @@
 """A result in any format that VTK reads. Each block of each file is a piece."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,10 +17,11 @@ from vizdask.cases.vtk.indexes import Entries, leaves
 from vizdask.cases.vtk.inventory import Inventory, take_inventory
 from vizdask.cases.vtk.loading import Block, held
 from vizdask.cases.vtk.source import Fields, Source, damaged
+from vizdask.cases.watching import Seen
 from vizdask.errors import InputError, Place, suggest
 from vizdask.files import fingerprint, stamp
 
-_MOST_FILES_WATCHED = 32  # of one step
+_FEW_FILES = 32  # of one step; so many are watched in a case of any size
 _File = TypeVar("_File")
 
 
@@ -44,6 +45,8 @@ class VtkCase:
     # Of the first and last sound steps, and of those where fields come or go. Each stands for the
     # steps before it, which planning never opens.
     known: dict[Step, Inventory] = field(default_factory=dict, repr=False)
+    is_sampled: bool = field(default=False, repr=False)  # only the ends of many files are watched
+    _middles: Seen[tuple[Entries, str], str] = field(default_factory=Seen, repr=False)
 
     def steps(self) -> list[Step]:
         return list(self.moments)
@@ -185,19 +188,31 @@ class VtkCase:
             return values[rows].astype(np.float32)
 
     def _stamps(self, step: Step, fields: Fields) -> object:
-        """Of many files, the first and last stand for all: asking after millions takes hours."""
+        """Receipts hold fingerprints of these, so a change to their form redraws everything."""
         moment, folder = self.moments[step], self.path.parent
-        listed = [folder / file for _, file in _watched(moment.entries)]
+        listed = [folder / file for _, file in _few(moment.entries)]
         try:
             ends = _ends(folder, moment, self.chosen, stamp(listed[0]))
-            listed += [file for end in ends for file in format_of(end.path).files(end, fields)]
+            stamps = self._stamped(listed + _files(ends, fields))
+            key = moment.entries, fingerprint(stamps)  # fields and steps often share their files
+            if key not in self._middles:
+                sources = () if self.is_sampled else self.sources(step)
+                middle = _files([source for source in sources if source not in ends], fields)
+                self._middles[key] = fingerprint(self._stamped(middle)) if middle else ""
         except InputError:
-            pass  # it fails the tasks that need this step, and no others
-        return [(os.path.relpath(file, folder), stamp(file)) for file in dict.fromkeys(listed)]
+            return self._stamped(listed)  # it fails the tasks that need this step, and no others
+        return [*stamps, self._middles[key]] if self._middles[key] else stamps
+
+    def _stamped(self, files: list[Path]) -> list[object]:
+        return [(os.path.relpath(f, self.path.parent), stamp(f)) for f in dict.fromkeys(files)]
 
 
-def _watched(files: tuple[_File, ...]) -> tuple[_File, ...]:
-    return files if len(files) <= _MOST_FILES_WATCHED else (files[0], files[-1])
+def _files(sources: Sequence[Source], fields: Fields) -> list[Path]:
+    return [file for source in sources for file in format_of(source.path).files(source, fields)]
+
+
+def _few(files: tuple[_File, ...]) -> tuple[_File, ...]:
+    return files if len(files) <= _FEW_FILES else (files[0], files[-1])
 
 
 def _groups(name: str) -> tuple[str, ...]:
@@ -220,7 +235,7 @@ def _sources(
 def _ends(
     folder: Path, moment: Moment, parts: tuple[str, ...], version: object
 ) -> tuple[Source, ...]:
-    return _watched(_sources(folder, moment, parts, version))
+    return _few(_sources(folder, moment, parts, version))
 
 
 @lru_cache(maxsize=16)

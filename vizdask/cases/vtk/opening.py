@@ -1,6 +1,7 @@
 """Finding a result's steps, and what its first and last ones hold."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from vizdask.cases.vtk.formats import find_format, format_of
 from vizdask.cases.vtk.inventory import Inventory
 from vizdask.cases.vtk.loading import timeline
 from vizdask.cases.vtk.source import Source, Timeline, is_chosen
+from vizdask.cases.watching import MOST_FILES_WATCHED
 from vizdask.errors import DamagedFileError, InputError, Place, suggest
 
 _STEPS_TRIED = 3  # from each end: a running solver's last step is often incomplete
@@ -31,6 +33,7 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
         is_static,
         next(iter(moments)),
     )
+    case = replace(case, is_sampled=_is_too_large(case))
     steps = case.steps()
     known: dict[Step, Inventory] = {}
     errors: dict[Step, InputError] = {}
@@ -58,6 +61,15 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
             f"VTK finds no surface or volume cells in this {found.layout} result. {advice}"
         )
     return case
+
+
+def _is_too_large(case: VtkCase) -> bool:
+    """Whether it has more files than are watched, going by the pieces of its first sound step."""
+    sets_of_files = len({moment.entries for moment in case.moments.values()})
+    for step in case.steps():
+        with suppress(InputError):
+            return len(case.sources(step)) * sets_of_files > MOST_FILES_WATCHED
+    return False
 
 
 def _find_changes(case: VtkCase, known: dict[Step, Inventory], first: int, last: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from vizdask.cases.foam import includes
 from vizdask.cases.foam.files import File, open_foam
+from vizdask.cases.foam.lists import Numbers
 from vizdask.cases.foam.parser import WIDTHS, Parser
 from vizdask.cases.foam.scopes import Dictionary, Unknown, fits
 from vizdask.errors import InputError
@@ -40,6 +41,7 @@ class Reader(ExitStack):
         return entries
 
     def _fill(self, scope: Dictionary, closer: str, depth: int, until: str | None = None) -> None:
+        has_values = False
         while until not in scope and (key := self._token(depth)) != closer:
             if not key or (key in _BRACKETS and key != "("):
                 raise self._unexpected(key)
@@ -49,6 +51,10 @@ class Reader(ExitStack):
                 self._splice(scope.resolve(key), scope, depth)
             elif key != ";":
                 self._entry(key, scope, depth, self._mode)
+                if key == "value" and any(isinstance(v, Numbers) for v in scope.get(key, ())):
+                    if has_values:  # else a patch would show the values of the next one
+                        raise self._parser.damaged("one patch has two lists of values")
+                    has_values = True
 
     def _entry(self, key: str, scope: Dictionary, depth: int, mode: str) -> None:
         names = [key]

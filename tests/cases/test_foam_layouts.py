@@ -159,25 +159,71 @@ def count_calls(monkeypatch, *names):
     return calls
 
 
-def test_listing_2000_steps_of_1000_pieces_does_not_visit_every_folder(tmp_path, monkeypatch):
+def linked_case(tmp_path, ranks, steps):
     first = write(tmp_path / "one", whole="1")
-    for step in range(2, 2001):
+    for step in range(2, steps + 1):
         (first / str(step)).symlink_to("1")
     (tmp_path / "case").mkdir()
-    for rank in range(1000):
+    for rank in range(ranks):
         (tmp_path / f"case/processor{rank}").symlink_to(first)
+    return tmp_path / "case"
+
+
+def paths_asked_for_stamps(path, monkeypatch):
     calls = count_calls(monkeypatch, "stat", "lstat", "scandir", "listdir", "fstat")
-    case = open_case(tmp_path / "case")
+    case = open_case(path)
     for step in case.steps():
         assert case.fields(step) == {"p"}
         assert case.at(step).mesh_stamp()
         assert all(case.field_stamp("p", step))
     monkeypatch.undo()
-    assert (len(case.steps()), case.piece_count) == (2000, 1000)
-    assert 2000 < len(calls) < 2000 * 16
     assert sum(isinstance(call[0], int) for call in calls) < 5  # files opened
-    visited = {part for call in calls for part in str(call[0]).split("/") if "processor" in part}
+    return [str(call[0]) for call in calls]
+
+
+def test_every_file_of_a_case_is_looked_at_once(tmp_path, monkeypatch):
+    path = linked_case(tmp_path, ranks=20, steps=30)
+    asked = paths_asked_for_stamps(path, monkeypatch)
+    mesh = [f"constant/polyMesh/{n}" for n in ("points", "faces", "owner", "neighbour", "boundary")]
+    files = mesh + [f"{step}/p" for step in range(1, 31)]
+    for rank in range(1, 19):
+        folder = f"{path}/processor{rank}/"
+        assert sorted(p.removeprefix(folder) for p in asked if folder in p) == sorted(files)
+
+
+@pytest.mark.parametrize(("steps", "unwatched"), [(95, 0), (96, 998)])
+def test_pieces_are_sampled_only_beyond_100000_files(steps, unwatched, tmp_path):
+    path = linked_case(tmp_path, 1000, steps)
+    expected = {path / f"processor{rank + 1}" for rank in range(unwatched)}
+    assert open_case(path).unwatched_folders() == expected
+
+
+def test_planning_two_million_files_visits_only_the_first_and_last_piece(tmp_path, monkeypatch):
+    asked = paths_asked_for_stamps(linked_case(tmp_path, ranks=1000, steps=2000), monkeypatch)
+    assert 2000 < len(asked) < 2000 * 8
+    visited = {part for path in asked for part in path.split("/") if "processor" in part}
     assert visited == {"processor0", "processor999"}
+
+
+def test_a_middle_group_of_collated_ranks_is_watched(tmp_path):
+    path = foam.collate(write(tmp_path, pieces="1"), group=1)
+    stamps = []
+    for name in ("system", "processors4_2-2/1/p", "processors4_1-1/constant/polyMesh/owner"):
+        os.utime(path / name, (1, 1))
+        case = open_case(path)
+        stamps.append(repr((case.field_stamp("p", case.steps()[0]), case.mesh_stamp())))
+    assert len(set(stamps)) == 3
+
+
+def test_a_file_that_only_a_middle_rank_includes_is_watched(tmp_path):
+    for folder in write(tmp_path, pieces="0").glob("processor*/0"):
+        (folder / "level").write_text("level 1;")
+        body = b'#include "level"\ninternalField uniform $level; boundaryField {}'
+        Encoding(binary=False).write(folder / "p", "volScalarField", body)
+    (step,) = open_case(tmp_path).steps()
+    before = open_case(tmp_path).field_stamp("p", step)
+    (tmp_path / "processor2/0/level").write_text("level 20;")
+    assert open_case(tmp_path).field_stamp("p", step) != before
 
 
 def test_a_collated_file_is_searched_once_for_all_its_ranks(tmp_path, monkeypatch):

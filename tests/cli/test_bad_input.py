@@ -110,7 +110,7 @@ def test_a_half_written_file_fails_only_what_needs_it_until_it_is_whole(tmp_path
     campaign = write_campaign(
         tmp_path, case=case, variables=["p", "T"], views=views, formats=["png", "mp4"]
     )
-    damaged = case / "processor1/3/p"  # of a middle piece, whose time is not looked at
+    damaged = case / "processor1/3/p"
     shutil.copy(damaged, tmp_path / "whole")
     damaged.write_bytes(damaged.read_bytes()[:200])
 

@@ -13,15 +13,16 @@ import numpy as np
 from vizdask.arrays import Array
 from vizdask.cases.foam import fields, mesh
 from vizdask.cases.foam.files import File
-from vizdask.cases.foam.layouts import Layout, find_layouts
+from vizdask.cases.foam.layouts import Layout, by_preference, find_layouts
 from vizdask.cases.foam.listing import DEFAULT_REGION, choose_regions, field_names
 from vizdask.cases.foam.mesh import MeshFiles
-from vizdask.cases.foam.patches import highest_neighbour, read_patches
-from vizdask.cases.foam.starts import included_files, is_template
+from vizdask.cases.foam.patches import neighbours, read_patches
+from vizdask.cases.foam.solutions import latest_solution
+from vizdask.cases.foam.stamps import Watch, is_too_large
+from vizdask.cases.foam.starts import is_template
 from vizdask.cases.foam.stores import entries_of, is_store
 from vizdask.cases.model import FieldInfo, Mesh, Outline, Patch, Probe, Step
 from vizdask.errors import InputError, Place, suggest
-from vizdask.files import stamp
 
 _MARKERS = (".foam", ".openfoam")
 _PIECES_SAMPLED = 8
@@ -47,6 +48,7 @@ class FoamCase:
     path: Path
     layouts: tuple[Layout, ...]  # the preferred one first
     regions: tuple[str, ...]  # "" is the default one
+    watch: Watch = member(repr=False)
     current: int = 0  # the layout of the mesh that it speaks of,
     time: float = math.inf  # and its time
     _drawable: dict[str, bool] = member(default_factory=dict, compare=False, repr=False)
@@ -60,8 +62,10 @@ class FoamCase:
             beside = [] if path.exists() else list(entries_of(path.parent))
             fix = suggest(path.name, beside) if beside else "Name an OpenFOAM case's folder."
             raise Place(path).error(f"there is no such folder. {fix}")
-        layouts = find_layouts(path)
-        case = cls(path, layouts, choose_regions(path, layouts[0], parts))
+        layouts = by_preference(path, latest_solution(find_layouts(path)))
+        regions, drawable = choose_regions(path, layouts[0], parts), dict[str, bool]()
+        watch = Watch(is_too_large(layouts, regions, drawable))
+        case = cls(path, layouts, regions, watch, _drawable=drawable)
         return case.at(steps[0]) if (steps := case.steps()) else case
 
     @property
@@ -119,19 +123,20 @@ class FoamCase:
         return first if all(other == first for other in others) else replace(first, units="")
 
     def field_stamp(self, field: str, step: Step) -> object:
-        case = self.at(step)
-        files = [case._file(field, step, piece) for piece in case._outer_pieces()]
-        stamps = [file.stamp() for file in files]
-        if step.time == 0:
-            stamps += [stamp(path) for file in files for path in included_files(file)]
-        return stamps
+        layout = self.layouts[self.at(step).current]
+        spreads = [layout.field(region, step.name, field) for region in self.regions]
+        return self.watch.field_stamp(spreads, may_include=step.time == 0)
 
     def mesh_stamp(self) -> object:
-        return self.processors, [
-            (file.path.parts[len(self.path.parts) :], file.stamp())
-            for piece in self._outer_pieces()
-            for file in vars(self._mesh(piece)).values()
-        ]
+        meshes = [self.layouts[self.current].mesh(region, self.time) for region in self.regions]
+        return self.processors, self.watch.mesh_stamp(meshes)
+
+    def unwatched_folders(self) -> set[Path]:
+        """The processor folders whose changes no stamp shows. Only a very large case has any."""
+        if not self.watch.is_sampled:
+            return set()
+        stores = (store for layout in self.layouts for store in layout.stores)
+        return {store.file(rank).path for store in stores for rank in store.leaders[1:-1]}
 
     def parts(self) -> list[str]:
         regions = [region or DEFAULT_REGION for region in self.regions if any(self.regions)]
@@ -170,7 +175,7 @@ class FoamCase:
 
     def mesh(self, piece: int) -> Mesh:
         read = mesh.read_mesh(self._mesh(piece))
-        self.layouts[self.current].check_neighbours(highest_neighbour(read.patches))
+        self.layouts[self.current].check_neighbours(neighbours(read.patches))
         return replace(read, patches=self._in_region(read.patches, piece))
 
     def mesh_digest(self) -> str:
@@ -213,15 +218,11 @@ class FoamCase:
         return self.layouts[self.current].mesh_files(*self._place(piece), self.time)
 
     def _file(self, field: str, step: Step, piece: int) -> File:
-        return self.layouts[self.current].field_file(*self._place(piece), step.name, field)
+        region, rank = self._place(piece)
+        return self.layouts[self.current].field(region, step.name, field).file(rank)
 
     def _fields(self, layout: Layout, step: Step) -> set[str]:
         return {n for r in self.regions for n in field_names(layout, r, step.name, self._drawable)}
-
-    def _outer_pieces(self) -> list[int]:
-        """A region's first and last stand for all: asking after millions of files takes hours."""
-        ranks = self.processors or 1
-        return sorted({p for f in range(0, self.piece_count, ranks) for p in (f, f + ranks - 1)})
 
     def _first_pieces(self, field: str, step: Step) -> list[int]:
         """Of the regions that have the field. If none has, reading the first says so."""

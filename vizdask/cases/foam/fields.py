@@ -71,8 +71,7 @@ class Field:
             raise parser.damaged("it has no boundaryField")
 
     def at_probe(self, probe: Probe) -> Array:
-        self._expect("cell")
-        cells = self._take(self._inner, probe.cell_count, probe.cells, "cells")
+        cells = self.at_cells(probe.cell_count, probe.cells)
         faces = cells[probe.owners]
         for patch in probe.patches if self._patches is not None else ():
             if patch.kind != "boundary":
@@ -82,6 +81,10 @@ class Field:
                 rows = probe.faces[low:high] - patch.start
                 faces[low:high] = self._on(patch, rows, faces[low:high], probe.normals[low:high])
         return np.concatenate([cells, faces])
+
+    def at_cells(self, count: int, cells: Array) -> Array:
+        self._expect("cell")
+        return self._take(self._inner, count, cells, "cells")
 
     def at_points(self, count: int, labels: Array) -> Array:
         self._expect("point")
@@ -95,6 +98,18 @@ class Field:
                 rows = block.astype(np.float64, copy=False)
                 sizes = np.sqrt(np.einsum("ij,ij->i", rows, rows)) if self.width > 1 else rows[:, 0]
             yield sizes[np.isfinite(sizes)]
+
+    def moments(self, count: int) -> Array:
+        """Sums over its cells, which do not depend on their order, and in which nothing cancels."""
+        values, sums = self._values(self._inner, count, "cells"), np.zeros((4, self.width))
+        is_list = isinstance(values, Numbers)
+        for block in values.blocks() if isinstance(values, Numbers) else [values]:
+            weight = 1 if is_list or len(block) != 1 else count  # a uniform value
+            with np.errstate(over="ignore", invalid="ignore"):
+                rows = block.astype(np.float64, copy=False)
+                parts = np.ones_like(rows), rows.clip(min=0), rows.clip(max=0), rows**2
+                sums += weight * np.array([part.sum(axis=0) for part in parts])
+        return sums
 
     def check(self, count: int, patches: tuple[Patch, ...]) -> None:
         """Raises what reading all of it would, short of decoding its lists."""

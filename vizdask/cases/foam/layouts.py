@@ -4,13 +4,14 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 
-from vizdask.cases.foam.files import File
+from vizdask.cases.foam.leftovers import count_ranks
 from vizdask.cases.foam.mesh import MeshFiles
-from vizdask.cases.foam.patches import highest_neighbour, read_patches
-from vizdask.cases.foam.stores import Store, entries_of, find_stores
+from vizdask.cases.foam.patches import neighbours, read_patches
+from vizdask.cases.foam.stores import Spread, Store, entries_of, find_stores
 from vizdask.cases.remarks import remark
 from vizdask.errors import InputError, Place
 
@@ -45,34 +46,41 @@ class Layout:
         """Its times, without that of the start conditions."""
         return [time for time in map(float, self.times) if time != 0]
 
-    def field_file(self, region: str, rank: int, step: str, name: str) -> File:
-        return self.stores[self.times.get(step, 0)].file(rank, step, region, name)
+    @cached_property
+    def names(self) -> dict[float, str]:
+        return {float(name): name for name in self.times}
 
-    def mesh_files(self, region: str, rank: int, time: float) -> MeshFiles:
+    def field(self, region: str, step: str, name: str) -> Spread:
+        return Spread(self.stores[self.times.get(step, 0)], (step, region, name))
+
+    def mesh(self, region: str, time: float) -> list[Spread]:
         """As OpenFOAM finds them: each in the latest folder up to this time that has it."""
 
-        def find(name: str, leader: str) -> File:
+        def find(name: str, leader: str) -> Spread:
             instances = self.meshes.get(region, {}).get(leader, [])
             place = bisect_right(instances, time, key=lambda instance: instance[0])
             _, folder, store = instances[place - 1] if place else (0, "constant", 0)
-            return self.stores[store].file(rank, folder, region, "polyMesh", name)
+            return Spread(self.stores[store], (folder, region, "polyMesh", name))
 
-        return MeshFiles(
+        return [
             find("points", "points"),
             find("faces", "faces"),
             find("owner", "faces"),
             find("neighbour", "faces"),
             find("boundary", "boundary"),
-        )
+        ]
 
-    def check_neighbours(self, highest: int) -> None:
+    def mesh_files(self, region: str, rank: int, time: float) -> MeshFiles:
+        return MeshFiles(*(spread.file(rank) for spread in self.mesh(region, time)))
+
+    def check_neighbours(self, ranks: set[int]) -> None:
         """A gap in the numbers shows a missing piece, but not one missing from the end."""
-        if 0 < self.ranks <= highest:
+        if 0 < self.ranks <= (highest := max(ranks, default=0)):
             raise Place(self.stores[0].case).error(f"processor{highest} is missing. Restore it.")
 
 
-def find_layouts(case: Path) -> tuple[Layout, ...]:
-    """Those that are read, the preferred one first."""
+def find_layouts(case: Path) -> list[Layout]:
+    """Those that can be read."""
     by_ranks: dict[int, list[Store]] = {}
     for store in find_stores(case):
         by_ranks.setdefault(store.ranks, []).append(store)
@@ -80,7 +88,7 @@ def find_layouts(case: Path) -> tuple[Layout, ...]:
     for layout in map(_survey, by_ranks.values()):
         try:
             if _is_whole(layout):
-                sound.append(layout)
+                sound.append(_without_leftovers(layout))
             elif layout.solved:
                 remark(f"{case}: its steps {layout.words} have no mesh, and are left out.")
         except InputError as error:
@@ -95,10 +103,10 @@ def find_layouts(case: Path) -> tuple[Layout, ...]:
             "there is no constant/polyMesh here, in a region or in processor0. "
             "Name an OpenFOAM case's folder, and run its mesher if that has not been done."
         )
-    return _preferred(case, sound)
+    return sound
 
 
-def _preferred(case: Path, layouts: list[Layout]) -> tuple[Layout, ...]:
+def by_preference(case: Path, layouts: list[Layout]) -> tuple[Layout, ...]:
     """The order rests on how the copies begin, so that it holds while a solver adds steps."""
     latest = max(
         (time for each in layouts if each.ranks for time in each.solved), default=-math.inf
@@ -124,11 +132,34 @@ def _is_whole(layout: Layout) -> bool:
         if store.absent:
             raise Place(store.case).error(f"{store.absent} is missing. Restore it.")
     if layout.ranks and layout.meshes:
-        region = min(layout.meshes)
-        instances = layout.meshes[region].get("boundary", [(-math.inf, "", 0)])
-        boundary = layout.mesh_files(region, layout.ranks - 1, instances[0][0]).boundary
-        layout.check_neighbours(highest_neighbour(read_patches(boundary)))
+        layout.check_neighbours(_neighbours(layout, min(layout.meshes), layout.ranks - 1))
     return bool(layout.meshes)
+
+
+def _neighbours(layout: Layout, region: str, rank: int) -> set[int]:
+    instances = layout.meshes[region].get("boundary", [(-math.inf, "", 0)])
+    return neighbours(read_patches(layout.mesh_files(region, rank, instances[0][0]).boundary))
+
+
+def _without_leftovers(layout: Layout) -> Layout:
+    plain, *collated = layout.stores
+    if collated or plain.groups or plain.ranks < 2:  # collated folders are named by their count
+        return layout
+
+    @cache
+    def bordering(rank: int) -> set[int]:
+        return {other for region in layout.meshes for other in _neighbours(layout, region, rank)}
+
+    try:
+        count = count_ranks(bordering, plain.ranks)
+    except InputError:
+        return layout  # reading that piece reports it
+    if count < plain.ranks:
+        remark(
+            f"{plain.case}: the folders from processor{count} on belong to an earlier "
+            "decomposition, and are left out."
+        )
+    return replace(layout, stores=(replace(plain, ranks=count),))
 
 
 def _survey(stores: Sequence[Store]) -> Layout:

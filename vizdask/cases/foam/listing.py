@@ -21,7 +21,7 @@ _HEADERLESS = re.compile(rb"(?:\s++|//[^\n]*+|/\*.*?\*/)*+(?!FoamFile)[\w#$(\"].
 
 def field_names(layout: Layout, region: str, step: str, drawable: dict[str, bool]) -> set[str]:
     """`drawable` remembers headers by name, so that one is read for all of the steps."""
-    folder, names = layout.field_file(region, 0, step, ""), set()
+    folder, names = layout.field(region, step, "").file(0), set()
     for file_name, entry in entries_of(folder.path).items():
         name = file_name.removesuffix(".gz" if file_name.endswith(".gz") else ".orig")
         if entry.is_dir() or _BACKUP.fullmatch(name):

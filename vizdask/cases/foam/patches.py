@@ -24,10 +24,10 @@ def read_patches(file: File) -> tuple[Patch, ...]:
         return tuple(patches)
 
 
-def highest_neighbour(patches: Iterable[Patch]) -> int:
-    """The highest rank that a piece borders on."""
+def neighbours(patches: Iterable[Patch]) -> set[int]:
+    """The ranks that a piece borders on."""
     names = (re.match(r"procBoundary\d+to([0-9]{1,9})", patch.name) for patch in patches)
-    return max((int(name[1]) for name in names if name), default=0)
+    return {int(name[1]) for name in names if name}
 
 
 def _patch(name: str, entries: Dictionary, parser: Parser) -> Patch:

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,11 @@ class Store:
     groups: tuple[tuple[int, str], ...] = ()  # if collated, each folder's first rank and name
     absent: str = ""  # a folder that should be there
 
+    @property
+    def leaders(self) -> Sequence[int]:
+        """The first rank in each of its folders."""
+        return [first for first, _ in self.groups] or range(self.ranks or 1)
+
     def file(self, rank: int, *names: str) -> File:
         if not self.groups:
             folder = f"processor{rank}" if self.ranks else ""
@@ -31,6 +36,17 @@ class Store:
     def folder(self, *names: str) -> Path:
         """The first rank's, which stands for all: a large case has millions of folders."""
         return self.file(0, *names).path
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A file that each rank has a part of."""
+
+    store: Store
+    names: tuple[str, ...]  # its path in a rank's folder
+
+    def file(self, rank: int) -> File:
+        return self.store.file(rank, *self.names)
 
 
 def is_store(name: str) -> bool:

@@ -6,7 +6,6 @@ python -m benchmarks.pages [--pictures]     # or else the screenshots of the man
 import argparse
 import json
 import os
-import re
 import shutil
 import subprocess
 import time
@@ -15,8 +14,17 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 from benchmarks.sides import WORK
-from tests.support.campaigns import EXAMPLES, ROOT, VARIANT, VIZDASK, several, succeed, write_probes
-from tests.support.minislurm import MiniSlurm, wait_for
+from tests.support.campaigns import (
+    EXAMPLES,
+    ROOT,
+    VARIANT,
+    VIZDASK,
+    dashboard,
+    several,
+    succeed,
+    write_probes,
+)
+from tests.support.minislurm import MiniSlurm
 
 FOLDER = WORK / "pages"
 WITHOUT_PREFIX = """prefix => {
@@ -42,8 +50,7 @@ def running(page, campaign, *options):
     with (FOLDER / "log").open("w") as log:
         driver = subprocess.Popen(command, stdout=log, env=os.environ | {"PYTHONPATH": str(FOLDER)})
     try:
-        url = wait_for(lambda: re.search(r"Dashboard: (\S+)", (FOLDER / "log").read_text()))[1]
-        page.goto(url.replace("/status", "/vizdask"))
+        page.goto(dashboard(FOLDER / "out").replace("/status", "/vizdask"))
         yield
         if driver.wait():
             raise SystemExit(f"The run failed: see {log.name}")

@@ -11,6 +11,5 @@
 #SBATCH --time=04:00:00
 #SBATCH --output=vizdask-%j.log
 
-chmod go-rwx "vizdask-$SLURM_JOB_ID.log" 2>/dev/null  # it will hold the dashboard's token
-unset VIZDASK_PARTITION SBATCH_PARTITION              # they would win over this allocation
+unset VIZDASK_PARTITION SBATCH_PARTITION  # they would win over this allocation
 exec vizdask run "$@"

@@ -1,5 +1,6 @@
 """The run's one log. The driver alone appends to it, and every display reads from it."""
 
+import itertools
 import json
 import time
 from collections.abc import Callable, Iterator
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from vizdask.errors import Place
+from vizdask.files import published
+from vizdask.redaction import Redactor
 
 FORMAT_VERSION = 1
 
@@ -17,12 +20,12 @@ Listener = Callable[[Event], None]
 class EventLog:
     def __init__(self, path: Path | None, *listeners: Listener) -> None:
         self.failure: OSError | None = None
-        self._listeners = listeners
+        self._listeners, self._redact = listeners, Redactor()
         self._file = path.open("wb", buffering=0) if path else None
 
     def emit(self, kind: str, secret: Event | None = None, /, **facts: Any) -> None:
         """`secret` holds further facts, for listeners alone: others may read the log."""
-        event = _stamped(kind, facts)
+        event = self._redact(_stamped(kind, facts))
         if self._file and not self.failure:
             try:
                 self._file.write(json.dumps(event).encode() + b"\n")
@@ -58,8 +61,14 @@ def read_run(path: Path) -> Iterator[Event]:
         raise Place(path).error("no run is recorded here yet. Start one with 'vizdask run'.")
     if first["version"] > FORMAT_VERSION:
         raise Place(path).error(f"vizdask {first['vizdask']} wrote this. Upgrade to read it.")
-    yield first
-    yield from events
+    yield from map(Redactor(), itertools.chain([first], events))
+
+
+def redact_log(path: Path) -> None:
+    """Version 0.1 logged the profiles whole."""
+    if next(read_run(path)) != next(read_lines(path)):
+        with published(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps(event) + "\n" for event in read_run(path))
 
 
 def read_lines(path: Path) -> Iterator[Any]:

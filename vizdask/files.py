@@ -1,15 +1,18 @@
 """Publishing files whole, and naming work by what it depends on."""
 
 import hashlib
+import itertools
 import json
+import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 TEMPORARY_SUFFIX = ".vizdask-tmp"
+_MOST_FILES_DIGESTED = 10_000
 
 
 def temporary_beside(target: Path) -> Path:
@@ -62,6 +65,30 @@ def stamp(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
+
+
+def stamps_under(path: Path, ignored: Container[Path] = ()) -> Iterator[tuple[str, object]]:
+    """Of a file, or of those in a folder, without hidden files, bytecode and output folders."""
+    if path.is_file():
+        yield "", stamp(path)
+    seen = set()
+    for parent, folders, files in os.walk(path, followlinks=True):
+        real, inside = os.path.realpath(parent), parent.removeprefix(str(path))
+        if real in seen or (inside and ".vizdask" in folders):
+            folders.clear()
+            continue
+        seen.add(real)
+        for names in (folders, files):
+            shown = (name for name in names if not name.startswith((".", "__pycache__")))
+            names[:] = sorted(name for name in shown if Path(parent, name) not in ignored)
+        yield from ((f"{inside}/{name}", stamp(Path(parent, name))) for name in files)
+
+
+def digest_of(path: Path) -> str | None:
+    """Of a file's stamp, or of the first stamps in a folder. None if there is no such thing."""
+    if not os.path.exists(path):  # noqa: PTH110 - unlike Path's, it takes any text
+        return None
+    return fingerprint(list(itertools.islice(stamps_under(path), _MOST_FILES_DIGESTED)))
 
 
 def fingerprint(*parts: object) -> str:

@@ -1,12 +1,14 @@
 """Where things are in an output folder."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class OutputFolder:
     root: Path
+    began: str = field(default_factory=lambda: time.strftime("%Y-%m-%d_%H%M%S"), compare=False)
 
     @property
     def record(self) -> Path:
@@ -15,6 +17,29 @@ class OutputFolder:
     @property
     def report(self) -> Path:
         return self.root / "index.html"
+
+    @property
+    def sheet(self) -> Path:
+        return self.root / "preview.png"
+
+    @property
+    def set_aside(self) -> Path:
+        """Where this run puts what is in its way, and must not be lost."""
+        return self.root / "set-aside" / self.began
+
+    @property
+    def preview(self) -> "OutputFolder":
+        """Of the run that draws the sheet's frames."""
+        return OutputFolder(self.private / "preview")
+
+    @property
+    def done(self) -> Path:
+        return self.private / "done"
+
+    @property
+    def summaries(self) -> Path:
+        """The receipt of the record, the report and the sheet."""
+        return self.private / "summaries.jsonl"
 
     @property
     def private(self) -> Path:
@@ -50,4 +75,4 @@ class OutputFolder:
 
     def receipts(self, view: str, variable: str) -> Path:
         """The receipts and video segments of one variable on one view."""
-        return self.private / "done" / view / variable
+        return self.done / view / variable

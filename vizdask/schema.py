@@ -88,8 +88,12 @@ def validate(document: Document, model: type[Model]) -> Model:
     try:
         return model.model_validate(document.data)
     except ValidationError as error:
-        lines = [_describe(document, details) for details in error.errors()]
-        raise InputError("\n".join(list(dict.fromkeys(lines))[:_MOST_ERRORS_SHOWN])) from None
+        lines: dict[str, None] = {}
+        for details in error.errors(include_url=False):
+            lines[_describe(document, details)] = None
+            if len(lines) == _MOST_ERRORS_SHOWN:
+                break
+        raise InputError("\n".join(lines)) from None
 
 
 def _describe(document: Document, details: ErrorDetails) -> str:

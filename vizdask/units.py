@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 MB = 2**20
 GB = 2**30
@@ -58,6 +59,10 @@ def format_duration(seconds: float) -> str:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + ", …" * (len(names) > most)
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,15 +10,18 @@ from urllib.parse import urlsplit
 from distributed.dashboard.scheduler import applications
 
 from tests.support import nvml
-from tests.support.campaigns import VARIANT, VIZDASK, probe_log, several, succeed, write_probes
+from tests.support.campaigns import (
+    VARIANT,
+    VIZDASK,
+    dashboard,
+    probe_log,
+    several,
+    succeed,
+    write_probes,
+)
 from tests.support.minislurm import wait_for
 
 LABEL = "<script>window.hit = 1</script> {0} &amp; {{ 7 * 7 }}"
-
-
-def address(folder):
-    found = wait_for(lambda: re.search(r"Dashboard: (\S+)", (folder / "run.log").read_text()))
-    return found[1]
 
 
 def ask(url, path, method="GET", **headers):
@@ -44,7 +47,7 @@ def test_the_page_follows_a_run_on_slurm(slurm, with_nvml, start, page, tmp_path
         tmp_path, several("b", 2, until=["go"], mb=300) | {"c": {"until": ["go"]}}, **drawn
     )
     driver = start("--partition", "od_b6000", "--max-nodes", 1)
-    page.goto(address(tmp_path))
+    page.goto(dashboard(tmp_path / "out"))
     page.click("a[href=vizdask]")  # in Dask's own menu, and from here on by cookie
     page.wait_for_selector("#jobs td:text('Resources')")
     page.wait_for_selector("#waiting :text('is pending (Resources)')")
@@ -109,7 +112,7 @@ def test_without_the_token_every_route_refuses_also_on_another_port(start, tmp_p
             stack.enter_context(socket.create_server(("127.0.0.1", 8787)))
         write_probes(tmp_path, {"b": {"until": ["go"]}})
         driver = start()
-        url = urlsplit(address(tmp_path))
+        url = urlsplit(dashboard(tmp_path / "out"))
         wait_for(lambda: probe_log(tmp_path, "start"))
     assert f"ssh -N -L {url.port}:127.0.0.1:{url.port} " in (tmp_path / "run.log").read_text()
     token, url = url.query.removeprefix("token="), url.geturl()

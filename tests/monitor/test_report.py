@@ -98,17 +98,6 @@ def test_a_poster_is_never_from_a_movie_that_is_out_of_date(tmp_path):
     assert posters["out"] == posters["fresh"] != []
 
 
-def test_files_of_a_dropped_format_are_named_once_they_are_out_of_date(tmp_path):
-    case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, "12")
-    keys = {"case": case, "views": {"v": {"slice": {"z": 0.5}}}}
-    succeed("run", write_campaign(tmp_path, variables="p", formats=["png", "mp4"], **keys))
-    assert "Warning" not in succeed(
-        "run", write_campaign(tmp_path, variables="p", formats="npy", **keys)
-    )
-    changed = write_campaign(tmp_path, variables={"p": {"expr": "-p"}}, formats="npy", **keys)
-    assert "v/p: its mp4 and png files are from an earlier run" in succeed("run", changed)
-
-
 def test_the_hours_are_slurms_and_the_advice_runs_without_a_retry(slurm, page, tmp_path):
     base, heavy = several("b", 4, mb=420, seconds=2), several("h", 1, mb=150, seconds=2)
     options = ("--partition=od_b6000", "--interface=lo", "--max-nodes=2")

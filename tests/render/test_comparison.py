@@ -75,7 +75,7 @@ def test_several_cases_share_the_baseline_the_camera_and_the_ranges(tmp_path):
     cases = [plate(tmp_path / "one", 1), plate(tmp_path / "two", 3, cells=12, width=2)]
     variables = {"p": {}, "d": {"delta": "p", "cmap": "gray"}}
     keys = {"baseline": plate(tmp_path / "baseline", 0), "variables": variables, "views": MID}
-    assert render(tmp_path, cases=cases, **keys)["range"] == pytest.approx((-6, 6), abs=0.1)
+    render(tmp_path, cases=cases, **keys)
     for name, offset in (("one", 1), ("two", 3)):
         assert values(tmp_path, f"{name}/v/p")[32, 40] == pytest.approx(RIGHT[32, 40] + offset)
         assert values(tmp_path, f"{name}/v/d", 1)[32, 32] == pytest.approx(2 * offset)

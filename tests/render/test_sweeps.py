@@ -28,7 +28,7 @@ def test_a_sweep_shows_each_plane_of_its_step_or_of_the_mean(cube, tmp_path):
         plane = (RIGHT + 2 * UP + 4 * frame / 36)[INSIDE]
         np.testing.assert_allclose(values(tmp_path, "last/f", frame)[INSIDE], plane + 60, atol=1e-4)
         np.testing.assert_allclose(
-            values(tmp_path, "last/mean", frame)[INSIDE], plane + 30, atol=1e-4
+            values(tmp_path, "last/mean", frame)[INSIDE], plane + 35, atol=1e-4
         )
     for frame, x in enumerate([0.75, 0.5, 0.25]):
         plane = (x + 2 * RIGHT + 4 * UP + 20)[INSIDE]

@@ -75,7 +75,7 @@ def test_the_scheduler_needs_tls_and_every_port_is_on_loopback(start, tmp_path):
     wait_for(lambda: probe_log(tmp_path, "start"))
     ports = [c.laddr for c in psutil.Process(driver.pid).net_connections() if c.status == "LISTEN"]
     assert {port.ip for port in ports} == {"127.0.0.1"}
-    url = re.search(r"Dashboard: (\S+)", (tmp_path / "run.log").read_text())[1]
+    url = campaigns.dashboard(tmp_path / "out")
     browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     assert b"bokeh" in browser.open(url).read()
     counts = json.load(browser.open(url.replace("status", "json/counts.json")))

@@ -26,8 +26,11 @@ def run(folder, partition, *options):
     return succeed("run", folder, "--partition", partition, "--interface", "lo", *options)
 
 
-@both_selectors
-@pytest.mark.parametrize("partition", ["od_b6000", "od_h200", "od_a100"])
+@pytest.mark.parametrize(
+    ("partition", "slurm"),
+    [("od_b6000", "CR_Core"), ("od_h200", "CR_Core_Memory"), ("od_a100", "CR_Core")],
+    indirect=["slurm"],
+)
 def test_the_example_completes(slurm, partition, tmp_path, monkeypatch):
     monkeypatch.setenv("DISPLAY", ":4321")  # stale
     text = run(write_example(tmp_path, times={"every": 4}), partition, "--max-nodes=1")

@@ -12,6 +12,7 @@ import psutil
 import yaml
 from PIL import Image
 
+from tests.support.minislurm import wait_for
 from vizdask.clusters.pinning import pin_worker
 from vizdask.clusters.seat import Context, Seat
 from vizdask.events import read_lines
@@ -71,27 +72,21 @@ def most_at_once(probes, weight=lambda probe: 1):
     )
 
 
-def render(folder, threads=1, pin=NO_GPU, order=list, **keys):
-    """Does a campaign's tasks in this process, for tests that are about pictures alone."""
+def render(folder, threads=1, pin=NO_GPU, order=reversed, **keys):
+    """Does a campaign's tasks in this process, for tests that are about pictures alone.
+
+    Of the tasks that are ready, the last listed goes first. Each is listed after those that it
+    needs, so one that fails to say so runs too early.
+    """
     plan = make_plan(Options(write_campaign(folder, **keys)))
-    phases = (
-        "compile",
-        "survey",
-        "track",
-        "contour",
-        "extract",
-        "reduce",
-        "measure",
-        "draw",
-        "join",
-    )
-    facts = {}
-    for task in sorted(
-        order(plan.remaining.tasks), key=lambda t: (phases.index(t.phase), len(t.after))
-    ):
+    plan.clearance.carry_out()
+    facts, waiting = {}, {task.id: task for task in order(plan.remaining.tasks)}
+    while waiting:
+        task = next(t for t in waiting.values() if not waiting.keys() & {*t.after, *t.waits})
         context = Context(Seat("base", threads, 2**40, pin), lambda note: None)
         pkgutil.resolve_name(task.work.ENTRY)(task.work, context)
         facts |= context.facts
+        del waiting[task.id]
     return facts
 
 
@@ -106,6 +101,12 @@ def succeed(*arguments, **options):
     done = vizdask(*arguments, **options)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
     return done.stdout
+
+
+def dashboard(output):
+    """Its address, with the token, once the run has one."""
+    wait_for(lambda: (output / ".vizdask/keys/token").exists())
+    return wait_for(lambda: json.loads(succeed("status", output, "--json"))["dashboard"])
 
 
 def is_gone(pid):
@@ -154,5 +155,5 @@ def published_files(output):
     return {
         str(p.relative_to(output)): p
         for p in files
-        if ".vizdask" not in p.relative_to(output).parts
+        if not {".vizdask", "set-aside"} & set(p.relative_to(output).parts)
     }

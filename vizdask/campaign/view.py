@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from vizdask.campaign.paraview import ParaView
 from vizdask.campaign.values import Interval, Point, Texts, Vector, at_most_one
-from vizdask.schema import Section, keyword, wrong_key
+from vizdask.schema import OneOrMany, Section, keyword, wrong_key
 
 MOST_SWEEP_FRAMES = 1000
 
@@ -116,6 +116,7 @@ class View(Section):
     iso: Annotated[dict[str, float] | None, _KIND] = None
     paraview: Annotated[ParaView | None, _KIND] = None
     command: Annotated[tuple[str, ...] | None, _KIND] = Field(None, min_length=1)
+    inputs: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMany] | None = None
     body: Texts | None = None
     region: Region | None = None
     camera: Camera = Field(default_factory=lambda: Camera.model_validate({}))
@@ -140,6 +141,8 @@ class View(Section):
             raise wrong_key("iso", "give one field or variable and its level, like {Q: 0.5}.")
         if self.tolerance is not None and self.surface is None:
             raise wrong_key("tolerance", "'tolerance' is for deltas on a 'surface'. Remove it.")
+        if self.inputs is not None and self.command is None:
+            raise wrong_key("inputs", "'inputs' are the files that a 'command' reads. Remove them.")
         for key in ("body", "region", "camera", "interpolate", "panels") if self.paraview else ():
             if key in self.model_fields_set:
                 raise wrong_key(key, f"'{key}' has no effect on ParaView. Set it there.")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from vizdask.clusters.sites import check_runnable
+from vizdask.monitor.status import read_status
 from vizdask.runs.lease import lease
 from vizdask.runs.plan import Options, make_plan
 
@@ -19,8 +20,6 @@ def run_detached(options: dict[str, Any]) -> int:
     path = plan.output.logs / "run.log"
     with lease(plan.output):  # a live run's log must not be replaced
         path.parent.mkdir(exist_ok=True)
-        path.unlink(missing_ok=True)
-        path.touch(mode=0o600)  # it will hold the dashboard's token
         log = path.open("wb")
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
@@ -39,6 +38,8 @@ def run_detached(options: dict[str, Any]) -> int:
         time.sleep(0.1)
     click.echo(path.read_text(errors="replace"), nl=False)
     if process.returncode is None:
+        if sys.stdout.isatty() and (address := read_status(plan.output)["dashboard"]):
+            click.echo(f"The dashboard's address is {address}")
         click.echo(f"The run goes on as process {process.pid}. Its log is {path}")
         click.echo(f"Stop it with: vizdask cancel {plan.output.root}")
     return process.returncode or 0

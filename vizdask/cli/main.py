@@ -3,6 +3,8 @@
 import gc
 import io
 import json
+import os
+import stat
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -34,6 +36,11 @@ def _show(found: dict[str, Any], in_words: Callable[..., None], as_json: bool) -
         click.echo(json.dumps(found, indent=2))
     else:
         in_words(found, plain_console())
+
+
+def _others_can_read_output() -> bool:
+    mode = os.fstat(1).st_mode
+    return stat.S_ISREG(mode) and bool(mode & (stat.S_IRGRP | stat.S_IROTH))
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
@@ -78,9 +85,14 @@ def _early_start(partition: str | None) -> AbstractContextManager[None]:
 def plan(as_json: bool, **options: Any) -> None:
     """Show what run would do, and why. It submits and writes nothing."""
     from vizdask.monitor.plan_view import show_plan
+    from vizdask.redaction import Redactor
+    from vizdask.runs.describe import describe_plan
+    from vizdask.runs.plan import Options, make_plan
 
-    planned = vizdask.plan(**options)
-    _show(planned, show_plan, as_json)
+    planned = make_plan(Options(**options))
+    hidden = planned.sizer.partitions if _others_can_read_output() else ()
+    redactor = Redactor(partition.source.document.text for partition in hidden)
+    _show(redactor.plan(describe_plan(planned)), show_plan, as_json)
 
 
 @main.command()
@@ -99,7 +111,7 @@ def inspect(case: Path, ranges: bool, as_json: bool) -> None:
 
 @main.command()
 @click.argument("case", type=PATH)
-@click.option("--force", is_flag=True, help="Replace an existing vizdask.yaml.")
+@click.option("--force", is_flag=True, help="Move an existing vizdask.yaml aside.")
 def init(case: Path, force: bool) -> None:
     """Write a commented vizdask.yaml for a result, in this folder."""
     from vizdask.runs.starter import write_starter
@@ -129,7 +141,9 @@ def preview(**options: Any) -> None:
     from vizdask.runs.plan import Options
 
     with closing(Monitor(with_report=False)) as monitor:
-        result = preview.preview(Options(**options), monitor.of)
+        result, moved = preview.preview(Options(**options), monitor.of)
+    if moved:
+        click.echo(f"Warning: {moved}")
     if result.state != "interrupted":
         click.echo(f"The sheet is {result.output}")
     sys.exit(result.exit_code)
@@ -167,6 +181,8 @@ def status(output: Path, as_json: bool) -> None:
     from vizdask.runs import control
 
     found = read_status(control.find_output(output))
+    if found["dashboard"] and _others_can_read_output():
+        found["dashboard"] = found["dashboard"].partition("?")[0]
     _show(found, show_status, as_json)
 
 
@@ -175,15 +191,18 @@ def status(output: Path, as_json: bool) -> None:
 def report(output: Path) -> None:
     """Write index.html, the gallery and report, again."""
     from vizdask.monitor.report import write_report
+    from vizdask.ownership import what_was_set_aside
     from vizdask.runs import control
 
     folder = control.find_output(output)
-    click.echo(f"Wrote {write_report(folder, *control.current_record(folder))}")
+    click.echo(f"Wrote {write_report(folder, control.current_record(folder))}")
+    if moved := what_was_set_aside(folder):
+        click.echo(f"Warning: {moved}")
 
 
 @main.command()
 @click.option("--output", type=PATH, required=True, metavar="DIR", help="Where to write them.")
-@click.option("--force", is_flag=True, help="Replace profiles that exist.")
+@click.option("--force", is_flag=True, help="Move profiles that exist aside.")
 def discover(output: Path, force: bool) -> None:
     """Write a profile for each of this site's Slurm partitions, for editing."""
     from vizdask.clusters.slurm.discovery import discover

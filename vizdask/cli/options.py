@@ -29,7 +29,7 @@ _WORK_OPTIONS = [
     click.option(
         "--max-nodes", type=click.IntRange(min=1), metavar="N", help="Ceiling per partition."
     ),
-    click.option("--force", is_flag=True, help="Redo finished work."),
+    click.option("--force", is_flag=True, help="Redo finished work, and move others' files aside."),
 ]
 
 

@@ -17,7 +17,6 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 from vizdask.clusters.processes import own_peak_bytes, reset_own_peak
@@ -98,7 +97,7 @@ def _carry_out(order: Order, seat: Seat, tell: Callable[[Progress], None]) -> Ve
     ending: Ending = "done"
     message = ""
     try:
-        _log_to(order.log)
+        _log_to(order)
         pkgutil.resolve_name(order.entry)(pickle.loads(order.work), context)
     except VizdaskError as error:
         ending, message = "error", str(error)
@@ -117,9 +116,8 @@ def _carry_out(order: Order, seat: Seat, tell: Callable[[Progress], None]) -> Ve
     return Verdict(ending, message, context.facts, held)
 
 
-def _log_to(path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as log:
+def _log_to(order: Order) -> None:
+    with order.open_log() as log:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
 

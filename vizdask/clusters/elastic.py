@@ -24,6 +24,7 @@ from vizdask.errors import InputError, VizdaskError, suggest
 from vizdask.events import Event, EventLog
 from vizdask.hardware.memory import Estimate, Need
 from vizdask.hardware.pools import Pool, StageDemand, size_pool
+from vizdask.redaction import Redactor
 from vizdask.schema import STAGES
 from vizdask.units import GB, parse_memory
 
@@ -70,6 +71,7 @@ class ElasticCluster(Cluster):
         self._pools, self._max_nodes, self._host, self._wiring = pools, max_nodes, host, wiring
         self._stack = AsyncExitStack()
         self._failed = False
+        self._redactor = Redactor(pool.partition.source.document.text for pool in pools)
         self._reported: set[str] = set()  # the jobs of whose mishaps the user knows
         super().__init__(name=wiring.run_name)
         self._loop_runner.start()
@@ -89,7 +91,8 @@ class ElasticCluster(Cluster):
         self._loop_runner.stop()
 
     async def _start(self) -> None:
-        opening = open_session(self._host, self._wiring, Duty(guarded=False), EventLog(None, _log))
+        events = EventLog(None, lambda event: _log(self._redactor(event)))
+        opening = open_session(self._host, self._wiring, Duty(guarded=False), events)
         session = await self._stack.enter_async_context(opening)
         self.scheduler, self._fleet, self._hub = session.hub.scheduler, session.fleet, session.hub
         self._fleet.roster.on_mishap = self._report
@@ -136,7 +139,7 @@ class ElasticCluster(Cluster):
             expected = isinstance(error, VizdaskError)
             _logger.error(
                 "The cluster closes. %s\nIts logs are in %s",
-                error,
+                self._redactor.message(str(error)),
                 self._wiring.dask_log.parent,
                 exc_info=not expected,
             )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TextIO
 
 from vizdask.clusters.pinning import Pin
 from vizdask.hardware.paraview import DEFAULT_START, ParaViewStart
@@ -46,6 +46,12 @@ class Order:
     uses_gpu: bool = False
     last_resort: bool = False  # earlier attempts crashed or hung, so avoid OpenGL
     takes_slot: bool = True  # of its GPU, if it uses one
+    is_log_private: bool = False
+
+    def open_log(self) -> TextIO:
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        self.log.touch(mode=0o600 if self.is_log_private else 0o666)
+        return self.log.open("a", encoding="utf-8", errors="replace")
 
 
 @dataclass

@@ -2,17 +2,18 @@
 
 import errno
 import os
-import re
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
+from vizdask.campaign.placeholders import fill_in
 from vizdask.clusters.seat import Context, ProgramFailedError
-from vizdask.engines.receipts import Receipt
 from vizdask.engines.specs import Command
 from vizdask.errors import InputError
-from vizdask.files import remove, temporary_beside
+from vizdask.files import digest_of, remove, temporary_beside
+from vizdask.ownership import make_way, set_aside
+from vizdask.receipts import Receipt
 from vizdask.units import MB
 
 
@@ -20,14 +21,11 @@ def run_command(work: Command, context: Context) -> None:
     if not work.why_not_done():  # an attempt whose worker was lost may have finished
         context.facts["already_done"] = True
         return
-    output = temporary_beside(work.target)
-    output.mkdir()
+    draft = temporary_beside(work.target)
+    draft.mkdir()
     try:
-        values = {**work.placeholders, "output": str(output)}
-        arguments = [
-            re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], name[0]), argument)
-            for argument in work.arguments
-        ]
+        values = {**work.placeholders, "output": str(draft)}
+        arguments = [fill_in(argument, values) for argument in work.arguments]
         context.progress(shlex.join(work.arguments)[:80])
         try:
             status = subprocess.call(arguments, cwd=work.cwd, env=_environment(work, context))
@@ -37,37 +35,68 @@ def run_command(work: Command, context: Context) -> None:
                 "permissions, or load its module in the profile's 'setup'."
             ) from None
         if status:
-            if shutil.disk_usage(output).free < MB:  # the same would happen to every other task
+            if shutil.disk_usage(draft.parent).free < MB:  # every other task would fail alike
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(work.target))
             raise ProgramFailedError(arguments[0], status)
-        _publish(output, work)
+        _publish(draft, work)
     finally:
-        remove(output)
+        remove(draft)
 
 
 def _environment(work: Command, context: Context) -> dict[str, str]:
     return {**os.environ, "PWD": str(work.cwd), **context.seat.environment()}
 
 
-def _publish(output: Path, work: Command) -> None:
-    """Replaces what the command wrote before. Files that others put there stay."""
-    earlier = Receipt(work.receipt, work.root)
-    for file in earlier.files():
-        if earlier.is_ours(file):
-            file.unlink()
-    work.receipt.unlink(missing_ok=True)
-    names = []
-    for folder, folders, files in os.walk(output):
-        links = [name for name in folders if Path(folder, name).is_symlink()]
-        names += [Path(folder, name).relative_to(output) for name in [*files, *links]]
-    if not work.target.exists():
-        output.rename(work.target)
-    else:
-        for name in names:
-            (work.target / name).parent.mkdir(parents=True, exist_ok=True)
-            (output / name).replace(work.target / name)
-    receipt = Receipt(work.receipt, work.root)
-    work.mark.parent.mkdir(parents=True, exist_ok=True)
+def _publish(draft: Path, work: Command) -> None:
+    """Only the program could make its earlier files again, so none is deleted."""
+    receipt = work.open_receipt()
+    folders, files = _contents(draft, work.target)
+    earlier = [file for file in receipt.files() if file != work.mark and receipt.is_ours(file)]
+    if earlier and not files:
+        raise InputError(
+            f"it exited with 0 but wrote nothing, so its earlier output stays in {work.target}. "
+            "If there is now nothing to write, move that folder away."
+        )
+    noted = _named_files(work, receipt)
+    work.mark.unlink(missing_ok=True)
+    for file in earlier:
+        receipt.amend(file, unique=True)
+        if file not in files:
+            set_aside(file, work.output)
+    for folder in folders:
+        if os.path.lexists(folder) and not folder.is_dir():
+            set_aside(folder, work.output)
+        folder.mkdir(exist_ok=True)
+    for file, new in files.items():
+        make_way(file, new, receipt)
+        receipt.record(file, work.key, new, is_unique=True)
+        shutil.move(new, file)
+    receipt.keep_only(files)
+    receipt.note(noted)
     work.mark.touch()
-    for file in [*(work.target / name for name in names), work.mark]:
-        receipt.record(file, work.key)
+    receipt.record(work.mark, work.key)
+
+
+def _contents(draft: Path, target: Path) -> tuple[list[Path], dict[Path, Path]]:
+    """The folders that it will have, and each file with where that is now."""
+    folders, files = [target], {}
+    for path in sorted(draft.rglob("*")):
+        if path.is_symlink() and (goal := path.readlink()).is_relative_to(draft):
+            path.unlink()  # the draft's name is about to go
+            path.symlink_to(os.path.relpath(goal, path.parent))
+        if path.is_dir() and not path.is_symlink():
+            folders.append(target / path.relative_to(draft))
+        else:
+            files[target / path.relative_to(draft)] = path
+    return folders, files
+
+
+def _named_files(work: Command, receipt: Receipt) -> dict[str, object]:
+    """A file among its arguments is an input, unless the program is seen to write it.
+
+    One that changes while it runs may be the user's doing, so that must happen twice in a row.
+    """
+    changed = [word for word, was in work.named.items() if digest_of(work.cwd / word) != was]
+    before = receipt.notes().get("changed", ())
+    written = [word for word in changed if word in before or work.named[word] is None]
+    return {"named": dict(work.named), "changed": changed, "written": written}

@@ -11,11 +11,11 @@ from vizdask.arrays import Array
 from vizdask.clusters.seat import Context
 from vizdask.engines.impressions import Impression, impression_of
 from vizdask.engines.players import Picture, Player
-from vizdask.engines.receipts import Receipt
 from vizdask.engines.specs import Draw
 from vizdask.engines.work import RANGE_FACTS, Frame, Limits
 from vizdask.errors import InputError
 from vizdask.files import published
+from vizdask.ownership import publishing
 from vizdask.render.annotations import Annotations
 from vizdask.render.colours import BACKGROUND, Painter
 from vizdask.render.png import encode_png
@@ -26,7 +26,9 @@ from vizdask.threads import in_order
 def draw(work: Draw, context: Context) -> None:
     limits = work.limits()
     if limits is None:
-        raise InputError(f"{work.root}: measured ranges were removed during the run. Run again.")
+        raise InputError(
+            f"{work.output.root}: measured ranges were removed during the run. Run again."
+        )
     context.facts.update(zip(RANGE_FACTS, limits, strict=False))
     missing = work.missing()
     if not missing:
@@ -43,7 +45,7 @@ def draw(work: Draw, context: Context) -> None:
             context.facts["frames"] = context.facts.get("frames", 0) + 1
             if add_to_video and not problems:
                 add_to_video(result)
-        Receipt(work.receipt, work.root).note(artist.impressions)
+        work.open_receipt().note(artist.impressions)
         coverages = [i.coverage for i in artist.impressions.values() if i.coverage is not None]
         if coverages:
             context.facts["coverage"] = min(coverages)
@@ -55,7 +57,7 @@ def draw(work: Draw, context: Context) -> None:
         if problems:  # the sound frames stay, but a movie must not have a gap
             raise InputError("\n".join(dict.fromkeys(problems)))
     if add_to_video:
-        Receipt(work.receipt, work.root).record(work.segment, missing[work.segment])
+        work.open_receipt().record(work.segment, missing[work.segment])
 
 
 def _open_segment(work: Draw, context: Context, stack: ExitStack) -> Callable[[Any], None]:
@@ -72,7 +74,7 @@ class _Artist:
     def __init__(
         self, work: Draw, limits: tuple[Limits, ...], missing: dict[Path, str], context: Context
     ) -> None:
-        self._receipt = Receipt(work.receipt, work.root)
+        self._receipt = work.open_receipt()
         self._work, self._missing, self._context = work, missing, context
         self._player, self._layout, look = Player(work.series, context), work.look.layout, work.look
         scales = [Scale(c, *ends) for c, ends in zip(look.colourings, limits, strict=True)]
@@ -87,24 +89,22 @@ class _Artist:
         try:
             picture = self._player.picture(frame)
         except InputError as error:
-            for stale in (npy, png):  # an outdated frame would pass for one of the new ones
-                if stale in self._missing and self._receipt.is_ours(stale):
-                    stale.unlink()
             return error
         case = picture.panels[len(picture.panels) > 1]  # after the baseline's, if there is one
         seen = impression_of(case.samples, self._limits[0], picture.coverage)
         self.impressions[f"{frame.position}/{frame.key}"] = seen
         if npy in self._missing:
-            with published(npy) as temporary, temporary.open("wb") as file:
+            with (
+                publishing(npy, self._missing[npy], self._receipt) as temporary,
+                temporary.open("wb") as file,
+            ):
                 np.save(file, self._values(picture))
-            self._receipt.record(npy, self._missing[npy])
         if png not in self._missing and self._work.segment not in self._missing:
             return None
         pixels = self._paint(picture, frame)
         if png in self._missing:
-            with published(png) as temporary:
+            with publishing(png, self._missing[png], self._receipt) as temporary:
                 temporary.write_bytes(encode_png(pixels))
-            self._receipt.record(png, self._missing[png])
         if self._work.segment in self._missing:
             from vizdask.render.video import to_video_frame
 

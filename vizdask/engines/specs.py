@@ -9,10 +9,10 @@ from vizdask.campaign.expressions import Expression, Statistic
 from vizdask.campaign.view import View
 from vizdask.cases.model import Association, Case, Step
 from vizdask.engines.ranges import ColourRange, is_measured
-from vizdask.engines.receipts import Receipt
 from vizdask.engines.work import Frame, Limits, Painting, Published, Stored, is_complete
 from vizdask.errors import Place
 from vizdask.files import fingerprint, stamp
+from vizdask.receipts import OUTDATED
 from vizdask.render.camera import Viewport
 from vizdask.render.layout import Captions, Layout
 from vizdask.render.scales import Colouring
@@ -205,10 +205,14 @@ class Join(Published):
     target: Path
 
     def key(self) -> str:
-        return fingerprint([(segment.name, stamp(segment)) for segment in self.segments])
+        return movie_key(self.segments, [stamp(segment) for segment in self.segments])
 
     def why_not_done(self) -> str | None:
-        return Receipt(self.receipt, self.root).why_not(self.target, self.key())
+        return self.open_receipt().why_not(self.target, self.key())
+
+
+def movie_key(segments: Sequence[Path], stamps: Sequence[object]) -> str:
+    return fingerprint(list(zip((segment.name for segment in segments), stamps, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -221,6 +225,7 @@ class Command(Published):
     cwd: Path
     key: str
     target: Path
+    named: Mapping[str, str | None]  # its arguments that may be files, with their digests
 
     @property
     def mark(self) -> Path:
@@ -228,6 +233,10 @@ class Command(Published):
         return self.receipt.with_suffix(".end")
 
     def why_not_done(self) -> str | None:
-        receipt = Receipt(self.receipt, self.root)
+        receipt = self.open_receipt()
         reasons = (receipt.why_not(file, self.key) for file in [self.mark, *receipt.files()])
-        return next(filter(None, reasons), None if self.target.is_dir() else "missing")
+        if why := next(filter(None, reasons), None if self.target.is_dir() else "missing"):
+            return why
+        notes = receipt.notes()
+        read, earlier = self.named.keys() - set(notes.get("written", ())), notes.get("named", {})
+        return OUTDATED if any(earlier.get(word) != self.named[word] for word in read) else None

@@ -8,8 +8,9 @@ from typing import ClassVar
 
 from vizdask.arrayfile import read_meta
 from vizdask.campaign.schema import Format
-from vizdask.engines.receipts import Receipt
 from vizdask.files import fingerprint
+from vizdask.folders import OutputFolder
+from vizdask.receipts import Receipt
 
 Limits = tuple[float, float]
 RANGE_FACTS = ("range", "delta_range")  # what the event log calls the legends' limits
@@ -42,8 +43,11 @@ class Stored(Work, ABC):
 class Published(Work):
     """Work whose results are the user's, and are vouched for by a receipt."""
 
-    root: Path
+    output: OutputFolder
     receipt: Path
+
+    def open_receipt(self) -> Receipt:
+        return Receipt(self.receipt, self.output)
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ class Painting(Published, ABC):
 
     def missing(self) -> dict[Path, str]:
         """Those of the outputs that are absent, damaged or out of date."""
-        receipt = Receipt(self.receipt, self.root)
+        receipt = self.open_receipt()
         return {file: key for file, key in self.outputs().items() if not receipt.holds(file, key)}
 
     def frames_for(self, files: Container[Path]) -> list[Frame]:

@@ -121,6 +121,13 @@ class Profile(Section):
             raise wrong_key("container", "it is for batch jobs. Here, start vizdask in the image.")
         return self
 
+    @property
+    def has_private_logs(self) -> bool:
+        """A shell or a program may print the profile's own lines, and they may hold keys."""
+        return bool(
+            self.setup or self.paraview.setup or (self.container and self.container.arguments)
+        )
+
     def reserve_of(self, memory: int) -> int:
         if self.reserve == "0" or self.reserve.endswith("%"):
             return int(memory * float(self.reserve.rstrip("%")) / 100)

@@ -34,7 +34,10 @@ class Monitor:
     def recorded(self, record: dict[str, Any]) -> None:
         from vizdask.monitor.report import write_report
 
-        if self._with_report:
+        if record["state"] == "running":
+            if self._output.report.exists():  # or it would go on saying "done"
+                write_report(self._output, record)
+        elif self._with_report:
             self._terminal.say(f"Results are in {self._output.root}", "bold")
             self._terminal.say(f"Gallery and report: {write_report(self._output, record)}")
 

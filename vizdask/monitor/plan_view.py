@@ -49,6 +49,8 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
             console.print(note)
     for note in plan["notes"]:
         console.print(f"Note: {note}", style="yellow")
+    for warning in plan["warnings"]:
+        console.print(f"Warning: {warning}", style="yellow")
     for pool in plan["pools"]:
         if pool["job_script"]:
             heading = f"{pool['partition']} {pool['stage']}, for a whole node"

@@ -1,5 +1,7 @@
 """A run, in the terminal: a bar, or plain lines where the output goes to a file."""
 
+import shlex
+
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
@@ -93,7 +95,11 @@ class TerminalDisplay:
     def _report(self, event: Event) -> None:
         kind, job = event["event"], self._story.jobs.get(event.get("job", ""))
         if kind == "dashboard":
-            self.say(f"Dashboard: {event['url']}?token={event['token']}")
+            if self._console.file.isatty():  # rich's own test can be forced by the environment
+                self.say(f"Dashboard: {event['url']}?token={event['token']}")
+            else:
+                ask = shlex.join(["vizdask", "status", self._story.plan["output"]])
+                self.say(f"Dashboard: {event['url']} needs a token. For the address, run: {ask}")
             self.say(f"From another machine, first run: {event['tunnel']}")
         elif kind == "task_failed":
             self.say(f"{event['name']} failed; the rest goes on.", "red", once=True)

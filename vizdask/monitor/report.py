@@ -6,24 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from vizdask.events import Event, read_run
-from vizdask.files import published
+from vizdask.events import Event
 from vizdask.folders import OutputFolder
 from vizdask.monitor.pages import render_page
 from vizdask.monitor.posters import frame_files, poster
 from vizdask.monitor.timeline import timeline
-from vizdask.runs.record import build_record
+from vizdask.runs.record import last_with_work
+from vizdask.runs.summaries import publishing_summary
 
 _POSTER_THREADS = 4
 _MOST_FILES_LINKED = 8
 _MOST_ROWS = 200
 
 
-def write_report(output: OutputFolder, record: dict[str, Any], is_live: bool = False) -> Path:
-    """A run that found nothing to do keeps the figures of the last one that did something."""
-    worked = record
-    if not record["plan"]["tasks"]["to_run"] and output.earlier_events.exists():
-        worked = build_record(read_run(output.earlier_events))
+def write_report(output: OutputFolder, record: dict[str, Any]) -> Path:
+    worked = last_with_work(output, record)
     with ThreadPoolExecutor(min(_POSTER_THREADS, len(os.sched_getaffinity(0)))) as threads:
         cards = list(threads.map(lambda r: _card(output, r, record), record["plan"]["renders"]))
     views: dict[str, list[dict[str, Any]]] = {}
@@ -34,7 +31,7 @@ def write_report(output: OutputFolder, record: dict[str, Any], is_live: bool = F
     page = render_page(
         "report.html",
         title=campaign.parent.name if campaign.stem == "vizdask" else campaign.stem,
-        state="running" if is_live else record["state"],
+        state=record["state"],
         record=record,
         worked=worked,
         views=views,
@@ -45,7 +42,7 @@ def write_report(output: OutputFolder, record: dict[str, Any], is_live: bool = F
         advice=record["advice"] or worked["advice"],
         most_rows=_MOST_ROWS,
     )
-    with published(output.report) as temporary:
+    with publishing_summary(output, output.report) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
     return output.report
 

@@ -1,92 +1,66 @@
 """The tasks of `command` views."""
 
-import os
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
 
 from vizdask.campaign.load import CampaignFile
-from vizdask.campaign.schema import Times
-from vizdask.cases import open_case
+from vizdask.campaign.placeholders import fill_in, uses
 from vizdask.engines.specs import Command
-from vizdask.errors import InputError
 from vizdask.files import fingerprint, stamp
 from vizdask.folders import OutputFolder
 from vizdask.runs import estimates
-from vizdask.runs.inputs import Catalogue, prefix_of
+from vizdask.runs.command_inputs import CommandInputs
+from vizdask.runs.inputs import prefix_of
+from vizdask.runs.origins import Basis
 from vizdask.runs.tasks import Task
 
-_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".pl", ".R", ".jl", ".m", ".tcl", ".pvsm")
 
-
-def command_tasks(source: CampaignFile, name: str, output: OutputFolder) -> list[Task]:
+def command_tasks(
+    source: CampaignFile, name: str, output: OutputFolder, warnings: list[str]
+) -> list[Task]:
     return [
         task
         for case, path in source.campaign.named_cases().items()
-        for task in _of_case(source, name, prefix_of(case) + name, path, output)
+        for task in _of_case(source, name, prefix_of(case) + name, path, output, warnings)
     ]
 
 
 def _of_case(
-    source: CampaignFile, name: str, folder: str, case: str | None, output: OutputFolder
-) -> list[Task]:
-    campaign = source.campaign
-    arguments = campaign.views[name].command or ()
-    paths = {"case": case, "baseline": campaign.baseline}
-    for key, path in paths.items():
-        if path is None and any(f"{{{key}}}" in argument for argument in arguments):
+    source: CampaignFile,
+    name: str,
+    folder: str,
+    case: str | None,
+    output: OutputFolder,
+    warnings: list[str],
+) -> Iterator[Task]:
+    campaign, view = source.campaign, source.campaign.views[name]
+    arguments, given = view.command or (), {"case": case, "baseline": campaign.baseline}
+    for key, path in given.items():
+        if path is None and uses(key, [*arguments, *(view.inputs or ())]):
             raise source.place("views", name, "command").error(
                 f"the command uses {{{key}}}, but the campaign has no '{key}'. Add it."
             )
-    named = {key: str(source.resolve(path)) for key, path in paths.items() if path}
-    cases = _readable_cases(named.values())
-    cells = max((catalogue.cell_counts[0] for catalogue in cases), default=0)
-    # An edited script, a new step or a rewritten field makes the command run again.
-    scripts = [stamp(source.folder / word) for word in arguments if _is_script(source.folder, word)]
-    estimate, tasks = estimates.for_command(cells), []
+    paths = {key: source.resolve(path) for key, path in given.items() if path}
+    inputs = CommandInputs(source, name, paths, output)
+    cells = max((catalogue.cell_counts[0] for catalogue in inputs.cases.values()), default=0)
+    shown = inputs.cases["case"].case.path if "case" in inputs.cases else paths.get("case")
     for variable in campaign.variables_of(name):
-        placeholders = {"variable": variable, "view": name, **named}
-        data = [_state(catalogue, variable) for catalogue in cases]
-        key = fingerprint(arguments, placeholders, scripts, data)
+        values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
+        words = [fill_in(argument, values) for argument in arguments]
+        scripts, modules = inputs.scripts(words), inputs.modules(words)
+        stamps = {file: stamp(file) for file in [*scripts, *modules]}
+        data = [*inputs.data(values), *(stamps[module] for module in modules)]
+        key = fingerprint(arguments, values, [stamps[script] for script in scripts], *data)
         receipt = output.receipts(folder, variable) / "command.jsonl"
-        target = output.frames(folder, variable)
-        work = Command(output.root, receipt, arguments, placeholders, source.folder, key, target)
-        stage = campaign.variables[variable].stage_or_default
-        tasks.append(
-            Task(
-                f"{folder}/{variable}",
-                variable,
-                stage,
-                work,
-                key,
-                estimate,
-                (),
-                (),
-                (folder, variable),
-                True,
-            )
+        target, named = output.frames(folder, variable), inputs.named(words)
+        yield Task(
+            f"{folder}/{variable}",
+            variable,
+            campaign.variables[variable].stage_or_default,
+            Command(output, receipt, arguments, values, source.folder, key, target, named),
+            key,
+            estimates.for_command(cells),
+            output=(folder, variable),
+            uses_gpu=True,
+            basis=Basis(shown, program_files=stamps),
         )
-    return tasks
-
-
-def _readable_cases(paths: Iterable[str]) -> list[Catalogue]:
-    """A command may well read what we cannot."""
-    cases = []
-    for path in paths:
-        with suppress(InputError):
-            catalogue = Catalogue(open_case(Path(path)), path, Times.model_validate({}))
-            if catalogue.names(catalogue.steps) and catalogue.cell_counts:
-                cases.append(catalogue)
-    return cases
-
-
-def _state(catalogue: Catalogue, variable: str) -> object:
-    steps = [
-        (s.name, catalogue.stamps(catalogue.fields(s) & {variable}, s)) for s in catalogue.steps
-    ]
-    return catalogue.identity, steps
-
-
-def _is_script(folder: Path, word: str) -> bool:
-    path = os.path.join(folder, word)  # noqa: PTH118 - unlike Path's, these calls take any text
-    return os.path.isfile(path) and (word.endswith(_SCRIPT_SUFFIXES) or os.access(path, os.X_OK))  # noqa: PTH113
+    warnings += inputs.warnings

@@ -11,8 +11,10 @@ from vizdask.errors import Place
 from vizdask.events import append_event, read_run
 from vizdask.files import remove
 from vizdask.folders import OutputFolder
+from vizdask.ownership import refusal
 from vizdask.runs.lease import ask, lease, live_owner
 from vizdask.runs.record import build_record, write_record
+from vizdask.runs.summaries import foreign_summaries
 from vizdask.units import counted
 
 _STOP_PATIENCE_S = 120
@@ -64,13 +66,15 @@ def cancel(output: OutputFolder) -> str:
     return f"No run is live here. {counted(left, 'job')} of earlier runs had to be cancelled."
 
 
-def current_record(output: OutputFolder) -> tuple[dict[str, Any], bool]:
-    """With whether the run is live. For one that was killed, its jobs' ends are looked up."""
+def current_record(output: OutputFolder) -> dict[str, Any]:
+    """For a run that was killed, its jobs' ends are looked up, and `run.json` is completed."""
     record = build_record(read_run(output.events))
+    if foreign := foreign_summaries(output):
+        raise refusal(foreign, output, "Move them away.")
     if live_owner(output):
-        return record, "ended" not in record
+        return record if "ended" in record else record | {"state": "running"}
     unknown = [job for job in record["jobs"] if "held_until" not in job]
     with lease(output):
         if held := held_times(record["name"], unknown):
             append_event(output.events, "accounts", jobs=held)
-        return write_record(output), False
+        return write_record(output)

@@ -108,6 +108,7 @@ class Dispatcher:
             self._plan.source.campaign.timeout or default_timeout,
             task.uses_gpu,
             self._outcomes.is_last_resort(task),
+            is_log_private=job.pool.partition.profile.has_private_logs,
         )
         resources = {n: a for n, a in job.pool.resources.items() if n != "GPU" or task.uses_gpu}
         future = self._client.submit(

@@ -26,6 +26,7 @@ from vizdask.folders import OutputFolder
 from vizdask.hardware.barricade import divide
 from vizdask.hardware.partition import Partition
 from vizdask.hardware.pools import Pool, StageDemand, size_pool, stated_size
+from vizdask.redaction import Redactor
 from vizdask.runs.defaults import find_campaign
 from vizdask.runs.diagnosis import Finding, diagnose
 from vizdask.runs.lease import lease
@@ -61,7 +62,9 @@ def examine(options: Options, patience_s: float, say: Callable[[str], None]) -> 
         meeting.mkdir()
         pool = _pool(partition)
         visit = _Visit(pool, Checkup(tuple(folders), meeting, pool.barricade.workers), wiring, say)
-        return asyncio.run(visit.make(host, patience_s))
+        findings = asyncio.run(visit.make(host, patience_s))
+    redactor = Redactor([partition.source.document.text])
+    return [finding._replace(text=redactor.message(finding.text)) for finding in findings]
 
 
 def _pool(partition: Partition) -> Pool:

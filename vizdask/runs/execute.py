@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -16,18 +16,22 @@ from vizdask.clusters.sites import check_runnable
 from vizdask.clusters.task_process import head_start
 from vizdask.engines.work import RANGE_FACTS, Painting
 from vizdask.errors import InputError
-from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_run
-from vizdask.files import remove
+from vizdask.events import FORMAT_VERSION, Event, EventLog, Listener, read_run, redact_log
+from vizdask.files import remove, stamp
 from vizdask.folders import OutputFolder
+from vizdask.ownership import set_aside, what_was_set_aside
 from vizdask.runs import resume
 from vizdask.runs.advice import advise
 from vizdask.runs.describe import describe_plan
 from vizdask.runs.findings import findings
 from vizdask.runs.lease import Lease, lease
+from vizdask.runs.leftovers import set_leftovers_aside
+from vizdask.runs.outputs import Output
 from vizdask.runs.plan import Plan
 from vizdask.runs.provenance import provenance
-from vizdask.runs.record import write_record
-from vizdask.units import counted
+from vizdask.runs.record import recorded_as_running, write_record
+from vizdask.runs.summaries import summaries_in_the_way
+from vizdask.units import counted, listed
 
 if TYPE_CHECKING:
     from vizdask.clusters.gate import Route
@@ -55,7 +59,7 @@ class Watcher(Protocol):
         """For the dashboard."""
 
     def recorded(self, record: dict[str, Any]) -> None:
-        """At the end, while the output folder is still ours."""
+        """As the work begins and at the end, while the output folder is still ours."""
 
 
 def execute(plan: Plan, watcher: Watcher) -> Result:
@@ -70,33 +74,37 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
             plan=describe_plan(plan),
             provenance=provenance(plan),
         )
-        _prepare(plan, events)
         why, interrupted = None, False
-        if plan.remaining.tasks:
-            is_local = plan.sizer.partitions[0].is_local
+        with ExitStack() as stack:
             try:
-                with head_start(plan.preload) if is_local else nullcontext():
-                    why, interrupted = _drive(plan, run_name, held, events, watcher)
+                _prepare(plan, events)
+                if plan.remaining.tasks:
+                    is_local = plan.sizer.partitions[0].is_local
+                    with head_start(plan.preload) if is_local else nullcontext():
+                        watcher.recorded(stack.enter_context(recorded_as_running(output)))
+                        why, interrupted = _drive(plan, run_name, held, events, watcher)
             except OSError as error:  # such as a full disk
                 why = f"{error.filename or output.root}: {error.strerror or error}."
-            resume.remove_temporaries(output, plan.tasks)
-        _take_stock(plan, run_name, score.jobs, events)
-        failures = score.failures + ([why] if why else [])
-        state: State = "interrupted" if interrupted else "failed" if failures else "done"
-        events.emit("run_ended", state=state, why=why)
-        with suppress(OSError, InputError):  # a full disk has been reported already
-            watcher.recorded(write_record(output))
+            _tidy_up(plan, score, events)
+            _take_stock(plan, run_name, score.jobs, events)
+            failures = score.failures + ([why] if why else [])
+            state: State = "interrupted" if interrupted else "failed" if failures else "done"
+            events.emit("run_ended", state=state, why=why)
+            with suppress(OSError, InputError):  # a full disk has been reported already
+                watcher.recorded(write_record(output))
     return Result(state, output.root, tuple(failures))
 
 
 @dataclass
 class _Score:
     failures: list[str] = field(default_factory=list)
+    failed_outputs: set[str] = field(default_factory=set)
     jobs: list[Event] = field(default_factory=list)
 
     def __call__(self, event: Event) -> None:
         if event["event"] == "task_failed":
             self.failures.append(f"{', '.join(event['outputs']) or event['name']}: {event['why']}")
+            self.failed_outputs.update(event["outputs"])
         if event["event"] == "job_submitted":
             self.jobs.append(event)
 
@@ -105,7 +113,40 @@ def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
     with suppress(OSError, InputError):
         if next(read_run(output.events))["plan"]["tasks"]["to_run"]:
             output.events.replace(output.earlier_events)
+    with suppress(OSError, InputError):
+        redact_log(output.earlier_events)
     return EventLog(output.events, *listeners)
+
+
+def _tidy_up(plan: Plan, score: _Score, events: EventLog) -> None:
+    try:
+        if plan.remaining.tasks:
+            resume.remove_temporaries(plan.output, plan.tasks)
+        for output in plan.outputs:
+            set_leftovers_aside(output, score.failed_outputs)
+            _fail_if_edited(output, events)
+        for file in summaries_in_the_way(plan.output):
+            set_aside(file, plan.output)
+    except OSError as error:
+        events.emit("warning", message=f"Outdated files may be left: {error}")
+    if not plan.source.is_sketch and (moved := what_was_set_aside(plan.output)):
+        events.emit("warning", message=moved)
+
+
+def _fail_if_edited(output: Output, events: EventLog) -> None:
+    """It may be the work of either version of the user's program, or of both."""
+    files = output.basis.program_files
+    if edited := [str(file) for file in files if stamp(file) != files[file]]:
+        events.emit(
+            "task_failed",
+            **output.tasks[-1].facts(),
+            why=f"{listed(edited)} changed during the run, so the output is out of date.",
+            log=None,
+            outputs=[output.name],
+            tasks=0,
+            frames=0,
+        )
+        resume.forget(output.tasks)
 
 
 def _take_stock(plan: Plan, run_name: str, jobs: list[Event], events: EventLog) -> None:
@@ -124,7 +165,9 @@ def _prepare(plan: Plan, events: EventLog) -> None:
         events.emit("warning", message=f"An earlier run may have left jobs: {error}")
     remove(plan.output.private / "keys")
     resume.remove_temporaries(plan.output, plan.tasks)
-    resume.remove_surplus_frames(plan.tasks)
+    for warning in plan.warnings:
+        events.emit("warning", message=warning)
+    plan.clearance.carry_out()
     if plan.options.force:
         resume.forget(plan.tasks)
     draws = {t.output: t.work for t in plan.tasks if t.output and isinstance(t.work, Painting)}

@@ -2,12 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import get_args
 
-from vizdask.campaign.schema import Format
 from vizdask.engines.impressions import Impression
-from vizdask.engines.receipts import Receipt
 from vizdask.engines.specs import Draw
 from vizdask.runs.tasks import Task
 
@@ -17,30 +13,14 @@ _MOSTLY_MASKED = 0.5
 def findings(tasks: Iterable[Task]) -> Iterator[tuple[str, str]]:
     """Each output's name and what is odd about it, whichever run drew its frames."""
     seen: dict[str, list[Impression]] = defaultdict(list)
-    outdated: dict[str, set[str]] = defaultdict(set)
     for task in tasks:
         if task.output and isinstance(work := task.work, Draw):
-            notes = Receipt(work.receipt, work.root).notes()
+            notes = work.open_receipt().notes()
             noted = (notes.get(f"{frame.position}/{frame.key}") for frame in work.frames)
-            outdated["/".join(task.output)].update(_outdated_formats(work))
             seen["/".join(task.output)] += [Impression(*note) for note in noted if note]
     for name, frames in seen.items():
         if frames and (finding := _judge(frames)):
             yield name, finding
-        if kinds := " and ".join(sorted(outdated[name])):
-            yield name, f"its {kinds} files are from an earlier run, and out of date. Delete them."
-
-
-def _outdated_formats(work: Draw) -> set[str]:
-    """Of files that we wrote, and no longer keep up."""
-    receipt = Receipt(work.receipt, work.root)
-    dropped = [
-        f for f in receipt.files() if f.suffix[1:] not in work.formats and receipt.is_ours(f)
-    ]
-    if not work.folder.with_name(f"{work.folder.name}.mp4").exists():
-        dropped = [file for file in dropped if file != work.segment]
-    keys = replace(work, formats=get_args(Format)).outputs() if dropped else {}
-    return {file.suffix[1:] for file in dropped if not receipt.holds(file, keys.get(file, ""))}
 
 
 def _judge(frames: list[Impression]) -> str | None:

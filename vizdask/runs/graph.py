@@ -13,6 +13,7 @@ from vizdask.files import fingerprint
 from vizdask.folders import OutputFolder
 from vizdask.runs import estimates
 from vizdask.runs.inputs import Inputs
+from vizdask.runs.origins import Basis
 from vizdask.runs.renders import Render, Renders, Run
 from vizdask.runs.sampling import Sampling, sizes_of
 from vizdask.runs.stances import Stances
@@ -47,8 +48,10 @@ class _Graph:
         measured = {
             task_id: target for render in renders for task_id, target in self._measure(render)
         }
+        shared = [reading for render in renders for reading in render.readings]
         for render in renders:
-            self._draw(render, measured)
+            readings = shared if measured else render.readings
+            self._draw(render, measured, Basis(render.stance.catalogue.case.path, readings))
 
     def _measure(self, render: Render) -> list[tuple[str, Path]]:
         open_ranges = [legend.range for legend in render.quantity.legends if not legend.range.fixed]
@@ -64,18 +67,18 @@ class _Graph:
             )
         return measures
 
-    def _draw(self, render: Render, measured: dict[str, Path]) -> None:
-        root, receipts = self._output.root, self._output.receipts(*render.output)
+    def _draw(self, render: Render, measured: dict[str, Path], basis: Basis) -> None:
+        output, receipts = self._output, self._output.receipts(*render.output)
         formats, fps, paths = self._formats(render), self._campaign.fps, tuple(measured.values())
         ranges = tuple(replace(legend.range, measured=paths) for legend in render.quantity.legends)
         folder, segments = self._output.frames(*render.output), {}
         for run in render.runs:
             (series, after), receipt = self._series(render, run), receipts / f"{run.number}.jsonl"
             work = specs.Draw(
-                root, receipt, run.frames, formats, fps, folder, series, ranges, render.look
+                output, receipt, run.frames, formats, fps, folder, series, ranges, render.look
             )
             gpu = render.stance.is_iso or render.quantity.streaks is not None
-            task_id = self._add(render, f"draw/{run.number}", work, [*after, *measured], gpu)
+            task_id = self._add(render, f"draw/{run.number}", work, [*after, *measured], gpu, basis)
             segments[task_id] = work.segment
         if "mp4" in formats:
             count, movie = (
@@ -83,7 +86,7 @@ class _Graph:
                 self._output.movie(*render.output),
             )
             join = specs.Join(
-                root, receipts / "movie.jsonl", (*segments.values(),), count, fps, movie
+                output, receipts / "movie.jsonl", (*segments.values(),), count, fps, movie
             )
             self._add(render, "join", join, list(segments), gpu=False)
 
@@ -104,7 +107,15 @@ class _Graph:
         shown = quantity.scalar, quantity.streaks, quantity.mode
         return specs.Series(*shown, sampled[0], baseline, render.view.tolerance), after
 
-    def _add(self, render: Render, step: str, work: Work, after: Sequence[str], gpu: bool) -> str:
+    def _add(
+        self,
+        render: Render,
+        step: str,
+        work: Work,
+        after: Sequence[str],
+        gpu: bool,
+        basis: Basis | None = None,
+    ) -> str:
         width, height = self._campaign.size
         estimate = estimates.for_draw(
             replace(sizes_of(render.stance), pixels=width * height),
@@ -123,6 +134,7 @@ class _Graph:
             tuple(dict.fromkeys(after)),
             output=render.output,
             uses_gpu=gpu,
+            basis=basis,
         )
         self.tasks[task.id] = task
         return task.id

@@ -12,10 +12,12 @@ from vizdask.campaign.schema import Times
 from vizdask.cases import open_case
 from vizdask.cases.model import TIMELESS, Association, Case, FieldInfo, Step
 from vizdask.errors import DamagedFileError, InputError
+from vizdask.files import fingerprint
 
 SKETCH_STEPS = 6  # for the statistics of a preview
 
 _HEADERS_TRIED = 4
+_Stamp = tuple[str, str, object, object]
 
 
 class Catalogue:
@@ -30,7 +32,8 @@ class Catalogue:
         self._meshes: dict[Step, object] = {}
         self._fields: dict[Step, set[str]] = {}
         self._infos: dict[str, FieldInfo | None] = {}
-        self._stamps: dict[tuple[str, Step], object] = {}
+        self._versions: dict[tuple[str, Step], str] = {}
+        self._stamps: dict[tuple[str, Step], _Stamp] = {}
 
     @cached_property
     def identity(self) -> object:
@@ -83,12 +86,19 @@ class Catalogue:
                     continue
         return self._infos[field]
 
-    def stamps(self, fields: Iterable[str], step: Step) -> list[object]:
+    def stamps(self, fields: Iterable[str], step: Step) -> list[_Stamp]:
         for field in fields:
             if (field, step) not in self._stamps:
                 stamp = self.case.field_stamp(field, step)
                 self._stamps[field, step] = field, step.name, stamp, self.other_mesh(step)
         return [self._stamps[field, step] for field in fields]
+
+    def version(self, field: str, step: Step) -> str:
+        """Of its values and its mesh, whichever steps are chosen."""
+        if (field, step) not in self._versions:
+            ((_, _, values, mesh),) = self.stamps([field], step)
+            self._versions[field, step] = fingerprint(values, mesh or self._own_mesh)[:12]
+        return self._versions[field, step]
 
 
 @dataclass(frozen=True)

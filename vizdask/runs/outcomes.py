@@ -130,7 +130,7 @@ class Outcomes:
             self._stop(f"The disk is full ({message}). {FREE_SPACE}")
         elif action == "fail":
             log, printed = attempt.order.log, tail(attempt.order.log)
-            with suppress(OSError), log.open("a", encoding="utf-8", errors="replace") as file:
+            with suppress(OSError), attempt.order.open_log() as file:
                 file.write(f"\n{task.id} failed on {job.node or 'this machine'}: {message}\n")
             self.fail(task, message + (f"\nIts log is {log}:\n{printed}" if printed else ""), log)
         else:

@@ -19,6 +19,7 @@ from vizdask.folders import OutputFolder
 from vizdask.hardware.partition import Partition
 from vizdask.runs import estimates
 from vizdask.runs.inputs import Inputs
+from vizdask.runs.origins import Reading
 from vizdask.runs.paraview_renders import ParaViewRender, ParaViewRenders
 from vizdask.runs.tasks import STEPS_PER_TASK, Task
 from vizdask.units import MB
@@ -34,9 +35,12 @@ def paraview_tasks(
     if "npy" in source.campaign.formats:
         notes.append(f"{name}: ParaView gives pictures, so it writes {' and '.join(formats)} only.")
     groups: dict[str, list[_Tasks]] = defaultdict(list)
+    readings: dict[str, list[Reading]] = defaultdict(list)  # of all cases, which share a range
     for inputs in cases:
         for render in ParaViewRenders(source, inputs, name, output, notes):
-            groups[render.subject.variable].append(_Tasks(source, inputs, name, render, output))
+            (shared := readings[render.subject.variable]).extend(render.basis.readings)
+            each = _Tasks(source, inputs, name, render, output, shared)
+            groups[render.subject.variable].append(each)
     tasks: list[Task] = []
     for group in groups.values():  # the cases share a variable's range
         measures = [task for each in group for task in each.measures()]
@@ -65,6 +69,7 @@ class _Tasks:
         view: str,
         render: ParaViewRender,
         output: OutputFolder,
+        readings: Sequence[Reading],
     ) -> None:
         self._campaign, self._render, self._output = source.campaign, render, output
         self._name = inputs.prefix + view, render.subject.variable
@@ -76,6 +81,7 @@ class _Tasks:
         )
         by_run = groupby(render.frames, lambda frame: frame.position // STEPS_PER_TASK)
         self._runs = {run: tuple(frames) for run, frames in by_run}
+        self._basis = replace(render.basis, readings=readings)
 
     def measures(self) -> Iterator[Task]:
         subject = self._render.subject
@@ -102,7 +108,7 @@ class _Tasks:
         limits = ColourRange(variable.range, measured, log=bool(look.log))
         receipts, segments = output.receipts(*self._name), {}
         for run, frames in self._runs.items():
-            files = (output.root, receipts / f"{run}.jsonl")
+            files = (output, receipts / f"{run}.jsonl")
             common = (
                 *files,
                 frames,
@@ -121,7 +127,7 @@ class _Tasks:
             segments[task.id] = work.segment
         if "mp4" in formats:
             parts, count = tuple(segments.values()), len(self._render.frames)
-            files = (output.root, receipts / "movie.jsonl")
+            files = (output, receipts / "movie.jsonl")
             join = Join(*files, parts, count, campaign.fps, output.movie(*self._name))
             yield self._task("join", join, list(segments))
 
@@ -137,4 +143,5 @@ class _Tasks:
             tuple(after),
             output=self._name,
             uses_gpu=not joins,
+            basis=self._basis,
         )

@@ -1,7 +1,8 @@
 """A `paraview` view checked against its case: which frames it has, and what they depend on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from vizdask.campaign.load import CampaignFile
 from vizdask.cases.foam.case import FoamCase
@@ -12,8 +13,10 @@ from vizdask.errors import InputError, suggest
 from vizdask.files import fingerprint, stamp
 from vizdask.folders import OutputFolder
 from vizdask.runs.inputs import Inputs
+from vizdask.runs.origins import Basis, Reading
+from vizdask.runs.programs import modules_of
 from vizdask.runs.quantities import Quantity, Resolver
-from vizdask.units import counted
+from vizdask.units import counted, listed
 
 # Raise this when the same state would be replayed to other pixels.
 REPLAY_VERSION = 1
@@ -25,6 +28,7 @@ class ParaViewRender:
     quantity: Quantity | None  # None for a name that only the script knows
     frames: tuple[Frame, ...]
     key: str  # of the state or script, and the case
+    basis: Basis
 
 
 class ParaViewRenders:
@@ -45,6 +49,7 @@ class ParaViewRenders:
         self._file = file = source.resolve(getattr(settings, kind))
         self._resolver, self._fields = Resolver(source, inputs), inputs.case.names(inputs.steps)
         self._loaded, self._needed = set[str](), set[str]()
+        program_files = {file: stamp(file)}  # before it is read, so that no edit goes unseen
         try:
             content = file.read_bytes()
         except OSError as error:
@@ -56,7 +61,10 @@ class ParaViewRenders:
         if kind == "script" and (not content.strip() or content.lstrip().startswith(b"<")):
             raise self._place.error(f"{file} is no Python script. For a .pvsm, write 'state'.")
         self._check_layout()
-        others = self._check_state() if kind == "state" else []
+        files = self._check_state() if kind == "state" else modules_of([file], source.folder)
+        others = [stamp(other) for other in files]
+        program_files.update(zip(files, others, strict=True))
+        self._basis = Basis(inputs.case.case.path, (), fingerprint(content, others), program_files)
         shaping = settings.readers, settings.arguments, settings.allow_blank, settings.ignore
         self._key = fingerprint(REPLAY_VERSION, content, others, shaping, inputs.case.identity)
 
@@ -77,7 +85,10 @@ class ParaViewRenders:
                 )
             subject = self._subject(name, quantity)
             if frames := self._frames(subject):
-                yield ParaViewRender(subject, quantity, frames, self._key)
+                steps = [self._inputs.steps[frame.position] for frame in frames]
+                reading = Reading(self._inputs.case, self._read(subject, self._fields), steps)
+                basis = replace(self._basis, readings=[reading])
+                yield ParaViewRender(subject, quantity, frames, self._key, basis)
 
     def _check_layout(self) -> None:
         """ParaView's reader gives nothing, or another step's values, for what it cannot find."""
@@ -94,8 +105,8 @@ class ParaViewRenders:
                 "reconstructPar, or choose steps of one uncollated copy with 'times'."
             )
 
-    def _check_state(self) -> list[object]:
-        """Gives the stamps of the other files that it reads."""
+    def _check_state(self) -> list[Path]:
+        """Gives the other files that it reads."""
         try:
             state = State(self._file, self._settings.readers)
         except InputError as error:
@@ -118,7 +129,7 @@ class ParaViewRenders:
                     f"{self._file.name} also reads {file}, which is missing. Put it there, or "
                     "correct its path in the state."
                 )
-        return [stamp(file) for file in state.other_files()]
+        return state.other_files()
 
     def _leave_out(self, variable: str) -> None:
         cause = f"'{variable}' is a LIC, a comparison or a statistic, which ParaView is not given"
@@ -145,6 +156,12 @@ class ParaViewRenders:
             self._store,
         )
 
+    def _read(self, subject: Subject, present: set[str]) -> list[str]:
+        """A script may read any field."""
+        return sorted(
+            present if self._settings.script else present & {*subject.fields, *self._loaded}
+        )
+
     def _frames(self, subject: Subject) -> tuple[Frame, ...]:
         inputs, frames, skipped = self._inputs, [], []
         shown, needs = (
@@ -160,16 +177,13 @@ class ParaViewRenders:
             if not (present := inputs.case.fields(step)).issuperset(subject.fields):
                 skipped.append(step.name)
                 continue
-            # A script may read any field.
-            read = sorted(
-                present if self._settings.script else present & {*subject.fields, *self._loaded}
-            )
+            read = self._read(subject, present)
             key = fingerprint(shown, step.name, inputs.case.stamps(read, step))
             frames.append(Frame(position, f"t = {step.name}", step.name, None, key))
         if skipped:
             self._notes.append(
                 f"{inputs.prefix}{self._name}/{subject.variable} skips "
                 f"{counted(len(skipped), 'step')} without values of {needs}: "
-                f"t = {', '.join(skipped[:6])}{', …' * (len(skipped) > 6)}."
+                f"t = {listed(skipped)}."
             )
         return tuple(frames)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vizdask.campaign.load import CampaignFile, check_names
+from vizdask.campaign.placeholders import misspelt_placeholders
+from vizdask.cases.foam.case import is_foam
 from vizdask.cases.remarks import remarks_to
 from vizdask.clusters.backend import Wiring
 from vizdask.clusters.network import scheduler_host
@@ -15,12 +17,16 @@ from vizdask.errors import InputError
 from vizdask.folders import OutputFolder
 from vizdask.hardware.partition import Partition
 from vizdask.hardware.pools import Pool
+from vizdask.ownership import refusal
 from vizdask.runs import views
+from vizdask.runs.clearance import Clearance, plan_clearance
 from vizdask.runs.commands import command_tasks
 from vizdask.runs.defaults import find_campaign, with_defaults
 from vizdask.runs.graph import render_tasks
 from vizdask.runs.history import History
 from vizdask.runs.inputs import Inputs, describe_steps, open_inputs
+from vizdask.runs.obstacles import check_outside_cases, foreign_files
+from vizdask.runs.outputs import Output, planned_outputs
 from vizdask.runs.paraview import check_paraview, paraview_tasks
 from vizdask.runs.resume import Remaining, what_remains
 from vizdask.runs.sizing import Sizer
@@ -52,6 +58,9 @@ class Plan:
     sizer: Sizer
     pools: list[Pool]
     notes: list[str]
+    warnings: list[str]
+    outputs: list[Output]
+    clearance: Clearance
 
     @property
     def total_frames(self) -> int:
@@ -81,28 +90,62 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
         raise InputError("--max-nodes must be at least 1.")
     source = source or find_campaign(options.campaign)
     output = output_of(options, source)
-    partitions = find_partitions(options.partition, options.profiles)
+    partitions = find_partitions(
+        options.partition, options.profiles and options.profiles.expanduser()
+    )
     check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
-    notes: list[str] = []
+    notes, warnings = list[str](), list(misspelt_placeholders(source))
     with remarks_to(notes.append):
         views_given = source.campaign.views.values()
         needs_case = not views_given or not source.campaign.variables
         cases = open_inputs(source) if needs_case or not all(v.command for v in views_given) else []
         source = with_defaults(source, cases[0], notes) if needs_case else source
         check_names(source)
-        tasks = _tasks(source, cases, output, notes)
-    remaining = what_remains(tasks, options.force)
+        tasks = _tasks(source, cases, output, notes, warnings)
+        outputs, remaining = planned_outputs(output, tasks), what_remains(tasks, options.force)
+        clearance = _clearance(source, cases, outputs, remaining, options.force)
     history = History(output.private / "history.jsonl")
     sizer = Sizer(source, partitions, tasks, history)
     pools, sizing_notes = sizer.planned()
     _check_walltime(remaining.tasks, partitions, history)
     notes += [note for partition in partitions for note in partition.notes] + sizing_notes
-    notes = list(dict.fromkeys(notes))
+    notes, warnings = list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
     lines = _describe(source, cases)
     return Plan(
-        options, source, output, host, lines, tasks, remaining, history, sizer, pools, notes
+        options,
+        source,
+        output,
+        host,
+        lines,
+        tasks,
+        remaining,
+        history,
+        sizer,
+        pools,
+        notes,
+        warnings,
+        outputs,
+        clearance,
     )
+
+
+def _clearance(
+    source: CampaignFile,
+    cases: list[Inputs],
+    outputs: list[Output],
+    remaining: Remaining,
+    force: bool,
+) -> Clearance:
+    folder = outputs[0].folder
+    check_outside_cases(source, folder, outputs, set(filter(is_foam, folders_of(source)[1:])))
+    foreign = foreign_files(folder, outputs, remaining)
+    if foreign and not force:
+        fix = "Choose another output folder, or give --force to have them moved aside."
+        raise refusal(foreign, folder, fix)
+    catalogues = [c for inputs in cases for c in (inputs.case, inputs.baseline) if c]
+    campaign = source.document.path.resolve()
+    return plan_clearance(folder, campaign, outputs, remaining, catalogues, foreign)
 
 
 def output_of(options: Options, source: CampaignFile) -> OutputFolder:
@@ -122,7 +165,11 @@ def _check_walltime(tasks: list[Task], partitions: list[Partition], history: His
 
 
 def _tasks(
-    source: CampaignFile, cases: list[Inputs], output: OutputFolder, notes: list[str]
+    source: CampaignFile,
+    cases: list[Inputs],
+    output: OutputFolder,
+    notes: list[str],
+    warnings: list[str],
 ) -> list[Task]:
     campaign = source.campaign
     pairs = sum(len(campaign.variables_of(name)) for name in campaign.views)
@@ -136,7 +183,7 @@ def _tasks(
         if view.paraview:
             tasks += paraview_tasks(source, cases, name, output, notes)
         if view.command:
-            tasks += command_tasks(source, name, output)
+            tasks += command_tasks(source, name, output, warnings)
     if not tasks:
         raise source.place("views").error(f"there is nothing to draw. {' '.join(notes)}")
     return tasks

@@ -6,13 +6,16 @@ from dataclasses import replace
 from vizdask.campaign.load import CampaignFile
 from vizdask.campaign.view import View
 from vizdask.engines.work import Painting
-from vizdask.files import published
+from vizdask.files import remove
+from vizdask.ownership import refusal, what_was_set_aside
+from vizdask.receipts import Receipt
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.render.sheet import contact_sheet
 from vizdask.runs.defaults import find_campaign
 from vizdask.runs.execute import Result, Watcher, execute
 from vizdask.runs.inputs import SKETCH_STEPS
 from vizdask.runs.plan import Options, Plan, make_plan
+from vizdask.runs.summaries import publishing_summary, summary_claim
 
 _LONGEST_SIDE = 800
 _HEADING = (
@@ -21,24 +24,29 @@ _HEADING = (
 )
 
 
-def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> Result:
-    """The result's `output` is the sheet."""
+def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[Result, str | None]:
+    """The result's `output` is the sheet. With it comes what was moved aside, in words."""
     source = find_campaign(options.campaign)
     whole = make_plan(options, source)  # so that it refuses what the real run would
     output, sketch = whole.output, _sketch(whole.source)
-    plan = make_plan(replace(options, output=output.private / "preview"), sketch)
+    sheet = output.sheet
+    if summary_claim(output, sheet) == "foreign" and not options.force:
+        raise refusal([sheet], output, "Choose another output folder, or give --force to move it.")
+    plan = make_plan(replace(options, output=output.preview.root), sketch)
+    if plan.clearance.lost:  # the sheet shows the same steps as its frames
+        Receipt(output.summaries, output).amend(sheet, unique=True)
     plan = replace(plan, notes=whole.notes)
     result = execute(plan, watcher_for(plan))
-    sheet = output.root / "preview.png"
+    remove(plan.output.set_aside.parent)
     if result.state != "interrupted":
         frames = [
             (" / ".join(task.output), None if work.missing() else work.file(work.frames[0], "png"))
             for task in plan.tasks
             if task.output and isinstance(work := task.work, Painting)
         ]
-        with published(sheet) as temporary:
+        with publishing_summary(output, sheet) as temporary:
             contact_sheet(_HEADING, frames, sketch.campaign.size).save(temporary, "PNG")
-    return replace(result, output=sheet)
+    return replace(result, output=sheet), what_was_set_aside(output)
 
 
 def _sketch(source: CampaignFile) -> CampaignFile:

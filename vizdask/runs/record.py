@@ -1,25 +1,58 @@
 """`run.json`: the record of a run, made from its event log."""
 
+import json
+import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from vizdask.clusters.undertaker import undertaker
 from vizdask.engines.work import RANGE_FACTS
 from vizdask.events import Event, read_run
-from vizdask.files import write_json
+from vizdask.files import stamp, write_json
 from vizdask.folders import OutputFolder
+from vizdask.receipts import Receipt
 from vizdask.runs.bill import bill
+from vizdask.runs.summaries import publishing_summary
 
 FORMAT_VERSION = 1
 
 _JOB_TIMES = {"job_submitted": "submitted", "job_started": "started", "job_ended": "ended"}
+_COST = ("jobs", "bill", "peak_bytes", "gpu_energy")
 _LISTS = {"task_failed": "failures", "task_retried": "retries"}
 
 
-def write_record(output: OutputFolder) -> dict[str, Any]:
-    record = build_record(read_run(output.events))
-    write_json(output.record, record, indent=1)
+def write_record(output: OutputFolder, is_live: bool = False) -> dict[str, Any]:
+    record = build_record(read_run(output.events)) | ({"state": "running"} if is_live else {})
+    if (worked := last_with_work(output, record)) is not record:
+        record |= {key: worked[key] for key in _COST} | {"cost_of": worked["name"]}
+    with publishing_summary(output, output.record) as temporary:
+        temporary.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     return record
+
+
+@contextmanager
+def recorded_as_running(output: OutputFolder) -> Iterator[dict[str, Any]]:
+    """Unless the block writes its end, the run is left as interrupted, even if we are killed."""
+    record, if_killed = write_record(output, is_live=True), output.private / "interrupted.json"
+    running = stamp(output.record)
+    write_json(if_killed, record | {"state": "interrupted"}, indent=1)
+    Receipt(output.summaries, output).record(output.record, "", if_killed)
+    with undertaker(["mv", "-f", str(if_killed), str(output.record)], os.environ):
+        try:
+            yield record
+        finally:
+            if stamp(output.record) == running:
+                if_killed.replace(output.record)
+            if_killed.unlink(missing_ok=True)
+
+
+def last_with_work(output: OutputFolder, record: dict[str, Any]) -> dict[str, Any]:
+    """A run that found nothing to do keeps the figures of the last one that did something."""
+    if record["plan"]["tasks"]["to_run"] or not output.earlier_events.exists():
+        return record
+    return build_record(read_run(output.earlier_events))
 
 
 def build_record(events: Iterable[Event]) -> dict[str, Any]:

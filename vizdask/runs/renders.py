@@ -17,6 +17,7 @@ from vizdask.files import fingerprint
 from vizdask.render.layout import Captions, Layout, layout_of
 from vizdask.runs import titles
 from vizdask.runs.inputs import Catalogue, Inputs
+from vizdask.runs.origins import Reading
 from vizdask.runs.quantities import Quantity, Resolver
 from vizdask.runs.stances import Stance, Stances
 from vizdask.runs.tasks import STEPS_PER_TASK
@@ -71,6 +72,7 @@ class Render:
     sides: tuple[Side, ...]
     look: Look
     runs: tuple[Run, ...]
+    readings: tuple[Reading, ...]
 
     @property
     def stance(self) -> Stance:
@@ -83,6 +85,16 @@ class Render:
     @property
     def view(self) -> View:
         return self.stance.subject.view
+
+
+def _readings(
+    sides: Sequence[Side], fields: Sequence[str], moments: Sequence[Moment]
+) -> Iterator[Reading]:
+    for index, side in enumerate(sides):
+        catalogue = side.stance.catalogue
+        yield Reading(catalogue, fields, [moment.steps[index] for moment in moments if fields])
+        for statistic in side.windows:
+            yield Reading(catalogue, statistic.of.fields, side.steps_of(statistic))
 
 
 class Renders:
@@ -153,7 +165,8 @@ class Renders:
         captions = self._captions(name, quantity, time, stamps) if campaign.annotations else None
         look = Look(tuple(legend.colouring for legend in quantity.legends), layout, captions)
         stage = campaign.variables[variable].stage_or_default
-        return Render((inputs.prefix + name, variable), quantity, stage, sides, look, tuple(runs))
+        output, readings = (inputs.prefix + name, variable), _readings(sides, fields, moments)
+        return Render(output, quantity, stage, sides, look, tuple(runs), tuple(readings))
 
     def _layout(self, name: str, panels: int) -> Layout:
         campaign = self._source.campaign

@@ -3,22 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from vizdask.engines import specs
-from vizdask.engines.receipts import Receipt
 from vizdask.engines.work import Painting, Published, Stored
 from vizdask.files import TEMPORARY_SUFFIX, remove
 from vizdask.folders import OutputFolder
 from vizdask.runs.tasks import Task
-
-Output = tuple[str, str]
 
 
 @dataclass
 class Remaining:
     tasks: list[Task] = field(default_factory=list)
     frames: Counter[str] = field(default_factory=Counter)  # to draw, by task
-    reasons: dict[Output, set[str]] = field(default_factory=lambda: defaultdict(set))
+    files: set[Path] = field(default_factory=set)  # frames, segments and movies to write
+    reasons: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
 def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
@@ -26,9 +25,10 @@ def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
     for task in tasks:
         reasons: Iterable[str | None] = ()
         if isinstance(work := task.work, Painting):
-            receipt, outputs = Receipt(work.receipt, work.root), work.outputs()
+            receipt, outputs = work.open_receipt(), work.outputs()
             why = {f: "forced" if force else receipt.why_not(f, key) for f, key in outputs.items()}
-            remaining.frames[task.id] = len(work.frames_for({file for file in why if why[file]}))
+            remaining.files |= (files := {file for file in why if why[file]})
+            remaining.frames[task.id] = len(work.frames_for(files))
             reasons = why.values()
             if why.get(work.segment):
                 new_segments.add(task.id)
@@ -53,37 +53,19 @@ def what_remains(tasks: Sequence[Task], force: bool) -> Remaining:
             after, waits = (
                 tuple(i for i in ids if i in wanted) for ids in (task.after, task.waits)
             )
+            remaining.files.update([task.work.target] if isinstance(task.work, specs.Join) else [])
             remaining.tasks.append(replace(task, after=after, waits=waits))
     return remaining
 
 
 def forget(tasks: Iterable[Task]) -> None:
-    """For --force: nothing that these tasks made before counts any longer."""
+    """Nothing that these tasks made before counts any longer."""
     for task in tasks:
         if isinstance(work := task.work, Stored):
             for path in work.products():
                 path.unlink(missing_ok=True)
         elif isinstance(work, Published):
-            Receipt(work.receipt, work.root).revoke()
-
-
-def remove_surplus_frames(tasks: Iterable[Task]) -> None:
-    """Frames that we wrote for steps no longer chosen would pass for part of the sequence."""
-    draws = defaultdict(list)
-    for task in tasks:
-        if isinstance(task.work, Painting):
-            draws[task.work.receipt.parent].append(task.work)
-    for folder, works in draws.items():
-        planned = {w.file(f, kind) for w in works for f in w.frames for kind in w.formats}
-        for path in folder.glob("[0-9]*.jsonl"):
-            receipt = Receipt(path, works[0].root)
-            for file in receipt.files():
-                if (
-                    file not in planned
-                    and file.suffix[1:] in works[0].formats
-                    and receipt.is_ours(file)
-                ):
-                    file.unlink()
+            work.open_receipt().revoke()
 
 
 def remove_temporaries(output: OutputFolder, tasks: Iterable[Task]) -> None:

@@ -9,8 +9,9 @@ from vizdask.campaign.load import DEFAULT_NAME
 from vizdask.campaign.schema import Campaign
 from vizdask.cases.remarks import remarks_to
 from vizdask.errors import Place
-from vizdask.files import published
+from vizdask.folders import OutputFolder
 from vizdask.jsonschema import json_schema
+from vizdask.ownership import what_was_set_aside, write_text
 from vizdask.runs.defaults import bare_campaign, default_variables, default_view
 from vizdask.runs.inputs import Inputs, describe_steps, open_inputs
 
@@ -21,20 +22,20 @@ _MOST_PATCHES_NAMED = 12
 
 def write_starter(case: Path, folder: Path, force: bool) -> str:
     """Returns what to tell the user."""
-    path, notes = folder / DEFAULT_NAME, list[str]()
+    path, notes, here = folder / DEFAULT_NAME, list[str](), OutputFolder(folder)
     if path.exists() and not force:
-        raise Place(path).error("it exists already. Move it away, or replace it with --force.")
+        raise Place(path).error("it exists already. Move it away, or have --force do that.")
     with remarks_to(notes.append):
         (inputs,) = open_inputs(bare_campaign(case.expanduser()))
         text = _campaign(os.fspath(case), inputs, default_variables(inputs, notes))
     try:
         for target, content in ((folder / SCHEMA_NAME, json_schema(Campaign)), (path, text)):
-            with published(target) as temporary:
-                temporary.write_text(content + "\n", encoding="utf-8")
+            write_text(target, content + "\n", here)
     except OSError as error:
         raise Place(path).error(
             f"cannot be written: {error.strerror}. Go to another folder."
         ) from None
+    notes += filter(None, [what_was_set_aside(here)])
     said = [f"Note: {note}" for note in dict.fromkeys(notes)]
     return "\n".join([*said, f"Wrote {path}. Next: 'vizdask preview', then 'vizdask run'."])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from vizdask.engines.work import Work
 from vizdask.hardware.memory import Estimate
+from vizdask.runs.origins import Basis
 from vizdask.schema import StageName
 
 # A run of steps is this long whatever runs it, so that another partition redoes nothing.
@@ -23,6 +24,7 @@ class Task:
     waits: tuple[str, ...] = ()  # these must end first, well or not
     output: tuple[str, str] | None = None  # view and variable
     uses_gpu: bool = False
+    basis: Basis | None = None  # of its output
 
     @property
     def phase(self) -> str:

@@ -10,7 +10,7 @@ from vizdask.cases.model import Step
 from vizdask.runs import titles
 from vizdask.runs.inputs import Catalogue, Inputs
 from vizdask.runs.tasks import STEPS_PER_TASK
-from vizdask.units import counted
+from vizdask.units import counted, listed
 
 Steps = tuple[Step, ...]
 
@@ -143,10 +143,9 @@ class Timeline:
 
     def _note_skipped(self, variable: str, fields: Sequence[str], skipped: list[str]) -> None:
         if skipped:
-            listed = ", ".join(skipped[:6]) + (", …" if len(skipped) > 6 else "")
             self._notes.append(
                 f"{self._inputs.prefix}{variable} skips {counted(len(skipped), 'step')} without "
-                f"values of {' or '.join(fields)}: t = {listed}."
+                f"values of {' or '.join(fields)}: t = {listed(skipped)}."
             )
 
 

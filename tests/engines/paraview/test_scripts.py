@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.safety.projects import contents, lost
 from tests.support.campaigns import (
     VARIANT,
     VIZDASK,
@@ -95,6 +96,21 @@ def test_a_script_learns_its_work_and_is_asked_only_for_what_is_missing(tmp_path
     assert [pixels(tmp_path, f"{name}/p", 1)[32, 32, 0] for name in scripts] == [220, 110]
 
 
+def test_an_edited_module_redoes_a_script_and_nothing_that_it_wrote_is_lost(tmp_path):
+    script = (
+        PAINTER.replace("* 40", "* shade.RED") + "open(job['output'] + '/n.csv', 'w').write('1')"
+    )
+    options = write_scripts(tmp_path, {"one": "import shade" + script}, times={"from": 66})
+    (tmp_path / "shade.py").write_text("RED = 40")
+    assert f"n.csv. They are in {tmp_path}/out/set-aside/" in succeed("run", tmp_path, *options)
+    earlier = contents(tmp_path / "out")
+    assert b"1" in earlier.values()
+    (tmp_path / "shade.py").write_text("RED = 5")
+    succeed("run", tmp_path, *options)
+    assert pixels(tmp_path, "one/p")[32, 32, 0] == 30
+    assert lost(earlier, tmp_path / "out") == []
+
+
 def test_unsound_frames_and_failing_scripts_are_reported(tmp_path):
     scripts = {
         "frames": PAINTER + FAULTS,
@@ -149,6 +165,15 @@ def test_each_build_is_given_the_gpu_in_its_own_words(
     assert found["OPTIONS"].split() == ["--force-offscreen-rendering", *flags]
     assert (found["VTK_EGL_DEVICE_INDEX"], found["CUDA_VISIBLE_DEVICES"]) == ("3", "1")
     assert "DISPLAY" not in found
+
+
+def test_an_egl_build_takes_no_gpu_that_the_job_was_not_given(tmp_path, monkeypatch):
+    monkeypatch.setattr("vizdask.engines.paraview.launch.installed_gpus", lambda: GPUS)
+    program, pin = str(stand_in(tmp_path / "pv")), pin_worker(0, [])
+    with pytest.raises(InputError, match="a GPU that this job was not given"):
+        started(tmp_path, with_egl(pin, DEVICES), pvbatch=program)
+    with_mesa = with_egl(pin, [*DEVICES, EglDevice(4, software=True)])
+    assert started(tmp_path, with_mesa, pvbatch=program)["OPTIONS"].endswith("--displays=4")
 
 
 def test_a_build_that_needs_x_gets_the_users_display_if_there_is_no_xvfb(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from vizdask.cases.foam.stores import Spread, Store, entries_of, find_stores
 from vizdask.cases.remarks import remark
 from vizdask.errors import InputError, Place
 
-_TIME = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+TIME_NAME = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _MOVABLE = ("points", "faces", "boundary")  # owner and neighbour go with the faces
 
 Instance = tuple[float, str, int]  # a folder's time, its name, and the number of its store
@@ -169,7 +169,7 @@ def _survey(stores: Sequence[Store]) -> Layout:
         for name, entry in sorted(entries_of(store.folder()).items(), reverse=True):
             if name == "constant":
                 constants.append((-math.inf, name, number))
-            elif _TIME.fullmatch(name) and math.isfinite(float(name)) and entry.is_dir():
+            elif TIME_NAME.fullmatch(name) and math.isfinite(float(name)) and entry.is_dir():
                 _, twin, holder = found.get(float(name), (0, name, number))
                 if twin != name and holder == number:
                     remark(f"{store.folder(twin)} is left out: '{name}' is the same time.")

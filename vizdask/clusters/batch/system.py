@@ -86,10 +86,7 @@ def forgiving(shell_line: str, harmless: str) -> list[str]:
 
 
 def log_umask(order: JobOrder) -> int:
-    """A shell may echo the profile's own lines into the job's log, and they may hold secrets."""
-    profile = order.pool.partition.profile
-    is_private = profile.setup or (profile.container and profile.container.arguments)
-    return umask() | (0o077 if is_private else 0)
+    return umask() | (0o077 if order.pool.partition.profile.has_private_logs else 0)
 
 
 def submitters_path(order: JobOrder, variable: str) -> list[str]:

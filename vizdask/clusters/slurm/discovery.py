@@ -7,9 +7,10 @@ from pathlib import Path
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.slurm.site import ask_slurm, read_partitions
 from vizdask.errors import InputError, Place
-from vizdask.files import published
+from vizdask.folders import OutputFolder
 from vizdask.hardware.partition import Partition, describe_node, resolve, safe_shape
 from vizdask.hardware.profiles import unwritten_profile
+from vizdask.ownership import what_was_set_aside, write_text
 from vizdask.units import MB, format_clock
 
 _OUR_NAMES = ("local", "allocation")
@@ -21,6 +22,7 @@ def discover(folder: Path, force: bool) -> Iterator[str]:
         names = list(read_partitions())
     except BatchError as error:
         raise InputError(f"Slurm does not answer: {error}. Run this on a login node.") from None
+    here = OutputFolder(folder)
     for name in names:
         try:
             source = unwritten_profile(name)
@@ -35,11 +37,11 @@ def discover(folder: Path, force: bool) -> Iterator[str]:
             yield f"Kept {path}, which exists. --force replaces it."
             continue
         try:
-            with published(path) as temporary:
-                temporary.write_text(_profile(partition), encoding="utf-8")
+            write_text(path, _profile(partition), here)
         except OSError as error:
             raise Place(path).error(f"cannot be written: {error.strerror}.") from None
         yield f"Wrote {path}: {describe_node(partition.node)}"
+    yield from filter(None, [what_was_set_aside(here)])
 
 
 def _profile(partition: Partition) -> str:

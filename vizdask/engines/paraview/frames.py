@@ -9,10 +9,10 @@ from vizdask.arrays import Array
 from vizdask.clusters.seat import Context
 from vizdask.engines.paraview.scratch import Scratch
 from vizdask.engines.paraview.specs import Draw, Script
-from vizdask.engines.receipts import Receipt
 from vizdask.engines.work import Frame
 from vizdask.errors import InputError
 from vizdask.files import published
+from vizdask.ownership import publishing
 from vizdask.render.png import encode_png
 
 _MOST_PROBLEMS_SHOWN = 6
@@ -23,7 +23,7 @@ class Reel:
 
     def __init__(self, work: Draw | Script, scratch: Scratch, context: Context) -> None:
         self._work, self._scratch, self._context = work, scratch, context
-        self._missing, self._receipt = work.missing(), Receipt(work.receipt, work.root)
+        self._missing, self._receipt = work.missing(), work.open_receipt()
         self._problems: dict[Frame, str] = {}
         self._has_pngs = "png" in work.formats
         # A lost segment is made again from the PNG files, without ParaView.
@@ -41,16 +41,12 @@ class Reel:
             return
         if self._has_pngs:
             png = self._work.file(frame, "png")
-            with published(png) as temporary:
+            with publishing(png, self._missing[png], self._receipt) as temporary:
                 temporary.write_bytes(encode_png(pixels))
-            self._receipt.record(png, self._missing[png])
         self._context.facts["frames"] = self._context.facts.get("frames", 0) + 1
 
     def reject(self, frame: Frame, problem: str) -> None:
         self._problems.setdefault(frame, problem)
-        stale = self._work.file(frame, "png")  # it would pass for one of the new ones
-        if stale in self._missing and self._receipt.is_ours(stale):
-            stale.unlink()
 
     def finish(self) -> None:
         work = self._work

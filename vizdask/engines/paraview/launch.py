@@ -14,6 +14,7 @@ from vizdask.clusters.locks import display_number
 from vizdask.clusters.pinning import Pin
 from vizdask.clusters.seat import Seat
 from vizdask.errors import InputError
+from vizdask.hardware.gpus import installed_gpus
 from vizdask.hardware.paraview import Display, ParaViewStart
 
 MARK = "vizdask: "  # starts each line that our code inside pvbatch writes
@@ -87,6 +88,11 @@ def launch(
     display, flags = choose_display(start.display, build, environment), []
     if display == "none":
         flags = device_flags(build, seat.pin)
+        if build.egl and not flags and seat.pin.gpu is None and installed_gpus():
+            raise InputError(
+                "this ParaView draws through EGL, and would take a GPU that this job was not "
+                "given. Use a partition with GPUs, an OSMesa build, or 'display: xvfb'."
+            )
         environment.pop("DISPLAY", None)  # newer builds would prefer it to the pinned GPU
         if build.egl and seat.pin.egl_index is not None:  # VTK 9.6 obeys nothing else
             told["VTK_EGL_DEVICE_INDEX"] = str(seat.pin.egl_index)

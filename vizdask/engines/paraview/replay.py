@@ -41,7 +41,9 @@ def measure(work: Measure, context: Context) -> None:
 def draw(work: Draw, context: Context) -> None:
     limits = work.range.settle()
     if limits is None:
-        raise InputError(f"{work.root}: measured ranges were removed during the run. Run again.")
+        raise InputError(
+            f"{work.output.root}: measured ranges were removed during the run. Run again."
+        )
     context.facts["range"] = limits
     with scratch_for(work.subject, context.seat) as scratch:
         reel, look = Reel(work, scratch, context), _look(work.subject, work.look, limits)

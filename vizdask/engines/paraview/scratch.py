@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vizdask.cases.foam.case import FoamCase
 from vizdask.cases.foam.parser import existing
+from vizdask.cases.foam.stores import is_store
 from vizdask.clusters.seat import Seat
 from vizdask.engines.paraview.specs import Subject
 from vizdask.engines.work import Frame
@@ -45,8 +46,11 @@ def scratch_for(subject: Subject, seat: Seat) -> Iterator[Scratch]:
         # ParaView opens a case by a .foam file in it, and we write nothing into the user's.
         scratch.case_file.parent.mkdir(parents=True)
         scratch.case_file.touch()
+        ranks = {f"processor{rank}" for rank in range(case.processors)}
         for entry in case.path.iterdir():
-            if entry.is_dir() and entry.name != scratch.case_file.name:
+            # ParaView would also read the ranks that an earlier, wider run has left.
+            is_leftover = is_store(entry.name) and entry.name not in ranks
+            if entry.is_dir() and entry.name != scratch.case_file.name and not is_leftover:
                 scratch.case_file.with_name(entry.name).symlink_to(entry)
         yield scratch
     finally:

@@ -1,8 +1,8 @@
 """Running the user's own pvbatch script for one variable and a run of steps."""
 
-import re
 from collections.abc import Sequence
 
+from vizdask.campaign.placeholders import fill_in
 from vizdask.clusters.seat import Context
 from vizdask.engines.paraview.frames import Reel
 from vizdask.engines.paraview.launch import launch
@@ -12,6 +12,7 @@ from vizdask.engines.paraview.specs import Script
 from vizdask.engines.work import Frame
 from vizdask.errors import Place
 from vizdask.files import write_json
+from vizdask.ownership import set_aside
 
 JOB_VERSION = 1
 
@@ -33,9 +34,11 @@ def run_script(work: Script, context: Context) -> None:
         for frame in frames:
             reel.accept(frame)
         if others := set(scratch.frames.iterdir()) - {scratch.file(frame) for frame in frames}:
+            for file in sorted(others):
+                kept = set_aside(file, work.output, work.folder / file.name)
             context.warn(
                 f"{work.subject.file.name} wrote files that are not its frames, such as "
-                f"{min(others).name}. They are not kept."
+                f"{min(others).name}. They are in {kept.parent}."
             )
         reel.finish()
 
@@ -43,10 +46,7 @@ def run_script(work: Script, context: Context) -> None:
 def _run(work: Script, frames: Sequence[Frame], scratch: Scratch, context: Context) -> None:
     subject, seen = work.subject, -1
     values = _tell(work, frames, scratch)
-    arguments = [
-        re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], name[0]), argument)
-        for argument in subject.settings.arguments
-    ]
+    arguments = [fill_in(argument, values) for argument in subject.settings.arguments]
     told = {f"VIZDASK_{name.upper()}": value for name, value in values.items()}
     ignored = [*subject.settings.ignore, *(_OF_A_DECOMPOSED_CASE if scratch.decomposed else ())]
 

@@ -16,7 +16,7 @@ from vizdask.campaign.load import load_campaign
 from vizdask.cli.main import main
 from vizdask.hardware.profiles import find_profile
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):

@@ -40,6 +40,18 @@ def test_no_way_of_writing_a_setup_line_gets_through(key, line, is_list, style):
     assert Redactor()(clean) == clean
 
 
+def test_a_key_that_a_program_repeats_goes_and_what_explains_a_fault_stays():
+    setup = [
+        "module load gcc/13.2.0",
+        "export A=/Zm9vYmFy B=first,Second2 C=/usr/lib64",
+        "login Pa55word",
+    ]
+    quoted = "  | /Zm9vYmFy Second2 Pa55word: no gcc/13.2.0 in /usr/lib64"
+    assert Redactor([yaml.safe_dump({"setup": setup})]).message(quoted) == (
+        "  | (left out) (left out) (left out): no gcc/13.2.0 in /usr/lib64"
+    )
+
+
 @pytest.mark.parametrize(
     "profile",
     [

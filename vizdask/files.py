@@ -67,14 +67,19 @@ def stamp(path: Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def stamps_under(path: Path, ignored: Container[Path] = ()) -> Iterator[tuple[str, object]]:
-    """Of a file, or of those in a folder, without hidden files, bytecode and output folders."""
+def stamps_under(
+    path: Path, ignored: Container[Path] = (), shared: Container[Path] = ()
+) -> Iterator[tuple[str, object]]:
+    """Of a file, or of those in a folder, without hidden files, bytecode and output folders.
+
+    `shared` folders hold inputs even if outputs go there too.
+    """
     if path.is_file():
         yield "", stamp(path)
     seen = set()
     for parent, folders, files in os.walk(path, followlinks=True):
         real, inside = os.path.realpath(parent), parent.removeprefix(str(path))
-        if real in seen or (inside and ".vizdask" in folders):
+        if real in seen or (inside and ".vizdask" in folders and Path(parent) not in shared):
             folders.clear()
             continue
         seen.add(real)

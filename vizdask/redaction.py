@@ -1,5 +1,6 @@
 """Keeping a profile's `setup`, and whatever else may hold a key, out of what is passed on."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterable
@@ -7,7 +8,9 @@ from typing import Any
 
 LEFT_OUT = "(left out)"
 _EXPORTS = re.compile(r"(--export|-v|-env)\b")  # the directives that set variables
-_ASSIGNED = re.compile(r"""(?:\w=|setenv\s+\w+\s+)(?="([^"]*)"|'([^']*)'|([^\s;,"']+))""")
+_ASSIGNED = re.compile(r"""(?:\w=|setenv\s+\w+\s+)(?="([^"]*)"|'([^']*)'|([^\s;"']+))""")
+_KEY_LIKE = re.compile(r"\d|[a-z].*[A-Z]|[A-Z].*[a-z]")
+_LOADS = re.compile(r"(module|ml|spack|conda|source|\.) [^;&|=]*")
 _LOG_LINE = re.compile(r"^  \| .*", re.MULTILINE)
 _SHORTEST_KEY = 6
 
@@ -72,10 +75,12 @@ class Redactor:
         return value
 
     def _learn(self, texts: Iterable[str]) -> None:
-        """A program may print a key without its line. Paths are no keys, and explain faults."""
+        """A program may print a key without its line. Paths and modules explain faults."""
         for text in texts:
-            values = ("".join(groups) for groups in _ASSIGNED.findall(text))
-            words = [text, *(value for value in values if not value.startswith(("/", "$")))]
+            values = ["".join(groups) for groups in _ASSIGNED.findall(text)]
+            if not _LOADS.fullmatch(text):
+                values += filter(_KEY_LIKE.search, re.findall(r"""[^\s;,"'=()|&]+""", text))
+            words = [text, *(v for v in values if not v.startswith("$") and not _is_path(v))]
             self._words += [word for word in words if len(word) >= _SHORTEST_KEY]
         self._words.sort(key=len, reverse=True)
 
@@ -88,3 +93,8 @@ class Redactor:
         for word in self._words:
             text = text.replace(word, LEFT_OUT)
         return text
+
+
+def _is_path(text: str) -> bool:
+    """A key in base64 may start with a slash too."""
+    return text.startswith("/") and os.path.isdir("/" + text.split("/")[1])  # noqa: PTH112

@@ -1,6 +1,7 @@
 """A command's output is never lost, and never called up to date when it is not."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -52,13 +53,15 @@ def test_a_command_runs_again_when_anything_that_it_may_read_changes(tmp_path):
         "case/log.pimpleFoam": "",
         "case/2/uniform/time": "",
         "case/slurm-1.out": "",
-        "tools/stats.py": "import helper\nfrom package.inner import deep",
+        "tools/stats.py": "import helper\nfrom package.inner import deep\nrun = 0",
         "tools/helper.py": "import second",
         "tools/second.py": "",
         "tools/package/__init__.py": "",
         "tools/package/inner/deep.py": "",
         "tools/unrelated.py": "",
-        "lib.sh": "",
+        "tools/run.sh": "",
+        "post-proc/lib.sh": "",
+        "case/log.vizdask": "",
         "limits.csv": "",
         "data/p.csv": "",
     }
@@ -68,7 +71,7 @@ def test_a_command_runs_again_when_anything_that_it_may_read_changes(tmp_path):
     views = {
         "all": {"command": stats},
         "listed": {"command": stats, "inputs": ["data/{variable}*.csv"]},
-        "shell": shell(". ./lib.sh"),
+        "shell": shell(". post-proc/lib.sh"),
     }
     assert vizdask.run(campaign(tmp_path, views=views)).state == "done"
     expected = {
@@ -83,7 +86,9 @@ def test_a_command_runs_again_when_anything_that_it_may_read_changes(tmp_path):
         "tools/second.py": "all",
         "tools/package/inner/deep.py": "all",
         "tools/unrelated.py": "",
-        "lib.sh": "shell",
+        "tools/run.sh": "",
+        "post-proc/lib.sh": "shell",
+        "case/log.vizdask": "",
         "limits.csv": "all",
         "data/p.csv": "listed",
     }
@@ -100,11 +105,23 @@ def test_a_command_runs_again_when_anything_that_it_may_read_changes(tmp_path):
 def test_what_a_run_writes_is_not_taken_for_its_input(tmp_path):
     case = solve(tmp_path / "case", [1])
     views = {"own": shell('echo 1 >> "$2"; echo 1 > "$0/a"', "{case}", "count.txt", "{view}")}
-    for output in (".", "postProcessing/pictures"):
+    forces = write(case / "postProcessing/forces/0/force.dat", "")
+    for output in (".", "postProcessing", "pictures"):
         keys = {"case": ".", "output": output, "variables": ["p", "T"], "views": views}
         (case / "count.txt").unlink(missing_ok=True)
         assert vizdask.run(campaign(case, **keys)).state == "done"
         assert to_do(case) == set()
+        forces.write_text(output)
+        assert to_do(case) == {"own/p", "own/T"}
+        shutil.rmtree(case / output / "own")
+
+
+def test_a_file_that_a_live_solver_appends_to_is_never_taken_for_the_commands_own(tmp_path):
+    write(solve(tmp_path / "case", [1]) / "forces.dat", "")
+    campaign(tmp_path, views={"own": shell('cp "$1" "$0"; echo 1 >> "$1"', "case/forces.dat")})
+    for _ in range(2):
+        vizdask.run(tmp_path)
+        assert to_do(tmp_path) == {"own/p"}
 
 
 def test_a_named_file_that_is_edited_while_the_command_runs_makes_it_run_again(tmp_path):
@@ -128,15 +145,16 @@ def test_outputs_of_a_script_that_was_edited_during_the_run_are_named(edited, tm
     assert to_do(tmp_path) == {"own/p", "own/T"}
 
 
-def test_links_in_an_output_hold(tmp_path, out):
+def test_links_and_folders_modes_in_an_output_hold(tmp_path, out):
     script = """
         mkdir "$0/deep"; echo 1 > "$0/x"
         ln -s "$0/x" "$0/deep/file"; ln -s "$0/deep" "$0/folder"; ln -s "$0" "$0/top"
-        ln -s x "$0/relative"; ln -s /absent "$0/dangling"
+        ln -s x "$0/relative"; ln -s /absent "$0/dangling"; chmod 500 "$0/deep"
     """
     assert vizdask.run(campaign(tmp_path, case=None, views={"own": shell(script)})).state == "done"
     assert to_do(tmp_path) == set()
     moved = out.rename(tmp_path / "moved") / "own/p"
+    assert (moved / "deep").stat().st_mode & 0o777 == 0o700
     for name in ("deep/file", "folder/file", "top/x", "relative"):
         assert (moved / name).read_text() == "1\n"
 

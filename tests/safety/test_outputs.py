@@ -111,6 +111,16 @@ def test_a_case_solved_again_takes_the_outputs_of_a_dropped_variable_along(tmp_p
     assert np.load(out / "mid/p/000000.npy").min() >= 5
 
 
+def test_a_view_may_turn_from_a_command_into_a_slice(tmp_path, out):
+    solve(tmp_path / "case", [1])
+    run(campaign(tmp_path, views={"mid": shell('echo old > "$0/000000.png"')}))
+    run(campaign(tmp_path))
+    (out / "mid/p/notes").write_text("mine")
+    run(tmp_path)
+    assert set_aside(out) == {"mid/p/000000.png": b"old\n"}
+    assert sorted(current(out)) == ["mid/p.mp4", "mid/p/000000.png", "mid/p/notes"]
+
+
 def test_an_outdated_movie_does_not_stay_beside_new_frames(tmp_path, out):
     solve(tmp_path / "case", [1, 2])
     run(campaign(tmp_path, formats=["mp4", "npy"]))

@@ -65,6 +65,7 @@ class Project:
 
     def change_the_case(self):
         self.case = "a" if self.case == "b" else "b"
+        self.first = 0
 
     def rename_views(self):
         self.view, self.command = self.dice.sample(["mid", "own", "third"], 2)
@@ -112,7 +113,8 @@ class Project:
             self.force = True
             return
         for name, content in current(self.out).items():
-            self.made_from.setdefault(content, self.needs(name))
+            if content not in self.made_from:
+                self.made_from[content] = self.needs(name)
         if result.state == "done":
             assert vizdask.plan(path)["tasks"]["to_run"] == 0
 

@@ -46,8 +46,8 @@ def check_names(source: CampaignFile) -> None:
     campaign = source.campaign
     key, folders = ("cases", campaign.cases) if campaign.cases else ("views", campaign.views)
     for name in folders:
-        if name in ("run.json", "index.html", "preview.png"):
-            raise source.place(key, name).error(f"'{name}' is a file of ours. Choose another name.")
+        if name in ("run.json", "index.html", "preview.png", "set-aside"):
+            raise source.place(key, name).error(f"'{name}' is a name of ours. Choose another name.")
     for name, view in campaign.views.items():
         for index, variable in enumerate(view.variables or ()):
             if variable not in campaign.variables:

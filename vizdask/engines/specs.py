@@ -17,6 +17,8 @@ from vizdask.render.camera import Viewport
 from vizdask.render.layout import Captions, Layout
 from vizdask.render.scales import Colouring
 
+COMMAND_RECEIPT = "command.jsonl"
+
 # "pair" is a comparison without its delta.
 Mode = Literal["plain", "delta", "compare", "pair"]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from vizdask.engines.specs import COMMAND_RECEIPT
 from vizdask.errors import InputError
 from vizdask.events import read_run
 from vizdask.folders import OutputFolder
@@ -21,7 +22,11 @@ from vizdask.runs.summaries import summaries_in_the_way
 from vizdask.units import listed
 
 _OTHER_CASE = "they show another case"
-_DATA = {"gone": "steps that they show are gone", "changed": "steps that they show have changed"}
+_DATA = {
+    "gone": "steps that they show are gone",
+    "changed": "the files of steps that they show have other sizes or times",
+    "unused": "they depend on a case or baseline that it no longer has",
+}
 
 
 @dataclass
@@ -30,14 +35,14 @@ class Clearance:
     unique: list[tuple[Path, Receipt]] = field(default_factory=list)  # moved when replaced
     surplus: list[tuple[Path, Receipt]] = field(default_factory=list)
     moves: dict[Path, Path] = field(default_factory=dict)  # with the name that each keeps
-    spent_segments: list[Path] = field(default_factory=list)
+    spent: list[Path] = field(default_factory=list)  # segments and receipts
     origins: dict[Path, Origin] = field(default_factory=dict)
-    lost: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # names, by why
+    lost: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # names, by why
 
     def notes(self) -> list[str]:
         return [
-            f"The earlier files of {listed(names)} cannot be made again from this campaign: {why}. "
-            f"Those that are in the way go to {self.folder.set_aside.parent}."
+            f"The earlier files of {listed(sorted(names))} cannot be made again from this "
+            f"campaign: {why}. Those in the way go to {self.folder.set_aside.parent}."
             for why, names in self.lost.items()
         ]
 
@@ -49,8 +54,8 @@ class Clearance:
                 set_aside(file, self.folder, name)
         for file, receipt in self.surplus:
             discard(file, receipt)
-        for segment in self.spent_segments:
-            segment.unlink(missing_ok=True)
+        for file in self.spent:
+            file.unlink(missing_ok=True)
         emptied = {path for file in self.moves for path in file.parents}
         for path in sorted(emptied, reverse=True):
             if self.folder.root in path.parents:
@@ -161,6 +166,7 @@ class _Planner:
         files = [f for f, receipt in output.recorded.items() if is_other or receipt.path != own]
         why = _OTHER_CASE if is_other else "the view is now a command"
         self._move(output, why, files, output.segments())
+        self.clearance.spent += set(output.private.glob("*.jsonl")) - {own}
 
     def _clear_for_frames(self, output: Output, why: str | None) -> None:
         works, to_write = output.paintings, self._remaining.files
@@ -169,29 +175,31 @@ class _Planner:
         planned.update([output.movie] if "mp4" in formats else [])
         doubtful = [f for f in output.present() if f in to_write or f not in planned]
         segments = [f for f in output.segments() if f in to_write or f not in planned]
+        if (receipt := Receipt(output.private / COMMAND_RECEIPT, self._folder)).path.exists():
+            commanded = [file for file in receipt.files() if file.parent != output.private]
+            self._move(output, why or "the view was a command", commanded, [])
+            self.clearance.spent.append(receipt.path)
         if not (why or set(doubtful) - planned or set(segments) - planned):
             return
         ours = {file: output.recorded[file] for file in doubtful if file in output.recorded}
-        commanded = [file for file, by in output.recorded.items() if by.path.stem == "command"]
         if why == _OTHER_CASE:
-            self._move(output, why, [*ours, *commanded], segments)
+            self._move(output, why, list(ours), segments)
             return
-        self._move(output, "the view was a command", commanded, [])
         surplus = [file for file in ours if file not in planned and file.suffix[1:] in formats]
         self.clearance.surplus += [(file, ours[file]) for file in surplus]
         if "mp4" in formats:
-            self.clearance.spent_segments += [f for f in segments if f not in planned]
+            self.clearance.spent += [f for f in segments if f not in planned]
         if why:
             self.clearance.unique += ours.items()
             if self._keep_segments(output, segments) or to_write.intersection(ours) or surplus:
-                self.clearance.lost[why].append(output.name)
+                self.clearance.lost[why].add(output.name)
 
     def _move(self, output: Output, why: str, files: list[Path], segments: list[Path]) -> None:
         files = [file for file in files if os.path.lexists(file)]
         self.clearance.moves.update((file, file) for file in files)
-        self.clearance.spent_segments += segments
+        self.clearance.spent += segments
         if self._keep_segments(output, segments) or files:
-            self.clearance.lost[why].append(output.name)
+            self.clearance.lost[why].add(output.name)
 
     def _keep_segments(self, output: Output, segments: list[Path]) -> bool:
         """Until they have been joined, they are the only copy of their frames."""

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -17,6 +18,8 @@ from vizdask.files import digest_of, fingerprint, stamps_under
 from vizdask.folders import OutputFolder
 from vizdask.runs.inputs import Catalogue
 from vizdask.runs.programs import is_script, modules_of
+
+_SOLVER_LOG = re.compile(r"log(\.(?!.*vizdask).*)?")
 
 
 class CommandInputs:
@@ -73,7 +76,10 @@ class CommandInputs:
                 self.warnings.append(
                     f"{self._place}: no file matches '{pattern}' yet, from {self._folder}."
                 )
-            stamps = [(name, list(stamps_under(path, self._own))) for name, path in paths.items()]
+            stamps = [
+                (name, list(stamps_under(path, self._own, [self._output.root])))
+                for name, path in paths.items()
+            ]
             self._matches[pattern] = fingerprint(stamps)
         return self._matches[pattern]
 
@@ -87,15 +93,18 @@ class CommandInputs:
         ]
 
     def _whole_case(self, path: Path, catalogue: Catalogue | None) -> str:
-        ignored = {*self._own, self._folder, self._source.document.path.resolve()}
+        # Batch systems and we write logs beside the campaign and the case, at every run.
+        ignored = {*self._own, self._source.document.path.resolve()}
+        if path in self._folder.parents:
+            ignored |= _loose_files(self._folder)
         if catalogue and isinstance(case := catalogue.case, FoamCase):
-            # Of its loose files only the solver's logs count: batch systems write there too.
-            path, loose = case.path, (file for file in case.path.iterdir() if not file.is_dir())
-            ignored |= {file for file in loose if file.name.partition(".")[0] != "log"}
-            ignored |= case.unwatched_folders()
+            path = case.path
+            ignored |= _loose_files(path) | case.unwatched_folders()
+            ignored -= {log for log in path.glob("log*") if _SOLVER_LOG.fullmatch(log.name)}
         elif catalogue:
             return fingerprint(_state(catalogue, catalogue.names(catalogue.steps)))
-        return fingerprint(list(stamps_under(path, ignored)))
+        shared = self._output.root, path / "postProcessing"
+        return fingerprint(list(stamps_under(path, ignored, shared)))
 
     @cached_property
     def _own(self) -> set[Path]:
@@ -109,6 +118,10 @@ class CommandInputs:
 
     def _path(self, word: str) -> Path:
         return Path(os.path.normpath(self._folder / word))
+
+
+def _loose_files(folder: Path) -> set[Path]:
+    return {entry for entry in folder.iterdir() if not entry.is_dir()}
 
 
 def _readable_cases(paths: Mapping[str, Path]) -> Iterator[tuple[str, Catalogue]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from vizdask.campaign.load import CampaignFile
 from vizdask.campaign.placeholders import fill_in, uses
-from vizdask.engines.specs import Command
+from vizdask.engines.specs import COMMAND_RECEIPT, Command
 from vizdask.files import fingerprint, stamp
 from vizdask.folders import OutputFolder
 from vizdask.runs import estimates
@@ -50,7 +50,7 @@ def _of_case(
         stamps = {file: stamp(file) for file in [*scripts, *modules]}
         data = [*inputs.data(values), *(stamps[module] for module in modules)]
         key = fingerprint(arguments, values, [stamps[script] for script in scripts], *data)
-        receipt = output.receipts(folder, variable) / "command.jsonl"
+        receipt = output.receipts(folder, variable) / COMMAND_RECEIPT
         target, named = output.frames(folder, variable), inputs.named(words)
         yield Task(
             f"{folder}/{variable}",

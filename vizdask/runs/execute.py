@@ -140,7 +140,8 @@ def _fail_if_edited(output: Output, events: EventLog) -> None:
         events.emit(
             "task_failed",
             **output.tasks[-1].facts(),
-            why=f"{listed(edited)} changed during the run, so the output is out of date.",
+            why=f"{listed(edited)} changed during the run, so the output is out of date."
+            + " If the command writes that itself, give it 'inputs'." * bool(output.command),
             log=None,
             outputs=[output.name],
             tasks=0,

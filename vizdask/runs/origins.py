@@ -91,16 +91,18 @@ class Origin:
 
     def data_is(
         self, catalogues: Iterable[Catalogue], root: Path
-    ) -> Literal["there", "gone", "changed"]:
+    ) -> Literal["there", "gone", "changed", "unused"]:
         opened = {Location.of(catalogue.case.path, root): catalogue for catalogue in catalogues}
-        is_whole = True
+        state: Literal["there", "gone", "unused"] = "there"
         for place, versions in self.readings.items():
-            catalogue = next((c for other, c in opened.items() if place.is_same(other)), None)
-            steps = {step.name: step for step in catalogue.steps} if catalogue else {}
+            if not (catalogue := next((c for at, c in opened.items() if place.is_same(at)), None)):
+                state = "unused"
+                continue
+            steps = {step.name: step for step in catalogue.steps}
             for name, known in versions.items():
                 for step, version in ((steps.get(s), v) for s, v in known.items()):
-                    if not (catalogue and step and name in catalogue.fields(step)):
-                        is_whole = False
+                    if not (step and name in catalogue.fields(step)):
+                        state = "gone"
                     elif catalogue.version(name, step) != version:
                         return "changed"
-        return "there" if is_whole else "gone"
+        return state

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".pl", ".pm", ".R", ".jl", ".m", ".tcl", ".pvsm")
+_MODULE_SUFFIXES = {".pl": (".pm",), ".pm": (".pm",), ".m": (".m",)}
 _MOST_BYTES_READ = 2**20
 
 
@@ -21,36 +22,42 @@ def modules_of(scripts: Iterable[Path], folder: Path, text: str = "") -> list[Pa
     They are looked for beside the script that mentions them and in `folder`, where the program
     starts. `text` is its command line.
     """
-    given = [script for script in scripts if _text_of(script)]
-    found, waiting = (
-        set(given),
-        [(text, folder), *((_text_of(s), s.resolve().parent) for s in given)],
-    )
+    given = {script for script in scripts if _text_of(script)}
+    found, waiting = set(given), [(_text_of(s), s.resolve().parent, s.suffix) for s in given]
+    waiting.append((text, folder, ""))
     while waiting:
-        text, beside = waiting.pop()
-        for module in set(_mentioned(text, {beside, folder})) - found:
+        text, beside, suffix = waiting.pop()
+        for module in set(_mentioned(text, {beside, folder}, suffix)) - found:
             found.add(module)
-            waiting.append((_text_of(module), module.parent))
-    return sorted(found - set(given))
+            waiting.append((_text_of(module), module.parent, module.suffix))
+    return sorted(found - given)
 
 
-def _mentioned(text: str, folders: Iterable[Path]) -> Iterator[Path]:
-    words = {*re.findall(r"\w+", text), *re.findall(r"[\w.-]+", text)}
-    for entry in (entry for folder in folders for entry in _entries(folder)):
-        if entry.suffix in SCRIPT_SUFFIXES and {entry.stem, entry.name} & words:
-            yield entry
-        elif entry.name in words and entry.name.isidentifier():
-            yield from _package(entry)
+def _mentioned(text: str, folders: Iterable[Path], suffix: str) -> Iterator[Path]:
+    """By its path; or by its bare name, as Python, Perl and MATLAB name modules of their own."""
+    words = set(re.findall(r"\w+", text))
+    paths = {path for path in re.findall(r"[\w./-]+", text) if path.endswith(SCRIPT_SUFFIXES)}
+    kinds = _MODULE_SUFFIXES.get(suffix, (".py",))  # a shell line may hold `python -m`
+    for folder in folders:
+        # In `$HERE/lib.sh`, only the name is known.
+        for path in (folder / name for whole in paths for name in (whole, Path(whole).name)):
+            if is_script(path):
+                yield Path(os.path.normpath(path))
+        for entry in _entries(folder):
+            if entry.suffix in kinds and entry.stem in words:
+                yield entry
+            elif entry.name in words and entry.name.isidentifier():
+                yield from _package(entry, kinds)
 
 
-def _package(folder: Path) -> Iterator[Path]:
-    """A folder without a script, such as a case or an output folder, is not searched further."""
+def _package(folder: Path, kinds: Container[str]) -> Iterator[Path]:
+    """A folder without a module, such as a case or an output folder, is not searched further."""
     entries = _entries(folder)
-    if scripts := [entry for entry in entries if entry.suffix in SCRIPT_SUFFIXES]:
-        yield from scripts
+    if modules := [entry for entry in entries if entry.suffix in kinds]:
+        yield from modules
         for entry in entries:
             if entry.name.isidentifier() and not entry.is_symlink():
-                yield from _package(entry)
+                yield from _package(entry, kinds)
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -99,17 +99,10 @@ class Field:
                 sizes = np.sqrt(np.einsum("ij,ij->i", rows, rows)) if self.width > 1 else rows[:, 0]
             yield sizes[np.isfinite(sizes)]
 
-    def moments(self, count: int) -> Array:
-        """Sums over its cells, which do not depend on their order, and in which nothing cancels."""
-        values, sums = self._values(self._inner, count, "cells"), np.zeros((4, self.width))
-        is_list = isinstance(values, Numbers)
-        for block in values.blocks() if isinstance(values, Numbers) else [values]:
-            weight = 1 if is_list or len(block) != 1 else count  # a uniform value
-            with np.errstate(over="ignore", invalid="ignore"):
-                rows = block.astype(np.float64, copy=False)
-                parts = np.ones_like(rows), rows.clip(min=0), rows.clip(max=0), rows**2
-                sums += weight * np.array([part.sum(axis=0) for part in parts])
-        return sums
+    def in_cells(self) -> Numbers | Array:
+        """As stored, for where the number of cells is not known. A uniform value is one row."""
+        self._expect("cell")
+        return self._values(self._inner, None, "cells")
 
     def check(self, count: int, patches: tuple[Patch, ...]) -> None:
         """Raises what reading all of it would, short of decoding its lists."""
@@ -177,7 +170,7 @@ class Field:
     def _take(self, entry: Any, count: int, rows: Array, what: str) -> Array:
         return _rows_of(self._values(entry, count, what), rows)
 
-    def _values(self, entry: Any, count: int, what: str) -> Numbers | Array:
+    def _values(self, entry: Any, count: int | None, what: str) -> Numbers | Array:
         """A list, or rows in double precision: `count` of them, or one for all."""
         if unknown := first_unknown(entry):
             raise self._unknown(what, unknown)
@@ -187,7 +180,7 @@ class Field:
         match entry:
             case ["nonuniform", Numbers() as numbers] if numbers.width == self.width:
                 found, values = numbers.count, numbers
-            case ["nonuniform", "0"] if count == 0:
+            case ["nonuniform", "0"] if not count:
                 return np.empty((0, self.width))
             case ["nonuniform", list() as rows] | ["nonuniform", str(), list() as rows]:
                 found, values = len(rows), self._array(rows, len(rows), what)
@@ -195,7 +188,7 @@ class Field:
                 return self._array(value, 1, what)
             case _:
                 raise self._unknown(what, Unknown("it is not plain numbers in SI units"))
-        if found != count:
+        if count is not None and found != count:
             raise self._place.error(
                 f"it has {found:,} values for {count:,} {what}. It belongs to "
                 "another mesh: leave its step out of 'times'."

@@ -34,6 +34,11 @@ class File:
     def stamp(self) -> object:
         return stamp(self.path) or stamp(existing(self.path))
 
+    def written(self) -> int:
+        """When, or 0 if it is not there."""
+        found = stamp(self.path) or stamp(existing(self.path))
+        return found[1] if found else 0
+
     def exists(self) -> bool:
         return self.stamp() is not None
 

@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +84,20 @@ class Numbers:
             with np.errstate(over="ignore", invalid="ignore"):
                 taken[low:high] = block.take(rows[low:high] - first, axis=0)
         return taken
+
+    def pick(self, rows: Array) -> Array:
+        """A few rows in any order, unrounded. Of a binary list nothing else is read."""
+        dtype = np.int64 if self.dtype.kind == "i" else np.float64
+        if self.repeated:
+            return replace(self, count=1).read(dtype).repeat(len(rows), axis=0)
+        if not self.binary:
+            return self.read(dtype)[rows]
+        size = self.width * self.dtype.itemsize
+        data = b"".join(self.source.read(self.start + row * size, size) for row in rows.tolist())
+        if len(data) != len(rows) * size:
+            raise self.source.damaged(self.start, "the file shrank while it was read")
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            return np.frombuffer(data, self.dtype).reshape(-1, self.width).astype(dtype)
 
     def _blocks(self, wanted: Array | None) -> Iterator[tuple[int, Array]]:
         descriptor, row_bytes = self.source.descriptor, self.width * self.dtype.itemsize

@@ -1,101 +1,144 @@
 """Leaving out the steps of an earlier solution that lie beside a later one.
 
 Values tell whether two copies are one solution, since reconstructing and copying change the times
-of files. Those times only tell which of two solutions is the later.
+of files. Those times tell which of two solutions is the later, and which steps it has written.
 """
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 
-from vizdask.cases.foam.comparing import compare
+from vizdask.cases.foam.comparing import FieldName, compare
 from vizdask.cases.foam.layouts import Layout
 from vizdask.cases.foam.listing import field_names
-from vizdask.cases.foam.parser import existing
 from vizdask.cases.remarks import remark
-from vizdask.files import stamp
 
-_Field = tuple[str, str]  # its region and its name
+_Fields = Callable[[Layout, float], set[FieldName]]
+_ADVICE = "If they are two solutions, remove one or choose with 'times'."
 
 
 def latest_solution(layouts: Sequence[Layout]) -> list[Layout]:
-    kept, drawable = list(layouts), dict[str, bool]()
+    kept, fields = list(layouts), partial(_fields, drawable={})
     for one, other in combinations(range(len(kept)), 2):
-        if kept[one].solved and kept[other].solved:
-            kept[one], kept[other] = _settle(kept[one], kept[other], drawable)
+        if set(kept[one].solved).isdisjoint(kept[other].solved):
+            _remark_if_doubtful(kept[one], kept[other], fields)
+            continue
+        for new, old in ((one, other), (other, one)):
+            kept[new], kept[old] = _settle(kept[new], kept[old], fields)
     return [now for now, was in zip(kept, layouts, strict=True) if now.times or not was.times]
 
 
-def _settle(one: Layout, other: Layout, drawable: dict[str, bool]) -> tuple[Layout, Layout]:
-    """Both, without the steps that are outdated."""
-    shared = sorted(set(one.solved).intersection(other.solved))
-    if not shared:
-        _remark_if_doubtful(one, other, drawable)
-        return one, other
-    agreement = cache(lambda time: compare(one, other, time, drawable))
-
-    def differing(time: float) -> list[_Field]:
-        return [field for field, agrees in agreement(time).items() if not agrees]
-
-    # A run rewrites steps in a row, so the last at which each copy is the newer is telling.
-    tracer = list(agreement(shared[0]) or agreement(shared[-1]))[:1]
-    lasts = {_written(one, t, tracer) > _written(other, t, tracer): t for t in shared}
-    time = next(filter(differing, sorted({shared[0], *lasts.values()})), None)
-    if time is None:
-        return one, other
-    fields, place = differing(time), shared.index(time)
-    start = bisect_left(shared, True, hi=place, key=lambda t: bool(differing(t)))
-    end = bisect_left(shared, True, lo=place, key=lambda t: not differing(t))
-    is_newer = _written(one, time, fields) > _written(other, time, fields)
-    new, old = (one, other) if is_newer else (other, one)
+def _settle(new: Layout, old: Layout, fields: _Fields) -> tuple[Layout, Layout]:
+    """Both, without what is outdated by the steps at which `new` has the newer files."""
+    shared = sorted(set(new.solved).intersection(old.solved))
+    telling = _telling(new, old, shared[:1] + shared[-1:], fields)
+    written = {time: _written(new, time, telling) for time in shared}
+    newer = [t for t in shared if (written[t], new.ranks) > (_written(old, t, telling), old.ranks)]
+    # In this order, what a later run wrote follows what was copied, whichever steps those are.
+    newer = sorted(filter(written.get, newer), key=written.__getitem__)
+    if not newer:
+        return new, old
+    at = cache(lambda time: compare(new, old, time, telling))
+    ends = [at(newer[0]), at(newer[-1])]
+    if not any(end.differing for end in ends):
+        if not any(end.too_large and not end.agreeing for end in ends):
+            return new, old
+        cause = "the copies are too large to compare, so the times of their files decide"
+        if new.solved == old.solved[-1:] != old.solved:
+            _say(new, f"{cause}. The one that is {new.words} is taken for a copy of the last step.")
+            return new, old
+        return new, _without_twins(new, old, newer, cause, fields)
+    if not ends[0].differing:
+        newer = newer[bisect_left(newer, True, key=lambda time: bool(at(time).differing)) :]
+    start = newer[0]
     cause = (
-        f"{fields[0][1]} differs between its copies at {new.names[time]}, "
+        f"{at(start).differing[0]} differs between its copies at {new.names[start]}, "
         f"where the one that is {new.words} is newer"
     )
-    if end - start == len(fields) == 1 and (len(agreement(time)) > 1 or end < len(shared)):
-        # One field was edited, which leaves the other steps as good as they were.
-        if _fields(new, time, drawable) >= _fields(old, time, drawable):
-            old = _without(old, [time], cause)
-        else:
-            remark(f"{new.stores[0].case}: {cause} but lacks fields, so the other may be drawn.")
-    else:
-        restart = shared[start - 1] if start else -math.inf
-        old = _without(old, (t for t in old.names if t > restart), cause)
-        if end < len(shared) and _written(new, shared[end], fields) < _written(new, time, fields):
-            # The later run has not come as far as the earlier one, whose steps it writes over.
-            new = _without(new, (t for t in new.names if t > shared[end - 1]), cause)
-    return (new, old) if is_newer else (old, new)
+    if all(end.agreeing for end in ends if end.differing):  # an edit: solving changes every field
+        return new, _without_twins(new, old, newer, cause, fields)
+    stale = (t for t in new.solved if t > start and 0 < _written(new, t, telling) < written[start])
+    restart = _restart(new, old, start)
+    overtaken = (
+        t for t in old.names if t > restart and _written(old, t, telling) <= written[start]
+    )
+    new, old = _without(new, stale, cause), _without(old, {*overtaken, *newer}, cause)
+    if earlier := [time for time in old.solved if time < start]:
+        _say(
+            new,
+            f"kept from before the copies differ: {_span(old, earlier)}, {old.words}. {_ADVICE}",
+        )
+    return new, old
+
+
+def _telling(one: Layout, other: Layout, times: list[float], fields: _Fields) -> list[FieldName]:
+    """Those with start conditions, if any have them: the others may be derived at any time."""
+    common = {name for time in times for name in fields(one, time) & fields(other, time)}
+    started = {name for layout in (one, other) if 0 in layout.names for name in fields(layout, 0)}
+    return sorted(common & started or common)
+
+
+def _restart(new: Layout, old: Layout, start: float) -> float:
+    """The last step of the old copy that may lead up to the new one's first differing step."""
+    # A run cannot have been restarted from a step that its own copy lacks. But if its copy begins
+    # with the differing step, that may be a step of the old run which was edited to go on from.
+    steps = old.solved if start == new.solved[0] else set(old.solved).intersection(new.solved)
+    return max((time for time in steps if time < start), default=-math.inf)
+
+
+def _without_twins(
+    new: Layout, old: Layout, times: list[float], cause: str, fields: _Fields
+) -> Layout:
+    """The old copy without those steps that the new one can stand in for, so that none is lost."""
+    whole = {time for time in times if fields(new, time) >= fields(old, time)}
+    if partly := set(times) - whole:
+        lack = f"{_span(new, partly)}, {new.words}"
+        _say(new, f"{cause}. Fields are missing from {lack}, so the older copy may be drawn.")
+    old = _without(old, whole, cause)
+    if later := [time for time in old.solved if time > min(times) and time not in times]:
+        _say(new, f"kept without comparing: {_span(old, later)}, {old.words}. {_ADVICE}")
+    return old
 
 
 def _without(layout: Layout, times: Iterable[float], cause: str) -> Layout:
-    names = [layout.names[time] for time in times]
-    span = f"step {names[0]}" if len(names) == 1 else f"steps {names[0]} to {names[-1]}"
-    remark(f"{layout.stores[0].case}: {cause}. Left out as outdated: {span}, {layout.words}.")
-    outdated = set(names)
-    return replace(layout, times={n: s for n, s in layout.times.items() if n not in outdated})
+    if not (outdated := set(times)):
+        return layout
+    _say(layout, f"{cause}. Left out as outdated: {_span(layout, outdated)}, {layout.words}.")
+    return replace(
+        layout, times={n: s for n, s in layout.times.items() if float(n) not in outdated}
+    )
 
 
-def _remark_if_doubtful(one: Layout, other: Layout, drawable: dict[str, bool]) -> None:
-    for new, old in ((one, other), (other, one)):
+def _remark_if_doubtful(one: Layout, other: Layout, fields: _Fields) -> None:
+    for new, old in ((one, other), (other, one)) if one.solved and other.solved else ():
         first, last = new.solved[0], old.solved[-1]
-        began = _written(new, first, _fields(new, first, drawable))
-        if last > first and _written(old, last, _fields(old, last, drawable)) < began:
-            remark(
-                f"{new.stores[0].case}: step {old.names[last]}, {old.words}, is older than step "
-                f"{new.names[first]}, {new.words}. The copies share no step to compare, so both "
-                "are drawn. If they are two solutions, remove one or choose with 'times'."
+        began = _written(new, first, fields(new, first))
+        if last > first and _written(old, last, fields(old, last)) < began:
+            _say(
+                new,
+                f"step {old.names[last]}, {old.words}, is older than step {new.names[first]}, "
+                f"{new.words}. The copies share no step to compare, so both are drawn. {_ADVICE}",
             )
             return
 
 
-def _fields(layout: Layout, time: float, drawable: dict[str, bool]) -> set[_Field]:
+def _say(layout: Layout, words: str) -> None:
+    remark(f"{layout.stores[0].case}: {words}")
+
+
+def _span(layout: Layout, times: Iterable[float]) -> str:
+    first, *others = (layout.names[time] for time in sorted(times))
+    return f"{len(others) + 1} steps from {first} to {others[-1]}" if others else f"step {first}"
+
+
+def _fields(layout: Layout, time: float, drawable: dict[str, bool]) -> set[FieldName]:
     step = layout.names[time]
     return {(r, name) for r in layout.meshes for name in field_names(layout, r, step, drawable)}
 
 
-def _written(layout: Layout, time: float, fields: Iterable[_Field]) -> int:
+def _written(layout: Layout, time: float, fields: Iterable[FieldName]) -> int:
     files = (layout.field(region, layout.names[time], name).file(0) for region, name in fields)
-    return max((found[1] for file in files if (found := stamp(existing(file.path)))), default=0)
+    return max((file.written() for file in files), default=0)

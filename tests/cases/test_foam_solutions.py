@@ -176,3 +176,13 @@ def test_folders_left_from_more_ranks_are_left_out(tmp_path):
     assert (case.piece_count, case.outline().cells) == (2, 8)
     np.testing.assert_allclose(case.extremes("p", case.steps()[0]), (8.125, 8.875))
     assert "from processor2 on" in levels(path)[1]
+
+
+def test_folders_that_redistributing_has_emptied_are_left_out(tmp_path):
+    path = solve(tmp_path / "case", 2, "1", 7, age=0)
+    for rank in (2, 3):
+        boundary = path / f"processor{rank}/constant/polyMesh/boundary"
+        TEXT.write(boundary, "polyBoundaryMesh", b"1(xmin { type patch; nFaces 0; startFace 0; })")
+    found, said = levels(path)
+    assert found == "1:7"
+    assert "from processor2 on" in said

@@ -141,6 +141,15 @@ def _neighbours(layout: Layout, region: str, rank: int) -> set[int]:
     return neighbours(read_patches(layout.mesh_files(region, rank, instances[0][0]).boundary))
 
 
+def _is_emptied(layout: Layout, rank: int) -> bool:
+    """`redistributePar -overwrite` leaves an empty mesh in the ranks that it gives up."""
+    return all(
+        len(files.get("boundary", [])) == 1  # a mesh that changes may fill it at other times
+        and not any(p.size for p in read_patches(layout.mesh_files(r, rank, math.inf).boundary))
+        for r, files in layout.meshes.items()
+    )
+
+
 def _without_leftovers(layout: Layout) -> Layout:
     plain, *collated = layout.stores
     if collated or plain.groups or plain.ranks < 2:  # collated folders are named by their count
@@ -152,6 +161,8 @@ def _without_leftovers(layout: Layout) -> Layout:
 
     try:
         count = count_ranks(bordering, plain.ranks)
+        while count > 1 and not bordering(count - 1) and _is_emptied(layout, count - 1):
+            count -= 1
     except InputError:
         return layout  # reading that piece reports it
     if count < plain.ranks:

@@ -62,7 +62,9 @@ def format_duration(seconds: float) -> str:
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
-    return ", ".join(names[:most]) + ", …" * (len(names) > most)
+    return ", ".join(names[:most]) + (
+        f" and {len(names) - most:,} more" if len(names) > most else ""
+    )
 
 
 def counted(count: int, noun: str) -> str:

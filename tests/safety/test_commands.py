@@ -46,7 +46,8 @@ def test_a_command_that_now_writes_nothing_or_less_loses_nothing(tmp_path, out):
     assert to_do(tmp_path) == set()
 
 
-def test_a_command_runs_again_when_anything_that_it_may_read_changes(tmp_path):
+@pytest.mark.parametrize("view", ["all", "listed", "shell"])
+def test_a_command_runs_again_when_anything_that_it_may_read_changes(view, tmp_path):
     case = solve(tmp_path / "case", [1, 2])
     files = {
         "case/postProcessing/forces/0/force.dat": "",
@@ -73,7 +74,7 @@ def test_a_command_runs_again_when_anything_that_it_may_read_changes(tmp_path):
         "listed": {"command": stats, "inputs": ["data/{variable}*.csv"]},
         "shell": shell(". post-proc/lib.sh"),
     }
-    assert vizdask.run(campaign(tmp_path, views=views)).state == "done"
+    assert vizdask.run(campaign(tmp_path, views={view: views[view]})).state == "done"
     expected = {
         "case/2/T": "all",
         "case/2/p": "all shell",
@@ -95,11 +96,11 @@ def test_a_command_runs_again_when_anything_that_it_may_read_changes(tmp_path):
     for name, redone in expected.items():
         before = (tmp_path / name).stat().st_mtime_ns
         os.utime(tmp_path / name, ns=(0, 0))
-        assert to_do(tmp_path) == {f"{view}/p" for view in redone.split()}, name
+        assert to_do(tmp_path) == ({f"{view}/p"} if view in redone else set()), name
         os.utime(tmp_path / name, ns=(before, before))
     write(case / "postProcessing/probes/0/p", "")
     write(tmp_path / "data/p2.csv", "")
-    assert to_do(tmp_path) == {"all/p", "listed/p"}
+    assert to_do(tmp_path) == (set() if view == "shell" else {f"{view}/p"})
 
 
 def test_what_a_run_writes_is_not_taken_for_its_input(tmp_path):

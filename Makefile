@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 # Readers, arithmetic, pictures and the manual, without a batch system, a browser or ParaView.
-QUICK := tests/campaign tests/hardware tests/test_docs.py tests/test_redaction.py tests/test_units.py \
-  $(addprefix tests/cases/test_,foam.py foam_entries.py foam_written.py planes.py) \
+QUICK := tests/config tests/clusters/hardware tests/test_docs.py tests/test_formula.py \
+  $(addprefix tests/sources/test_,foam.py foam_entries.py foam_written.py planes.py) \
   $(addprefix tests/clusters/,test_pinning.py test_slurm_replies.py batch/test_replies.py batch/test_scripts.py) \
   $(addprefix tests/render/test_,frames.py statistics.py) \
   $(addprefix tests/safety/test_outputs.py::test_,a_rerun_after_a_purge_keeps_every_frame_and_says_where \

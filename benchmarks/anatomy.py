@@ -16,9 +16,12 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import sides
-from vizdask.events import read_lines
-from vizdask.render import colours, deflate, spans, streak_passes, video
-from vizdask.render.png import encode_png
+from vizdask.outputs import deflate, video
+from vizdask.outputs.png import encode_png
+from vizdask.render.colour import painter
+from vizdask.render.raster import spans
+from vizdask.render.shading import streak_passes
+from vizdask.store.event_log import read_lines
 
 OUT, STEPS, RATE = sides.WORK / "out", 120, 200
 FRAMES = STEPS * len(sides.RANGES)
@@ -96,7 +99,7 @@ def vectorised():
     image, steps = np.zeros((8, 8), np.float32), np.zeros((2, 2, 4), np.float32)
     for loop, arguments in (
         (spans._replay, (grid, pixels[:0], grid, flat)),
-        (colours._paint, (pixels, 0, 0, 0, 0, flat, flat, pixels[0], real, real)),
+        (painter._paint, (pixels, 0, 0, 0, 0, flat, flat, pixels[0], real, real)),
         (deflate._find_runs, (octets, 0, *deflate._scratch(4))),
         (video._to_bt709, (pixels, octets, octets, octets)),
         (streak_passes.follow, (steps, steps)),

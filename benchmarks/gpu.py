@@ -7,7 +7,7 @@ import statistics
 
 from benchmarks import sides
 from benchmarks.synthetic import cube
-from vizdask.events import read_lines
+from vizdask.store.event_log import read_lines
 
 OUT, STEPS = sides.WORK / "out", 32
 KINDS = {

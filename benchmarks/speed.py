@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks import sides
 from benchmarks.sides import CORES, RANGES, Cost, link_steps
-from vizdask.render.video import X264_OPTIONS
+from vizdask.outputs.video import X264_OPTIONS
 
 OUT = sides.WORK / "out"
 PARTS = [f"{index}/{CORES}" for index in range(CORES)]

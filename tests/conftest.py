@@ -8,9 +8,9 @@ from hypothesis import settings
 
 from tests.support import minislurm, paraview
 from tests.support.campaigns import ROOT, VIZDASK
-from vizdask.clusters.egl import list_devices
-from vizdask.clusters.pinning import Pin, pin_worker, with_egl
-from vizdask.hardware.gpus import Gpu, installed_gpus
+from vizdask.clusters.gpus.egl import list_devices
+from vizdask.clusters.gpus.pinning import Pin, pin_worker, with_egl
+from vizdask.clusters.hardware.gpus import Gpu, installed_gpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -12,9 +12,9 @@ import yaml
 
 import vizdask
 from tests.support.campaigns import EXAMPLES, ROOT, write_yaml
-from vizdask.campaign.load import load_campaign
 from vizdask.cli.main import main
-from vizdask.hardware.profiles import find_profile
+from vizdask.config.campaign.load import load_campaign
+from vizdask.config.profiles.profile import find_profile
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -6,13 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vizdask.monitor.monitor import Monitor
-from vizdask.runs.describe import describe_plan
-from vizdask.runs.execute import Result, execute
-from vizdask.runs.plan import Options, make_plan
+from vizdask.execution.execute import Result, execute
+from vizdask.planning.describe import describe_plan
+from vizdask.planning.plan import Options, make_plan
+from vizdask.reporting.monitor import Monitor
 
 if TYPE_CHECKING:
-    from vizdask.clusters.elastic import ElasticCluster
+    from vizdask.clusters.dask.elastic import ElasticCluster
 
 __all__ = ["Result", "cluster", "plan", "run"]
 
@@ -63,7 +63,7 @@ def cluster(
     interface: str | None = None,
 ) -> "ElasticCluster":
     """A barricaded, pinned, adaptive cluster for `distributed.Client`. Close it, or use `with`."""
-    from vizdask.clusters.elastic import open_cluster
+    from vizdask.clusters.dask.elastic import open_cluster
 
     return open_cluster(partition, stage, memory, _path(profiles), max_nodes, interface)
 

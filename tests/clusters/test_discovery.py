@@ -23,13 +23,13 @@ from tests.support.campaigns import (
     write_probes,
 )
 from tests.support.minislurm import wait_for
-from vizdask.clusters.slurm.allocation import granted, least_gpus
-from vizdask.clusters.slurm.site import site_facts
+from vizdask.clusters.batch.slurm.allocation import granted, least_gpus
+from vizdask.clusters.batch.slurm.site import site_facts
+from vizdask.clusters.hardware.barricade import Node
+from vizdask.clusters.hardware.partition import resolve
+from vizdask.config.profiles.profile import unwritten_profile
+from vizdask.config.units import GB
 from vizdask.errors import InputError
-from vizdask.hardware.barricade import Node
-from vizdask.hardware.partition import resolve
-from vizdask.hardware.profiles import unwritten_profile
-from vizdask.units import GB
 
 DRAWN = {
     "case": VARIANT,

@@ -9,7 +9,7 @@ from distributed import Client
 import vizdask
 from tests.support.campaigns import EXAMPLES, write_yaml
 from tests.support.minislurm import wait_for
-from vizdask.clusters import scaler
+from vizdask.clusters.scaling import scaler
 
 
 def test_the_example_runs_on_this_machine():

@@ -4,11 +4,11 @@ import psutil
 import pytest
 
 from tests.support.campaigns import ROOT
-from vizdask.clusters import processes
-from vizdask.clusters.guard import Guard
-from vizdask.clusters.pinning import pin_worker
-from vizdask.clusters.seat import Order, Seat
-from vizdask.units import MB
+from vizdask.clusters.gpus.pinning import pin_worker
+from vizdask.clusters.worker import processes
+from vizdask.clusters.worker.guard import Guard
+from vizdask.clusters.worker.slot import Order, Seat
+from vizdask.config.units import MB
 
 SEAT = Seat("base", 1, 200 * MB, pin_worker(0, []))
 

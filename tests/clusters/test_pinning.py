@@ -5,11 +5,11 @@ import time
 import pytest
 
 from tests.support.campaigns import events, succeed, write_example
-from vizdask.clusters.egl import EglDevice, list_devices
-from vizdask.clusters.locks import context_start, gpu_slot
-from vizdask.clusters.pinning import WorkerName, pin_worker, with_egl
+from vizdask.clusters.gpus.egl import EglDevice, list_devices
+from vizdask.clusters.gpus.pinning import WorkerName, pin_worker, with_egl
+from vizdask.clusters.hardware.gpus import Gpu, grant_is_unknown, granted_gpus, installed_gpus
+from vizdask.clusters.worker.locks import context_start, gpu_slot
 from vizdask.errors import VizdaskError
-from vizdask.hardware.gpus import Gpu, grant_is_unknown, granted_gpus, installed_gpus
 
 INSTALLED = [
     Gpu(str(i), f"GPU-{letter * 8}", "NVIDIA H200", f"00000000:{letter.upper()}1:00.0")

@@ -19,8 +19,8 @@ from tests.support.campaigns import (
     write_probes,
     write_yaml,
 )
-from vizdask.clusters.scratch import on_this_node
-from vizdask.hardware.placement import Core, place_workers, read_cores
+from vizdask.clusters.hardware.placement import Core, place_workers, read_cores
+from vizdask.clusters.worker.scratch import on_this_node
 
 # How Linux numbers two sockets of 24 cores with two threads each: as (socket, sibling) by CPU.
 LAYOUTS = {

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from tests.support.campaigns import events, succeed, write_campaign
-from vizdask.clusters.egl import EglDevice
-from vizdask.clusters.router import write_router
-from vizdask.hardware.gpus import Gpu
+from vizdask.clusters.gpus.egl import EglDevice
+from vizdask.clusters.gpus.router import write_router
+from vizdask.clusters.hardware.gpus import Gpu
 
 SHOW = ["sh", "-c", 'echo "$VIZDASK_GPU|$CUDA_VISIBLE_DEVICES|$VTK_EGL_DEVICE_INDEX|$0"']
 FAN_OUT = """

@@ -2,7 +2,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.support.queue import shipped_pools, simulate
-from vizdask.clusters.scaler import Demand, JobView, decide
+from vizdask.clusters.scaling.scaler import Demand, JobView, decide
 
 POOLS = shipped_pools("od_h200", "od_b6000")
 CEILINGS = {"od_h200": 2, "od_b6000": 2}

@@ -4,12 +4,12 @@ from types import SimpleNamespace as Stub
 import pytest
 
 from vizdask.clusters.backend import BatchError, JobStatus, Wiring
-from vizdask.clusters.slurm.accounting import parse_accounts
-from vizdask.clusters.slurm.queue import parse_queue
-from vizdask.clusters.slurm.site import node_facts, parse_records
-from vizdask.clusters.slurm.system import Slurm
-from vizdask.hardware.profiles import Profile
-from vizdask.units import MB
+from vizdask.clusters.batch.slurm.accounting import parse_accounts
+from vizdask.clusters.batch.slurm.queue import parse_queue
+from vizdask.clusters.batch.slurm.site import node_facts, parse_records
+from vizdask.clusters.batch.slurm.system import Slurm
+from vizdask.config.profiles.profile import Profile
+from vizdask.config.units import MB
 
 NODE = "NodeName=g1 CoresPerSocket=24 Sockets=2 ThreadsPerCore=2 OS=Linux 5.4 #1 RealMemory=1000"
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from distributed import Security
 
-from vizdask.clusters.tls import keep_connections_apart
+from vizdask.clusters.dask.tls import keep_connections_apart
 
 ERR_LIB_SYS = 2
 

@@ -9,8 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
-from vizdask.render.png import decode_own_png, encode_png
-from vizdask.render.video import to_video_frame
+from vizdask.outputs.png import decode_own_png, encode_png
+from vizdask.outputs.video import to_video_frame
 
 SIZES = [(2, 2), (18, 34), (90, 162)]
 

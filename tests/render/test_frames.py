@@ -13,7 +13,7 @@ from matplotlib import colormaps
 
 from tests.support import foam
 from tests.support.campaigns import movie_frames, pixels, render, values
-from vizdask.render.scales import ticks
+from vizdask.render.colour.scales import ticks
 
 MID = {"v": {"slice": {"z": 0.5}}}
 

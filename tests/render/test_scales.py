@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import foam
 from tests.support.campaigns import pixels, render
-from vizdask.render.scales import Colouring, Scale
+from vizdask.render.colour.scales import Colouring, Scale
 
 X = (np.arange(400) + 0.5) / 400
 

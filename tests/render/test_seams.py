@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import foam
 from tests.support.campaigns import pixels, render
-from vizdask.campaign.expressions import Expression
-from vizdask.cases import open_case
-from vizdask.render.contours import Contourer
+from vizdask.extractors.contours import Contourer
+from vizdask.fields.formula import Expression
+from vizdask.sources import open_case
 
 FIELDS = {"r": lambda x, y, z, t: np.sqrt((x - 0.5) ** 2 + (y - 0.5) ** 2 + (z - 0.5) ** 2)}
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tests.support import foam
 from tests.support.campaigns import pixels, render, unit_square, values, write_campaign
-from vizdask.campaign.times import weights
+from vizdask.config.campaign.times import weights
 from vizdask.errors import InputError
-from vizdask.render.spread import Spread
-from vizdask.runs.plan import Options, make_plan
+from vizdask.planning.plan import Options, make_plan
+from vizdask.render.colour.quantiles import Spread
 
 FLAT = {"v": {"slice": {"z": 0.5}, "interpolate": "flat"}}
 TIMES = np.arange(1, 41) / 4  # more than one task's worth

@@ -13,10 +13,10 @@ import yaml
 from PIL import Image
 
 from tests.support.minislurm import wait_for
-from vizdask.clusters.pinning import pin_worker
-from vizdask.clusters.seat import Context, Seat
-from vizdask.events import read_lines
-from vizdask.runs.plan import Options, make_plan
+from vizdask.clusters.gpus.pinning import pin_worker
+from vizdask.clusters.worker.slot import Context, Seat
+from vizdask.planning.plan import Options, make_plan
+from vizdask.store.event_log import read_lines
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"

@@ -9,8 +9,8 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkPoints
 
-from vizdask.cases.model import Probe
-from vizdask.cases.vtk.source import new
+from vizdask.sources.model import Probe
+from vizdask.sources.vtk.source import new
 
 SHAPE = (4, 3, 2)  # cells of size 1
 CELLS = 24

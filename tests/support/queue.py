@@ -6,10 +6,10 @@ import random
 import time
 from dataclasses import dataclass, field
 
-from vizdask.clusters.scaler import Demand, JobView, decide
-from vizdask.hardware.partition import resolve
-from vizdask.hardware.pools import StageDemand, size_pool
-from vizdask.hardware.profiles import find_profile
+from vizdask.clusters.hardware.partition import resolve
+from vizdask.clusters.hardware.pools import StageDemand, size_pool
+from vizdask.clusters.scaling.scaler import Demand, JobView, decide
+from vizdask.config.profiles.profile import find_profile
 
 
 def shipped_pools(*names):

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from vizdask.clusters.sites import check_runnable
-from vizdask.monitor.status import read_status
-from vizdask.runs.lease import lease
-from vizdask.runs.plan import Options, make_plan
+from vizdask.planning.plan import Options, make_plan
+from vizdask.reporting.terminal.status import read_status
+from vizdask.store.run_lock import lease
 
 
 def run_detached(options: dict[str, Any]) -> int:

@@ -30,7 +30,7 @@ class _Verbs(click.Group):
 
 
 def _show(found: dict[str, Any], in_words: Callable[..., None], as_json: bool) -> None:
-    from vizdask.monitor.plan_view import plain_console
+    from vizdask.reporting.terminal.plan_view import plain_console
 
     if as_json:
         click.echo(json.dumps(found, indent=2))
@@ -72,11 +72,11 @@ def run(detach: bool, **options: Any) -> None:
 
 
 def _early_start(partition: str | None) -> AbstractContextManager[None]:
-    from vizdask.clusters.task_process import head_start
-    from vizdask.hardware.choice import LOCAL, chosen_partitions
+    from vizdask.clusters.worker.task_process import head_start
+    from vizdask.config.profiles.choice import LOCAL, chosen_partitions
 
     is_local = chosen_partitions(partition)[0] == LOCAL
-    return head_start(["vizdask.engines.specs"]) if is_local else nullcontext()
+    return head_start(["vizdask.tasks.specs"]) if is_local else nullcontext()
 
 
 @main.command()
@@ -84,10 +84,10 @@ def _early_start(partition: str | None) -> AbstractContextManager[None]:
 @JSON
 def plan(as_json: bool, **options: Any) -> None:
     """Show what run would do, and why. It submits and writes nothing."""
-    from vizdask.monitor.plan_view import show_plan
-    from vizdask.redaction import Redactor
-    from vizdask.runs.describe import describe_plan
-    from vizdask.runs.plan import Options, make_plan
+    from vizdask.config.redaction import Redactor
+    from vizdask.planning.describe import describe_plan
+    from vizdask.planning.plan import Options, make_plan
+    from vizdask.reporting.terminal.plan_view import show_plan
 
     planned = make_plan(Options(**options))
     hidden = planned.sizer.partitions if _others_can_read_output() else ()
@@ -101,8 +101,8 @@ def plan(as_json: bool, **options: Any) -> None:
 @JSON
 def inspect(case: Path, ranges: bool, as_json: bool) -> None:
     """Show what a result holds."""
-    from vizdask.monitor.case_view import show_case
-    from vizdask.runs.inspection import describe_case
+    from vizdask.planning.inspection import describe_case
+    from vizdask.reporting.terminal.case_view import show_case
 
     found = describe_case(case, ranges)
     _show(found, show_case, as_json)
@@ -114,7 +114,7 @@ def inspect(case: Path, ranges: bool, as_json: bool) -> None:
 @click.option("--force", is_flag=True, help="Move an existing vizdask.yaml aside.")
 def init(case: Path, force: bool) -> None:
     """Write a commented vizdask.yaml for a result, in this folder."""
-    from vizdask.runs.starter import write_starter
+    from vizdask.planning.starter import write_starter
 
     click.echo(write_starter(case, Path.cwd(), force))
 
@@ -123,9 +123,9 @@ def init(case: Path, force: bool) -> None:
 @click.option("--profile", is_flag=True, help="That of cluster profiles.")
 def schema(profile: bool) -> None:
     """Print the JSON Schema of campaigns, for editors."""
-    from vizdask.campaign.schema import Campaign
-    from vizdask.hardware.profiles import Profile
-    from vizdask.jsonschema import json_schema
+    from vizdask.config.campaign.schema import Campaign
+    from vizdask.config.jsonschema import json_schema
+    from vizdask.config.profiles.profile import Profile
 
     click.echo(json_schema(Profile if profile else Campaign))
 
@@ -136,9 +136,9 @@ def preview(**options: Any) -> None:
     """Draw one small frame of every render, on one sheet."""
     from contextlib import closing
 
-    from vizdask.monitor.monitor import Monitor
-    from vizdask.runs import preview
-    from vizdask.runs.plan import Options
+    from vizdask.execution import preview
+    from vizdask.planning.plan import Options
+    from vizdask.reporting.monitor import Monitor
 
     with closing(Monitor(with_report=False)) as monitor:
         result, moved = preview.preview(Options(**options), monitor.of)
@@ -158,7 +158,7 @@ def preview(**options: Any) -> None:
 @PROFILES
 def scale(output: Path, partition: str | None, max_nodes: int, profiles: Path | None) -> None:
     """Resize a live run, or add a partition to it. Running tasks finish first."""
-    from vizdask.runs import control
+    from vizdask.execution import control
 
     click.echo(control.scale(control.find_output(output), partition, max_nodes, profiles))
 
@@ -167,7 +167,7 @@ def scale(output: Path, partition: str | None, max_nodes: int, profiles: Path | 
 @click.argument("output", type=PATH, default=".")
 def cancel(output: Path) -> None:
     """Stop a live run, or clear the jobs that a killed one has left."""
-    from vizdask.runs import control
+    from vizdask.execution import control
 
     click.echo(control.cancel(control.find_output(output)))
 
@@ -177,8 +177,8 @@ def cancel(output: Path) -> None:
 @JSON
 def status(output: Path, as_json: bool) -> None:
     """Show how a live or ended run stands, and why."""
-    from vizdask.monitor.status import read_status, show_status
-    from vizdask.runs import control
+    from vizdask.execution import control
+    from vizdask.reporting.terminal.status import read_status, show_status
 
     found = read_status(control.find_output(output))
     if found["dashboard"] and _others_can_read_output():
@@ -190,9 +190,9 @@ def status(output: Path, as_json: bool) -> None:
 @click.argument("output", type=PATH, default=".")
 def report(output: Path) -> None:
     """Write index.html, the gallery and report, again."""
-    from vizdask.monitor.report import write_report
-    from vizdask.ownership import what_was_set_aside
-    from vizdask.runs import control
+    from vizdask.execution import control
+    from vizdask.reporting.web.report import write_report
+    from vizdask.store.ownership import what_was_set_aside
 
     folder = control.find_output(output)
     click.echo(f"Wrote {write_report(folder, control.current_record(folder))}")
@@ -205,7 +205,7 @@ def report(output: Path) -> None:
 @click.option("--force", is_flag=True, help="Move profiles that exist aside.")
 def discover(output: Path, force: bool) -> None:
     """Write a profile for each of this site's Slurm partitions, for editing."""
-    from vizdask.clusters.slurm.discovery import discover
+    from vizdask.clusters.batch.slurm.discovery import discover
 
     for line in discover(output.expanduser(), force):
         click.echo(line)
@@ -218,10 +218,10 @@ def discover(output: Path, force: bool) -> None:
 )
 def doctor(wait: int, **options: Any) -> None:
     """Try a partition with one short job, and say how to mend what fails."""
-    from vizdask.monitor.doctor_view import show_findings
-    from vizdask.monitor.plan_view import plain_console
-    from vizdask.runs.doctor import examine
-    from vizdask.runs.plan import Options
+    from vizdask.execution.doctor import examine
+    from vizdask.planning.plan import Options
+    from vizdask.reporting.terminal.doctor_view import show_findings
+    from vizdask.reporting.terminal.plan_view import plain_console
 
     console = plain_console()
     findings = examine(Options(**options), 60 * wait, console.print)

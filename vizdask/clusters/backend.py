@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
+from vizdask.clusters.hardware.pools import Pool
 from vizdask.errors import VizdaskError
-from vizdask.hardware.pools import Pool
 
 # The last four are ways to end. "taken" is through no fault of the job or its node.
 JobState = Literal["pending", "running", "ending", "taken", "timeout", "memory", "failed"]

@@ -4,7 +4,7 @@ from distributed import Scheduler
 
 from vizdask.clusters.backend import Backend, Wiring
 from vizdask.clusters.local import LocalJobs
-from vizdask.hardware.choice import ALLOCATION, LOCAL
+from vizdask.config.profiles.choice import ALLOCATION, LOCAL
 
 
 def open_backend(kind: str, scheduler: Scheduler, wiring: Wiring) -> Backend:
@@ -12,6 +12,6 @@ def open_backend(kind: str, scheduler: Scheduler, wiring: Wiring) -> Backend:
         return LocalJobs(scheduler, wiring)
     # dask-jobqueue is slow to import, and a local run needs none of it.
     from vizdask.clusters.batch.jobs import BatchJobs
-    from vizdask.clusters.slurm.steps import Steps
+    from vizdask.clusters.batch.slurm.steps import Steps
 
     return Steps(wiring) if kind == ALLOCATION else BatchJobs(kind, scheduler, wiring)

@@ -10,7 +10,7 @@ from distributed import Nanny, Scheduler, Worker
 from distributed.core import Status
 
 from vizdask.clusters.backend import JobOrder, JobStatus, Wiring
-from vizdask.clusters.settings import worker_environment
+from vizdask.clusters.dask.settings import worker_environment
 
 
 class LocalJobs:

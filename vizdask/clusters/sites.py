@@ -8,18 +8,18 @@ from pathlib import Path
 
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.batch import system_named
-from vizdask.clusters.slurm.allocation import this_allocation
-from vizdask.clusters.slurm.site import read_partitions
-from vizdask.errors import InputError, suggest
-from vizdask.hardware.choice import ALLOCATION, LOCAL, chosen_partitions
-from vizdask.hardware.machine import this_machine
-from vizdask.hardware.partition import Partition, SiteFacts, resolve
-from vizdask.hardware.profiles import (
+from vizdask.clusters.batch.slurm.allocation import this_allocation
+from vizdask.clusters.batch.slurm.site import read_partitions
+from vizdask.clusters.hardware.machine import this_machine
+from vizdask.clusters.hardware.partition import Partition, SiteFacts, resolve
+from vizdask.config.profiles.choice import ALLOCATION, LOCAL, chosen_partitions
+from vizdask.config.profiles.profile import (
     ProfileFile,
     find_profile,
     profile_paths,
     unwritten_profile,
 )
+from vizdask.errors import InputError, suggest
 
 
 def find_partitions(names: str | Sequence[str] | None, profiles: Path | None) -> list[Partition]:

@@ -1,1 +1,1 @@
-"""From meshes and fields to pictures. Nothing here knows of Dask or Slurm."""
+"""From polygons and their values to pictures."""

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vizdask.arrays import Array
-from vizdask.campaign.view import Camera, Region, View
+from vizdask._util.arrays import Array
+from vizdask.config.campaign.view import Camera, Region, View
 
 # Where the camera stands, as seen from what it looks at.
 _DIRECTIONS = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vizdask.campaign.view import Arrangement
+from vizdask.config.campaign.view import Arrangement
 from vizdask.render.camera import Viewport
 
 SMALLEST_ANNOTATED = (160, 90)

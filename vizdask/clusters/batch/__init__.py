@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vizdask.clusters.batch.system import BatchSystem, Held
-from vizdask.hardware.choice import BATCH_SYSTEMS
+from vizdask.config.profiles.choice import BATCH_SYSTEMS
 
 
 @functools.cache

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from vizdask._util.files import umask
 from vizdask.clusters.backend import Wiring
-from vizdask.clusters.program import Program
-from vizdask.files import umask
-from vizdask.hardware.container import Container
+from vizdask.clusters.worker.program import Program
+from vizdask.config.profiles.container import Container
 
 
 def python_command(

@@ -15,7 +15,7 @@ from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
 from vizdask.clusters.batch import ledger, system_named
 from vizdask.clusters.batch.jobqueue import dask_jobqueue
 from vizdask.clusters.batch.script import job_class, job_options
-from vizdask.clusters.undertaker import undertaker
+from vizdask.clusters.cleanup_watchdog import undertaker
 
 _DEADLINE_SLACK_S = 10  # a deadline is known only to about the time between two polls
 

@@ -8,15 +8,15 @@ from typing import Any
 
 from distributed.deploy.spec import ProcessInterface
 
+from vizdask._util.files import umask
 from vizdask.clusters.backend import JobOrder, Wiring
 from vizdask.clusters.batch import system_named
 from vizdask.clusters.batch.containers import python_command
 from vizdask.clusters.batch.jobqueue import dask_jobqueue
 from vizdask.clusters.batch.system import BatchSystem
-from vizdask.clusters.program import IMPORTS_VARIABLE, ProgramWorker, this_program
-from vizdask.clusters.settings import worker_environment
-from vizdask.files import umask
-from vizdask.units import format_clock
+from vizdask.clusters.dask.settings import worker_environment
+from vizdask.clusters.worker.program import IMPORTS_VARIABLE, ProgramWorker, this_program
+from vizdask.config.units import format_clock
 
 _DEATH_TIMEOUT_S = 120
 
@@ -103,8 +103,8 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
             *([f"cd {shlex.quote(str(program.folder))} || exit"] if program else []),
             *_scratch_lines(profile.scratch),
             *(f"export {name}={value}" for name, value in exports.items()),
-            f"{python} -m vizdask.clusters.reach {shlex.join([wiring.address, interface or ''])}"
-            " || exit",
+            f"{python} -m vizdask.clusters.worker.reach "
+            f"{shlex.join([wiring.address, interface or ''])} || exit",
         ],
         "shebang": "#!/bin/bash -l" if profile.setup else "#!/bin/bash",
         "python": python,

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
 from vizdask.clusters.batch.system import BatchSystem, forgiving, submitters_path, user_name
-from vizdask.units import format_clock
+from vizdask.config.units import format_clock
 
 _ALREADY_GONE = "does not exist|already in deletion|has (deleted|registered)"
 _MEASURED = re.compile(r"^#\$ -l (mem|swap|virtual)_(free|total)=\S+\n", re.MULTILINE)

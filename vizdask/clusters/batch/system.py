@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from vizdask._util.files import umask
 from vizdask.clusters.backend import JobOrder, JobStatus, Wiring
 from vizdask.clusters.batch.programs import run_program
-from vizdask.files import umask
-from vizdask.hardware.partition import SiteFacts
-from vizdask.hardware.profiles import ProfileFile
+from vizdask.clusters.hardware.partition import SiteFacts
+from vizdask.config.profiles.profile import ProfileFile
 
 Held = dict[str, dict[str, int]]  # by job id: "held_from", "held_until" and perhaps "cpus"
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vizdask.arrays import Array
+from vizdask._util.arrays import Array
 
 _MOST_DEVICES, _GROUP, _GROUPS_ACROSS = 64, 64, 2**15
 _EGL_PLATFORM_DEVICE, _EGL_OPENGL_API, _EGL_NONE = 0x313F, 0x30A2, 0x3038

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vizdask.arrays import Array
+from vizdask._util.arrays import Array
 from vizdask.render.gpu.device import Device
-from vizdask.render.raster import SLACK, Projected, slots_of
+from vizdask.render.raster.rasteriser import SLACK, Projected, slots_of
 
 _MOST_SHARES = 64
 _BUSY_THREADS = 2**22  # a triangle's rows are shared among threads until there are this many

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from vizdask.arrays import Array
+from vizdask._util.arrays import Array
 from vizdask.render.gpu.device import Buffer, Device
-from vizdask.render.lic import convolve
-from vizdask.render.streak_passes import DARKEN, LIGHTEN, MARGIN, SHARPNESS
+from vizdask.render.shading.lic import convolve
+from vizdask.render.shading.streak_passes import DARKEN, LIGHTEN, MARGIN, SHARPNESS
 
 
 def streaks_on(device: Device, x: Array, y: Array) -> Array:

@@ -1,0 +1,172 @@
+"""`index.html`, and the figures behind it."""
+
+import json
+import re
+import shutil
+from datetime import datetime
+
+import pytest
+import yaml
+
+from tests.reporting.test_dashboard import LABEL, status
+from tests.support import foam, standins
+from tests.support.campaigns import (
+    events,
+    probe_log,
+    several,
+    succeed,
+    vizdask,
+    write_campaign,
+    write_probes,
+)
+from tests.support.minislurm import wait_for
+from vizdask.reporting.cost import bill
+
+FIELDS = {"p": lambda x, y, z, t: t + 0.01 * x, "wall": lambda x, y, z, t: x}
+
+
+def record_of(folder):
+    return json.loads((folder / "out/run.json").read_text())
+
+
+def test_the_gallery_works_from_a_copy_on_disk(page, tmp_path):
+    case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, map(str, range(1, 9)))
+    shutil.copy(case / "1/p", case / "1/late")
+    for step in range(4, 9):
+        shutil.copy(case / f"{step}/p", case / f"{step}/late")
+    variables = {
+        "p (é) 100+": {"field": "p", "label": LABEL},
+        "late": {},
+        "wall": {},
+        "void": {"expr": "log(-p)"},
+        "off": {"expr": "p", "range": [50, 60]},
+        "average": {"mean": "p"},
+    }
+    views = {"one": {"slice": {"z": 0.5}}, "two": {"surface": "*", "variables": "late"}}
+    said = succeed(
+        "run", write_campaign(tmp_path, case=case, variables=variables, views=views, formats="mp4")
+    )
+    warned = dict(re.findall(r"Warning: one/(\w+): (.*)", said))
+    assert sorted(warned) == ["off", "void", "wall"]
+    assert ["outside" in warned["off"], "blank" in warned["void"], "frozen" in warned["wall"]] == [
+        1,
+        1,
+        1,
+    ]
+
+    succeed("run", tmp_path)  # nothing to do: the warnings and the figures must stay
+    copy = shutil.copytree(tmp_path / "out", tmp_path / "a copy #1", ignore=lambda *_: [".vizdask"])
+    shutil.rmtree(tmp_path / "out")
+    page.goto((copy / "index.html").as_uri())
+    cards = page.locator(".cards figure:visible")
+    assert cards.count() == 7
+    assert LABEL in cards.first.inner_text()
+    assert "It is frozen" in page.inner_text("figure[data-name='one / wall']")
+    assert page.inner_text("#energy").split("\t")[1] == "not measured"
+    assert page.locator("#timeline rect.base").count()
+    page.click("#repeat summary")
+    assert yaml.safe_load(page.inner_text("#repeat details pre"))["variables"] == variables
+
+    cards.first.locator("video").click()
+    wait_for(lambda: page.evaluate("document.querySelector('video').currentTime") > 0.1)
+    cards.first.locator("input").check()
+    page.fill("#filter", "LATE")
+    assert cards.count() == 2
+    page.select_option("#view", "two")
+    cards.locator("input").check()
+    page.click("#compare")
+    page.locator("#scrub").fill("5")  # t = 6, the fourth frame of a movie that lacks t = 2 and 3
+    frames = "all => all.map(v => v.readyState > 1 && !v.seeking && Math.floor(24 * v.currentTime))"
+    wait_for(lambda: page.locator("#stage video").evaluate_all(frames) == [5, 3])
+    page.click("#play")
+    wait_for(lambda: page.input_value("#scrub") != "5")
+    assert page.evaluate("window.hit") is None
+
+
+def test_a_poster_is_never_from_a_movie_that_is_out_of_date(tmp_path):
+    case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, "12")
+    keys = {"case": case, "views": {"v": {"slice": {"z": 0.5}}}}
+    posters = {}
+    for output, formats in (("out", ["png", "mp4"]), ("out", "png"), ("fresh", "png")):
+        variables = {"p": {"expr": "p" if "mp4" in formats else "-p"}}
+        campaign = write_campaign(
+            tmp_path, variables=variables, formats=formats, output=output, **keys
+        )
+        succeed("run", campaign)
+        page = (tmp_path / output / "index.html").read_text()
+        posters[output] = re.findall(r"jpeg;base64,[^\"']+", page)
+    assert posters["out"] == posters["fresh"] != []
+
+
+def test_the_hours_are_slurms_and_the_advice_runs_without_a_retry(slurm, page, tmp_path):
+    base, heavy = several("b", 4, mb=420, seconds=2), several("h", 1, mb=150, seconds=2)
+    options = ("--partition=od_b6000", "--interface=lo", "--max-nodes=2")
+    succeed("run", write_probes(tmp_path, base, heavy), *options)
+    logged = [
+        dict(re.findall(r"(\w+)=(\S*)", line))
+        for line in (slurm.folder / "jobcomp.txt").read_text().splitlines()
+        if f"Name={record_of(tmp_path)['name']}" in line
+    ]
+    page.goto((tmp_path / "out/index.html").as_uri())
+    for name, amount in {
+        "node": lambda job: int(job["NodeCnt"]),
+        "core": lambda job: int(job["ProcCnt"]),
+        "gpu": lambda job: {"32": 1, "48": 1}.get(job["ProcCnt"], 2),
+    }.items():
+        spans = [
+            [datetime.fromisoformat(job[key]) for key in ("StartTime", "EndTime")] for job in logged
+        ]
+        hours = sum(
+            amount(job) * (end - start).seconds
+            for job, (start, end) in zip(logged, spans, strict=True)
+        )
+        held, idle = re.findall(r"[\d.]+", page.inner_text(f"#{name}-hours"))[:2]
+        assert float(held) == pytest.approx(hours / 3600, rel=0.01)
+        assert 0 < float(idle) < float(held)
+
+    advice = re.search(
+        r"base peaked at (\d+) MB of 230 GB, so memory: \d+MB fits 48 workers .* in place of 3",
+        page.inner_text("#advice"),
+    )
+    assert 420 < int(advice[1]) < 520
+    stages = yaml.safe_load(page.inner_text("#paste"))["stages"]
+    # Here the share is no larger than the advice, as it is on a node whose memory is the limit.
+    size = int(stages["base"]["memory"].removesuffix("MB")) + 205
+    profile = {"scheduler": "local", "node": {"cpus": 2, "memory": f"{2 * size}MB"}, "reserve": 0}
+    (tmp_path / "tight.yaml").write_text(json.dumps(profile))
+    write_probes(tmp_path, base, heavy, stages=stages)
+    succeed("run", tmp_path, "--force", "--partition=tight", "--profiles", tmp_path)
+    assert {job["workers_per_node"] for job in events(tmp_path, "job_submitted")} == {2}
+    assert not events(tmp_path, "task_retried")
+
+
+def test_a_killed_run_has_a_status_and_a_report_with_sacct_s_times(
+    slurm, start, tmp_path, monkeypatch
+):
+    write_probes(tmp_path, {"a": {}, "b": {"until": ["never"]}})
+    driver = start("--partition", "od_a100", "--max-nodes=1")
+    wait_for(lambda: events(tmp_path, "task_done") and len(probe_log(tmp_path, "start")) == 2, 120)
+    driver.kill()
+    driver.wait()
+    told = status(tmp_path)
+    assert (told["state"], told["tasks"]["done"], told["tasks"]["running"]) == ("interrupted", 1, 0)
+
+    (job,), (begun,) = events(tmp_path, "job_submitted"), events(tmp_path, "run_started")
+    accounts = f"{job['id']}|{begun['run']}|{int(job['time'])}|{int(job['time']) + 1800}|24"
+    standins.wrap(tmp_path / "bin", "sacct", f"echo '{accounts}'; exit")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    assert succeed("report", tmp_path) == f"Wrote {tmp_path}/out/index.html\n"
+    assert record_of(tmp_path)["bill"]["core_hours"]["held"] == 12
+    endings = {a["name"]: a["ending"] for a in record_of(tmp_path)["attempts"]}
+    assert endings == {"probe/a": "done", "probe/b": "unfinished"}
+    assert "Unfinished" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_folder_without_a_run_has_no_status(tmp_path):
+    done = vizdask("status", tmp_path)
+    assert (done.returncode, "has not run here" in done.stderr) == (2, True)
+
+
+def test_a_gpu_that_jobs_share_or_take_in_turn_counts_once():
+    spans = {"A": {"j1": [0, 3e6], "j2": [2e6, 4e6], "j3": [9e6, 11e6]}, "B": {"j1": [5e6, 6.2e6]}}
+    assert bill({"attempts": [], "jobs": [], "gpu_energy": spans})["gpu_kwh"] == pytest.approx(2)

@@ -1,0 +1,132 @@
+"""Cases that OpenFOAM itself wrote. `written/make-cases` gives their formulas."""
+
+import pickle
+import shutil
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from vizdask.errors import InputError
+from vizdask.mesh.topology import probe_of
+from vizdask.sources import open_case
+from vizdask.sources.model import FieldInfo
+
+FORMULAS = {
+    "p": lambda at: at @ [[1], [10], [100]],
+    "U": lambda at: at * [1, 2, 3],
+    "R": lambda at: np.hstack([at, np.broadcast_to([1, 2, 3], at.shape)]),
+}
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("written")
+    with tarfile.open(Path(__file__).with_name("written") / "cases.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
+    return folder
+
+
+def everywhere(case, piece, patches=("xmin", "xmax", "sides")):
+    """A probe of all cells and these patches, and where its rows lie."""
+    mesh = case.mesh(piece)
+    middles = mesh.points[mesh.face_points.reshape(-1, 4)].mean(axis=1)
+    centres = np.zeros((mesh.cell_count, 3))
+    np.add.at(centres, mesh.owner, middles / 6)
+    np.add.at(centres, mesh.neighbour, middles[: len(mesh.neighbour)] / 6)
+    faces = mesh.faces_of([patch for patch in mesh.patches if patch.name in patches])
+    probe, _ = probe_of(mesh, piece, np.arange(mesh.cell_count), faces)
+    return probe, np.concatenate([centres, middles[faces]])
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "pieces"),
+    [
+        *((name, "reconstructed", 1) for name in ("ascii", "binary", "gzip")),
+        ("decomposed", "decomposed in 4", 4),
+        ("collated", "decomposed in 4, collated", 4),
+        ("collated_ascii", "decomposed in 4, collated", 4),
+        ("rank_groups", "decomposed in 4, collated", 4),
+        ("regions", "reconstructed", 2),
+        ("regions_decomposed", "decomposed in 2", 4),
+    ],
+)
+def test_every_layout_and_encoding_gives_the_formulas_values(name, layout, pieces, written):
+    case = pickle.loads(pickle.dumps(open_case(written / name)))
+    assert (case.layout, case.piece_count) == (f"OpenFOAM, {layout}", pieces)
+    assert [step.time for step in case.steps()] == ([1] if "regions" in name else [1, 2])
+    assert case.outline().cells == case.cell_counts()[0] == 24
+    np.testing.assert_allclose(case.outline().bounds, [[0, 0, 0], [1, 1, 1]], atol=1e-12)
+    for step in case.steps():
+        assert case.fields(step) - {"cellToRegion"} == set(FORMULAS)
+        assert case.field_info("R", step) == FieldInfo(6, "m/s")
+        centre = np.array([1 / 8, 1 / 6, 1 / 4])
+        ends = FORMULAS["R"](np.array([centre, 1 - centre])) * step.time
+        np.testing.assert_allclose(case.extremes("R", step), np.linalg.norm(ends, axis=1))
+        for piece in range(pieces):
+            probe, places = everywhere(case, piece)
+            for field, formula in FORMULAS.items():
+                values = case.read(field, step, probe)
+                np.testing.assert_allclose(
+                    values, step.time * formula(places), atol=1e-9, rtol=1e-6
+                )
+
+
+@pytest.mark.parametrize("name", ["moving", "moving_collated"])
+def test_a_moving_mesh_and_its_point_field_follow_the_motion(name, written):
+    case = open_case(written / name)
+    assert [step.time for step in case.steps()] == [0, 1, 2]
+    assert case.fields(case.steps()[2]) == {"pointDisplacement", "cellDisplacement"}  # no meshPhi
+    assert len({case.at(step).mesh_digest() for step in case.steps()}) == 3
+    for step in case.steps():
+        moved = case.at(step)
+        assert case.field_info("pointDisplacement", step) == FieldInfo(3, "m", "point")
+        assert moved.outline().bounds[1, 0] == pytest.approx(1 + step.time / 4)
+        assert case.extremes("pointDisplacement", step) == pytest.approx((0, step.time / 4))
+        for piece in range(case.piece_count):
+            shifts = (moved.mesh(piece).points - case.mesh(piece).points)[::2]
+            labels = 2 * np.arange(len(shifts))
+            values = moved.read_points("pointDisplacement", step, piece, labels)
+            np.testing.assert_allclose(values, shifts, atol=1e-6)
+
+
+def test_each_step_of_a_refined_case_has_its_own_cells(written):
+    case = open_case(written / "refined")
+    for step, cells in zip(case.steps(), (24, 192), strict=True):
+        probe, places = everywhere(case.at(step), 0, patches=())
+        assert len(probe) == case.at(step).outline().cells == cells
+        values = case.at(step).read("p", step, probe)
+        np.testing.assert_allclose(values, step.time * FORMULAS["p"](places), rtol=1e-6)
+
+
+def test_regions_can_be_chosen(written):
+    assert open_case(written / "regions").parts()[:3] == ["left", "right", "xmin"]
+    for parts in (["right"], ["r*"]):
+        outline = open_case(written / "regions_decomposed", parts).outline()
+        assert (outline.cells, outline.bounds[0, 0]) == (12, 0.5)
+    with pytest.raises(InputError, match=r"no region 'rihgt'\. Did you mean 'right'"):
+        open_case(written / "regions", ["rihgt"])
+
+
+def test_a_region_without_a_field_is_blank_but_a_rank_without_it_is_a_fault(written, tmp_path):
+    path = shutil.copytree(written / "regions_decomposed", tmp_path / "case")
+    for name in ("processor0/1/left/U", "processor1/1/left/U", "processor1/1/right/U"):
+        (path / name).unlink()
+    case = open_case(path)
+    left, right, lost = (everywhere(case, piece)[0] for piece in (1, 2, 3))
+    (step,) = case.steps()
+    blank = case.read("U", step, left)
+    assert blank.shape == (len(left), 3)
+    assert np.isnan(blank).all()
+    assert np.isfinite(case.read("U", step, right)).all()
+    with pytest.raises(InputError, match="processor1/1/right/U"):
+        case.read("U", step, lost)
+
+
+def test_the_mesh_that_regions_were_cut_from_is_left_out(written, tmp_path):
+    path = shutil.copytree(written / "regions", tmp_path / "case")
+    shutil.copytree(written / "binary/constant/polyMesh", path / "constant/polyMesh")
+    assert open_case(path).outline().cells == 24
+    assert open_case(path, ["*"]).outline().cells == 48

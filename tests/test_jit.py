@@ -1,0 +1,40 @@
+"""The cache of compiled kernels."""
+
+import os
+import subprocess
+import sys
+
+LOOP = """
+from vizdask._util.jit import kernel
+
+@kernel
+def total(count):
+    return sum(range(count))
+
+print(total(5), sum(total.stats.cache_misses.values()))
+"""
+
+
+def compilations(folder, count, **environment):
+    if not (script := folder / "loop.py").exists():
+        script.write_text(LOOP)
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | environment}
+    workers = [
+        subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, text=True, **options)
+        for _ in range(count)
+    ]
+    replies = [worker.communicate()[0].split() for worker in workers]
+    assert [total for total, _ in replies] == ["10"] * count
+    return sum(int(misses) for _, misses in replies)
+
+
+def test_workers_that_start_together_compile_once_for_each_kind_of_cpu(tmp_path):
+    assert compilations(tmp_path, 3) == 1
+    assert compilations(tmp_path, 1, NUMBA_CPU_NAME="generic") == 1
+    assert len(list((tmp_path / "cache").iterdir())) == 2
+    assert not (tmp_path / "__pycache__").exists()
+
+
+def test_a_cache_that_cannot_be_written_is_passed_over(tmp_path):
+    (tmp_path / "cache").touch()
+    assert [compilations(tmp_path, 1) for _ in "ab"] == [1, 0]

@@ -1,0 +1,92 @@
+"""The compiler for loops over arrays, and its cache on disk.
+
+Each kind of CPU has a folder of its own: Numba's index is not safe from unlike writers.
+"""
+
+import fcntl
+import functools
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from vizdask._util.files import fingerprint, stamp
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PATIENCE_S = 60  # the holder of a lock may be suspended, or on a node that has died
+_compiling = threading.RLock()
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a loop to machine code that runs without the GIL."""
+    import numba  # slow to import, and planning needs no kernel
+
+    folder, theirs = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder or "")
+    try:
+        compiled = numba.njit(nogil=True, cache=bool(folder), error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = theirs
+    load_or_compile, source = compiled.compile, Path(function.__code__.co_filename)
+
+    def compile_once(signature: object) -> object:
+        assert folder
+        name = fingerprint(source, stamp(source), function.__name__, str(signature))
+        with _compiling, _first_come(folder / f"{name}.done"):
+            return load_or_compile(signature)
+
+    if folder:
+        compiled.compile = compile_once
+    return cast(Function, compiled)
+
+
+@functools.cache
+def _cache_folder() -> Path | None:
+    """None if nothing can be written."""
+    import numba
+    from llvmlite import binding
+
+    cpu = os.environ.get("NUMBA_CPU_NAME") or binding.get_host_cpu_name()
+    features = os.environ.get("NUMBA_CPU_FEATURES") or binding.get_host_cpu_features().flatten()
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    parents = [
+        os.environ.get("NUMBA_CACHE_DIR"),
+        f"{Path(__file__).parents[1]}/__pycache__/kernels",
+        f"{home}/vizdask/kernels",
+        os.environ.get("VIZDASK_SCRATCH"),
+    ]
+    for parent in filter(None, parents):
+        folder = Path(parent, f"{cpu}-{fingerprint(features, numba.__version__)[:12]}")
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
+
+
+@contextmanager
+def _first_come(marker: Path) -> Iterator[None]:
+    """One process at a time, until one has got through. Without locks, all go at once."""
+    with ExitStack() as stack:
+        is_done, deadline = (stamp(marker) or (0, 0))[0] > 0, time.monotonic() + _PATIENCE_S
+        with suppress(OSError):
+            file = None if is_done else stack.enter_context(marker.open("ab", buffering=0))
+            while file and time.monotonic() < deadline and not _locked(file.fileno()):
+                time.sleep(0.05)
+        yield
+        if not is_done:
+            with suppress(OSError):
+                marker.write_text("done")
+
+
+def _locked(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""The scheduler, its keys and its dashboard, and `vizdask.cluster()`."""

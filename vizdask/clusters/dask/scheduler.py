@@ -1,0 +1,100 @@
+"""The run's one scheduler, its keys and its dashboard."""
+
+import getpass
+import os
+import shlex
+import shutil
+import socket
+import warnings
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from distributed import Scheduler, Security
+
+from vizdask.clusters.backend import Wiring
+from vizdask.clusters.dask.dashboard_auth import Gate, Route
+from vizdask.clusters.dask.network import LOOPBACK
+from vizdask.clusters.dask.tls import keep_connections_apart
+
+_DASHBOARD_PORT = 8787
+
+
+@dataclass(frozen=True)
+class Hub:
+    scheduler: Scheduler
+    wiring: Wiring  # with the scheduler's address filled in
+    token: str
+
+    @property
+    def _port(self) -> int:
+        return int(self.scheduler.service_ports["dashboard"])
+
+    @property
+    def dashboard(self) -> str:
+        """Without the token."""
+        return f"http://{LOOPBACK}:{self._port}/status"
+
+    @property
+    def tunnel(self) -> str:
+        """Inside a batch job, it leads through the host from which that was submitted."""
+        port, host = self._port, socket.gethostname()
+        login, user = os.environ.get("SLURM_SUBMIT_HOST", host), _user_prefix()
+        jump = ["-J", user + login] if login.partition(".")[0] != host.partition(".")[0] else []
+        return shlex.join(["ssh", "-N", "-L", f"{port}:{LOOPBACK}:{port}", *jump, user + host])
+
+
+@asynccontextmanager
+async def open_hub(host: str, wiring: Wiring, routes: Sequence[Route]) -> AsyncIterator[Hub]:
+    """The first of the `routes` is a page, which gets an entry in the dashboard's menu."""
+    keep_connections_apart()
+    with _keys(wiring) as security:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Port .* is already in use")  # it takes another
+            scheduler = Scheduler(
+                host=host,
+                port=0,
+                protocol="tls",
+                security=security,
+                dashboard=False,  # the gate adds its pages
+                dashboard_address=f"{LOOPBACK}:{_DASHBOARD_PORT}",
+            )
+        token = Gate(scheduler, routes, routes[0][0].lstrip("/") if routes else None).token
+        _write_secret(wiring.token_file, token)
+        async with scheduler:
+            scheduler.get_task_stream()  # starts it, so that a late visitor sees earlier tasks
+            yield Hub(scheduler, replace(wiring, address=scheduler.address), token)
+
+
+def _user_prefix() -> str:
+    try:
+        return f"{getpass.getuser()}@"
+    except (KeyError, OSError):  # in a container, the user may have no name
+        return ""
+
+
+def _write_secret(path: Path, text: str) -> None:
+    path.touch(mode=0o600)
+    path.write_text(text)
+
+
+@contextmanager
+def _keys(wiring: Wiring) -> Iterator[Security]:
+    """Whoever reaches a scheduler can run code as its owner, so each run has keys of its own."""
+    made, folder = Security.temporary(), wiring.key_file.parent
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700, parents=True)
+    try:
+        for path, text in (
+            (wiring.key_file, "tls_worker_key"),
+            (wiring.certificate_file, "tls_ca_file"),
+        ):
+            _write_secret(path, getattr(made, text))
+        paths = {"tls_ca_file": str(wiring.certificate_file)}
+        for role in ("scheduler", "worker", "client"):
+            paths[f"tls_{role}_key"] = str(wiring.key_file)
+            paths[f"tls_{role}_cert"] = str(wiring.certificate_file)
+        yield Security(require_encryption=True, **paths)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,45 @@
+"""Dask's settings, for the driver's process and for workers in batch jobs."""
+
+from typing import Any
+
+from vizdask.clusters.hardware.pools import Pool
+
+_ALWAYS: dict[str, Any] = {
+    "distributed.worker.http.routes": [],  # they would be open to every user of the node
+}
+# Work runs in a child that Dask cannot see, so its own memory rules and profiler have no use.
+_GUARDED: dict[str, Any] = {
+    **{
+        f"distributed.worker.memory.{rule}": False
+        for rule in ("target", "spill", "pause", "terminate")
+    },
+    "distributed.worker.profile.enabled": False,
+    "distributed.diagnostics.nvml": False,  # it would read the job's first GPU for every worker
+}
+
+
+def driver_settings(guarded: bool) -> dict[str, Any]:
+    if not guarded:
+        return _ALWAYS
+    # The dispatcher gives each task to one worker. Short logs keep the driver's memory flat.
+    campaign = {
+        "distributed.scheduler.work-stealing": False,
+        "distributed.scheduler.active-memory-manager.start": False,
+        "distributed.diagnostics.computations.nframes": 0,
+        "distributed.admin.low-level-log-length": 200,
+        "distributed.scheduler.dashboard.tasks.task-stream-length": 2000,
+    }
+    return {**_ALWAYS, **_GUARDED, **campaign}
+
+
+def worker_environment(pool: Pool, guarded: bool) -> dict[str, str]:
+    settings = {**_ALWAYS, **(_GUARDED if guarded else {})}
+    # The nanny would otherwise set these to 1, before any library is loaded.
+    threads = {
+        f"{name}_NUM_THREADS": str(pool.barricade.threads) for name in ("OMP", "OPENBLAS", "MKL")
+    }
+    named = {
+        "DASK_" + key.upper().replace(".", "__").replace("-", "_"): str(value)
+        for key, value in settings.items()
+    }
+    return named if guarded else {**named, **threads}

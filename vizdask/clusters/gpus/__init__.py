@@ -1,0 +1,1 @@
+"""Pinning each worker to a GPU, and finding that GPU in EGL."""

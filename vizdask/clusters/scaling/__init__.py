@@ -1,0 +1,1 @@
+"""Which jobs to submit and release, and what becomes of them."""

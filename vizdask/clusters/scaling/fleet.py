@@ -1,0 +1,122 @@
+"""Growing and shrinking a run's jobs, as the scaler decides."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from distributed import Client, Scheduler
+
+from vizdask.clusters.backend import BatchError, JobOrder, Wiring
+from vizdask.clusters.hardware.partition import Partition
+from vizdask.clusters.scaling.health import Health
+from vizdask.clusters.scaling.job_tracker import Roster
+from vizdask.clusters.scaling.jobs import Job, Want
+from vizdask.clusters.scaling.scaler import JobView, Submit, decide
+from vizdask.clusters.worker.plugin import Duty, PinPlugin
+from vizdask.store.event_log import EventLog
+
+_DECIDE_S = 0.5
+
+
+class Fleet:
+    def __init__(
+        self, scheduler: Scheduler, client: Client, wiring: Wiring, duty: Duty, events: EventLog
+    ) -> None:
+        self.roster = Roster(scheduler, wiring, events)
+        self.jobs, self.health = self.roster.jobs, self.roster.health
+        self.ceilings: dict[str, int] = {}
+        self._scheduler, self._client, self._wiring = scheduler, client, wiring
+        self._duty, self._events = duty, events
+        self._pinned_pools: set[str] = set()
+        self._numbers = itertools.count(1)
+        self._wake, self._tending = self.roster.needs_decision, True
+
+    def allow(self, partition: Partition, max_nodes: int | None) -> None:
+        self.ceilings[partition.name] = partition.ceiling(max_nodes)
+        self.health.setdefault(partition.name, Health(partition))
+        self.nudge()
+
+    def nudge(self) -> None:
+        self._wake.set()
+
+    async def tend(self, wants: Callable[[], Sequence[Want]]) -> None:
+        """Runs until `stop_tending`. Cancelling it could lose the id of a job being submitted."""
+        while self._tending:
+            self._wake.clear()
+            await self.roster.poll_if_due()
+            await self._scale(wants())
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DECIDE_S):
+                    await self._wake.wait()
+            await asyncio.sleep(len(self.jobs) * 0.001)  # a large fleet decides less often
+
+    def stop_tending(self) -> None:
+        self._tending = False
+        self.nudge()
+
+    async def _scale(self, wants: Sequence[Want]) -> None:
+        now = time.monotonic()
+        views = [
+            JobView(
+                job.name,
+                job.pool,
+                job.size,
+                len(job.busy),
+                frozenset(i for i, want in enumerate(wants) if job.serves(want, now)),
+                now - job.submitted_at if job.started_at is None else None,
+                now - job.needed_at,
+                job.is_leaving,
+            )
+            for job in self.jobs.values()
+        ]
+        paused = frozenset(n for n, h in self.health.items() if h.given_up or h.paused_until > now)
+        decision = decide([want.demand for want in wants], views, self.ceilings, paused)
+        for job in self.jobs.values():
+            job.draining = job.name in decision.drain
+            job.needed_at = now if job.name in decision.needed else job.needed_at
+            # Before any await, so that no task is handed to a job that is about to go.
+            job.released_at = now if job.name in decision.release else job.released_at
+        for name, reason in decision.release.items():
+            await self._release(self.jobs[name], reason)
+        for submit in decision.submit:
+            if self._tending and self.health[submit.pool.partition.name].paused_until <= now:
+                await self._submit(submit, max(want.seconds for want in wants))
+        self.roster.on_change()
+
+    async def _submit(self, submit: Submit, least_seconds: float) -> None:
+        pool, partition = submit.pool, submit.pool.partition
+        health, now = self.health[partition.name], time.monotonic()
+        if pool.name not in self._pinned_pools:
+            await self._client.register_plugin(PinPlugin(pool, self._duty, self._wiring.routers))
+            self._pinned_pools.add(pool.name)
+        job = Job(f"{pool.name}-job{next(self._numbers)}", pool, submit.workers, now, now)
+        excluded = health.excluded | (
+            {submit.avoid} if health.has_other_than(submit.avoid) else set()
+        )
+        order = JobOrder(job.name, pool, job.size, least_seconds, excluded)
+        try:
+            await self.roster.enlist(job, order)
+        except BatchError as error:
+            has_jobs = any(other.pool.partition is partition for other in self.jobs.values())
+            health.refused(str(error), error.busy, has_jobs, time.monotonic())
+            self._events.emit("job_refused", partition=partition.name, words=str(error))
+            return
+        health.accepted()
+        request = pool.barricade.request(job.size)
+        self._events.emit("job_submitted", reason=submit.reason, **job.facts())
+        if partition.may_be_crowded(request.cpus):
+            self._events.emit(
+                "warning",
+                message=f"Slurm tracks no memory on {partition.name}, so others' jobs can use up "
+                "that of a node we share. 'directives: [--exclusive=user]' in the profile "
+                "prevents it.",
+            )
+
+    async def _release(self, job: Job, reason: str) -> None:
+        job.released_at = time.monotonic()
+        self._events.emit("job_released", job=job.name, reason=reason)
+        if job.workers and not self._duty.guarded:  # their results move to other workers first
+            await self._scheduler.retire_workers(list(job.workers))
+        await self.roster.release(job)

@@ -1,0 +1,85 @@
+"""The fleet's record of one job."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from vizdask.clusters.backend import JobStatus
+from vizdask.clusters.hardware.pools import Pool
+from vizdask.clusters.scaling.scaler import Demand
+
+# A task is not started unless this many times its known duration is left.
+TIME_MARGIN = 1.2
+
+
+@dataclass(frozen=True)
+class Want:
+    """A demand, with what a job must offer to serve it."""
+
+    demand: Demand
+    beyond_bytes: int = 0
+    seconds: float = 0.0  # of its next task, if known
+
+
+@dataclass(eq=False)
+class Job:
+    name: str
+    pool: Pool
+    size: int
+    submitted_at: float
+    needed_at: float
+    id: str = ""
+    node: str = ""
+    status: JobStatus = field(default_factory=lambda: JobStatus("pending"))
+    started_at: float | None = None
+    ends_at: float = math.inf
+    workers: dict[str, int] = field(default_factory=dict)  # each one's index, by address
+    busy: set[str] = field(default_factory=set)
+    has_connected: bool = False
+    has_worked: bool = False
+    empty_since: float | None = None  # running, but with no worker
+    draining: bool = False
+    avoided: bool = False  # its node has been excluded
+    released_at: float | None = None
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.released_at is not None or self.status.state == "ending"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it may be given tasks."""
+        return not (self.draining or self.avoided or self.is_leaving)
+
+    def facts(self) -> dict[str, Any]:
+        """For the event log."""
+        pool, barricade = self.pool, self.pool.barricade
+        return {
+            "job": self.name,
+            "id": None if pool.partition.is_local else self.id,
+            "partition": pool.partition.name,
+            "kind": pool.partition.kind,
+            "stage": pool.stage,
+            **vars(barricade.request(self.size)),
+            "threads": barricade.threads,
+            "task_bytes": pool.task_bytes,
+            "share_bytes": barricade.share_bytes,
+            "usable_bytes": barricade.node.usable_bytes,
+            "workers_per_node": barricade.workers,
+            "node_gpus": barricade.node.gpus,
+        }
+
+    def serves(self, want: Want, now: float) -> bool:
+        limit = self.pool.barricade.limit_bytes
+        fits = limit > want.beyond_bytes and any(
+            pool.partition is self.pool.partition
+            and pool.stage == self.pool.stage
+            and pool.task_bytes <= limit
+            for pool in want.demand.options
+        )
+        shunned = self.avoided or (self.node and self.node == want.demand.avoid)
+        return fits and not shunned and self.has_time_for(want.seconds, now)
+
+    def has_time_for(self, seconds: float, now: float) -> bool:
+        # A fresh job is as good as any that could replace it.
+        return not self.has_worked or now + seconds * TIME_MARGIN < self.ends_at

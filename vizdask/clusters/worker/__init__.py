@@ -1,0 +1,1 @@
+"""What happens on a node: a worker's slot, its task process and the guard."""

@@ -1,0 +1,1 @@
+"""What users write: campaigns and profiles, checked and with their lines."""

@@ -1,0 +1,40 @@
+"""`{variable}` and its like, in the arguments of commands and ParaView scripts."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from vizdask.config.campaign.load import CampaignFile
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_OF_COMMANDS = ("variable", "view", "case", "baseline", "output")
+_OF_SCRIPTS = (
+    *("case", "case_file", "case_type", "variable", "output"),
+    *("job", "times", "positions", "size"),
+)
+
+
+def fill_in(text: str, values: Mapping[str, str]) -> str:
+    """Other braces stay, since they may be the program's own."""
+    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
+
+
+def uses(name: str, texts: Iterable[str]) -> bool:
+    return any(f"{{{name}}}" in text for text in texts)
+
+
+def misspelt_placeholders(source: CampaignFile) -> Iterator[str]:
+    for name, view in source.campaign.views.items():
+        script = view.paraview.arguments if view.paraview else ()
+        known = _OF_SCRIPTS if view.paraview else _OF_COMMANDS
+        place = source.place("views", name, view.kind)
+        # After a dollar sign it is the shell's.
+        words = re.findall(
+            r"(?<!\$)\{(\w+)\}", " ".join([*(view.command or script), *(view.inputs or ())])
+        )
+        for word in dict.fromkeys(word for word in words if word not in known):
+            for nearest in difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.7):
+                yield (
+                    f"{place}: {{{word}}} is not filled in, and is passed on as it stands. "
+                    f"Did you mean {{{nearest}}}?"
+                )

@@ -1,0 +1,101 @@
+"""The campaign file."""
+
+import re
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from vizdask.config.campaign.values import Texts, at_most_one
+from vizdask.config.campaign.variable import Variable
+from vizdask.config.campaign.view import Camera, View
+from vizdask.config.validation import (
+    Duration,
+    FileName,
+    MemoryOrAuto,
+    OneOrMany,
+    Section,
+    Stage,
+    keyword,
+)
+
+FORMAT_VERSION = 1
+MAX_PICTURE_SIDE = 8192
+DEFAULT_OUTPUT = "vizdask-out"
+
+Format = Literal["mp4", "png", "npy"]
+Pairing = Literal["time", "nearest", "index"]
+Side = Annotated[int, Field(ge=2, le=MAX_PICTURE_SIDE)]
+
+
+def _split_size(value: Any) -> Any:
+    return re.split(r"\s*[xX×]\s*", value) if isinstance(value, str) else value
+
+
+class Times(Section):
+    start: float | None = Field(None, alias="from")
+    end: float | None = Field(None, alias="to")
+    every: int = Field(1, ge=1)
+
+
+class StageSize(Section):
+    memory: MemoryOrAuto = None
+
+
+class Campaign(Section):
+    version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    case: str | None = None
+    cases: dict[FileName, str] | None = Field(None, min_length=1)
+    baseline: str | None = None
+    parts: Texts | None = None
+    output: str = DEFAULT_OUTPUT
+    times: Times = Field(default_factory=lambda: Times.model_validate({}))
+    pair: Annotated[Pairing, keyword(Pairing)] = "time"
+    size: Annotated[tuple[Side, Side], BeforeValidator(_split_size)] = (1920, 1080)
+    formats: Annotated[
+        tuple[Annotated[Format, keyword(Format)], ...], OneOrMany, Field(min_length=1)
+    ] = ("mp4",)
+    fps: float = Field(24, ge=0.1, le=240)
+    annotations: bool = True
+    timeout: Duration | None = None
+    constants: dict[str, float] = Field(default_factory=dict)
+    cameras: dict[str, Camera] = Field(default_factory=dict)
+    variables: dict[FileName, Variable] = Field(default_factory=dict, min_length=1)
+    views: dict[FileName, View] = Field(default_factory=dict, min_length=1)
+    stages: dict[Stage, StageSize] = Field(default_factory=dict)
+
+    @field_validator("times", mode="before")
+    @classmethod
+    def _all_is_the_default(cls, value: Any) -> Any:
+        return {} if str(value).lower() == "all" else value
+
+    @field_validator("variables", mode="before")
+    @classmethod
+    def _names_are_plain_fields(cls, value: Any) -> Any:
+        names = [value] if isinstance(value, str) else value
+        if isinstance(names, list) and all(isinstance(name, str) for name in names):
+            return {name: {} for name in names}
+        return value
+
+    @field_validator("cases", mode="before")
+    @classmethod
+    def _folders_name_their_cases(cls, value: Any) -> Any:
+        paths = [value] if isinstance(value, str) else value
+        if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+            return value
+        named = {PurePath(path).name: path for path in paths}
+        if len(named) < len(paths):
+            raise ValueError("two of them have the same name. Write {NAME: FOLDER, …}.")
+        return named
+
+    @model_validator(mode="after")
+    def _has_one_list_of_cases(self) -> Self:
+        at_most_one(self, "case", "cases")
+        return self
+
+    def named_cases(self) -> dict[str, str | None]:
+        """Each case's path. A lone `case` has no name, since it needs no folder of its own."""
+        return dict(self.cases) if self.cases else {"": self.case}
+
+    def variables_of(self, view: str) -> list[str]:
+        return list(dict.fromkeys(self.views[view].variables or self.variables))

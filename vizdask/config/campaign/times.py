@@ -1,0 +1,70 @@
+"""Choosing time steps, and pairing them with a baseline's."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Sequence
+
+from vizdask.config.campaign.schema import Pairing, Times
+
+# Solvers add up time steps in floating point: 0.30000000000000004 is 0.3.
+_SAME_TIME = 1e-9
+_LONE_START_GAPS = 10
+
+
+def choose(times: Sequence[float], wanted: Times) -> list[int]:
+    """Indices of the wanted steps among the rising `times`."""
+
+    def ordered(low: float | None, high: float | None) -> bool:
+        return low is None or high is None or low <= high or _same(low, high)
+
+    inside = [i for i, t in enumerate(times) if ordered(wanted.start, t) and ordered(t, wanted.end)]
+    return inside[:: wanted.every]
+
+
+def pair(time: float, index: int, baseline: Sequence[float], rule: Pairing) -> int | None:
+    """Which baseline step goes with a case's step, given by its time and its index in the case."""
+    if len(baseline) == 1:
+        return 0
+    if rule == "index":
+        return index if index < len(baseline) else None
+    after = bisect.bisect_left(baseline, time)
+    around = range(max(after - 1, 0), min(after + 1, len(baseline)))
+    nearest = min(around, key=lambda i: abs(baseline[i] - time))
+    return nearest if rule == "nearest" or _same(baseline[nearest], time) else None
+
+
+def find(times: Sequence[float], wanted: float) -> int | None:
+    return next((index for index, time in enumerate(times) if _same(time, wanted)), None)
+
+
+def weights(times: Sequence[float]) -> list[float]:
+    """The time that each step stands for, in shortest intervals: from halfway to the step before
+    to halfway to the next. The ends reach out by half an interval, so even steps all weigh 1.
+    """
+    gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
+    if starts_late(times):
+        gaps[0] = gaps[1]
+    shortest = min(gaps, default=1.0)
+    around = itertools.pairwise([shortest, *gaps, shortest])
+    return [round((before + after) / (2 * shortest), 6) for before, after in around]
+
+
+def starts_late(times: Sequence[float]) -> bool:
+    """Whether the start conditions stand alone, long before the results, as a purge leaves them."""
+    gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
+    return len(gaps) > 1 and times[0] == 0 and gaps[0] > _LONE_START_GAPS * max(gaps[1:])
+
+
+def labels(times: Sequence[float]) -> list[str]:
+    """The times as text with equal decimals, so that a time stamp does not jump about."""
+    gap = min((later - earlier for earlier, later in itertools.pairwise(times)), default=0)
+    for decimals in range(10):
+        # Three digits of the shortest step are enough to tell the times apart.
+        if gap * 10**decimals >= 100 or all(_same(round(t, decimals), t) for t in times):
+            return [f"{time:.{decimals}f}" for time in times]
+    return [f"{time:.9g}" for time in times]
+
+
+def _same(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=_SAME_TIME)

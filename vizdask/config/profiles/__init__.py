@@ -1,0 +1,1 @@
+"""Cluster profiles: what a partition's nodes are, and how jobs start on them."""

@@ -1,0 +1,114 @@
+"""The life of a run's cluster: start, dispatch, listen for requests, and stop."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from vizdask._util.files import write_json
+from vizdask.clusters.dask.dashboard_auth import Route
+from vizdask.clusters.dask.network import LOOPBACK, scheduler_host
+from vizdask.clusters.dask.session import open_session
+from vizdask.clusters.scaling.fleet import Fleet
+from vizdask.clusters.scaling.jobs import Want
+from vizdask.clusters.sites import find_partitions
+from vizdask.clusters.worker.plugin import Duty
+from vizdask.config.units import counted
+from vizdask.errors import InputError
+from vizdask.execution.dispatch import Dispatcher
+from vizdask.execution.heartbeat import Pulse
+from vizdask.planning.plan import Plan
+from vizdask.store.event_log import EventLog
+from vizdask.store.run_lock import Lease
+
+INTERRUPTED = "interrupted"
+
+_LISTEN_S = 0.5
+
+
+async def drive(
+    plan: Plan, run_name: str, lease: Lease, events: EventLog, routes: Sequence[Route]
+) -> str | None:
+    """Returns why the run stopped before its end, if it did."""
+    interrupted = asyncio.Event()
+    _catch_signals(interrupted)
+    wiring = plan.wiring(run_name)
+    duty = Duty(True, plan.preload)
+    async with open_session(plan.host, wiring, duty, events, routes) as session:
+        hub = session.hub
+        events.emit("dashboard", {"token": hub.token}, url=hub.dashboard, tunnel=hub.tunnel)
+        dispatcher = Dispatcher(plan, session, events)
+        for partition in plan.sizer.partitions:
+            session.fleet.allow(partition, plan.options.max_nodes)
+        pulse = Pulse(session, events)
+
+        def wants() -> list[Want]:
+            pulse.take(found := dispatcher.wants(), dispatcher.board.held_back)
+            return found
+
+        tending = asyncio.create_task(session.fleet.tend(wants))
+        listening = asyncio.create_task(_listen(plan, lease, session.fleet, interrupted, events))
+        waits: list[asyncio.Future[Any]] = [tending, listening, dispatcher.ended]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            dispatcher.stop(INTERRUPTED)
+            dispatcher.abandon()
+            interrupted.set()
+            session.fleet.stop_tending()
+            await asyncio.gather(tending, listening)
+        return dispatcher.ended.result()
+
+
+def _catch_signals(interrupted: asyncio.Event) -> None:
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
+
+
+async def _listen(
+    plan: Plan, lease: Lease, fleet: Fleet, interrupted: asyncio.Event, events: EventLog
+) -> None:
+    """Serves `vizdask scale` and `vizdask cancel` until the run is interrupted."""
+    while not interrupted.is_set():
+        lease.renew()
+        for request, answer in lease.requests():
+            try:
+                if request["verb"] == "cancel":
+                    interrupted.set()
+                    message = "The run is stopping."
+                else:
+                    message = await _scale(plan, fleet, request)
+                    events.emit("scaled", message=message)
+                write_json(answer, {"ok": True, "message": message})
+            except InputError as error:
+                write_json(answer, {"ok": False, "message": str(error)})
+        with suppress(TimeoutError):
+            await asyncio.wait_for(interrupted.wait(), _LISTEN_S)
+
+
+async def _scale(plan: Plan, fleet: Fleet, request: dict[str, Any]) -> str:
+    known = {partition.name: partition for partition in plan.sizer.partitions}
+    names, ceiling = request["partitions"] or list(known), request["max_nodes"]
+    if new := [name for name in names if name not in known]:
+        folder = Path(request["profiles"]) if request["profiles"] else plan.options.profiles
+        added = await asyncio.to_thread(find_partitions, new, folder)
+        if sum(partition.is_local for partition in [*known.values(), *added]) > 1:
+            raise InputError("The run already uses this machine.")
+        if plan.host == LOOPBACK != scheduler_host(plan.options.interface, added):
+            raise InputError(
+                "This run listens only on this machine, where jobs cannot reach it. Cancel it and "
+                "run it again with --partition: no finished work is lost."
+            )
+        for partition in added:
+            plan.sizer.add(partition)
+            known[partition.name] = partition
+    for name in names:
+        fleet.allow(known[name], ceiling)
+    return (
+        "; ".join(f"{name} may use {counted(fleet.ceilings[name], 'node')}" for name in names) + "."
+    )

@@ -1,0 +1,203 @@
+"""Carrying out a plan, from taking the output folder to writing the record."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, nullcontext, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from vizdask import __version__
+from vizdask._util.files import remove, stamp
+from vizdask.clusters.backend import BatchError
+from vizdask.clusters.batch import held_times, ledger
+from vizdask.clusters.sites import check_runnable
+from vizdask.clusters.worker.task_process import head_start
+from vizdask.config.units import counted, listed
+from vizdask.errors import InputError
+from vizdask.planning.describe import describe_plan
+from vizdask.planning.plan import Plan
+from vizdask.planning.reruns import resume
+from vizdask.planning.reruns.leftovers import set_leftovers_aside
+from vizdask.planning.reruns.outputs import Output
+from vizdask.reporting.advice import advise
+from vizdask.reporting.findings import findings
+from vizdask.reporting.provenance import provenance
+from vizdask.reporting.record import recorded_as_running, write_record
+from vizdask.store.event_log import FORMAT_VERSION, Event, EventLog, Listener, read_run, redact_log
+from vizdask.store.ownership import set_aside, what_was_set_aside
+from vizdask.store.paths import OutputFolder
+from vizdask.store.run_lock import Lease, lease
+from vizdask.store.summaries import summaries_in_the_way
+from vizdask.tasks.work import RANGE_FACTS, Painting
+
+if TYPE_CHECKING:
+    from vizdask.clusters.dask.dashboard_auth import Route
+
+State = Literal["done", "failed", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Result:
+    state: State
+    output: Path
+    failures: tuple[str, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return {"done": 0, "failed": 1, "interrupted": 130}[self.state]
+
+
+class Watcher(Protocol):
+    """Those who follow a run."""
+
+    def __call__(self, event: Event) -> None: ...
+
+    def routes(self) -> "Sequence[Route]":
+        """For the dashboard."""
+
+    def recorded(self, record: dict[str, Any]) -> None:
+        """As the work begins and at the end, while the output folder is still ours."""
+
+
+def execute(plan: Plan, watcher: Watcher) -> Result:
+    check_runnable(plan.sizer.partitions)
+    output, run_name, score = plan.output, f"vizdask-{secrets.token_hex(4)}", _Score()
+    with lease(output) as held, closing(_new_log(output, score, watcher)) as events:
+        events.emit(
+            "run_started",
+            version=FORMAT_VERSION,
+            vizdask=__version__,
+            run=run_name,
+            plan=describe_plan(plan),
+            provenance=provenance(plan),
+        )
+        why, interrupted = None, False
+        with ExitStack() as stack:
+            try:
+                _prepare(plan, events)
+                if plan.remaining.tasks:
+                    is_local = plan.sizer.partitions[0].is_local
+                    with head_start(plan.preload) if is_local else nullcontext():
+                        watcher.recorded(stack.enter_context(recorded_as_running(output)))
+                        why, interrupted = _drive(plan, run_name, held, events, watcher)
+            except OSError as error:  # such as a full disk
+                why = f"{error.filename or output.root}: {error.strerror or error}."
+            _tidy_up(plan, score, events)
+            _take_stock(plan, run_name, score.jobs, events)
+            failures = score.failures + ([why] if why else [])
+            state: State = "interrupted" if interrupted else "failed" if failures else "done"
+            events.emit("run_ended", state=state, why=why)
+            with suppress(OSError, InputError):  # a full disk has been reported already
+                watcher.recorded(write_record(output))
+    return Result(state, output.root, tuple(failures))
+
+
+@dataclass
+class _Score:
+    failures: list[str] = field(default_factory=list)
+    failed_outputs: set[str] = field(default_factory=set)
+    jobs: list[Event] = field(default_factory=list)
+
+    def __call__(self, event: Event) -> None:
+        if event["event"] == "task_failed":
+            self.failures.append(f"{', '.join(event['outputs']) or event['name']}: {event['why']}")
+            self.failed_outputs.update(event["outputs"])
+        if event["event"] == "job_submitted":
+            self.jobs.append(event)
+
+
+def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
+    with suppress(OSError, InputError):
+        if next(read_run(output.events))["plan"]["tasks"]["to_run"]:
+            output.events.replace(output.earlier_events)
+    with suppress(OSError, InputError):
+        redact_log(output.earlier_events)
+    return EventLog(output.events, *listeners)
+
+
+def _tidy_up(plan: Plan, score: _Score, events: EventLog) -> None:
+    try:
+        if plan.remaining.tasks:
+            resume.remove_temporaries(plan.output, plan.tasks)
+        for output in plan.outputs:
+            set_leftovers_aside(output, score.failed_outputs)
+            _fail_if_edited(output, events)
+        for file in summaries_in_the_way(plan.output):
+            set_aside(file, plan.output)
+    except OSError as error:
+        events.emit("warning", message=f"Outdated files may be left: {error}")
+    if not plan.source.is_sketch and (moved := what_was_set_aside(plan.output)):
+        events.emit("warning", message=moved)
+
+
+def _fail_if_edited(output: Output, events: EventLog) -> None:
+    """It may be the work of either version of the user's program, or of both."""
+    files = output.basis.program_files
+    if edited := [str(file) for file in files if stamp(file) != files[file]]:
+        events.emit(
+            "task_failed",
+            **output.tasks[-1].facts(),
+            why=f"{listed(edited)} changed during the run, so the output is out of date."
+            + " If the command writes that itself, give it 'inputs'." * bool(output.command),
+            log=None,
+            outputs=[output.name],
+            tasks=0,
+            frames=0,
+        )
+        resume.forget(output.tasks)
+
+
+def _take_stock(plan: Plan, run_name: str, jobs: list[Event], events: EventLog) -> None:
+    if held := held_times(run_name, jobs):
+        events.emit("accounts", jobs=held)
+    for name, finding in findings(plan.tasks):
+        events.emit("warning", message=f"{name}: {finding}", finding={name: finding})
+    events.emit("advice", pools=advise(plan))
+
+
+def _prepare(plan: Plan, events: EventLog) -> None:
+    try:
+        if count := ledger.clear(plan.output.private):
+            events.emit("warning", message=f"Cancelled {counted(count, 'job')} of an earlier run.")
+    except BatchError as error:
+        events.emit("warning", message=f"An earlier run may have left jobs: {error}")
+    remove(plan.output.private / "keys")
+    resume.remove_temporaries(plan.output, plan.tasks)
+    for warning in plan.warnings:
+        events.emit("warning", message=warning)
+    plan.clearance.carry_out()
+    if plan.options.force:
+        resume.forget(plan.tasks)
+    draws = {t.output: t.work for t in plan.tasks if t.output and isinstance(t.work, Painting)}
+    for output, work in draws.items():
+        if output not in plan.remaining.reasons:
+            ranges = dict(zip(RANGE_FACTS, work.limits() or (), strict=False))
+            events.emit("range_kept", name="/".join(output), **ranges)
+
+
+def _drive(
+    plan: Plan, run_name: str, held: Lease, events: EventLog, watcher: Watcher
+) -> tuple[str | None, bool]:
+    from vizdask.execution.driver import (  # a run with nothing to do needs no Dask
+        INTERRUPTED,
+        drive,
+    )
+
+    driving = drive(plan, run_name, held, events, watcher.routes())
+    if _loop_is_running():  # as in Jupyter
+        with ThreadPoolExecutor(1) as thread:
+            why = thread.submit(asyncio.run, driving).result()
+    else:
+        why = asyncio.run(driving)
+    return (None, True) if why == INTERRUPTED else (why, False)
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

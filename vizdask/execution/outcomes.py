@@ -1,0 +1,164 @@
+"""Acting on how an attempt has ended: noting what it taught, and trying again, larger, or never."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from distributed import Future
+
+from vizdask._util.files import tail
+from vizdask.clusters.scaling.job_tracker import Roster
+from vizdask.clusters.scaling.jobs import Job
+from vizdask.clusters.worker.slot import Ending, Order, Verdict
+from vizdask.config.units import format_clock, format_duration
+from vizdask.execution.retries import is_last_resort, remedy
+from vizdask.execution.task_queue import Board
+from vizdask.planning.history import Usage
+from vizdask.planning.plan import Plan
+from vizdask.planning.sizing import Lane
+from vizdask.planning.task import Task
+from vizdask.store.event_log import EventLog
+from vizdask.tasks.specs import Join
+
+FREE_SPACE = "Free some space and run again."
+
+
+@dataclass(frozen=True)
+class Attempt:
+    task: Task
+    job: Job
+    order: Order
+    future: Future[Verdict]
+    started_at: float
+    index: int  # of its worker
+
+
+class Outcomes:
+    def __init__(
+        self,
+        plan: Plan,
+        board: Board,
+        roster: Roster,
+        events: EventLog,
+        stop: Callable[[str], None],
+    ) -> None:
+        self.too_long: dict[str, str] = {}  # by task: why no job can finish it
+        self._plan, self._board, self._roster = plan, board, roster
+        self._events, self._stop = events, stop
+        self._endings: dict[str, Counter[Ending]] = defaultdict(Counter)
+        self._outgrown: dict[str, int] = {}  # by family
+        self._cut_short: dict[str, list[tuple[Task, float]]] = defaultdict(list)  # by job
+        self._suspects: dict[str, Job] = {}  # by task: where it first went wrong
+
+    def known_bytes(self, task: Task) -> int:
+        """The most that its like have used, or have not fitted into."""
+        return max(self._outgrown.get(task.family, 0), self._plan.history[task.family].peak_bytes)
+
+    def is_last_resort(self, task: Task) -> bool:
+        return is_last_resort(self._endings.get(task.id, Counter()))
+
+    def settle(self, attempt: Attempt, verdict: Verdict) -> None:
+        task, job = attempt.task, attempt.job
+        job.node = job.node or verdict.facts.get("node", "")  # sooner than the queue tells
+        seat = {"job": job.name, "index": attempt.index}
+        facts = {**seat, "seconds": round(verdict.seconds, 3), **verdict.facts}
+        for warning in facts.pop("warnings", ()):
+            self._events.emit("warning", message=f"{job.node or 'this machine'}: {warning}")
+        self._events.emit(
+            "attempt_ended",
+            **task.facts(),
+            **facts,
+            ending=verdict.ending,
+            peak_bytes=verdict.peak_bytes,
+        )
+        if verdict.ending == "done":
+            self._succeed(attempt, verdict)
+        else:
+            self._recover(attempt, verdict)
+
+    def job_lost(self, job: Job) -> None:
+        """Why a job ended is known only some time after its tasks were handed out again."""
+        for task, seconds in self._cut_short.pop(job.name, ()):
+            if job.status.state == "memory":
+                limit = job.pool.barricade.limit_bytes
+                self._outgrown[task.family] = max(self._outgrown.get(task.family, 0), limit)
+            elif job.status.state == "timeout":
+                self._plan.history.note(task.family, Usage(seconds=seconds))
+                longest = max(partition.longest_job_s for partition in self._plan.sizer.partitions)
+                if seconds > 0.9 * longest:
+                    self.too_long[task.id] = (
+                        f"it ran for {format_duration(seconds)} and needs more than the walltime "
+                        f"of {format_clock(longest)}. Raise 'walltime' in the profile."
+                    )
+
+    def _succeed(self, attempt: Attempt, verdict: Verdict) -> None:
+        task, job = attempt.task, attempt.job
+        if not verdict.facts.get("already_done"):
+            usage = Usage(verdict.peak_bytes or 0, job.pool.barricade.threads, verdict.seconds)
+            self._plan.history.note(task.family, usage)
+            self._plan.sizer.learn(task)
+        self._roster.health[job.pool.partition.name].worked(job.node)
+        if (suspect := self._suspects.pop(task.id, job)).node != job.node:
+            self._roster.strike(suspect)  # so it was not the task's fault
+        self._endings.pop(task.id, None)
+        self._events.emit("task_done", **task.facts(), frames=self._plan.remaining.frames[task.id])
+        self._board.end(task, succeeded=True)
+
+    def _recover(self, attempt: Attempt, verdict: Verdict) -> None:
+        task, job, message = attempt.task, attempt.job, verdict.message
+        endings = self._endings[task.id]
+        endings[verdict.ending] += 1
+        if verdict.ending == "stopped":
+            self._cut_short[job.name].append((task, verdict.seconds))
+        lane, in_doubt = self._board.lane_of(task), False
+        if verdict.ending in ("fault", "crash", "timeout"):
+            self._suspects.setdefault(task.id, job)
+            in_doubt = self._is_in_doubt(job) and not lane.avoid
+        action = remedy(verdict.ending, endings, in_doubt)
+        if in_doubt:
+            lane = lane._replace(avoid=job.node)
+        if action == "enlarge":
+            lane = Lane("heavy", job.pool.barricade.limit_bytes)
+            self._outgrown[task.family] = max(self._outgrown.get(task.family, 0), lane.beyond_bytes)
+            if not self._plan.sizer.options(lane):
+                action = "fail"
+                hedge = "If it lacked memory, add" if verdict.ending == "killed" else "Add"
+                message += f", and it had a whole node. {hedge} a partition with more memory."
+        if action == "stop":
+            self._stop(f"The disk is full ({message}). {FREE_SPACE}")
+        elif action == "fail":
+            log, printed = attempt.order.log, tail(attempt.order.log)
+            with suppress(OSError), attempt.order.open_log() as file:
+                file.write(f"\n{task.id} failed on {job.node or 'this machine'}: {message}\n")
+            self.fail(task, message + (f"\nIts log is {log}:\n{printed}" if printed else ""), log)
+        else:
+            self._events.emit(
+                "task_retried", **task.facts(), why=message, larger=action == "enlarge"
+            )
+            self._board.put_back(task, lane)
+
+    def _is_in_doubt(self, job: Job) -> bool:
+        """Whether nothing has yet succeeded on its node, and we are to have another to try."""
+        health = self._roster.health[job.pool.partition.name]
+        others = any(
+            other.is_open and other.node != job.node for other in self._roster.jobs.values()
+        )
+        return others and job.node not in health.proven and health.has_other_than(job.node)
+
+    def fail(self, task: Task, message: str, log: Path | None = None) -> None:
+        dropped = [task, *self._board.end(task, succeeded=False)]
+        if any(isinstance(t.work, Join) and t.work.target.exists() for t in dropped):
+            message += "\nThe movie that is there is from an earlier run."
+        outputs = sorted({"/".join(other.output) for other in dropped if other.output})
+        frames = sum(self._plan.remaining.frames[other.id] for other in dropped)
+        self._events.emit(
+            "task_failed",
+            **task.facts(),
+            why=message,
+            log=log and str(log),
+            outputs=outputs,
+            tasks=len(dropped),
+            frames=frames,
+        )

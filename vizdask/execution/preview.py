@@ -1,0 +1,68 @@
+"""One small frame of every render: the campaign cut down, run as usual, and put on one sheet."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from vizdask._util.files import remove
+from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.view import View
+from vizdask.execution.execute import Result, Watcher, execute
+from vizdask.outputs.contact_sheet import contact_sheet
+from vizdask.planning.defaults import find_campaign
+from vizdask.planning.inputs import SKETCH_STEPS
+from vizdask.planning.plan import Options, Plan, make_plan
+from vizdask.render.layout import SMALLEST_ANNOTATED
+from vizdask.store.ownership import refusal, what_was_set_aside
+from vizdask.store.receipts import Receipt
+from vizdask.store.summaries import publishing_summary, summary_claim
+from vizdask.tasks.work import Painting
+
+_LONGEST_SIDE = 800
+_HEADING = (
+    "The last step and the middle of a sweep, with automatic ranges from that frame. "
+    f"Statistics of up to {SKETCH_STEPS} steps."
+)
+
+
+def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[Result, str | None]:
+    """The result's `output` is the sheet. With it comes what was moved aside, in words."""
+    source = find_campaign(options.campaign)
+    whole = make_plan(options, source)  # so that it refuses what the real run would
+    output, sketch = whole.output, _sketch(whole.source)
+    sheet = output.sheet
+    if summary_claim(output, sheet) == "foreign" and not options.force:
+        raise refusal([sheet], output, "Choose another output folder, or give --force to move it.")
+    plan = make_plan(replace(options, output=output.preview.root), sketch)
+    if plan.clearance.lost:  # the sheet shows the same steps as its frames
+        Receipt(output.summaries, output).amend(sheet, unique=True)
+    plan = replace(plan, notes=whole.notes)
+    result = execute(plan, watcher_for(plan))
+    remove(plan.output.set_aside.parent)
+    if result.state != "interrupted":
+        frames = [
+            (" / ".join(task.output), None if work.missing() else work.file(work.frames[0], "png"))
+            for task in plan.tasks
+            if task.output and isinstance(work := task.work, Painting)
+        ]
+        with publishing_summary(output, sheet) as temporary:
+            contact_sheet(_HEADING, frames, sketch.campaign.size).save(temporary, "PNG")
+    return replace(result, output=sheet), what_was_set_aside(output)
+
+
+def _sketch(source: CampaignFile) -> CampaignFile:
+    campaign = source.campaign
+    drawn = {name: _shorter(view) for name, view in campaign.views.items() if not view.command}
+    if not drawn:
+        raise source.place("views").error("commands have no preview. Use 'vizdask run'.")
+    least = max(small / side for small, side in zip(SMALLEST_ANNOTATED, campaign.size, strict=True))
+    scale = min(max(_LONGEST_SIDE / max(campaign.size), least), 1)
+    size = tuple(round(side * scale) for side in campaign.size)
+    smaller = campaign.model_copy(update={"size": size, "formats": ("png",), "views": drawn})
+    return replace(source, campaign=smaller, is_sketch=True)
+
+
+def _shorter(view: View) -> View:
+    """A sweep keeps its ends, which the camera fits."""
+    return view.model_copy(
+        update={"sweep": view.sweep and view.sweep.model_copy(update={"frames": 3})}
+    )

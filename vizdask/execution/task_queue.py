@@ -1,0 +1,93 @@
+"""Which tasks wait, are ready, run or have ended."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from vizdask.planning.sizing import Lane
+from vizdask.planning.task import Task
+
+
+class Board:
+    def __init__(
+        self, tasks: Sequence[Task], seconds: Callable[[Task], float], readers: int
+    ) -> None:
+        """`seconds` is how long a task is known to take, or 0. At most `readers` read a case."""
+        self._readers, self._reading = readers, set[str]()  # ready or running
+        self._held_back: list[int] = []
+        self._tasks, self._seconds = tasks, seconds
+        self._numbers = {task.id: number for number, task in enumerate(tasks)}
+        self._blockers = {task.id: len({*task.after, *task.waits}) for task in tasks}
+        self._followers: dict[str, list[Task]] = defaultdict(list)
+        self._lanes = {task.id: Lane(task.stage) for task in tasks}  # of unfinished tasks only
+        self._phases: dict[Lane, Counter[str]] = defaultdict(Counter)
+        self._ready: dict[Lane, list[tuple[float, int]]] = defaultdict(list)
+        for task in tasks:
+            self._phases[Lane(task.stage)][task.phase] += 1
+            for other in {*task.after, *task.waits}:
+                self._followers[other].append(task)
+            if not self._blockers[task.id]:
+                self._admit(task)
+
+    @property
+    def held_back(self) -> int:
+        """Tasks that wait only for their turn to read."""
+        return len(self._held_back)
+
+    @property
+    def is_finished(self) -> bool:
+        return not self._lanes
+
+    def lanes(self) -> list[Lane]:
+        """Those with unfinished tasks, the largest first."""
+        lanes = (lane for lane, phases in self._phases.items() if phases.total())
+        return sorted(lanes, key=lambda lane: (-lane.beyond_bytes, lane.stage != "heavy"))
+
+    def counts(self, lane: Lane) -> tuple[int, int, int]:
+        """Ready tasks, the most of one phase, and all that are unfinished."""
+        phases = self._phases[lane]
+        return len(self._ready[lane]), max(phases.values()), phases.total()
+
+    def lane_of(self, task: Task) -> Lane:
+        return self._lanes[task.id]
+
+    def peek(self, lane: Lane) -> Task | None:
+        return self._tasks[self._ready[lane][0][1]] if self._ready[lane] else None
+
+    def take(self, lane: Lane) -> Task:
+        return self._tasks[heapq.heappop(self._ready[lane])[1]]
+
+    def put_back(self, task: Task, lane: Lane | None = None) -> None:
+        if lane:
+            self._phases[self._lanes[task.id]][task.phase] -= 1
+            self._phases[lane][task.phase] += 1
+            self._lanes[task.id] = lane
+        # Known long tasks go first, since one that starts last holds up the end of the run.
+        entry = (-self._seconds(task), self._numbers[task.id])
+        heapq.heappush(self._ready[self._lanes[task.id]], entry)
+
+    def end(self, task: Task, succeeded: bool) -> list[Task]:
+        """Returns the tasks that can no longer run, which have ended too."""
+        ended = [task]
+        self._phases[self._lanes.pop(task.id)][task.phase] -= 1
+        self._reading.discard(task.id)
+        if self._held_back and len(self._reading) < self._readers:
+            self._admit(self._tasks[heapq.heappop(self._held_back)])
+        for earlier in ended:
+            for follower in self._followers.pop(earlier.id, ()):
+                if follower.id not in self._lanes:
+                    continue
+                self._blockers[follower.id] -= 1
+                if not succeeded and earlier.id in follower.after:
+                    self._phases[self._lanes.pop(follower.id)][follower.phase] -= 1
+                    ended.append(follower)
+                elif not self._blockers[follower.id]:
+                    self._admit(follower)
+        return ended[1:]
+
+    def _admit(self, task: Task) -> None:
+        if task.work.READS_CASE and len(self._reading) >= self._readers:
+            heapq.heappush(self._held_back, self._numbers[task.id])
+            return
+        self._reading.update([task.id] if task.work.READS_CASE else [])
+        self.put_back(task)

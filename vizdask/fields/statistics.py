@@ -1,0 +1,27 @@
+"""Statistics over time, gathered one step at a time."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.fields.formula import Reduction, magnitude
+
+
+def reduce_steps(reduction: Reduction, steps: Iterable[Array], weights: Iterable[float]) -> Array:
+    """Each step has the shape (samples, components)."""
+    total, result, squares = 0.0, np.zeros(1), np.zeros(1)
+    with np.errstate(all="ignore"):
+        for step, weight in zip(steps, weights, strict=True):
+            value = step if reduction == "mean" or step.shape[1] == 1 else magnitude(step)
+            total += weight
+            if reduction in ("min", "max"):
+                keep = np.minimum if reduction == "min" else np.maximum
+                result = value if total == weight else keep(result, value)
+            else:  # Welford's way loses no digits when a large mean hides a small fluctuation
+                change = value - result
+                result = result + change / (total / weight)
+                squares = squares + weight * change * (value - result)
+        if reduction == "std":
+            return np.sqrt(squares / total)
+        return np.sqrt(squares / total + result**2) if reduction == "rms" else result

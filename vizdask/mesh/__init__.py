@@ -1,0 +1,1 @@
+"""Cutting meshes and interpolating on them, across the seams between pieces."""

@@ -1,0 +1,122 @@
+"""Values at mesh points, from the cells or boundary faces around them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vizdask._util.arrays import Array, offsets_of
+from vizdask._util.jit import kernel
+from vizdask.mesh.stencil import Mix, Stencil
+from vizdask.mesh.topology import Surroundings
+
+# From an exact fit towards the plain mean; the first that leaves out no neighbour is taken.
+_RIDGES = np.array([1e-10, 1e-6, 1e-3, 1e-1])
+_LEAST_WEIGHT, _MOST_STEPS = 1e-5, 12
+
+
+def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
+    """A point on a boundary takes the faces around it, and any other point its cells.
+
+    The weights are the most even ones (of maximum entropy) that reproduce a linear field, which
+    a plain mean does not where cell sizes change. All are positive, so nothing overshoots.
+    """
+    starts = offsets_of(np.array([len(part.probe) for part in parts], int))
+    on_boundary = np.zeros(len(points), bool)
+    for part in parts:
+        on_boundary[part.rows[part.columns >= len(part.probe.cells)]] = True
+
+    def deal(cursor: Array, columns: Array) -> None:
+        for part, start in zip(parts, starts, strict=False):
+            cells = len(part.probe.cells)
+            _deal(part.rows, part.columns, cells, start, on_boundary, cursor, columns)
+
+    counts = np.zeros(len(points), np.int64)
+    deal(counts, np.empty(0, np.int32))
+    offsets = offsets_of(counts)
+    columns, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
+    deal(offsets[:-1].copy(), columns)
+    centres = np.concatenate([np.empty((0, 3)), *(part.centres for part in parts)])
+    _fit(offsets, columns, centres, points, _RIDGES, weights)
+    return Stencil(tuple(part.probe for part in parts), (Mix(offsets, columns, weights),))
+
+
+@kernel
+def _deal(
+    rows: Array,
+    places: Array,
+    cell_count: int,
+    start: int,
+    on_boundary: Array,
+    cursor: Array,
+    columns: Array,
+) -> None:
+    for pair in range(len(rows)):
+        row = rows[pair]
+        if on_boundary[row] == (places[pair] >= cell_count):
+            if len(columns):
+                columns[cursor[row]] = start + places[pair]
+            cursor[row] += 1
+
+
+@kernel
+def _fit(
+    offsets: Array, columns: Array, centres: Array, points: Array, ridges: Array, weights: Array
+) -> None:
+    most = 1
+    for row in range(len(points)):
+        most = max(most, offsets[row + 1] - offsets[row])
+    arms, found = np.empty((most, 3)), np.empty(most)
+    for row in range(len(points)):
+        start, count = offsets[row], offsets[row + 1] - offsets[row]
+        for i in range(count):
+            for axis in range(3):
+                arms[i, axis] = centres[columns[start + i], axis] - points[row, axis]
+        balanced = False
+        for ridge in ridges:
+            balanced = balanced or _balance(arms, count, ridge, found)
+        for i in range(count):
+            weights[start + i] = found[i] if balanced else 1 / count
+
+
+@kernel
+def _balance(arms: Array, count: int, ridge: float, weights: Array) -> bool:
+    """Newton's method for the tilt t at which weights exp(t · arm) have their mean at the point.
+
+    The ridge penalises t, which settles directions in which the centres do not surround the point.
+    """
+    tx = ty = tz = penalty = 0.0
+    for i in range(count):
+        weights[i] = 1 / count
+    for step in range(_MOST_STEPS):
+        mx = my = mz = xx = xy = xz = yy = yz = zz = 0.0
+        for i in range(count):
+            w = weights[i]
+            mx, my, mz = mx + w * arms[i, 0], my + w * arms[i, 1], mz + w * arms[i, 2]
+        for i in range(count):
+            w, x, y, z = weights[i], arms[i, 0] - mx, arms[i, 1] - my, arms[i, 2] - mz
+            xx, xy, xz = xx + w * x * x, xy + w * x * y, xz + w * x * z
+            yy, yz, zz = yy + w * y * y, yz + w * y * z, zz + w * z * z
+        penalty = penalty if step else ridge * (xx + yy + zz)
+        # Solves (covariance + penalty) g = -(mean + penalty t) by an LDL factorisation.
+        dx, dy, dz = -mx - penalty * tx, -my - penalty * ty, -mz - penalty * tz
+        d0 = xx + penalty
+        l10, l20 = xy / d0, xz / d0
+        d1 = yy + penalty - l10 * xy
+        l21 = (yz - l20 * xy) / d1
+        ey = dy - l10 * dx
+        gz = (dz - l20 * dx - l21 * ey) / (zz + penalty - l20 * xz - l21 * l21 * d1)
+        gy = ey / d1 - l21 * gz
+        gx = dx / d0 - l10 * gy - l20 * gz
+        tx, ty, tz = tx + gx, ty + gy, tz + gz
+        change = total = 0.0
+        for i in range(count):
+            tilt = (arms[i, 0] - mx) * gx + (arms[i, 1] - my) * gy + (arms[i, 2] - mz) * gz
+            weights[i] *= np.exp(tilt) if abs(tilt) > 1e-4 else 1 + tilt
+            change, total = max(change, abs(tilt)), total + weights[i]
+        for i in range(count):
+            weights[i] /= total
+            if not weights[i] > _LEAST_WEIGHT:
+                return False
+        if change < 1e-4:
+            return True
+    return False

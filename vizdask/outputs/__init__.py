@@ -1,0 +1,1 @@
+"""Frames as files: PNG, video and the contact sheet."""

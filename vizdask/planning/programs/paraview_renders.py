@@ -1,0 +1,189 @@
+"""A `paraview` view checked against its case: which frames it has, and what they depend on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vizdask._util.files import fingerprint, stamp
+from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.units import counted, listed
+from vizdask.errors import InputError, suggest
+from vizdask.planning.inputs import Inputs
+from vizdask.planning.programs.modules import modules_of
+from vizdask.planning.renders.quantities import Quantity, Resolver
+from vizdask.planning.reruns.origins import Basis, Reading
+from vizdask.sources.openfoam.case import FoamCase
+from vizdask.store.paths import OutputFolder
+from vizdask.tasks.paraview.specs import Subject
+from vizdask.tasks.paraview.state import State
+from vizdask.tasks.work import Frame
+
+# Raise this when the same state would be replayed to other pixels.
+REPLAY_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ParaViewRender:
+    subject: Subject
+    quantity: Quantity | None  # None for a name that only the script knows
+    frames: tuple[Frame, ...]
+    key: str  # of the state or script, and the case
+    basis: Basis
+
+
+class ParaViewRenders:
+    def __init__(
+        self,
+        source: CampaignFile,
+        inputs: Inputs,
+        name: str,
+        output: OutputFolder,
+        notes: list[str],
+    ) -> None:
+        self._source, self._inputs, self._name, self._notes = source, inputs, name, notes
+        self._view, self._store = source.campaign.views[name], output.store
+        assert self._view.paraview
+        self._settings = settings = self._view.paraview
+        kind = "script" if settings.state is None else "state"
+        self._place = source.place("views", name, "paraview", kind)
+        self._file = file = source.resolve(getattr(settings, kind))
+        self._resolver, self._fields = Resolver(source, inputs), inputs.case.names(inputs.steps)
+        self._loaded, self._needed = set[str](), set[str]()
+        program_files = {file: stamp(file)}  # before it is read, so that no edit goes unseen
+        try:
+            content = file.read_bytes()
+        except OSError as error:
+            beside = [
+                other.name for other in file.parent.glob("*.pvsm" if settings.state else "*.py")
+            ]
+            fix = suggest(file.name, beside) if beside else "Check the path."
+            raise self._place.error(f"{file} cannot be read: {error.strerror}. {fix}") from None
+        if kind == "script" and (not content.strip() or content.lstrip().startswith(b"<")):
+            raise self._place.error(f"{file} is no Python script. For a .pvsm, write 'state'.")
+        self._check_layout()
+        files = self._check_state() if kind == "state" else modules_of([file], source.folder)
+        others = [stamp(other) for other in files]
+        program_files.update(zip(files, others, strict=True))
+        self._basis = Basis(inputs.case.case.path, (), fingerprint(content, others), program_files)
+        shaping = settings.readers, settings.arguments, settings.allow_blank, settings.ignore
+        self._key = fingerprint(REPLAY_VERSION, content, others, shaping, inputs.case.identity)
+
+    def __iter__(self) -> Iterator[ParaViewRender]:
+        for name in self._source.campaign.variables_of(self._name):
+            variable, quantity = self._source.campaign.variables[name], None
+            is_bare = variable.is_a_value and not (
+                variable.field or variable.expr or variable.reduction
+            )
+            if self._settings.state or name in self._fields or not is_bare:
+                quantity = self._resolver.quantity(name)
+            if quantity and not quantity.is_plain:
+                self._leave_out(name)
+                continue
+            if variable.percentile or variable.lines:
+                self._notes.append(
+                    f"{self._name}: ParaView draws '{name}' without 'percentile' and 'lines'."
+                )
+            subject = self._subject(name, quantity)
+            if frames := self._frames(subject):
+                steps = [self._inputs.steps[frame.position] for frame in frames]
+                reading = Reading(self._inputs.case, self._read(subject, self._fields), steps)
+                basis = replace(self._basis, readings=[reading])
+                yield ParaViewRender(subject, quantity, frames, self._key, basis)
+
+    def _check_layout(self) -> None:
+        """ParaView's reader gives nothing, or another step's values, for what it cannot find."""
+        case = self._inputs.case.case
+        if not isinstance(case, FoamCase):
+            raise self._place.error(
+                f"ParaView views take OpenFOAM cases, and this is {case.layout}. Run pvbatch from "
+                "a 'command' view, which gets {case}."
+            )
+        layouts = {case.at(step).current for step in self._inputs.steps}
+        if len(layouts) > 1 or any(store.groups for store in case.layouts[case.current].stores):
+            raise self._place.error(
+                f"ParaView cannot read all steps of {case.path} ({case.layout}). Run "
+                "reconstructPar, or choose steps of one uncollated copy with 'times'."
+            )
+
+    def _check_state(self) -> list[Path]:
+        """Gives the other files that it reads."""
+        try:
+            state = State(self._file, self._settings.readers)
+        except InputError as error:
+            raise self._place.error(str(error)) from None
+        case = self._inputs.case.case
+        self._loaded, self._needed = state.loaded_fields(), state.needed_fields()
+        patches = {word for patch in case.patches() for word in (patch.name, *patch.groups)}
+        for kind, wanted, known in (
+            ("field", self._needed, self._fields),
+            ("patch", state.patches(), patches),
+        ):
+            if absent := wanted - known:
+                raise self._place.error(
+                    f"{self._file.name} uses the {kind} '{min(absent)}', which {case.path} lacks. "
+                    f"Change the state. {suggest(min(absent), known)}"
+                )
+        for file in state.other_files():
+            if not file.exists():
+                raise self._place.error(
+                    f"{self._file.name} also reads {file}, which is missing. Put it there, or "
+                    "correct its path in the state."
+                )
+        return state.other_files()
+
+    def _leave_out(self, variable: str) -> None:
+        cause = f"'{variable}' is a LIC, a comparison or a statistic, which ParaView is not given"
+        if self._view.variables:
+            raise self._source.place("views", self._name, "variables").error(f"{cause}. Remove it.")
+        self._notes.append(f"{self._name}: {cause}; it is left out.")
+
+    def _subject(self, variable: str, quantity: Quantity | None) -> Subject:
+        catalogue, scalar = self._inputs.case, quantity.scalar if quantity else None
+        fields = self._needed.union(scalar.fields if scalar else ())
+        field = scalar.bare_field if scalar else None
+        info = catalogue.info(field, self._inputs.steps) if field else None
+        return Subject(
+            self._settings,
+            self._file,
+            catalogue.case,
+            variable,
+            scalar,
+            info.components if info else 0,
+            tuple(sorted(fields)),
+            tuple(sorted(self._fields - fields)),
+            any(step.time == 0 for step in catalogue.having(fields, self._inputs.steps)),
+            self._source.folder,
+            self._store,
+        )
+
+    def _read(self, subject: Subject, present: set[str]) -> list[str]:
+        """A script may read any field."""
+        return sorted(
+            present if self._settings.script else present & {*subject.fields, *self._loaded}
+        )
+
+    def _frames(self, subject: Subject) -> tuple[Frame, ...]:
+        inputs, frames, skipped = self._inputs, [], []
+        shown, needs = (
+            fingerprint(self._key, subject.scalar, subject.with_zero),
+            " and ".join(subject.fields),
+        )
+        if not inputs.case.having(subject.fields, inputs.steps):
+            raise self._source.place("variables", subject.variable).error(
+                f"no chosen step has all of {needs}. Check 'times'."
+            )
+        for position in inputs.drawn:
+            step = inputs.steps[position]
+            if not (present := inputs.case.fields(step)).issuperset(subject.fields):
+                skipped.append(step.name)
+                continue
+            read = self._read(subject, present)
+            key = fingerprint(shown, step.name, inputs.case.stamps(read, step))
+            frames.append(Frame(position, f"t = {step.name}", step.name, None, key))
+        if skipped:
+            self._notes.append(
+                f"{inputs.prefix}{self._name}/{subject.variable} skips "
+                f"{counted(len(skipped), 'step')} without values of {needs}: "
+                f"t = {listed(skipped)}."
+            )
+        return tuple(frames)

@@ -1,0 +1,231 @@
+"""What each variable draws, with every name resolved against the case."""
+
+import math
+from dataclasses import dataclass
+
+from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.variable import Variable
+from vizdask.errors import InputError, Place, suggest
+from vizdask.fields.formula import Expression, ExpressionError, Statistic
+from vizdask.planning.inputs import Inputs
+from vizdask.planning.renders.legends import Legend, legends_of
+from vizdask.sources.model import FieldInfo
+from vizdask.tasks.specs import Mode
+
+_WORDS = {
+    "mean": "mean",
+    "rms": "RMS",
+    "std": "RMS fluctuation",
+    "min": "minimum",
+    "max": "maximum",
+}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    scalar: Expression
+    streaks: Expression | None
+    mode: Mode
+    units: str
+    legends: tuple[Legend, ...]
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [self.scalar, *([self.streaks] if self.streaks else [])]
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Those that it takes at each step. If there are none, it is a still."""
+        return tuple(sorted({field for e in self.expressions for field in e.fields}))
+
+    @property
+    def statistics(self) -> tuple[Statistic, ...]:
+        return tuple(dict.fromkeys(s for e in self.expressions for s in e.statistics))
+
+    @property
+    def is_plain(self) -> bool:
+        return self.mode == "plain" and not self.streaks and not self.statistics
+
+    @property
+    def label(self) -> str:
+        return self.legends[0].label
+
+    @property
+    def palette(self) -> bytes:
+        return self.legends[0].colouring.palette
+
+    @property
+    def log(self) -> bool:
+        return self.legends[0].colouring.log
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        return self.legends[0].range.fixed
+
+
+class Resolver:
+    def __init__(self, source: CampaignFile, inputs: Inputs) -> None:
+        self._source, self._inputs = source, inputs
+        self._variables = source.campaign.variables
+        self._fields = inputs.case.names(inputs.steps)
+        self._known: dict[str, Expression] = {}
+        self._open: list[str] = []
+        for name in source.campaign.constants:
+            if name in self._fields or name in self._variables:
+                raise source.place("constants", name).error(
+                    f"'{name}' is also a field or a variable. Rename the constant."
+                )
+
+    def quantity(self, name: str) -> Quantity:
+        variable = self._variables[name]
+        key = "delta" if variable.delta else "compare" if variable.compare else "lic"
+        place = self._source.place("variables", name, key)
+        # A comparison may be of a LIC, and then shows its streaks in both cases.
+        inner = self._variables.get(variable.compare or "", Variable())
+        drawn = variable.compare if variable.compare and inner.lic else name
+        lic, shown = self._variables[drawn].lic, self._shown(drawn)
+        scalar = self.named(shown, place if not variable.color else self._place(name, "color"))
+        streaks = self.named(lic, place) if lic else None
+        if streaks and self._components(streaks, place) not in (3, None):
+            raise place.error(f"'{lic}' is not a vector, so it has no streaks. Name one.")
+        label, units = self._described(shown, scalar, place)
+        for describing in dict.fromkeys([drawn, name]):
+            other = self._variables[describing]
+            label = other.label or (f"Δ {label}" if other.delta else label)
+            units = units if other.units is None else other.units
+        mode: Mode = "delta" if variable.delta else "compare" if variable.compare else "plain"
+        quantity = Quantity(scalar, streaks, mode, units, legends_of(self._source, name, label))
+        for expression in quantity.expressions if mode != "plain" else ():
+            self._check_baseline(expression, place)
+        return quantity
+
+    def named(self, name: str, place: Place) -> Expression:
+        """A variable's formula or statistic, or else a field."""
+        variable = self._variables.get(name)
+        if variable and variable.is_a_value:
+            return self._own(name)
+        if name in self._fields:
+            self._info(name, place)
+            return Expression.of_field(name)
+        if variable:
+            raise place.error(
+                f"'{name}' is a LIC, a delta or a comparison. Name a field or a plain variable."
+            )
+        raise place.error(self._unknown(name, [*self._fields, *self._derived_variables()]))
+
+    def _shown(self, name: str) -> str:
+        """The field or variable that gives a variable its colours."""
+        variable = self._variables[name]
+        return variable.delta or variable.compare or variable.color or variable.lic or name
+
+    def _described(self, name: str, value: Expression, place: Place) -> tuple[str, str]:
+        """The label and units of a field or a plain variable."""
+        variable = self._variables.get(name, Variable())
+        variable = variable if variable.is_a_value else Variable()
+        label, units = variable.field or name, ""
+        if self._components(value, place) not in (1, None):
+            label = f"|{label}|"
+        if value.bare_field and (info := self._info(value.bare_field, place)):
+            units = info.units
+        if variable.reduction:
+            reduction, of = variable.reduction
+            if of != name:
+                label, units = self._described(of, value.statistics[0].of, place)
+            label = f"{label}, {_WORDS[reduction]}"
+        return variable.label or label, units if variable.units is None else variable.units
+
+    def _own(self, name: str) -> Expression:
+        variable = self._variables[name]
+        place = self._place(name, variable.reduction[0] if variable.reduction else "expr")
+        if name in self._open:
+            raise place.error(f"'{name}' is defined by itself: {' → '.join([*self._open, name])}.")
+        if name not in self._known:
+            self._open.append(name)
+            if variable.expr is not None:
+                expression = self._formula(name, variable.expr, place)
+            elif variable.reduction:
+                reduction, of = variable.reduction
+                operand = self._field(of, place) if of == name else self.named(of, place)
+                if not operand.fields:
+                    raise place.error(
+                        f"'{of}' does not change with time. Name something that does."
+                    )
+                expression = operand.over_time(reduction)
+            elif variable.field is not None:
+                expression = self._field(variable.field, self._place(name, "field"))
+            else:
+                expression = self._field(name, place, " Or give it an 'expr'.")
+            self._known[self._open.pop()] = expression
+        return self._known[name]
+
+    def _field(self, name: str, place: Place, advice: str = "") -> Expression:
+        if name not in self._fields:
+            raise place.error(self._unknown(name, self._fields) + advice)
+        self._info(name, place)
+        return Expression.of_field(name)
+
+    def _formula(self, name: str, text: str, place: Place) -> Expression:
+        known = {*self._fields, *self._derived_variables(), *self._source.campaign.constants}
+        try:
+            expression = Expression.parse(text, self._term, known)
+            if not expression.all_fields:
+                raise ExpressionError("it uses no field, so there is nothing to draw.")
+            self._components(expression, place)
+        except ExpressionError as error:
+            raise place.error(f"the formula of '{name}': {error}") from None
+        return expression
+
+    def _place(self, name: str, key: str) -> Place:
+        return self._source.place("variables", name, key)
+
+    def _term(self, name: str) -> Expression:
+        """In a formula a field's name always means the field, so `p: {expr: 1.2 * p}` works."""
+        constants = {"pi": math.pi, **self._source.campaign.constants}
+        if name in self._fields:
+            return Expression.of_field(name)
+        if name in self._derived_variables():
+            return self._own(name)
+        if name in constants:
+            return Expression(constants[name])
+        known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
+        raise ExpressionError(f"unknown name '{name}'. {suggest(name, known)}")
+
+    def _derived_variables(self) -> list[str]:
+        return [name for name, v in self._variables.items() if v.expr or v.field or v.reduction]
+
+    def _unknown(self, name: str, known: list[str] | set[str]) -> str:
+        return f"{self._inputs.case.case.path} has no field '{name}'. {suggest(name, known)}"
+
+    def _info(self, field: str, place: Place) -> FieldInfo | None:
+        try:
+            return self._inputs.case.info(field, self._inputs.steps)
+        except InputError as error:
+            raise place.error(str(error)) from None
+
+    def _components(self, expression: Expression, place: Place) -> int | None:
+        infos = {field: self._info(field, place) for field in expression.all_fields}
+        known = {field: info.components for field, info in infos.items() if info}
+        return expression.components(known) if len(known) == len(infos) else None
+
+    def _check_baseline(self, scalar: Expression, place: Place) -> None:
+        baseline = self._inputs.baseline
+        if baseline is None:
+            raise place.error("this needs a baseline. Add 'baseline: FOLDER' to the campaign.")
+        steps = [*filter(None, self._inputs.partners), *self._inputs.window] or baseline.steps
+        for field in scalar.all_fields:
+            if field not in (names := baseline.names(steps)):
+                raise place.error(
+                    f"the baseline {baseline.case.path} has no field '{field}'. "
+                    + suggest(field, names)
+                )
+            ours, theirs = self._info(field, place), baseline.info(field, steps)
+            if (
+                ours
+                and theirs
+                and (ours.components, ours.units) != (theirs.components, theirs.units)
+                and ((ours.units and theirs.units) or ours.components != theirs.components)
+            ):
+                raise place.error(
+                    f"'{field}' is not the same kind of field in both cases: {ours.components} "
+                    f"component(s) in {ours.units}, against {theirs.components} in {theirs.units}."
+                )

@@ -1,0 +1,42 @@
+"""After a run: earlier files that it has not brought up to date would pass for its own."""
+
+from collections.abc import Container, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from vizdask.config.campaign.schema import Format
+from vizdask.planning.reruns.outputs import Output
+from vizdask.store.ownership import set_aside
+
+
+def set_leftovers_aside(output: Output, failed: Container[str]) -> None:
+    """Those of a format that is no longer wanted, and frames that could not be drawn again."""
+    works = output.paintings
+    if not works:
+        return
+    kept_up = () if output.name in failed else works[0].formats
+    files = [file for file in output.present() if file.suffix[1:] not in kept_up]
+    if "mp4" in works[0].formats:  # a failure says that the movie is an earlier run's
+        files = [file for file in files if file != output.movie]
+    files = [file for file in files if file in output.recorded]
+    if not files or works[0].limits() is None:
+        return
+    for file in list(_outdated(output, files)):
+        if file == output.movie and output.movie_has_the_segments():
+            for segment in output.segments():
+                segment.unlink()
+        set_aside(file, output.folder)
+
+
+def _outdated(output: Output, files: list[Path]) -> Iterator[Path]:
+    holding = set[Path]()
+    for work in output.paintings:
+        every_format = replace(work, formats=get_args(Format))
+        holding |= every_format.outputs().keys() - every_format.missing().keys()
+    segments = [work.segment for work in output.paintings]
+    if holding.issuperset(segments) and segments == output.segments():
+        holding.update([output.movie] if output.movie_has_the_segments() else [])
+    for file in files:
+        if file not in holding and output.recorded[file].is_ours(file):
+            yield file

@@ -1,0 +1,1 @@
+"""Titles, time stamps and legends."""

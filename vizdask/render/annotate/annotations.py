@@ -1,0 +1,91 @@
+"""The title, the stamp, the panels' captions and the legends."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from vizdask._util.arrays import Array
+from vizdask.render.annotate.font import FAINT_INK, INK, font
+from vizdask.render.colour.painter import BACKGROUND
+from vizdask.render.colour.scales import Scale
+from vizdask.render.layout import Captions, Layout, text_unit
+
+
+class Annotations:
+    """Everything but the stamp is drawn once, so it is the same in every frame."""
+
+    def __init__(self, layout: Layout, scales: Sequence[Scale], captions: Captions) -> None:
+        self._layout, self._unit = layout, text_unit(*layout.size)
+        left, top, right, _ = layout.inner
+        widest = font(30 * self._unit).getlength(captions.widest_stamp)
+        self._stamp_width = min(math.ceil(widest) + 1, right)
+        image = Image.new("RGB", layout.size, BACKGROUND)
+        room = right - left - self._stamp_width - 40 * self._unit
+        self._write(image, (left, top / 2), captions.title, 34, "lm", room)
+        for box, text in zip(layout.panels, captions.panels, strict=False):
+            at = (box.left + box.right) / 2, box.top - 12 * self._unit
+            self._write(image, at, text, 26, "ms", box.right - box.left)
+        # Two legends stand under the two cases and under their delta.
+        spans = [(0.5, 1.0)] if len(scales) == 1 else [(0.336, 0.62), (0.823, 0.36)]
+        for scale, label, (centre, part) in zip(scales, captions.legends, spans, strict=True):
+            self._draw_legend(image, scale, label, int(centre * image.width), part * image.width)
+        self._backdrop = np.asarray(image.convert("RGBX"))
+
+    def frame(self, stamp: str) -> Array:
+        """A frame whose panels are still to be painted."""
+        left, top, right, bottom = self._layout.inner
+        if len(self._layout.panels) > 1:
+            frame = self._backdrop.copy()
+        else:
+            frame = np.empty_like(self._backdrop)
+            for band in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
+                frame[band] = self._backdrop[band]
+        image = Image.new("RGB", (self._stamp_width, top), BACKGROUND)
+        ImageDraw.Draw(image).text((0, top / 2), stamp, FAINT_INK, font(30 * self._unit), "lm")
+        frame[:top, right - self._stamp_width : right] = np.asarray(image.convert("RGBX"))
+        return frame
+
+    def _draw_legend(
+        self, image: Image.Image, scale: Scale, label: str, centre: int, room: float
+    ) -> None:
+        unit = self._unit
+        length = round(min(900 * unit, 0.7 * room))
+        left, top = centre - length // 2, self._layout.inner.bottom + round(62 * unit)
+        bottom = top + max(round(24 * unit), 2)
+        levels = (np.arange(length) + 0.5) * len(scale.colours) // length
+        bar = scale.colours[levels.astype(int)][None].repeat(bottom - top, axis=0)
+        image.paste(Image.fromarray(bar), (left, top))
+        draw = ImageDraw.Draw(image)
+        draw.rectangle((left - 1, top - 1, left + length, bottom), outline=FAINT_INK)
+        self._write(image, (centre, top - 14 * unit), label, 28, "ms", 0.9 * room)
+
+        def place(value: float) -> int:
+            return left - 1 + round(float(scale.fractions(np.array(value))) * (length + 1))
+
+        for value in scale.lines:
+            if scale.low < value < scale.high:
+                draw.line((place(value), top, place(value), bottom), INK)
+        small, taken = font(24 * unit), list[tuple[float, float]]()
+        for value, text in scale.ticks():
+            x, reach = place(value), small.getlength(text) / 2 + 9 * unit
+            if all(abs(x - other) > reach + its_reach for other, its_reach in taken):
+                taken.append((x, reach))
+                draw.line((x, bottom, x, bottom + 7 * unit), FAINT_INK)
+                draw.text((x, bottom + 10 * unit), text, INK, small, "ma")
+
+    def _write(
+        self,
+        image: Image.Image,
+        at: tuple[float, float],
+        text: str,
+        size: float,
+        anchor: str,
+        room: float,
+    ) -> None:
+        """One line, made smaller if it would not fit."""
+        text = " ".join(text.split())
+        needed = font(size * self._unit).getlength(text)
+        fitting = font(size * self._unit * min(1, room / max(needed, 1)))
+        ImageDraw.Draw(image).text(at, text, INK, fitting, anchor)

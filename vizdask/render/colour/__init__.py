@@ -1,0 +1,1 @@
+"""From values to colours: ranges, scales and colour maps."""

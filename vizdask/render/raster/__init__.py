@@ -1,0 +1,1 @@
+"""Which polygon each pixel sees, and replaying that for each step."""

@@ -1,0 +1,235 @@
+"""A compiled view: the fixed linear map from values on a shape to a picture's samples.
+
+The samples are every pixel's centre, followed by a few more in each pixel on an edge.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask._util.jit import kernel
+from vizdask.mesh.fans import Fans
+from vizdask.render.camera import Lens
+from vizdask.render.raster.rasteriser import CENTRE, EIGHT_SAMPLES, Projected, Rasteriser, locate
+from vizdask.render.raster.spans import Spans
+from vizdask.render.shading import lighting
+from vizdask.store.arrayfile import ArrayFile, ArrayWriter
+
+_ARRAYS = ("rims", "hubs", "gain", "edges")
+_FOR_DELTAS = ("seen", "weights", "depth", "faces")
+_BODY_GAIN = 0.74  # a body is white, dimmed to grey
+# Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
+_DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
+
+
+@dataclass(frozen=True)
+class ViewMap:
+    lens: Lens
+    rims: Array  # (triangles, 2): the rows of the values at each triangle's corners
+    hubs: Array
+    seen: Array  # each sample's triangle, or -1
+    weights: Array  # (samples, 2), of the rim's corners
+    spans: Spans  # these two again, for replay
+    gain: Array  # each sample's lighting, negative on a body; empty if nothing is lit
+    edges: Array  # the pixels that have further samples, rising
+    edge_samples: int
+    depth: Array  # of each sample; like `faces`, empty unless surfaces are to be subtracted
+    faces: Array  # (triangles, 2): how squarely each is seen, and its face's width
+
+    @property
+    def pixel_count(self) -> int:
+        return self.lens.viewport.width * self.lens.viewport.height
+
+    def replay(self, values: Array) -> Array:
+        """The value at each sample, NaN where there is nothing."""
+        return self.spans.replay(_planes(values, self.rims, self.hubs))
+
+    def picture(self, samples: Array) -> Array:
+        """The samples at the pixels' centres, as rows from the top."""
+        return samples[: self.pixel_count].reshape(-1, self.lens.viewport.width)
+
+    def with_edges(self, edges: Array) -> "ViewMap":
+        """The same map with more edge pixels, so that its samples line up with another map's."""
+        extra = np.repeat(edges[:, None], self.edge_samples, axis=1)
+        own = np.arange(self.pixel_count, len(self.seen)).reshape(-1, self.edge_samples)
+        extra[edges.searchsorted(self.edges)] = own
+
+        def widened(array: Array) -> Array:
+            return np.concatenate([array[: self.pixel_count], array[extra.ravel()]])
+
+        arrays = (self.seen, self.weights, self.gain, self.depth)
+        seen, weights, gain, depth = (widened(a) if len(a) else a for a in arrays)
+        spans, weights = Spans.of(seen, weights), np.empty(0)  # only the spans are used further
+        return replace(
+            self, seen=seen, weights=weights, spans=spans, gain=gain, depth=depth, edges=edges
+        )
+
+    def save(self, file: ArrayWriter) -> None:
+        file.meta.update(lens=self.lens.to_json(), edge_samples=self.edge_samples)
+        file.meta["sample_count"] = self.spans.sample_count
+        file.add("spans/places", self.spans.places)
+        file.add("spans/weights", self.spans.weights)
+        for name in (*_ARRAYS, *_FOR_DELTAS):
+            file.add(name, getattr(self, name))
+
+    @classmethod
+    def load(cls, file: ArrayFile, for_delta: bool) -> "ViewMap":
+        arrays = {name: file[name] for name in _ARRAYS}
+        arrays |= {name: file[name] if for_delta else np.empty(0) for name in _FOR_DELTAS}
+        if "spans/places" in file:
+            spans = Spans(file["spans/places"], file["spans/weights"], file.meta["sample_count"])
+        else:  # the first release stored none
+            spans = Spans.of(file["seen"], file["weights"])
+        lens = Lens.from_json(file.meta["lens"])
+        return cls(lens, spans=spans, edge_samples=file.meta["edge_samples"], **arrays)
+
+
+@dataclass(frozen=True)
+class Style:
+    smooth: bool  # values are given per corner, not per polygon
+    crease: float | None  # None leaves the shape unlit, so that its colours match the legend
+    edge_offsets: Array
+    with_relief: bool = False
+
+    @classmethod
+    def of(cls, smooth: bool, is_surface: bool) -> "Style":
+        """Of patches, or else of a slice."""
+        return cls(smooth, lighting.CREASE if is_surface else None, EIGHT_SAMPLES, is_surface)
+
+
+def compile_view(
+    fans: Fans, body: Fans | None, lens: Lens, style: Style, rasteriser: Rasteriser
+) -> tuple[ViewMap, Array]:
+    """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
+    vertices, triangles = (Fans.join([fans, body]) if body else fans).triangles()
+    scene = Projected(lens.project(vertices), triangles, lens)
+    lit = [(fans, style.crease), *([(body, lighting.CREASE)] if body else [])]
+    normals = [
+        None if crease is None else lighting.triangle_normals(part, lens.axes, crease)
+        for part, crease in lit
+    ]
+
+    def look(pixels: Array, offsets: Array) -> tuple[Array, Array, Array, Array]:
+        seen = rasteriser(scene, pixels, offsets)
+        weights, depth = locate(scene, pixels, offsets, seen)
+        return seen.ravel(), weights, _light(seen.ravel(), weights, len(fans.hubs), normals), depth
+
+    width, height = lens.viewport[:2]
+    centres = list(look(np.arange(width * height, dtype=np.int32), CENTRE))
+    edges = _edges(centres[0].reshape(height, width), centres[3], centres[2], lens)
+    extras = look(edges, style.edge_offsets)
+    if not style.with_relief:
+        centres[3], extras = np.empty(0, np.float32), (*extras[:3], np.empty(0, np.float32))
+    # One at a time, each freeing its part: these are the largest arrays of the whole task.
+    seen, weights, gain, depth = (np.concatenate([centres.pop(0), extra]) for extra in extras)
+    kept = _keep_whole_polygons(seen, fans.hubs, fans.polygon_count)
+    part, corners, polygons = fans.restricted(kept)
+    rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
+    count, faces = len(style.edge_offsets), _faces(part, lens) if style.with_relief else np.empty(0)
+    spans = Spans.of(seen, weights)
+    view_map = ViewMap(
+        lens, rims, part.hubs, seen, weights, spans, gain, edges, count, depth, faces
+    )
+    return view_map, corners if style.smooth else polygons
+
+
+def _edges(seen: Array, depth: Array, gain: Array, lens: Lens) -> Array:
+    """The pixels on edges. It also clears `seen` outside the viewport."""
+    _, _, left, top, right, bottom = lens.viewport
+    on_edge = _find_edges(seen, depth, gain, lens.pixel_size, lens.perspective)
+    for band in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
+        seen[band], on_edge[band] = -1, False
+    return np.flatnonzero(on_edge).astype(np.int32)
+
+
+def in_sight(fans: Fans, lens: Lens) -> Array:
+    """For each polygon, false if it lies wholly beyond one side of the picture."""
+    x, y, w, _ = lens.project(fans.corners).T
+    _, _, left, top, right, bottom = lens.viewport
+    kept = np.ones(fans.polygon_count, bool)
+    for within in (x >= left * w, x <= right * w, y >= top * w, y <= bottom * w):
+        kept &= np.bincount(fans.hubs, within[fans.rims].any(axis=1), len(kept)) > 0
+    return kept
+
+
+def _light(seen: Array, weights: Array, count: int, normals: list[Array | None]) -> Array:
+    """`normals` are the shape's, which has `count` triangles, and then any body's."""
+    shape, body = (*normals, None)[:2]
+    if body is None:
+        return np.empty(0, np.float32) if shape is None else lighting.shade(shape, seen, weights)
+    on_body = seen >= count
+    gain = np.ones(len(seen), np.float32)
+    if shape is not None:
+        gain = lighting.shade(shape, np.where(on_body, np.int32(-1), seen), weights)
+    gain[on_body] = -_BODY_GAIN * lighting.shade(body, seen[on_body] - count, weights[on_body])
+    return gain
+
+
+def _faces(fans: Fans, lens: Lens) -> Array:
+    """For each triangle: how far along its normal one unit of depth leads, and its face's width."""
+    centres = fans.at_hubs(fans.corners)
+    steps = np.abs(np.einsum("ij,ij->i", fans.normals()[1], lens.sight(centres)))
+    arms = fans.corners[fans.rims] - centres[fans.hubs, None]
+    areas = np.bincount(fans.hubs, np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1) / 2)
+    return np.column_stack([steps, np.sqrt(areas)]).astype(np.float32)[fans.hubs]
+
+
+@kernel
+def _keep_whole_polygons(seen: Array, hubs: Array, polygon_count: int) -> Array:
+    """Which triangles stay, since a hub's value needs all its corners. It renumbers `seen`."""
+    is_seen = np.zeros(polygon_count, np.bool_)
+    for triangle in seen:
+        if 0 <= triangle < len(hubs):  # the others are a body's, which has no values
+            is_seen[hubs[triangle]] = True
+    kept = is_seen[hubs]
+    places = kept.cumsum() - 1
+    for sample, triangle in enumerate(seen):
+        seen[sample] = places[triangle] if 0 <= triangle < len(hubs) else -1
+    return kept
+
+
+@kernel
+def _find_edges(seen: Array, depth: Array, gain: Array, pixel: float, perspective: bool) -> Array:
+    height, width = seen.shape
+    edge = np.zeros((height, width), np.bool_)
+    for row in range(height):
+        for column in range(width):
+            for down in range(2):
+                y, x = row + down, column + 1 - down
+                if y == height or x == width:
+                    continue
+                here, there = row * width + column, y * width + x
+                jump = (seen[row, column] < 0) != (seen[y, x] < 0)
+                if not jump and len(gain) and seen[y, x] >= 0:
+                    before = max(2 * here - there, 0)
+                    step = abs(depth[there] - depth[here])
+                    bend = min(step, abs(depth[there] - 2 * depth[here] + depth[before]))
+                    jump = bend > _DEPTH_JUMP * pixel * (depth[here] if perspective else 1.0)
+                    jump |= abs(gain[there] - gain[here]) > _GAIN_JUMP
+                if jump:
+                    edge[row, column] = edge[y, x] = True
+    return edge
+
+
+@kernel
+def _planes(values: Array, rims: Array, hubs: Array) -> Array:
+    """Row 1 + t has triangle t's value at its hub and the changes to its corners; row 0 is NaN."""
+    count = 0
+    for hub in hubs:
+        count = max(count, hub + 1)
+    middles, sizes = np.zeros(count), np.zeros(count, np.uint32)
+    for t in range(len(hubs)):
+        one, other, hub = np.uint32(rims[t, 0]), np.uint32(rims[t, 1]), np.uint32(hubs[t])
+        middles[hub] += np.float64(values[one]) + np.float64(values[other])
+        sizes[hub] += 2
+    for polygon in range(count):
+        middles[polygon] /= sizes[polygon]
+    planes = np.empty((len(hubs) + 1, 3), np.float32)
+    planes[0, 0] = planes[0, 1] = planes[0, 2] = np.nan
+    for t in range(len(hubs)):
+        middle = np.float32(middles[np.uint32(hubs[t])])
+        planes[t + 1, 0] = middle
+        planes[t + 1, 1] = values[np.uint32(rims[t, 0])] - middle
+        planes[t + 1, 2] = values[np.uint32(rims[t, 1])] - middle
+    return planes

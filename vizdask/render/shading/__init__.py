@@ -1,0 +1,1 @@
+"""Light, streaks, contour lines and differences, in image space."""

@@ -1,0 +1,85 @@
+"""Line integral convolution in image space.
+
+A pass averages the image at four points along the flow, so passes with falling strides make a long
+streak from few samples. There are few passes, since each blurs a little. Streamlines are traced
+once for each block of 2 × 2 pixels. The noise is fixed and a pixel depends only on the flow near
+it, so the picture stands still wherever the flow does.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.mesh.fans import Fans
+from vizdask.render.camera import Lens
+from vizdask.render.raster.viewmap import ViewMap
+from vizdask.render.shading import streak_passes
+
+Image = TypeVar("Image")
+Streaker = Callable[[Array, Array], Array]  # like `streaks`
+
+_SHIFT = 0.21  # off the pixel grid, or streaks along it would blur less than oblique ones
+
+
+class Passes(Protocol[Image]):
+    """On images in one device's memory. `streak_passes` says what each does."""
+
+    def load(self, image: Array) -> Image: ...
+    def directions(self, x: Image, y: Image) -> Image: ...
+    def follow(self, first: Image, then: Image) -> Image: ...
+    def average(
+        self, image: Image, near: Image, far: Image, scales: tuple[float, float], shift: float
+    ) -> Image: ...
+    def sharpen(self, image: Image) -> Image: ...
+    def to_gain(self, image: Image, height: int, width: int) -> Array: ...
+
+
+def screen_directions(fans: Fans, lens: Lens, smooth: bool) -> Array:
+    """For each value of a shape, the (2, 3) matrix from a vector to its streak on screen."""
+    at_corners, of_polygons = fans.normals()
+    normals = at_corners if smooth else of_polygons
+    motion = lens.screen_motion(fans.corners if smooth else fans.at_hubs(fans.corners))
+    tangential = motion - np.einsum("nij,nj->ni", motion, normals)[:, :, None] * normals[:, None]
+    return (tangential / (np.abs(motion).max(initial=0) or 1)).astype(np.float32)  # type: ignore[no-any-return]
+
+
+def streak_gain(view_map: ViewMap, directions: Array, vectors: Array, streaker: Streaker) -> Array:
+    """Each sample's gain: its lighting, with the streaks on top."""
+    on_screen = np.einsum("nij,nj->in", directions, vectors).astype(np.float32)
+    # What is left of a vector that stands straight on the shape is only rounding.
+    on_screen[:, np.abs(on_screen).max(axis=0) < 1e-6 * np.abs(vectors).max(axis=1)] = 0
+    x, y = (view_map.picture(view_map.replay(np.ascontiguousarray(c))) for c in on_screen)
+    x.reshape(-1)[view_map.edges] = np.nan  # streaks stop at edges
+    gain = streaker(x, y).reshape(-1)
+    gain = np.concatenate([gain, np.repeat(gain[view_map.edges], view_map.edge_samples)])
+    return gain * view_map.gain if len(view_map.gain) else gain
+
+
+def streaks(x: Array, y: Array) -> Array:
+    return convolve(streak_passes, x, y)
+
+
+def convolve(passes: Passes[Image], x: Array, y: Array) -> Array:
+    """The gain of each pixel, from the flow on screen. Steps are named by their length."""
+    one = passes.directions(passes.load(x), passes.load(y))
+    two = passes.follow(one, one)
+    four = passes.follow(two, two)
+    twelve = passes.follow(four, passes.follow(four, four))
+    image = passes.load(_noise(*(side + side % 2 for side in x.shape)))
+    image = passes.average(image, four, twelve, (1.0, 1.0), _SHIFT)
+    image = passes.average(image, one, one, (1.0, 3.0), -_SHIFT)
+    # A second convolution of the sharpened result makes the streaks thin, long and even.
+    image = passes.average(passes.sharpen(image), four, twelve, (1.0, 1.0), _SHIFT)
+    image = passes.average(image, one, one, (1.0, 3.0), -_SHIFT)
+    image = passes.average(passes.sharpen(image), one, one, (0.5, 1.5), 0.0)
+    return passes.to_gain(image, *x.shape)
+
+
+@functools.lru_cache(maxsize=1)
+def _noise(height: int, width: int) -> Array:
+    # RandomState, unlike Generator, promises the same numbers in every NumPy release.
+    noise = np.random.RandomState(1).uniform(-1, 1, (height, width)).astype(np.float32)
+    return np.pad(noise, streak_passes.MARGIN)

@@ -1,0 +1,1 @@
+"""What a run has done, from its event log: the record and every display."""

@@ -1,0 +1,47 @@
+"""All the displays of one run: the terminal, the live page, and at the end the report."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from vizdask.planning.plan import Plan
+from vizdask.reporting.run_state import Story
+from vizdask.reporting.terminal.plan_view import plain_console
+from vizdask.reporting.terminal.progress import TerminalDisplay
+from vizdask.store.event_log import Event
+
+if TYPE_CHECKING:
+    from vizdask.clusters.dask.dashboard_auth import Route
+
+
+class Monitor:
+    def __init__(self, with_report: bool = True) -> None:
+        self._story, self._with_report = Story(), with_report
+        self._terminal = TerminalDisplay(plain_console(), self._story)
+
+    def of(self, plan: Plan) -> Self:
+        self._output = plan.output
+        return self
+
+    def __call__(self, event: Event) -> None:
+        self._story(event)
+        self._terminal(event)
+
+    def routes(self) -> "Sequence[Route]":
+        from vizdask.reporting.web.live import (
+            live_routes,  # a run with nothing to do needs no server
+        )
+
+        return live_routes(self._story, self._output)
+
+    def recorded(self, record: dict[str, Any]) -> None:
+        from vizdask.reporting.web.report import write_report
+
+        if record["state"] == "running":
+            if self._output.report.exists():  # or it would go on saying "done"
+                write_report(self._output, record)
+        elif self._with_report:
+            self._terminal.say(f"Results are in {self._output.root}", "bold")
+            self._terminal.say(f"Gallery and report: {write_report(self._output, record)}")
+
+    def close(self) -> None:
+        self._terminal.close()

@@ -1,0 +1,34 @@
+"""What it would take to repeat a run."""
+
+import platform
+import shlex
+from pathlib import Path
+from typing import Any
+
+from vizdask._util.versions import installed_versions
+from vizdask.config.profiles.choice import ALLOCATION
+from vizdask.config.yamlfile import Document
+from vizdask.planning.plan import Plan
+
+
+def provenance(plan: Plan) -> dict[str, Any]:
+    options, source = plan.options, plan.source
+    flags = {
+        "partition": ",".join(ALLOCATION if p.allocated else p.name for p in plan.sizer.partitions),
+        "profiles": options.profiles and options.profiles.absolute(),
+        "output": plan.output.root,
+        "max-nodes": options.max_nodes,
+        "interface": options.interface,
+    }
+    command = ["vizdask", "run", str(source.document.path.absolute())]
+    command += [
+        word for name, value in flags.items() if value for word in (f"--{name}", str(value))
+    ]
+    documents: list[Document] = [source.document]
+    documents += [partition.source.document for partition in plan.sizer.partitions]
+    return {
+        "command": shlex.join(command),
+        "host": platform.node(),
+        "versions": installed_versions(),
+        "files": {str(Path(d.path).absolute()): d.text for d in documents if d.text},
+    }

@@ -1,0 +1,135 @@
+"""`run.json`: the record of a run, made from its event log."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from vizdask._util.files import stamp, write_json
+from vizdask.clusters.cleanup_watchdog import undertaker
+from vizdask.reporting.cost import bill
+from vizdask.store.event_log import Event, read_run
+from vizdask.store.paths import OutputFolder
+from vizdask.store.receipts import Receipt
+from vizdask.store.summaries import publishing_summary
+from vizdask.tasks.work import RANGE_FACTS
+
+FORMAT_VERSION = 1
+
+_JOB_TIMES = {"job_submitted": "submitted", "job_started": "started", "job_ended": "ended"}
+_COST = ("jobs", "bill", "peak_bytes", "gpu_energy")
+_LISTS = {"task_failed": "failures", "task_retried": "retries"}
+
+
+def write_record(output: OutputFolder, is_live: bool = False) -> dict[str, Any]:
+    record = build_record(read_run(output.events)) | ({"state": "running"} if is_live else {})
+    if (worked := last_with_work(output, record)) is not record:
+        record |= {key: worked[key] for key in _COST} | {"cost_of": worked["name"]}
+    with publishing_summary(output, output.record) as temporary:
+        temporary.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    return record
+
+
+@contextmanager
+def recorded_as_running(output: OutputFolder) -> Iterator[dict[str, Any]]:
+    """Unless the block writes its end, the run is left as interrupted, even if we are killed."""
+    record, if_killed = write_record(output, is_live=True), output.private / "interrupted.json"
+    running = stamp(output.record)
+    write_json(if_killed, record | {"state": "interrupted"}, indent=1)
+    Receipt(output.summaries, output).record(output.record, "", if_killed)
+    with undertaker(["mv", "-f", str(if_killed), str(output.record)], os.environ):
+        try:
+            yield record
+        finally:
+            if stamp(output.record) == running:
+                if_killed.replace(output.record)
+            if_killed.unlink(missing_ok=True)
+
+
+def last_with_work(output: OutputFolder, record: dict[str, Any]) -> dict[str, Any]:
+    """A run that found nothing to do keeps the figures of the last one that did something."""
+    if record["plan"]["tasks"]["to_run"] or not output.earlier_events.exists():
+        return record
+    return build_record(read_run(output.earlier_events))
+
+
+def build_record(events: Iterable[Event]) -> dict[str, Any]:
+    """A run that was killed has no `ended`."""
+    record: dict[str, Any] = {"version": FORMAT_VERSION, "state": "interrupted"}
+    record |= {key: [] for key in ("attempts", "retries", "failures", "warnings", "advice")}
+    record |= {key: {} for key in ("ranges", "delta_ranges", "coverage", "peak_bytes")}
+    record |= {"findings": {}, "gpu_energy": {}}
+    jobs: dict[str, dict[str, Any]] = {}
+    done = Counter[str]()
+    under_way: dict[str, dict[str, Any]] = {}
+    for event in events:
+        kind, time = event["event"], event["time"]
+        facts = {key: value for key, value in event.items() if key not in ("event", "time")}
+        for fact in event.keys() & RANGE_FACTS:
+            record[f"{fact}s"][event["name"]] = event[fact]
+        if kind == "accounts":
+            for job in jobs.values():
+                job.update(event["jobs"].get(job["job"], {}))
+            continue
+        record["last_seen"] = time
+        if kind == "run_started":
+            record.update(started=time, vizdask=event["vizdask"], plan=event["plan"])
+            record.update(event.get("provenance", {}), name=event.get("run"))
+        elif kind == "run_ended":
+            record.update(ended=time, state=event["state"], stopped_because=event["why"])
+        elif kind in _JOB_TIMES:
+            jobs.setdefault(event["job"], {}).update(facts, **{_JOB_TIMES[kind]: time})
+        elif kind == "job_placed":
+            jobs[event["job"]].update(facts)
+        elif kind == "task_started":
+            under_way[event["task"]] = event
+        elif kind == "attempt_ended":
+            under_way.pop(event["task"], None)
+            _note_energy(record, event["job"], facts.pop("gpu_readings", {}))
+            _note_attempt(record, facts | {"ended": time}, jobs[event["job"]]["stage"])
+        elif kind == "pulse":
+            for worker in event["workers"]:
+                _note_energy(record, worker["job"], worker.get("gpu", {}))
+        elif kind == "task_done":
+            done[event["name"]] += 1
+        elif kind in _LISTS:
+            record[_LISTS[kind]].append(facts)
+        elif kind == "advice":
+            record["advice"] = event["pools"]
+        elif kind == "warning":
+            record["warnings"].append(event["message"])
+            record["findings"].update(event.get("finding", {}))
+    record["attempts"] += [
+        _cut_off(start, jobs[start["job"]].get("ended", record["last_seen"]))
+        for start in under_way.values()
+    ]
+    tasks = {f"{r['view']}/{r['variable']}": r.get("tasks", 0) for r in record["plan"]["renders"]}
+    record["unfinished"] = [name for name, count in tasks.items() if done[name] < count]
+    record.update(jobs=[job for job in jobs.values() if "id" in job])
+    record.update(warnings=list(dict.fromkeys(record["warnings"])))
+    return record | {"bill": bill(record)}
+
+
+def _note_attempt(record: dict[str, Any], attempt: dict[str, Any], stage: str) -> None:
+    record["attempts"].append(attempt)
+    if attempt["peak_bytes"]:
+        record["peak_bytes"][stage] = max(record["peak_bytes"].get(stage, 0), attempt["peak_bytes"])
+    if "coverage" in attempt:
+        least = min(attempt["coverage"], record["coverage"].get(attempt["name"], 1.0))
+        record["coverage"][attempt["name"]] = round(least, 4)
+
+
+def _cut_off(start: Event, ended: float) -> dict[str, Any]:
+    """An attempt that the run's end overtook. Its worker was busy, not idle."""
+    facts = {key: value for key, value in start.items() if key not in ("event", "time")}
+    seconds = round(max(ended - start["time"], 0), 3)
+    return facts | {"ending": "unfinished", "ended": ended, "seconds": seconds, "peak_bytes": None}
+
+
+def _note_energy(record: dict[str, Any], job: str, gpu: dict[str, Any]) -> None:
+    """The first and last reading of each GPU's counter during each job."""
+    if "joules" in gpu:
+        span = record["gpu_energy"].setdefault(gpu["uuid"], {}).setdefault(job, [gpu["joules"]] * 2)
+        span[:] = min(span[0], gpu["joules"]), max(span[1], gpu["joules"])

@@ -1,0 +1,185 @@
+"""The state of a run, as its events tell it. Every display reads this, so they all agree."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from vizdask.config.units import counted
+from vizdask.store.event_log import Event
+
+_MOST_REMEMBERED = 200  # of ended jobs, decisions, warnings and failures
+
+
+@dataclass(slots=True)
+class RenderProgress:
+    planned: dict[str, Any]
+    tasks_done: int = 0
+    frames_done: int = 0
+    failed: bool = False
+    drawn_at: float = 0.0  # when it last got frames
+
+
+@dataclass
+class Story:
+    """Progress counts a frame as one unit of work, and any task as one more."""
+
+    start: Event = field(default_factory=dict)
+    end: Event | None = None
+    dashboard: Event | None = None
+    latest: float = 0.0
+    tasks_done: int = 0
+    tasks_failed: int = 0  # with those that depended on them
+    frames: int = 0  # of tasks that have ended, well or not
+    drawn: int = 0
+    retries: int = 0
+    peak_bytes: int = 0
+    renders: dict[str, RenderProgress] = field(default_factory=dict)
+    jobs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    running: dict[tuple[str, int], Event] = field(default_factory=dict)  # by job and worker
+    pulse: Event = field(default_factory=dict)
+    decisions: deque[tuple[float, str]] = field(
+        default_factory=lambda: deque(maxlen=_MOST_REMEMBERED)
+    )
+    warnings: list[str] = field(default_factory=list)
+    failures: list[Event] = field(default_factory=list)
+    renderers: set[str] = field(default_factory=set)
+    coverage: dict[str, float] = field(default_factory=dict)
+    _first_task: float | None = None
+    _ended_jobs: deque[str] = field(default_factory=deque)
+
+    @property
+    def plan(self) -> dict[str, Any]:
+        return dict(self.start["plan"])
+
+    def __call__(self, event: Event) -> None:
+        kind, self.latest = event["event"], event["time"]
+        if kind.startswith("job_"):
+            self._follow_job(event)
+        elif kind.startswith(("task_", "attempt_")):
+            self._follow_task(event)
+        elif kind == "run_started":
+            self.start = event
+            self.renders = {
+                f"{render['view']}/{render['variable']}": RenderProgress(render)
+                for render in event["plan"]["renders"]
+            }
+        elif kind == "run_ended":
+            self.end = event
+        elif kind == "dashboard":
+            self.dashboard = event
+        elif kind == "pulse":
+            self.pulse = event
+        elif kind == "warning" and event["message"] not in self.warnings[-_MOST_REMEMBERED:]:
+            self.warnings.append(event["message"])
+        if words := self.decision_in(event):
+            self.decisions.append((event["time"], words))
+
+    def readings(self) -> dict[tuple[str, int], dict[str, Any]]:
+        return {(each["job"], each["index"]): each for each in self.pulse.get("workers", ())}
+
+    def frames_in_flight(self) -> dict[str, int]:
+        """What running tasks have drawn so far, by output."""
+        readings, frames = self.readings() if self.running else {}, dict[str, int]()
+        for seat, task in self.running.items():
+            # A worker's figures reach us a moment late, and would still be its last task's.
+            if self.pulse.get("time", 0) > task["time"] + 2:
+                count = readings.get(seat, {}).get("frames", 0)
+                frames[task["name"]] = frames.get(task["name"], 0) + count
+        return frames
+
+    @property
+    def fraction(self) -> float:
+        plan = self.start["plan"]
+        total = plan["tasks"]["to_run"] + plan["frames"]["to_render"]
+        done = self.tasks_done + self.tasks_failed + self.frames
+        return min((done + sum(self.frames_in_flight().values())) / total, 1.0) if total else 1.0
+
+    def seconds_left(self, now: float) -> float | None:
+        """None until some frames show the pace."""
+        fraction, has_frames = self.fraction, self.start["plan"]["frames"]["to_render"]
+        shows_pace = self.frames or not has_frames or any(self.frames_in_flight().values())
+        if self._first_task is None or not shows_pace or not 0 < fraction < 1:
+            return None
+        return (now - self._first_task) * (1 - fraction) / fraction
+
+    def decision_in(self, event: Event) -> str | None:
+        """What the scaler did, or what became of it, in words."""
+        job = self.jobs.get(event.get("job", ""), {})
+        name = f"Job {job['id']}" if job.get("id") else "A local worker"
+        match event["event"]:
+            case "job_submitted" if event["id"]:
+                size = counted(event["workers"], f"{event['stage']} worker")
+                return f"{name} submitted to {event['partition']} with {size}: {event['reason']}"
+            case "job_submitted":
+                return f"{name} started: {event['reason']}"
+            case "job_pending" if event["reason"] not in ("None", ""):
+                return f"{name} is pending: {event['reason']}"
+            case "job_released":
+                return f"{name} released: {event['reason']}"
+            case "job_ended" if event["how"] != "released":
+                return f"{name} was lost: {event['how']}"
+            case "job_refused":
+                return f"{event['partition']} took no job: {event['words']}"
+            case "task_retried":
+                how = " with more memory" if event["larger"] else ""
+                return f"Retrying {event['name']}{how}: {event['why']}"
+            case "scaled":
+                return str(event["message"])
+        return None
+
+    def _follow_job(self, event: Event) -> None:
+        job = self.jobs.get(event.get("job", ""), {})
+        match event["event"]:
+            case "job_submitted":
+                facts = {key: value for key, value in event.items() if key not in ("event", "time")}
+                node = (
+                    None if event["id"] else self.start.get("provenance", {}).get("host", "local")
+                )
+                # A local worker may have started before it counts as submitted.
+                state = "pending" if event["id"] else "running"
+                self.jobs[event["job"]] = facts | {"state": state, "reason": None, "node": node}
+            case "job_pending":
+                job["reason"] = None if event["reason"] in ("None", "") else event["reason"]
+            case "job_started":
+                job.update(state="running", reason=None)
+            case "job_placed":
+                job["node"] = event["node"] or job["node"]
+            case "job_released":
+                job.update(state="ending", reason=event["reason"])
+            case "job_ended":
+                job.update(
+                    state="ended", reason=None if event["how"] == "released" else event["how"]
+                )
+                self._ended_jobs.append(event["job"])
+                if len(self._ended_jobs) > _MOST_REMEMBERED:
+                    self.jobs.pop(self._ended_jobs.popleft(), None)
+
+    def _follow_task(self, event: Event) -> None:
+        render = self.renders.get(event["name"])
+        match event["event"]:
+            case "task_started":
+                self.running[event["job"], event.get("index", 0)] = event
+                self._first_task = self._first_task or event["time"]
+            case "attempt_ended":
+                self.running.pop((event["job"], event.get("index", 0)), None)
+                self.drawn += event.get("frames", 0)
+                self.peak_bytes = max(self.peak_bytes, event["peak_bytes"] or 0)
+                self.renderers.update(event[key] for key in ("renderer",) if key in event)
+                if "coverage" in event:
+                    least = self.coverage.get(event["name"], 1.0)
+                    self.coverage[event["name"]] = min(least, event["coverage"])
+            case "task_done":
+                self.tasks_done += 1
+                self.frames += event["frames"]
+                if render:
+                    render.tasks_done += 1
+                    render.frames_done += event["frames"]
+                    render.drawn_at = event["time"] if event["frames"] else render.drawn_at
+            case "task_failed":
+                self.tasks_failed += event["tasks"]
+                self.frames += event["frames"]
+                self.failures.append(event)
+                for name in self.renders.keys() & event["outputs"]:
+                    self.renders[name].failed = True
+            case "task_retried":
+                self.retries += 1

@@ -1,0 +1,127 @@
+"""A run at one moment, as plain data: what `status --json` prints and the live page draws."""
+
+from collections import Counter
+from typing import Any
+
+from vizdask.reporting.run_state import RenderProgress, Story
+
+_MOST_DECISIONS = 40
+_MOST_PROBLEMS = 100
+_JOB_FACTS = ("id", "partition", "stage", "state", "reason", "node", "workers", "cpus", "gpus")
+
+
+def snapshot(story: Story, now: float, is_live: bool) -> dict[str, Any]:
+    """A run that is not live and has no end was killed."""
+    plan, is_live = story.plan, is_live and not story.end
+    running, in_flight = (story.running, story.frames_in_flight()) if is_live else ({}, {})
+    waiting = plan["tasks"]["to_run"] - story.tasks_done - story.tasks_failed - len(running)
+    at_work = Counter(task["name"] for task in running.values())
+    renders = [
+        _render(render, at_work[name], in_flight.get(name, 0))
+        for name, render in story.renders.items()
+    ]
+    return {
+        "state": "running" if is_live else story.end["state"] if story.end else "interrupted",
+        "stopped_because": story.end["why"] if story.end else None if is_live else _KILLED,
+        "campaign": plan["campaign"],
+        "output": plan["output"],
+        "started": story.start["time"],
+        "seconds": round((now if is_live else story.latest) - story.start["time"], 1),
+        "seconds_left": story.seconds_left(now) if is_live else None,
+        "fraction": round(story.fraction, 4),
+        "tasks": {
+            "done": story.tasks_done,
+            "running": len(running),
+            "waiting": waiting,
+            "failed": story.tasks_failed,
+        },
+        "frames": {"total": plan["frames"]["total"], "done": sum(r["done"] for r in renders)},
+        "retries": story.retries,
+        "renders": renders,
+        "waiting": _waiting(story, waiting) if is_live else [],
+        "nodes": _nodes(story) if is_live else [],
+        "gpus": _gpus(story) if is_live else [],
+        "jobs": [_job(job, is_live) for job in story.jobs.values()],
+        "decisions": [{"time": t, "text": text} for t, text in story.decisions][-_MOST_DECISIONS:],
+        "warnings": story.warnings[-_MOST_PROBLEMS:],
+        "failures": [
+            {
+                "name": event["name"],
+                "outputs": event["outputs"],
+                "why": event["why"],
+                "log": event.get("log"),
+            }
+            for event in story.failures[:_MOST_PROBLEMS]
+        ],
+    }
+
+
+_KILLED = "Its driver was killed, or is on a host that has gone silent."
+
+
+def _render(render: RenderProgress, running: int, in_flight: int) -> dict[str, Any]:
+    planned = render.planned
+    state = "running" if running else "waiting"
+    if render.failed or render.tasks_done >= planned.get("tasks", 1):
+        state = "failed" if render.failed else "done"
+    done = planned["frames"] - planned["to_render"] + render.frames_done + in_flight
+    return {key: planned[key] for key in ("view", "variable", "stage", "frames")} | {
+        "label": planned.get("label"),
+        "state": state,
+        "done": min(done, planned["frames"]),
+        "drawn_at": render.drawn_at,
+    }
+
+
+def _waiting(story: Story, count: int) -> list[dict[str, Any]]:
+    ready = [dict(line) for line in story.pulse.get("waiting", ())]
+    for line in ready:  # the pulse may be a few seconds old
+        line["tasks"] = min(line["tasks"], count)
+        count -= line["tasks"]
+    why = "they need the results of other tasks" if story.pulse else "the run is starting"
+    return [line for line in [*ready, {"stage": None, "tasks": count, "why": why}] if line["tasks"]]
+
+
+def _job(job: dict[str, Any], is_live: bool) -> dict[str, Any]:
+    facts = {"name": job["job"]} | {key: job[key] for key in _JOB_FACTS}
+    return facts if is_live or job["state"] == "ended" else facts | {"state": "unknown"}
+
+
+def _nodes(story: Story) -> list[dict[str, Any]]:
+    nodes: dict[str, dict[str, Any]] = {}
+    readings = story.readings()
+    for name, job in story.jobs.items():
+        if job["state"] != "running" or "share_bytes" not in job:
+            continue
+        blank = {"partition": job["partition"], "usable_bytes": job["usable_bytes"], "workers": []}
+        node = nodes.setdefault(job["node"] or f"job {job['id']}", blank)
+        indices = [index for other, index in readings if other == name] if not job["id"] else []
+        for index in indices or range(job["workers"]):
+            seen, task = readings.get((name, index), {}), story.running.get((name, index), {})
+            node["workers"].append(
+                {
+                    "job": job["id"],
+                    "index": index,
+                    "stage": job["stage"],
+                    "threads": job["threads"],
+                    "share_bytes": job["share_bytes"],
+                    "memory_bytes": seen.get("memory"),
+                    "cpu_percent": seen.get("cpu"),
+                    "gpu": seen.get("gpu_index"),
+                    "is_connected": bool(seen or task),
+                    "task": task.get("name"),
+                    "doing": seen.get("doing") if task else None,
+                }
+            )
+    return [{"name": name, **node} for name, node in sorted(nodes.items())]
+
+
+def _gpus(story: Story) -> list[dict[str, Any]]:
+    """Each once, however many workers share it. One that NVML does not know has no readings."""
+    gpus = {}
+    for (name, _), seen in story.readings().items():
+        job = story.jobs.get(name, {})
+        if "gpu_index" in seen and job.get("state") == "running":
+            gpu = {"node": job["node"], "index": seen["gpu_index"], **seen.get("gpu", {})}
+            gpus[gpu.get("uuid") or (job["id"], seen["gpu_index"])] = gpu
+    return sorted(gpus.values(), key=lambda gpu: (gpu["node"] or "", gpu["index"]))

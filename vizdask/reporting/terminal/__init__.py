@@ -1,0 +1,1 @@
+"""Plans, results and progress, in the terminal."""

@@ -1,0 +1,88 @@
+"""A plan, for the terminal."""
+
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from vizdask.config.units import GB, counted, format_memory
+
+_MOST_RENDERS_LISTED = 60
+_MOST_GPUS_LISTED = 8
+
+
+def plain_console() -> Console:
+    """It takes no text as markup, and breaks no path across lines."""
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def show_plan(plan: dict[str, Any], console: Console) -> None:
+    for line in plan["cases"]:
+        console.print(line)
+    console.print(f"Output {plan['output']}\n")
+    waiting = [render for render in plan["renders"] if render["why"]]
+    if waiting:
+        table = new_table("View", "Variable", "Stage", "To do", "Why")
+        for render in waiting[:_MOST_RENDERS_LISTED]:
+            frames = f"{render['to_render']} of {counted(render['frames'], 'frame')}"
+            work = "command" if not render["frames"] else frames if render["to_render"] else "movie"
+            table.add_row(
+                render["view"], render["variable"], render["stage"], work, ", ".join(render["why"])
+            )
+        console.print(table)
+        if len(waiting) > _MOST_RENDERS_LISTED:
+            console.print(f"… and {len(waiting) - _MOST_RENDERS_LISTED:,} more: see --json.")
+    console.print(workload(plan) + "\n")
+
+    table = new_table(
+        "Partition", "Stage", "Workers/node", "Cores", "Threads", "Memory", "GPU of each"
+    )
+    for pool in plan["pools"]:
+        numbers = (pool[f"{key}_per_{unit}"] for key, unit in _COLUMNS)
+        memory = format_memory(pool["memory_gb"] * GB)
+        table.add_row(pool["partition"], pool["stage"], *map(str, numbers), memory, _gpus(pool))
+    console.print(table)
+    for pool in plan["pools"]:
+        console.print(f"{pool['partition']} {pool['stage']}: {pool['arithmetic']}.")
+        for note in pool["notes"]:
+            console.print(note)
+    for note in plan["notes"]:
+        console.print(f"Note: {note}", style="yellow")
+    for warning in plan["warnings"]:
+        console.print(f"Warning: {warning}", style="yellow")
+    for pool in plan["pools"]:
+        if pool["job_script"]:
+            heading = f"{pool['partition']} {pool['stage']}, for a whole node"
+            console.print(
+                f"\nJob script of {heading} (up to {counted(pool['max_nodes'], 'node')}):",
+                style="bold",
+            )
+            console.print(pool["job_script"].rstrip())
+
+
+def workload(plan: dict[str, Any]) -> str:
+    frames, tasks = plan["frames"], plan["tasks"]["to_run"]
+    if not tasks:
+        return "Nothing to do: every output is up to date."
+    if not frames["total"]:
+        return f"{counted(tasks, 'task')} to run."
+    total = counted(frames["total"], "frame")
+    return f"{frames['to_render']:,} of {total} to render, in {counted(tasks, 'task')}."
+
+
+_COLUMNS = (("workers", "node"), ("cores", "worker"), ("threads", "worker"))
+
+
+def new_table(*columns: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    return table
+
+
+def _gpus(pool: dict[str, Any]) -> str:
+    if not pool["gpus"]:
+        return "none"
+    listed = ",".join(map(str, pool["gpu_of_worker"][:_MOST_GPUS_LISTED]))
+    return listed + (",…" if pool["workers_per_node"] > _MOST_GPUS_LISTED else "")

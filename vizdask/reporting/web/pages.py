@@ -1,0 +1,38 @@
+"""HTML from templates. Everything that is filled in is escaped."""
+
+import functools
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+
+from vizdask.config.units import counted, format_duration, format_memory
+
+ABSENT = "not measured"
+
+
+def render_page(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        memory=lambda size: ABSENT if size is None else format_memory(size),
+        duration=format_duration,
+        counted=counted,
+        percent=lambda part: ABSENT if part is None else f"{part:.0%}",
+        figure=lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}",
+        date=lambda moment: time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(moment)),
+        path=quote,
+    )
+    return environment

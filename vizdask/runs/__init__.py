@@ -1,1 +1,0 @@
-"""From a campaign and profiles to finished outputs."""

@@ -1,0 +1,1 @@
+"""Which folders of a case hold which steps and ranks."""

@@ -1,0 +1,1 @@
+"""OpenFOAM's files: dictionaries, macros and lists of numbers."""

@@ -1,0 +1,167 @@
+"""The long lists in OpenFOAM files. They are located while parsing and decoded only on demand."""
+
+import mmap
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.errors import DamagedFileError, Place
+
+# Large enough for a parallel file system, small enough to stay in the processor's cache.
+_BLOCK_BYTES = 2 * 2**20
+_COMMENT = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SPACE = re.compile(rb"[\s()]")
+_NO_BRACKETS = bytes.maketrans(b"()", b"  ")
+_FIX = "The file is damaged or still being written: restore it, or leave its step out of 'times'."
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open file. `data` is mapped, or lies in memory when `descriptor` is None."""
+
+    path: Path
+    data: bytes | mmap.mmap
+    descriptor: int | None
+
+    def read(self, start: int, size: int) -> bytes:
+        """Unlike a look at `data`, it brings in no pages around these bytes."""
+        if self.descriptor is None:
+            return self.data[start : start + size]
+        return os.pread(self.descriptor, size, start) if start < len(self.data) else b""
+
+    def count_rows(self, start: int, end: int, nested: bool) -> int:
+        """Of a list in text that does not give its length."""
+        if nested:
+            return _COMMENT.sub(b" ", self.data[start:end]).count(b"(")
+        return len(text_numbers(self, start, end, whole=False))
+
+    def place(self, position: int) -> Place:
+        # Counting the lines of gigabytes would delay the message.
+        if position > 16 * 2**20:
+            return Place(self.path)
+        return Place(self.path, self.data[:position].count(b"\n") + 1)
+
+    def damaged(self, position: int, cause: str) -> DamagedFileError:
+        return DamagedFileError(f"{self.place(position)}: {cause}. {_FIX}")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """`count` rows of `width` numbers, between `start` and `end` of the source."""
+
+    source: Source
+    start: int
+    end: int
+    count: int
+    width: int
+    dtype: np.dtype[np.generic]
+    binary: bool
+    repeated: bool = False  # written as `count{row}`
+
+    def blocks(self) -> Iterator[Array]:
+        """All rows, in order. A block is valid only until the next one is asked for."""
+        for _, block in self._blocks(None):
+            yield block
+
+    def read(self, dtype: type[np.generic]) -> Array:
+        rows = np.empty((self.count, self.width), dtype)
+        for first, block in self._blocks(None):
+            with np.errstate(invalid="ignore"):  # a signalling NaN
+                rows[first : first + len(block)] = block
+        return rows
+
+    def take(self, rows: Array) -> Array:
+        """The given rows, which must rise, as float32. Blocks with none of them are not read."""
+        taken = np.empty((len(rows), self.width), np.float32)
+        for first, block in self._blocks(rows):
+            low, high = rows.searchsorted([first, first + len(block)])
+            with np.errstate(over="ignore", invalid="ignore"):
+                taken[low:high] = block.take(rows[low:high] - first, axis=0)
+        return taken
+
+    def pick(self, rows: Array) -> Array:
+        """A few rows in any order, unrounded. Of a binary list nothing else is read."""
+        dtype = np.int64 if self.dtype.kind == "i" else np.float64
+        if self.repeated:
+            return replace(self, count=1).read(dtype).repeat(len(rows), axis=0)
+        if not self.binary:
+            return self.read(dtype)[rows]
+        size = self.width * self.dtype.itemsize
+        data = b"".join(self.source.read(self.start + row * size, size) for row in rows.tolist())
+        if len(data) != len(rows) * size:
+            raise self.source.damaged(self.start, "the file shrank while it was read")
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            return np.frombuffer(data, self.dtype).reshape(-1, self.width).astype(dtype)
+
+    def _blocks(self, wanted: Array | None) -> Iterator[tuple[int, Array]]:
+        descriptor, row_bytes = self.source.descriptor, self.width * self.dtype.itemsize
+        most = _BLOCK_BYTES // row_bytes
+        if self.binary and descriptor is not None:
+            buffer = np.empty((min(most, self.count), self.width), self.dtype)
+        elif self.binary:
+            values = np.frombuffer(
+                self.source.data, self.dtype, self.count * self.width, self.start
+            )
+            buffer = values.reshape(self.count, self.width)
+        elif self.repeated:
+            row = np.concatenate([block for _, block in self._text_blocks(1)])
+            buffer = np.broadcast_to(row, (self.count, self.width))
+        else:
+            yield from self._text_blocks(self.count)
+            return
+        first = 0
+        while first < self.count:
+            if wanted is not None:
+                following = wanted.searchsorted(first)
+                if following == len(wanted):
+                    return
+                first = int(wanted[following])
+            if self.binary and descriptor is not None:
+                block, position = buffer[: self.count - first], self.start + first * row_bytes
+                if os.preadv(descriptor, [block.data], position) != block.nbytes:
+                    raise self.source.damaged(self.start, "the file shrank while it was read")
+            else:
+                block = buffer[first : first + most]
+            yield first, block
+            first += len(block)
+
+    def _text_blocks(self, count: int) -> Iterator[tuple[int, Array]]:
+        """Text is always read to its end: only then is it known to hold what it claims."""
+        data, whole, start = self.source.data, self.dtype.kind == "i", self.start
+        has_comments = data.find(b"/", start, self.end) >= 0
+        first, found, rest = 0, 0, np.empty(0, np.int64 if whole else np.float64)
+        while start < self.end:
+            cut = None if has_comments else _SPACE.search(data, start + _BLOCK_BYTES, self.end)
+            end = cut.start() if cut else self.end
+            values = text_numbers(self.source, start, end, whole)
+            start, found = end, found + len(values)
+            if found <= count * self.width:
+                values = np.concatenate([rest, values])
+                rows = len(values) // self.width
+                rest = values[rows * self.width :]
+                if rows:
+                    yield first, values[: rows * self.width].reshape(rows, self.width)
+                first += rows
+        if found != count * self.width:
+            raise self.source.damaged(
+                self.start, f"a list has {found:,} numbers, not {count * self.width:,}"
+            )
+
+
+def text_numbers(source: Source, start: int, end: int, whole: bool, opener: bytes = b" ") -> Array:
+    """All numbers in a stretch of text. Each `(` is read as `opener`."""
+    text = source.data[start:end]
+    if b"/" in text:
+        text = _COMMENT.sub(b" ", text)
+    text = text.replace(b"(", opener).translate(_NO_BRACKETS).strip()
+    try:
+        with warnings.catch_warnings(action="error", category=DeprecationWarning):
+            return np.fromstring(text, np.int64 if whole else np.float64, sep=" ")
+    except (ValueError, DeprecationWarning):
+        raise source.damaged(start, "a list holds something that is not a number") from None

@@ -1,0 +1,77 @@
+"""The formats that we read, and those that we know only by name."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from vizdask.errors import Place
+from vizdask.sources.vtk.formats.cgns import Cgns
+from vizdask.sources.vtk.formats.ensight import EnSight
+from vizdask.sources.vtk.formats.exodus import Exodus
+from vizdask.sources.vtk.formats.fluent import Fluent, FluentHdf
+from vizdask.sources.vtk.formats.legacy import Legacy
+from vizdask.sources.vtk.formats.native import VtkHdf, Xml
+from vizdask.sources.vtk.formats.nek5000 import Nek5000
+from vizdask.sources.vtk.formats.plot3d import Plot3d
+from vizdask.sources.vtk.formats.tecplot import BINARY_ADVICE, Tecplot
+from vizdask.sources.vtk.formats.xdmf import Xdmf
+from vizdask.sources.vtk.source import Format
+
+FORMATS = (
+    Xml(),
+    Legacy(),
+    VtkHdf(),
+    EnSight(),
+    Cgns(),
+    Exodus(),
+    Fluent(),
+    FluentHdf(),
+    Tecplot(),
+    Plot3d(),
+    Xdmf(),
+    Nek5000(),
+)
+
+_TO_VTU = "Open it in ParaView, apply Merge Blocks, and save it as .vtu."
+REFUSED = {
+    ".plt": ("binary Tecplot", BINARY_ADVICE),
+    ".szplt": ("binary Tecplot", BINARY_ADVICE),
+    ".sim": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
+    ".simh": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
+    ".ccm": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
+    ".res": ("CFX", "Export it with cfx5export as CGNS or EnSight."),
+    ".trn": ("CFX", "Export its .res file with cfx5export as CGNS or EnSight."),
+    ".cas.gz": ("compressed Fluent", "Unpack it and its .dat.gz with gunzip."),
+    ".cdat": ("Fluent for CFD-Post", "Export it from Fluent as EnSight Gold or CGNS."),
+    ".odb": ("Abaqus", "Export it as VTK or EnSight Gold."),
+    ".mph": ("COMSOL", "Export its data as .vtu."),
+    ".fvuns": ("FieldView", "Export it from the solver as EnSight Gold or CGNS."),
+    ".su2": ("an SU2 mesh", "Name the .vtu files that SU2 writes with OUTPUT_FILES=PARAVIEW."),
+    ".sos": ("EnSight server-of-servers", "Name one of its .case files, or export a single one."),
+    ".silo": ("Silo", "Export it from VisIt as VTK."),
+    ".bp": ("ADIOS", _TO_VTU),
+    ".vthb": ("VTK AMR", _TO_VTU),
+    ".htg": ("VTK hyper-tree grid", "Convert it to an unstructured grid in ParaView."),
+}
+
+
+@lru_cache(maxsize=1024)
+def find_format(name: str) -> Format | None:
+    return next((f for f in FORMATS if re.search(rf"\.({f.pattern})$", name.lower())), None)
+
+
+def refusal_of(name: str) -> str | None:
+    for suffix, (title, advice) in REFUSED.items():
+        if name.lower().endswith(suffix):
+            return f"this is {title}, which vizdask cannot read. {advice}"
+    return None
+
+
+def format_of(path: Path) -> Format:
+    if format := find_format(path.name):
+        return format
+    titles = ", ".join(dict.fromkeys(format.title for format in FORMATS))
+    raise Place(path).error(
+        refusal_of(path.name)
+        or f"the ending of its name is not that of a known format. Use OpenFOAM, {titles}."
+    )

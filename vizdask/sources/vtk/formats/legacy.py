@@ -1,0 +1,78 @@
+"""VTK's legacy format, as text or binary."""
+
+import mmap
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.source import (
+    Blocks,
+    Fields,
+    Format,
+    Source,
+    blocks_of,
+    damaged,
+    mapped,
+    new,
+)
+
+_VALUES = re.compile(rb"\s*([-+.\d]|nan\b|inf\b|$)", re.I)
+_COMPONENTS = {b"VECTORS": 3, b"NORMALS": 3, b"TENSORS": 9, b"TENSORS6": 6, b"GLOBAL_IDS": 1}
+
+
+class Legacy(Format):
+    name, title, pattern = "vtk-legacy", "VTK legacy", "vtk"
+    is_threadsafe = True
+
+    def read(self, source: Source, fields: Fields) -> Blocks:
+        with mapped(source.path) as content:
+            if re.search(rb"(?im)^ascii", content[:600]):
+                _check_end(source.path, content)
+        reader = new("IOLegacy", "vtkGenericDataObjectReader")
+        reader.SetFileName(str(source.path))
+        # Unless told otherwise it keeps only the first array of each kind.
+        for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords"):
+            getattr(reader, f"SetReadAll{kind}")(fields is None or len(fields) > 0)
+        reader.ReadAllFieldsOn()
+        reader.Update()
+        return blocks_of(reader.GetOutputDataObject(0))
+
+
+def _check_end(path: Path, content: mmap.mmap) -> None:
+    """VTK fills an array that the file ends in with whatever was in memory."""
+    end, found = len(content), 0
+    heading: list[bytes] = []
+    while end > 0 and (not heading or heading[0].upper() == b"LOOKUP_TABLE"):
+        start = content.rfind(b"\n", 0, end) + 1
+        line, end = content[start:end], start - 1
+        if not _VALUES.match(line):
+            heading = line.split()
+            if heading[0].upper() == b"LOOKUP_TABLE" and len(heading) == 3:
+                return  # a table of colours
+        elif not heading:
+            found += len(line.split())
+    with suppress(ValueError, LookupError):  # VTK judges a heading that is not understood here
+        if found < (needed := _values_under(heading, content, end)):
+            raise damaged(path, f"it is cut short: its last array has {found} of {needed} values")
+    if not content[-1:].isspace():
+        remark(f"{path}: its last line has no end, so its last value may be cut.")
+
+
+def _values_under(heading: list[bytes], content: mmap.mmap, end: int) -> int:
+    def after(*keys: bytes) -> list[bytes]:
+        start = max(content.rfind(key, 0, end) for key in (*keys, *map(bytes.lower, keys)))
+        return content[start : start + 100].split()[1:]
+
+    key = heading[0].upper()
+    if key == b"SCALARS" or key in _COMPONENTS:
+        components = _COMPONENTS.get(key) or int([*heading, b"1"][3])
+        return components * int(after(b"POINT_DATA", b"CELL_DATA")[0])
+    if key == b"CONNECTIVITY":
+        return int(after(b"CELLS", b"POLYGONS", b"TRIANGLE_STRIPS", b"LINES", b"VERTICES")[1])
+    if key in (b"CELLS", b"POLYGONS", b"TRIANGLE_STRIPS"):
+        return int(heading[2])
+    if key in (b"POINTS", b"CELL_TYPES", b"Z_COORDINATES"):
+        return int(heading[1]) * (3 if key == b"POINTS" else 1)
+    _, components_text, tuples, kind = heading  # an array of a FIELD
+    return 0 if b"string" in kind else int(components_text) * int(tuples)

@@ -1,0 +1,103 @@
+"""VTK's XML and HDF5 formats."""
+
+import math
+import re
+from pathlib import Path
+
+from vizdask.sources.model import Association, FieldInfo
+from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.source import (
+    BOOKKEEPING,
+    Blocks,
+    Fields,
+    Format,
+    Header,
+    Source,
+    Timeline,
+    Vtk,
+    damaged,
+    mapped,
+    new,
+    run,
+    select,
+    times_of,
+)
+
+_XML_TYPE = re.compile(
+    rb"<VTKFile[^>]*\stype\s*=\s*[\"']"
+    rb"(UnstructuredGrid|PolyData|StructuredGrid|RectilinearGrid|ImageData)[\"']"
+)
+_TAG = re.compile(rb"<(/?\w+)([^<>]*)>")
+_ATTRIBUTE = re.compile(r"(\w+)\s*=\s*([\"'])(.*?)\2")
+_ASSOCIATIONS: dict[bytes, Association] = {b"CellData": "cell", b"PointData": "point"}
+
+
+class Xml(Format):
+    name, title, pattern = "vtk-xml", "VTK XML", "vt[upsri]"
+    has_one_block = is_threadsafe = True
+
+    def read(self, source: Source, fields: Fields) -> Blocks:
+        reader = new("IOXML", f"vtkXML{_xml_type(source.path)}Reader")
+        reader.SetFileName(str(source.path))
+        if len(times_of(reader)) > 1:
+            remark(f"{source.path}: only the first of the steps inside this file is read.")
+        select(fields, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
+        return run(reader, source)
+
+    def headers(self, source: Source) -> list[Header]:
+        is_solid, cells = _xml_type(source.path) != "PolyData", 0
+        fields: dict[str, FieldInfo] = {}
+        section = None
+        with mapped(source.path) as content:
+            place = 0
+            while (place := content.find(b"<", place) + 1) > 0:
+                tag = _TAG.match(content[place - 1 : place + 1000])
+                if tag is None:
+                    continue
+                given = {m[1]: m[3] for m in _ATTRIBUTE.finditer(tag[2].decode(errors="replace"))}
+                name = given.get("Name", "vtkGhostType")
+                if tag[1] == b"AppendedData":
+                    break
+                if tag[1] == b"Piece" and "Extent" in given:
+                    ends = [int(end) for end in given["Extent"].split()]
+                    counts = [high - low for low, high in zip(ends[::2], ends[1::2], strict=True)]
+                    cells, is_solid = cells + math.prod(filter(None, counts)), all(counts)
+                elif tag[1] == b"Piece":
+                    kinds = ("Cells", "Polys", "Strips")
+                    cells += sum(int(given.get(f"NumberOf{kind}", 0)) for kind in kinds)
+                elif tag[1].lstrip(b"/") in _ASSOCIATIONS:
+                    section = None if tag[2].endswith(b"/") else _ASSOCIATIONS.get(tag[1])
+                elif section and tag[1] == b"DataArray" and not name.startswith(BOOKKEEPING):
+                    info = FieldInfo(int(given.get("NumberOfComponents", 1)), "", section)
+                    fields[name] = info if section == "cell" else fields.get(name, info)
+        return [Header("", cells, is_solid, fields)]
+
+
+def _xml_type(path: Path) -> str:
+    with mapped(path) as content:
+        head, tail = content[:8192], content[-4096:]
+    if b"</VTKFile>" not in tail:
+        raise damaged(path, "it is cut short: it does not end with </VTKFile>")
+    if not (found := _XML_TYPE.search(head)):
+        raise damaged(path, "it does not start like a VTK XML mesh")
+    return found[1].decode()
+
+
+class VtkHdf(Format):
+    name, title, pattern = "vtkhdf", "VTKHDF", "vtkhdf|hdf"
+    has_times = True
+
+    def timeline(self, path: Path) -> Timeline:
+        reader = self._reader(path)
+        return Timeline(times_of(reader) if reader.GetHasTemporalData() else ())
+
+    def read(self, source: Source, fields: Fields) -> Blocks:
+        reader = self._reader(source.path)
+        select(fields, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
+        return run(reader, source)
+
+    def _reader(self, path: Path) -> Vtk:
+        reader = new("IOHDF", "vtkHDFReader")
+        reader.SetFileName(str(path))
+        reader.UpdateInformation()
+        return reader

@@ -1,0 +1,108 @@
+"""What one step holds, from surveys of its files: of all, or of a sample if they are large."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vizdask.errors import Place
+from vizdask.sources.model import FieldInfo, Outline
+from vizdask.sources.remarks import remark
+from vizdask.sources.vtk import reader_process
+from vizdask.sources.vtk.formats import format_of
+from vizdask.sources.vtk.source import Source
+from vizdask.sources.vtk.survey import Summary, glance, survey
+
+# Planning loads no more than this where a format lets it choose.
+MOST_FILE_BYTES = 256 << 20
+MOST_STEP_BYTES = 1 << 30
+_FILES_SAMPLED = 8
+_NAMES_SAMPLED = 64
+
+
+@dataclass(frozen=True)
+class Inventory:
+    names: dict[str, tuple[bool, bool]]  # whether each block has solids, and sheets
+    fields: dict[str, FieldInfo]
+    certain: dict[str, frozenset[str]]  # the fields that all partitions of a block have
+    blocks_per_file: int
+    cells: int
+    most_cells: int  # in one file
+    outline: Outline | None
+    extremes: dict[str, tuple[float, float]] | None
+
+
+def take_inventory(sources: Sequence[Source], in_full: bool = False) -> Inventory:
+    spread = sources[:: max(1, len(sources) // _FILES_SAMPLED)]
+    sizes = [reader_process.size_of(source) for source in spread]
+    is_small = max(sizes, default=0) <= MOST_FILE_BYTES
+    in_full |= is_small and sum(sizes) * len(sources) <= MOST_STEP_BYTES * len(spread)
+    named = list({source.name: source for source in sources}.values())[:_NAMES_SAMPLED]
+    sample = sources if in_full else dict.fromkeys([*spread, *named])
+    files = {source: reader_process.ask(survey if in_full else glance, source) for source in sample}
+    blocks = [block for file in files.values() for block in file if block.cells]
+    proper = [block for block in blocks if not block.is_patch] or blocks
+    fields = _fields(files)
+
+    names: dict[str, tuple[bool, bool]] = {}
+    certain: dict[str, frozenset[str]] = {}
+    for block in blocks:
+        solids, sheets = names.get(block.name, (False, False))
+        names[block.name] = solids or block.solids > 0, sheets or block.sheets > 0
+        own = frozenset(name for name, info in block.fields.items() if info == fields[name])
+        certain[block.name] = certain.get(block.name, own) & own
+    for source in sources:
+        if source not in files and format_of(source.path).has_one_block:
+            is_sheet = source.path.suffix.lower() == ".vtp"
+            names.setdefault(source.name_of(""), (not is_sheet, is_sheet))
+
+    cells = sum(block.cells for block in proper) * len(sources) // max(len(files), 1)
+    is_exact = len(files) == len(sources) and all(block.bounds is not None for block in blocks)
+    return Inventory(
+        names,
+        fields,
+        certain,
+        max(map(len, files.values()), default=1),
+        cells,
+        max((sum(block.cells for block in file) for file in files.values()), default=0),
+        _outline(proper) if in_full else None,
+        _extremes(proper, blocks, fields) if is_exact else None,
+    )
+
+
+def _fields(files: dict[Source, list[Summary]]) -> dict[str, FieldInfo]:
+    found = [(s, *field) for s, file in files.items() for b in file for field in b.fields.items()]
+    fields: dict[str, FieldInfo] = {}
+    for source, name, info in sorted(found, key=lambda entry: entry[2].association):
+        first = fields.setdefault(name, info)
+        if first.association != info.association:
+            remark(f"{source.path}: blocks that have '{name}' only on points are drawn without it.")
+        elif first != info:
+            raise Place(source.path).error(
+                f"'{name}' has {first.components} components in one block and {info.components} "
+                "in another. Choose blocks that agree with 'parts'."
+            )
+    return fields
+
+
+def _outline(blocks: list[Summary]) -> Outline:
+    corners = np.concatenate(
+        [b.bounds for b in blocks if b.bounds is not None] or [np.zeros((1, 3))]
+    )
+    bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
+    return Outline(sum(b.cells for b in blocks), bounds, any(b.solids for b in blocks))
+
+
+def _extremes(
+    proper: list[Summary], blocks: list[Summary], fields: dict[str, FieldInfo]
+) -> dict[str, tuple[float, float]]:
+    """Patches count only for the fields that nothing else has."""
+    extremes = {}
+    for name, info in fields.items():
+        for group in (blocks, proper):
+            ends = [
+                v for b in group if b.fields.get(name) == info for v in b.extremes.get(name, ())
+            ]
+            if ends:
+                extremes[name] = min(ends), max(ends)
+    return extremes

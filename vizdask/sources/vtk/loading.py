@@ -1,0 +1,147 @@
+"""Running a reader in this process, and taking fields from what it gives."""
+
+import threading
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask._util.files import stamp
+from vizdask.errors import DamagedFileError, InputError, Place
+from vizdask.sources.model import Association, FieldInfo
+from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.formats import format_of
+from vizdask.sources.vtk.messages import Heard, listen
+from vizdask.sources.vtk.source import (
+    BOOKKEEPING,
+    Blocks,
+    Fields,
+    Source,
+    Timeline,
+    Vtk,
+    damaged,
+    text_of,
+)
+
+_TENSOR = ["xx", "xy", "xz", "yy", "yz", "zz"]
+_MOST_WARNINGS = 3
+
+_held = threading.local()
+
+
+@dataclass(frozen=True)
+class Block:
+    path: Path
+    name: str
+    data: Vtk  # None if it is empty
+
+    def fields(self) -> dict[str, FieldInfo]:
+        """A name on both cells and points is the cell field."""
+        associations: tuple[Association, ...] = ("point", "cell")
+        return {
+            name: FieldInfo(array.GetNumberOfComponents(), "", association)
+            for association in associations
+            for name, array in self._arrays(association).items()
+        }
+
+    def values(self, field: str, association: Association) -> Array | None:
+        """(cells or points, components), as they are stored."""
+        from vtkmodules.util.numpy_support import vtk_to_numpy
+
+        array = self._arrays(association).get(field)
+        if array is None:
+            return None
+        is_cell = association == "cell"
+        count = self.data.GetNumberOfCells() if is_cell else self.data.GetNumberOfPoints()
+        if (found := array.GetNumberOfTuples()) != count:
+            raise damaged(self.path, f"'{field}' has {found} values for {count} {association}s")
+        if array.IsA("vtkBitArray"):
+            bits, array = array, array.CreateDataArray(3)  # bytes
+            array.DeepCopy(bits)
+        values: Array = vtk_to_numpy(array).reshape(count, -1)
+        return values[:, _tensor_order(array, self.path)] if values.shape[1] == 6 else values
+
+    def _arrays(self, association: Association) -> dict[str, Vtk]:
+        if self.data is None:
+            return {}
+        table = self.data.GetCellData() if association == "cell" else self.data.GetPointData()
+        arrays = [table.GetArray(place) for place in range(table.GetNumberOfArrays())]
+        named = {text_of(a.GetName()): a for a in arrays if a is not None and a.GetName()}
+        return {name: array for name, array in named.items() if not name.startswith(BOOKKEEPING)}
+
+
+def _tensor_order(array: Vtk, path: Path) -> list[int]:
+    stored = ["".join(sorted((array.GetComponentName(c) or "").lower())) for c in range(6)]
+    if sorted(stored) != _TENSOR:
+        stored = format_of(path).tensor_order.split()
+    return [stored.index(component) for component in _TENSOR]
+
+
+def held(source: Source, field: str | None) -> list[Block]:
+    """Each thread keeps what it read last, since pieces are asked for in turn."""
+    fields = () if field is None else (field,)
+    stamps = {path: stamp(path) for path in format_of(source.path).files(source, fields)}
+    if last := getattr(_held, "last", None):
+        same = last[0] == source and field in (None, last[1])
+        if same and stamps.items() <= last[2].items():
+            return list(last[3])
+    _held.last = last = None
+    blocks = load(source, fields)
+    _held.last = source, field, stamps, blocks
+    return blocks
+
+
+def load(source: Source, fields: Fields) -> list[Block]:
+    format = format_of(source.path)
+    found, heard = _attempt(source, fields, alone=not format.is_threadsafe)
+    if format.is_threadsafe and heard != Heard():  # it may have been about another thread's file
+        found, heard = _attempt(source, fields, alone=True)
+    if isinstance(found, InputError) and not heard.errors:
+        raise found
+    _report(source, fields, heard)
+    assert not isinstance(found, InputError)
+    return [_block(source, name, data) for name, data in found if source.wants(name)]
+
+
+def timeline(source: Source) -> Timeline:
+    path = source.path
+    with listen(alone=True) as heard:
+        found = format_of(path).timeline(path)
+    _report(source, (), heard)
+    if not np.isfinite(found.times).all():
+        raise damaged(path, "some of its times are not numbers")
+    return found
+
+
+def _attempt(source: Source, fields: Fields, alone: bool) -> tuple[Blocks | InputError, Heard]:
+    with listen(alone) as heard:
+        try:
+            return format_of(source.path).read(source, fields), heard
+        except InputError as error:
+            traceback.clear_frames(error.__traceback__)  # a reader must close its file in its turn
+            return error, heard
+
+
+def _report(source: Source, fields: Fields, heard: Heard) -> None:
+    path = source.path
+    if heard.errors:
+        format = format_of(path)
+        others = [
+            file.name for file in format.files(source, fields) if file != path and file.exists()
+        ]
+        what = f"it (with {', '.join(others[:4])})" if others else "it"
+        cause = f'VTK cannot read {what} as {format.title}: "{heard.errors[0]}"'
+        raise DamagedFileError(f"{path}: {cause}. {format.advice}")
+    for warning in list(dict.fromkeys(heard.warnings))[:_MOST_WARNINGS]:
+        remark(f'{path}: VTK warns: "{warning}".')
+
+
+def _block(source: Source, name: str, data: Vtk) -> Block:
+    if data is not None and not data.IsA("vtkDataSet"):
+        raise Place(source.path).error(
+            f"it holds a {data.GetClassName()}, not a mesh. Save it as an unstructured grid."
+        )
+    is_empty = data is None or not data.GetNumberOfCells()
+    return Block(source.path, source.name_of(name), None if is_empty else data)

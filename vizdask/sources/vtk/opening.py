@@ -1,0 +1,132 @@
+"""Finding a result's steps, and what its first and last ones hold."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from vizdask.errors import DamagedFileError, InputError, Place, suggest
+from vizdask.sources.model import TIMELESS, Step
+from vizdask.sources.remarks import remark
+from vizdask.sources.vtk import reader_process
+from vizdask.sources.vtk.case import Moment, VtkCase
+from vizdask.sources.vtk.finding import Found, find
+from vizdask.sources.vtk.formats import find_format, format_of
+from vizdask.sources.vtk.inventory import Inventory
+from vizdask.sources.vtk.loading import timeline
+from vizdask.sources.vtk.source import Source, Timeline, is_chosen
+from vizdask.sources.watching import MOST_FILES_WATCHED
+
+_STEPS_TRIED = 3  # from each end: a running solver's last step is often incomplete
+_MOST_STEPS_OPENED = 48
+
+
+def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
+    found = find(path)
+    moments, is_static = _moments(found)
+    case = VtkCase(
+        found.path,
+        found.format,
+        found.layout,
+        tuple(parts),
+        moments,
+        is_static,
+        next(iter(moments)),
+    )
+    case = replace(case, is_sampled=_is_too_large(case))
+    steps = case.steps()
+    known: dict[Step, Inventory] = {}
+    errors: dict[Step, InputError] = {}
+    for end in (steps[::-1][:_STEPS_TRIED], steps[:_STEPS_TRIED]):
+        for step in end:
+            if step not in known and step not in errors:
+                try:
+                    known[step] = case.inventory(step)
+                except DamagedFileError as error:
+                    errors[step] = error
+            if step in known:
+                break
+    if not known:
+        raise errors[steps[-1]]
+    places = sorted(steps.index(step) for step in known)
+    _find_changes(case, known, places[0], places[-1])
+    for problem in errors.values():
+        remark(str(problem))
+    case = replace(case, known=dict(sorted(known.items(), key=lambda item: item[0].time)))
+    _check_parts(case)
+    if not any(inventory.cells for inventory in known.values()):
+        sources = case.sources(steps[-1])
+        advice = format_of(sources[0].path).advice if sources else "Write it again."
+        raise Place(found.path).error(
+            f"VTK finds no surface or volume cells in this {found.layout} result. {advice}"
+        )
+    return case
+
+
+def _is_too_large(case: VtkCase) -> bool:
+    """Whether it has more files than are watched, going by the pieces of its first sound step."""
+    sets_of_files = len({moment.entries for moment in case.moments.values()})
+    for step in case.steps():
+        with suppress(InputError):
+            return len(case.sources(step)) * sets_of_files > MOST_FILES_WATCHED
+    return False
+
+
+def _find_changes(case: VtkCase, known: dict[Step, Inventory], first: int, last: int) -> None:
+    """Adds the steps on either side of where a field starts or stops, such as a mean."""
+    steps, middle = case.steps(), (first + last) // 2
+    if middle == first or known[steps[first]].fields.keys() == known[steps[last]].fields.keys():
+        return
+    if len(known) >= _MOST_STEPS_OPENED:
+        return
+    try:
+        known[steps[middle]] = case.inventory(steps[middle])
+    except DamagedFileError:
+        return  # it fails the frames that need it
+    _find_changes(case, known, first, middle)
+    _find_changes(case, known, middle, last)
+
+
+def _moments(found: Found) -> tuple[dict[Step, Moment], bool]:
+    time, entries = found.timetable[0]
+    own = _own_timeline(found.path.parent / entries[0][1])
+    if time is None and not own.times:
+        return {TIMELESS: Moment(entries)}, False
+    if time is None:
+        moments = {t: Moment(entries, place) for place, t in enumerate(own.times)}
+        if len(moments) < len(own.times):
+            remark(f"{found.path}: some times are stored twice, so the later values are used.")
+    elif len(own.times) > 1:
+        raise Place(found.path).error(
+            f"{entries[0][1]} has {len(own.times)} steps of its own. Name one such file at a time."
+        )
+    else:
+        moments = {t or 0.0: Moment(files) for t, files in found.timetable}
+    times = sorted(moments)
+    named = zip(times, _names(times), strict=True)
+    steps = {Step(t, name, found.is_timed): moments[t] for t, name in named}
+    return steps, time is None and own.is_static
+
+
+def _own_timeline(path: Path) -> Timeline:
+    format = find_format(path.name)
+    return reader_process.ask(timeline, Source(path)) if format and format.has_times else Timeline()
+
+
+def _names(times: list[float]) -> list[str]:
+    """As short as keeps them apart."""
+    for digits in range(6, 18):
+        names = [f"{t:.0f}" if t % 1 == 0 and abs(t) < 1e15 else f"{t:.{digits}g}" for t in times]
+        if len(set(names)) == len(names):
+            break
+    return names
+
+
+def _check_parts(case: VtkCase) -> None:
+    names = case.parts()
+    for part in case.chosen:
+        if not any(is_chosen(name, [part]) for name in names):
+            everything = replace(case, chosen=(), known={}).inventory(next(iter(case.known)))
+            raise Place(case.path).error(
+                f"it has no part '{part}'. {suggest(part, everything.names)}"
+            )

@@ -1,0 +1,158 @@
+"""What a format must provide, and the unit that it reads."""
+
+import importlib
+import mmap
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, ClassVar
+
+from vizdask.errors import DamagedFileError, Place
+from vizdask.sources.model import FieldInfo
+
+Vtk = Any  # an object of VTK's
+Fields = Collection[str] | None  # None stands for all
+Blocks = list[tuple[str, Vtk]]  # names and data sets; an empty block is None and keeps its place
+
+BOOKKEEPING = ("vtkGhost", "vtkOriginal")  # how the names of arrays that are no fields start
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one call of a reader reads."""
+
+    path: Path
+    name: str = ""  # what an index calls it
+    step: int = 0  # among the times in the file
+    parts: tuple[str, ...] = ()
+
+    def name_of(self, block: str) -> str:
+        return "/".join(filter(None, [self.name, block])) or "mesh"
+
+    def wants(self, block: str) -> bool:
+        return is_chosen(self.name_of(block), self.parts)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    times: tuple[float, ...] = ()
+    is_static: bool = False  # whether the file says that its mesh never changes
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file tells of a block without the block being loaded."""
+
+    name: str
+    cells: int
+    is_solid: bool
+    fields: dict[str, FieldInfo]
+
+
+class Format:
+    name: ClassVar[str]
+    title: ClassVar[str]
+    pattern: ClassVar[str]  # a regular expression for the end of a file's name, in lower case
+    has_one_block: ClassVar[bool] = False
+    has_times: ClassVar[bool] = False
+    is_threadsafe: ClassVar[bool] = False
+    tensor_order: ClassVar[str] = "xx yy zz xy yz xz"  # as the reader gives six components
+    advice: ClassVar[str] = "If it is cut short or damaged, restore it or write it again."
+
+    def read(self, source: Source, fields: Fields) -> Blocks:
+        """It may give more fields than were asked for."""
+        raise NotImplementedError
+
+    def timeline(self, path: Path) -> Timeline:
+        return Timeline()
+
+    def files(self, source: Source, fields: Fields) -> list[Path]:
+        """Those that hold the mesh and these fields."""
+        return [source.path]
+
+    def headers(self, source: Source) -> list[Header] | None:
+        """One for each block that `read` gives, if they can be had without loading it."""
+        return None
+
+
+def is_chosen(name: str, parts: Sequence[str]) -> bool:
+    """A block is chosen by its whole name, or by any level of it."""
+    names = [name, *name.split("/")]
+    return not parts or any(n == part or fnmatchcase(n, part) for n in names for part in parts)
+
+
+def damaged(path: Path, cause: str) -> DamagedFileError:
+    return DamagedFileError(f"{path}: {cause}. Restore the file, or write it again.")
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[mmap.mmap]:
+    if not path.is_file():
+        raise damaged(path, "there is no such file")
+    try:
+        if not path.stat().st_size:
+            raise damaged(path, "it is empty")
+        with path.open("rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise Place(path).error(f"cannot be read: {error.strerror}.") from None
+    with content:
+        yield content
+
+
+def count_words(content: mmap.mmap) -> int:
+    content.seek(0)
+    return sum(len(line.split()) for line in iter(content.readline, b""))
+
+
+def new(module: str, name: str) -> Vtk:
+    return getattr(importlib.import_module(f"vtkmodules.vtk{module}"), name)()
+
+
+def times_of(reader: Vtk) -> tuple[float, ...]:
+    reader.UpdateInformation()
+    return tuple(reader.GetOutputInformation(0).Get(reader.GetExecutive().TIME_STEPS()) or ())
+
+
+def select(fields: Fields, *selections: Vtk) -> None:
+    for selection in selections:
+        for name in [selection.GetArrayName(i) for i in range(selection.GetNumberOfArrays())]:
+            wanted = fields is None or name in fields or name.startswith("vtkGhost")
+            selection.SetArraySetting(name, wanted)
+
+
+def run(reader: Vtk, source: Source) -> Blocks:
+    times = times_of(reader)
+    if source.step >= max(len(times), 1):
+        raise damaged(source.path, f"it has only {len(times)} steps now")
+    succeeded = reader.UpdateTimeStep(times[source.step]) if times else reader.Update()
+    if succeeded is not None and not succeeded:
+        raise damaged(source.path, "VTK could not read it")
+    return blocks_of(reader.GetOutputDataObject(0))
+
+
+def blocks_of(data: Vtk, name: str = "") -> Blocks:
+    """The leaves of a tree of blocks. The partitions of a block share its name."""
+    if data is None or not data.IsA("vtkCompositeDataSet"):
+        return [(name, data)]
+    if data.IsA("vtkPartitionedDataSet"):
+        count = data.GetNumberOfPartitions()
+        return [(name, data.GetPartitionAsDataObject(place)) for place in range(count)]
+    if data.IsA("vtkMultiBlockDataSet"):
+        children = [data.GetBlock(place) for place in range(data.GetNumberOfBlocks())]
+    else:
+        count = data.GetNumberOfPartitionedDataSets()
+        children = [data.GetPartitionedDataSet(place) for place in range(count)]
+    blocks = []
+    for place, child in enumerate(children):
+        label = data.GetMetaData(place).Get(data.NAME()) if data.HasMetaData(place) else None
+        label = text_of(label or "").strip() or (f"block{place}" if len(children) > 1 else "")
+        blocks += blocks_of(child, "/".join(filter(None, [name, label])))
+    return blocks
+
+
+def text_of(name: str | bytes) -> str:
+    """VTK hands over bytes where a name is not UTF-8."""
+    return name.decode("latin-1") if isinstance(name, bytes) else name

@@ -1,0 +1,76 @@
+"""What a file holds, in few words. Surveys are made by the scout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.sources.model import FieldInfo
+from vizdask.sources.vtk import shapes
+from vizdask.sources.vtk.cells import cells_of
+from vizdask.sources.vtk.formats import format_of
+from vizdask.sources.vtk.loading import Block, load
+from vizdask.sources.vtk.source import Source
+
+_PATCH_GROUPS = {"boundary", "patches"}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of one block."""
+
+    name: str
+    solids: int
+    sheets: int
+    fields: dict[str, FieldInfo]
+    bounds: Array | None  # None if the block is empty, or was not loaded
+    extremes: dict[str, tuple[float, float]]
+
+    @property
+    def cells(self) -> int:
+        return self.solids + self.sheets
+
+    @property
+    def is_patch(self) -> bool:
+        """Whether the file sets it apart as the boundary of other blocks."""
+        return not self.solids and not _PATCH_GROUPS.isdisjoint(self.name.lower().split("/")[:-1])
+
+
+def survey(source: Source) -> list[Summary]:
+    return [_summary(block) for block in load(source, None)]
+
+
+def glance(source: Source) -> list[Summary]:
+    """Without bounds and extremes, where that saves loading the file."""
+    headers = format_of(source.path).headers(source)
+    if headers is None:
+        return survey(source)
+    return [
+        Summary(
+            source.name_of(h.name),
+            h.cells * h.is_solid,
+            h.cells * (not h.is_solid),
+            h.fields,
+            None,
+            {},
+        )
+        for h in headers
+        if source.wants(h.name)
+    ]
+
+
+def _summary(block: Block) -> Summary:
+    cells, fields = cells_of(block), block.fields()
+    used = {"cell": cells.types != shapes.EMPTY, "point": cells.used_points()}
+    extremes = {}
+    for name, info in fields.items():
+        stored = block.values(name, info.association)
+        assert stored is not None
+        values = stored[used[info.association]].astype(np.float64)
+        values = values[:, 0] if info.components == 1 else np.hypot.reduce(values, axis=1)
+        if len(values := values[np.isfinite(values)]):
+            extremes[name] = float(values.min()), float(values.max())
+    points = cells.points[used["point"]]
+    bounds = np.array([points.min(axis=0), points.max(axis=0)], float) if len(points) else None
+    solids, sheets = (int(kind[cells.types].sum()) for kind in (shapes.IS_SOLID, shapes.IS_SHEET))
+    return Summary(block.name, solids, sheets, fields, bounds, extremes)

@@ -1,0 +1,120 @@
+"""One run at a time in an output folder, and messages to that run.
+
+A file lock holds among the processes of one host. Shared file systems may not honour it across
+hosts, so the owner also signs a file and keeps touching it.
+"""
+
+import fcntl
+import os
+import secrets
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from vizdask._util.files import read_json, write_json
+from vizdask.errors import InputError, Place
+from vizdask.store.paths import OutputFolder
+
+FORMAT_VERSION = 1
+_SILENT_S = 120  # after this long without a sign, a run on another host counts as dead
+
+
+def live_owner(output: OutputFolder) -> str | None:
+    """The process that is running in this folder, in words."""
+    path = output.private / "owner.json"
+    owner = read_json(path)
+    with suppress(OSError, psutil.Error):
+        if not owner:
+            return None
+        if owner["host"] != socket.gethostname():
+            alive = time.time() - path.stat().st_mtime < _SILENT_S
+        else:
+            process = psutil.Process(owner["pid"])
+            alive = abs(process.create_time() - owner["born"]) < 2 and process.status() != "zombie"
+        return f"process {owner['pid']} on {owner['host']}" if alive else None
+    return None
+
+
+class Lease:
+    def __init__(self, output: OutputFolder) -> None:
+        self._output = output
+
+    def renew(self) -> None:
+        with suppress(OSError):
+            os.utime(self._output.private / "owner.json")
+
+    def requests(self) -> Iterator[tuple[dict[str, Any], Path]]:
+        """Each new request, and the file in which to answer it."""
+        for path in sorted((self._output.private / "requests").glob("*.ask")):
+            request = read_json(path)
+            path.unlink(missing_ok=True)
+            if request:
+                yield request, path.with_suffix(".answer")
+
+
+@contextmanager
+def lease(output: OutputFolder) -> Iterator[Lease]:
+    path = output.private / "owner.json"
+    try:
+        output.private.mkdir(parents=True, exist_ok=True)
+        lock = (output.private / "lock").open("a")
+    except OSError as error:
+        raise _unwritable(output, error) from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            owner = live_owner(output)
+        except BlockingIOError:
+            owner = live_owner(output) or "another process"
+        except OSError:  # this file system has no locks
+            owner = live_owner(output)
+        if owner:
+            raise Place(output.root).error(
+                f"{owner} is already running in this folder. Wait for it, stop it with "
+                "'vizdask cancel', or choose another --output."
+            )
+        held = Lease(output)
+        list(held.requests())  # those were meant for an earlier run
+        signature = {
+            "host": socket.gethostname(),
+            "pid": os.getpid(),
+            "born": psutil.Process().create_time(),
+        }
+        try:
+            write_json(path, {"version": FORMAT_VERSION, **signature})
+        except OSError as error:
+            raise _unwritable(output, error) from None
+        try:
+            yield held
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def ask(output: OutputFolder, request: dict[str, Any], patience_s: float = 90) -> str:
+    """Sends a request to the live run, and returns its answer."""
+    path = output.private / "requests" / f"{time.time_ns()}-{secrets.token_hex(4)}.ask"
+    write_json(path, request)
+    deadline = time.monotonic() + patience_s
+    while True:
+        alive = live_owner(output)
+        if answer := read_json(path.with_suffix(".answer")):
+            break
+        if not alive or time.monotonic() > deadline:
+            path.unlink(missing_ok=True)
+            raise Place(output.root).error("the run has ended, or does not answer.")
+        time.sleep(0.1)
+    path.with_suffix(".answer").unlink()
+    if not answer["ok"]:
+        raise InputError(answer["message"])
+    return str(answer["message"])
+
+
+def _unwritable(output: OutputFolder, error: OSError) -> InputError:
+    return Place(output.root).error(
+        f"cannot be written: {error.strerror}. Choose another --output."
+    )

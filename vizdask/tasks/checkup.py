@@ -1,0 +1,103 @@
+"""What one worker finds for `vizdask doctor`. The verdicts are passed elsewhere."""
+
+import ctypes
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vizdask._util.versions import installed_versions
+from vizdask.clusters.hardware.machine import this_machine
+from vizdask.clusters.worker.slot import Context
+from vizdask.config.campaign.view import View
+from vizdask.errors import VizdaskError
+from vizdask.render.camera import Viewport, aim
+from vizdask.render.raster.rasteriser import CENTRE, Projected
+from vizdask.tasks.frames.graphics import Graphics
+from vizdask.tasks.work import Work
+
+_SIDE = 256
+_MEETING_PATIENCE_S = 120
+_VENDOR_FOLDERS = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d"
+
+
+@dataclass(frozen=True)
+class Checkup(Work):
+    ENTRY = "vizdask.tasks.checkup:check_up"
+    folders: tuple[Path, ...]
+    meeting: Path  # a folder in the output, in which each worker leaves a file
+    workers: int
+
+
+def check_up(work: Checkup, context: Context) -> None:
+    pin, facts = context.seat.pin, context.facts
+    facts.update(
+        versions=installed_versions(),
+        unseen=[str(folder) for folder in work.folders if not os.access(folder, os.R_OK | os.X_OK)],
+        cpus=sorted(os.sched_getaffinity(0)),
+        node_cpus=os.cpu_count(),
+        memory_bytes=this_machine().memory_bytes,
+        uuid=pin.gpu and (pin.gpu.uuid or pin.gpu.entry),
+        is_known=bool(pin.gpu and pin.gpu.uuid),
+        is_mig=bool(pin.gpu and pin.gpu.entry.startswith("MIG-")) or _is_partitioned(context),
+        egl_problem=pin.egl_problem,
+        libraries=[name for name in ("libEGL.so.1", "libEGL_nvidia.so.0") if _loads(name)],
+        has_vendor_file=_has_vendor_file(),
+    )
+    try:
+        (graphics := Graphics(context)).choose()
+        rasteriser = graphics.rasterise
+    except VizdaskError as error:
+        facts["wrong_gpu"], rasteriser = str(error), None
+    facts["met"] = _meet(work, context)  # drivers fail when many contexts draw at once
+    if rasteriser:
+        corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], float)
+        view = View.model_validate({"slice": {"z": 0}})
+        lens = aim(view, corners, Viewport(_SIDE, _SIDE, 0, 0, _SIDE, _SIDE))
+        scene = Projected(lens.project(corners), np.array([[0, 1, 2]], np.int32), lens)
+        seen = rasteriser(scene, np.arange(_SIDE**2, dtype=np.int32), CENTRE)
+        facts["drew"] = bool(abs((seen == 0).mean() - 0.5) < 0.01)  # the triangle is half of it
+
+
+def _meet(work: Checkup, context: Context) -> bool:
+    """Whether all the workers came."""
+    (work.meeting / f"worker-{context.seat.pin.worker_index}").touch()
+    deadline = time.monotonic() + _MEETING_PATIENCE_S
+    while len(list(work.meeting.iterdir())) < work.workers:
+        if time.monotonic() > deadline:
+            return False
+        context.progress("waiting for the other workers")
+        time.sleep(0.05)
+    context.progress("drawing")
+    return True
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def _has_vendor_file() -> bool:
+    """As the EGL dispatcher looks for them."""
+    folders = os.environ.get("__EGL_VENDOR_LIBRARY_DIRS", _VENDOR_FOLDERS).split(":")
+    files = [file for folder in folders for file in Path(folder).glob("*.json")]
+    if named := os.environ.get("__EGL_VENDOR_LIBRARY_FILENAMES"):
+        files = [Path(name) for name in named.split(":")]
+    return any(os.access(file, os.R_OK) and b"EGL_nvidia" in file.read_bytes() for file in files)
+
+
+def _is_partitioned(context: Context) -> bool:
+    """Whether the whole GPU was granted, but is in MIG mode."""
+    import pynvml as nvml
+
+    if (gpu := context.seat.pin.gpu) and gpu.uuid:
+        with suppress(nvml.NVMLError):  # it is "not supported" on GPUs without MIG
+            nvml.nvmlInit()
+            return bool(nvml.nvmlDeviceGetMigMode(nvml.nvmlDeviceGetHandleByUUID(gpu.uuid))[0])
+    return False

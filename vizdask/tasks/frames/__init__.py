@@ -1,0 +1,1 @@
+"""From stored samples to a frame's panels, for measuring and drawing."""

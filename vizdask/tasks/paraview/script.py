@@ -1,0 +1,89 @@
+"""Running the user's own pvbatch script for one variable and a run of steps."""
+
+from collections.abc import Sequence
+
+from vizdask._util.files import write_json
+from vizdask.clusters.worker.slot import Context
+from vizdask.config.campaign.placeholders import fill_in
+from vizdask.errors import Place
+from vizdask.store.ownership import set_aside
+from vizdask.tasks.paraview.frames import Reel
+from vizdask.tasks.paraview.launch import launch
+from vizdask.tasks.paraview.process import complaint, messages, reported
+from vizdask.tasks.paraview.scratch import Scratch, absent_file, scratch_for
+from vizdask.tasks.paraview.specs import Script
+from vizdask.tasks.work import Frame
+
+JOB_VERSION = 1
+
+# A new reader first takes every case for a reconstructed one, and says so.
+_OF_A_DECOMPOSED_CASE = ("contains no meshes", "Algorithm vtkPOpenFOAMReader")
+
+
+def run_script(work: Script, context: Context) -> None:
+    with scratch_for(work.subject, context.seat) as scratch:
+        reel, frames = Reel(work, scratch, context), []
+        context.facts["already_done"] = not reel.wanted
+        for frame in reel.wanted:
+            if problem := absent_file(work.subject, frame):
+                reel.reject(frame, problem)
+            else:
+                frames.append(frame)
+        if frames:
+            _run(work, frames, scratch, context)
+        for frame in frames:
+            reel.accept(frame)
+        if others := set(scratch.frames.iterdir()) - {scratch.file(frame) for frame in frames}:
+            for file in sorted(others):
+                kept = set_aside(file, work.output, work.folder / file.name)
+            context.warn(
+                f"{work.subject.file.name} wrote files that are not its frames, such as "
+                f"{min(others).name}. They are in {kept.parent}."
+            )
+        reel.finish()
+
+
+def _run(work: Script, frames: Sequence[Frame], scratch: Scratch, context: Context) -> None:
+    subject, seen = work.subject, -1
+    values = _tell(work, frames, scratch)
+    arguments = [fill_in(argument, values) for argument in subject.settings.arguments]
+    told = {f"VIZDASK_{name.upper()}": value for name, value in values.items()}
+    ignored = [*subject.settings.ignore, *(_OF_A_DECOMPOSED_CASE if scratch.decomposed else ())]
+
+    def follow() -> None:
+        nonlocal seen
+        if (count := len(list(scratch.frames.iterdir()))) != seen:
+            seen = count
+            context.progress(f"{subject.file.name}, after {count} of {len(frames)} frames")
+
+    command = [str(subject.file), *arguments]
+    with launch(context.seat, command, told, subject.cwd, scratch.path) as how:
+        lines = (m for m in messages(how, scratch.path / "log", follow) if isinstance(m, str))
+        complaints = [words for line in lines if (words := complaint(line, ignored))]
+    if complaints:
+        words = complaints[0].replace(str(scratch.case_file.parent), str(subject.case.path))
+        raise Place(subject.file).error(reported(words))
+
+
+def _tell(work: Script, frames: Sequence[Frame], scratch: Scratch) -> dict[str, str]:
+    """Writes the job's file, and gives those of its values that also fit a command line."""
+    job = scratch.path / "job.json"
+    values = {
+        "case": str(work.subject.case.path),
+        "case_file": str(scratch.case_file),
+        "case_type": "Decomposed Case" if scratch.decomposed else "Reconstructed Case",
+        "variable": work.subject.variable,
+        "output": str(scratch.frames),
+    }
+    steps = [
+        {"position": f.position, "time": float(f.step), "file": str(scratch.file(f))}
+        for f in frames
+    ]
+    size = work.look.size
+    write_json(job, {"version": JOB_VERSION, **values, **work.told, "size": size, "frames": steps})
+    return values | {
+        "job": str(job),
+        "times": ",".join(frame.step for frame in frames),
+        "positions": ",".join(str(frame.position) for frame in frames),
+        "size": f"{size[0]}x{size[1]}",
+    }

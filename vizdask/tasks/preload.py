@@ -1,0 +1,10 @@
+"""Imported by a task process while it waits, so that its first task starts at once."""
+
+import numpy as np
+
+import vizdask.tasks.draw
+import vizdask.tasks.extract  # noqa: F401
+from vizdask.mesh.stencil import Mix
+
+# The first call of any kernel sets Numba up, which takes half a second.
+Mix.picking(np.zeros(1)).apply(np.zeros((1, 1), np.float32))

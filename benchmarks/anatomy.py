@@ -25,7 +25,9 @@ from vizdask.store.event_log import read_lines
 
 OUT, STEPS, RATE = sides.WORK / "out", 120, 200
 FRAMES = STEPS * len(sides.RANGES)
-MONITORING = re.compile(r"vizdask/(monitor/|events|runs/(pulse|record|findings)|clusters/meters)")
+MONITORING = re.compile(
+    r"vizdask/(reporting/|store/event_log|execution/heartbeat|clusters/worker/meters)"
+)
 
 
 def seconds(command):
@@ -88,7 +90,7 @@ def shares(command):
     every, locked = samples(command), samples(command, "--gil")
     print(f"Monitoring: {part(every, MONITORING) / every.total():.1%} of the samples")
     for task in ("extract", "draw"):
-        held, whole = (part(stacks, f"engines/{task}.py") for stacks in (locked, every))
+        held, whole = (part(stacks, f"tasks/{task}.py") for stacks in (locked, every))
         print(f"Holding Python's lock: {held / whole:.1%} of {task}")
 
 

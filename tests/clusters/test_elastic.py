@@ -24,7 +24,7 @@ def test_the_example_runs_on_this_machine():
 def test_any_program_gets_pinned_workers_that_come_and_go(slurm, monkeypatch):
     monkeypatch.setattr(scaler, "LINGER_S", 1)
 
-    def seat():
+    def slot():
         return [
             os.environ[name] for name in ("VIZDASK_GPU", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS")
         ]
@@ -36,7 +36,7 @@ def test_any_program_gets_pinned_workers_that_come_and_go(slurm, monkeypatch):
         impossible = client.submit(abs, 1, resources={"MEM": 350})
         futures = client.map(abs, range(-9, 0), resources={"MEM": 230})
         client.wait_for_workers(3, timeout=120)
-        seats = sorted(client.run(seat).values())
+        seats = sorted(client.run(slot).values())
         assert seats == [["0", "0", "16"], ["0", "0", "16"], ["1", "1", "16"]]
         assert sum(client.gather(futures, errors="raise")) == 45
         assert slurm("squeue", "-ho%C").split() == ["96"]

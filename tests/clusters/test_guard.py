@@ -7,10 +7,10 @@ from tests.support.campaigns import ROOT
 from vizdask.clusters.gpus.pinning import pin_worker
 from vizdask.clusters.worker import processes
 from vizdask.clusters.worker.guard import Guard
-from vizdask.clusters.worker.slot import Order, Seat
+from vizdask.clusters.worker.slot import TaskRequest, WorkerSlot
 from vizdask.config.units import MB
 
-SEAT = Seat("base", 1, 200 * MB, pin_worker(0, []))
+SLOT = WorkerSlot("base", 1, 200 * MB, pin_worker(0, []))
 
 
 @pytest.fixture
@@ -19,10 +19,10 @@ def do(tmp_path, monkeypatch):
     before, guard = set(psutil.Process().children(recursive=True)), Guard()
 
     def run(chore, work=None, timeout_s=None):
-        order = Order(
+        order = TaskRequest(
             f"tests.support.chores:{chore}", pickle.dumps(work), tmp_path / "log", timeout_s
         )
-        return guard.run(order, SEAT)
+        return guard.run(order, SLOT)
 
     yield run
     guard.close()
@@ -48,17 +48,17 @@ def test_pages_that_forks_share_count_once(do):
 
 def test_mapped_files_do_not_count(do, tmp_path):
     (tmp_path / "large").write_bytes(b"\1" * (300 * MB))
-    verdict = do("map_file", tmp_path / "large")
+    result = do("map_file", tmp_path / "large")
     (tmp_path / "large").unlink()
-    assert (verdict.ending, verdict.facts["sum"]) == ("done", 300 * 256)
-    assert verdict.peak_bytes < 100 * MB
+    assert (result.ending, result.facts["sum"]) == ("done", 300 * 256)
+    assert result.peak_bytes < 100 * MB
 
 
 def test_a_hang_in_native_code_is_stopped_and_names_its_step(do):
     do("idle")
-    verdict = do("hold_the_gil", 60, timeout_s=1)
-    assert verdict.ending == "timeout"
-    assert "t = 61.5" in verdict.message
+    result = do("hold_the_gil", 60, timeout_s=1)
+    assert result.ending == "timeout"
+    assert "t = 61.5" in result.message
 
 
 def test_progress_restarts_the_timeout(do):
@@ -67,15 +67,15 @@ def test_progress_restarts_the_timeout(do):
 
 
 def test_a_crash_costs_one_attempt_and_names_its_step(do):
-    verdict = do("crash")
-    assert (verdict.ending, do("idle").ending) == ("crash", "done")
-    assert "Segmentation fault) at t = 62" in verdict.message
+    result = do("crash")
+    assert (result.ending, do("idle").ending) == ("crash", "done")
+    assert "Segmentation fault) at t = 62" in result.message
 
 
 def test_a_task_gives_way_when_the_node_runs_short(do, monkeypatch):
     monkeypatch.setattr(processes, "node_is_short", lambda: True)
-    verdict = do("plod", 300)
-    assert (verdict.ending, verdict.message[:18]) == ("starved", "the node ran short")
+    result = do("plod", 300)
+    assert (result.ending, result.message[:18]) == ("starved", "the node ran short")
 
 
 @pytest.mark.parametrize(("kills", "ending"), [([4, 5], "memory"), ([4, 4], "killed")])

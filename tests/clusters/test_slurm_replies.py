@@ -3,7 +3,7 @@ from types import SimpleNamespace as Stub
 
 import pytest
 
-from vizdask.clusters.backend import BatchError, JobStatus, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobStatus
 from vizdask.clusters.batch.slurm.accounting import parse_accounts
 from vizdask.clusters.batch.slurm.queue import parse_queue
 from vizdask.clusters.batch.slurm.site import node_facts, parse_records
@@ -80,7 +80,9 @@ def submit(tmp_path, monkeypatch):
             (tmp_path / tool).write_text(f'#!/bin/sh\necho "$@" > "$0.log"; echo "{text}"\n')
             (tmp_path / tool).chmod(0o755)
         order = Stub(pool=Stub(partition=Stub(profile=Profile(**profile))))
-        return Slurm().submit(tmp_path / "job.sh", order, Wiring("run", "", tmp_path, None, True))
+        return Slurm().submit(
+            tmp_path / "job.sh", order, ConnectionInfo("run", "", tmp_path, None, True)
+        )
 
     return with_reply
 

@@ -20,7 +20,7 @@ from tests.support.campaigns import (
     write_probes,
 )
 from tests.support.minislurm import wait_for
-from vizdask.reporting.cost import bill
+from vizdask.reporting.cost import cost
 
 FIELDS = {"p": lambda x, y, z, t: t + 0.01 * x, "wall": lambda x, y, z, t: x}
 
@@ -169,4 +169,4 @@ def test_a_folder_without_a_run_has_no_status(tmp_path):
 
 def test_a_gpu_that_jobs_share_or_take_in_turn_counts_once():
     spans = {"A": {"j1": [0, 3e6], "j2": [2e6, 4e6], "j3": [9e6, 11e6]}, "B": {"j1": [5e6, 6.2e6]}}
-    assert bill({"attempts": [], "jobs": [], "gpu_energy": spans})["gpu_kwh"] == pytest.approx(2)
+    assert cost({"attempts": [], "jobs": [], "gpu_energy": spans})["gpu_kwh"] == pytest.approx(2)

@@ -14,7 +14,7 @@ from PIL import Image
 
 from tests.support.minislurm import wait_for
 from vizdask.clusters.gpus.pinning import pin_worker
-from vizdask.clusters.worker.slot import Context, Seat
+from vizdask.clusters.worker.slot import Context, WorkerSlot
 from vizdask.planning.plan import Options, make_plan
 from vizdask.store.event_log import read_lines
 
@@ -83,7 +83,7 @@ def render(folder, threads=1, pin=NO_GPU, order=reversed, **keys):
     facts, waiting = {}, {task.id: task for task in order(plan.remaining.tasks)}
     while waiting:
         task = next(t for t in waiting.values() if not waiting.keys() & {*t.after, *t.waits})
-        context = Context(Seat("base", threads, 2**40, pin), lambda note: None)
+        context = Context(WorkerSlot("base", threads, 2**40, pin), lambda note: None)
         pkgutil.resolve_name(task.work.ENTRY)(task.work, context)
         facts |= context.facts
         del waiting[task.id]

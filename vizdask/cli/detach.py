@@ -10,7 +10,7 @@ import click
 from vizdask.clusters.sites import check_runnable
 from vizdask.planning.plan import Options, make_plan
 from vizdask.reporting.terminal.status import read_status
-from vizdask.store.run_lock import lease
+from vizdask.store.run_lock import run_lock
 
 
 def run_detached(options: dict[str, Any]) -> int:
@@ -18,7 +18,7 @@ def run_detached(options: dict[str, Any]) -> int:
     plan = make_plan(Options(**options))
     check_runnable(plan.sizer.partitions)
     path = plan.output.logs / "run.log"
-    with lease(plan.output):  # a live run's log must not be replaced
+    with run_lock(plan.output):  # a live run's log must not be replaced
         path.parent.mkdir(exist_ok=True)
         log = path.open("wb")
     flags = [

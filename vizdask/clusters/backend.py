@@ -43,7 +43,7 @@ class JobOrder:
 
 
 @dataclass(frozen=True)
-class Wiring:
+class ConnectionInfo:
     """How a run's jobs find their way to its scheduler."""
 
     run_name: str  # all its jobs carry this name, and no others do

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def undertaker(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
+def cleanup_watchdog(command: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
     """A small process that runs `command` if we die before the block ends."""
     with subprocess.Popen(
         ["/bin/sh", "-c", f"read _ || {shlex.join(command)}"],

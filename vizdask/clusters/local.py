@@ -9,13 +9,13 @@ from typing import Any
 from distributed import Nanny, Scheduler, Worker
 from distributed.core import Status
 
-from vizdask.clusters.backend import JobOrder, JobStatus, Wiring
+from vizdask.clusters.backend import ConnectionInfo, JobOrder, JobStatus
 from vizdask.clusters.dask.settings import worker_environment
 
 
 class LocalJobs:
-    def __init__(self, scheduler: Scheduler, wiring: Wiring) -> None:
-        self._scheduler, self._wiring = scheduler, wiring
+    def __init__(self, scheduler: Scheduler, connection: ConnectionInfo) -> None:
+        self._scheduler, self._connection = scheduler, connection
         self._workers: dict[str, tuple[int, Worker | Nanny]] = {}
         self._scratch = tempfile.TemporaryDirectory(prefix="vizdask-")
 
@@ -34,12 +34,12 @@ class LocalJobs:
             "local_directory": self._scratch.name,
         }
         worker: Worker | Nanny
-        if self._wiring.guarded:  # it only watches a child, so it can live in this process
-            worker = Worker(self._wiring.address, **options)
+        if self._connection.guarded:  # it only watches a child, so it can live in this process
+            worker = Worker(self._connection.address, **options)
         else:
             environment = worker_environment(order.pool, guarded=False)
             worker = Nanny(
-                self._wiring.address, env=environment, silence_logs=logging.WARNING, **options
+                self._connection.address, env=environment, silence_logs=logging.WARNING, **options
             )
         self._workers[order.name] = index, worker
         await worker

@@ -14,7 +14,7 @@ from vizdask.reporting.record import build_record, write_record
 from vizdask.store.event_log import append_event, read_run
 from vizdask.store.ownership import refusal
 from vizdask.store.paths import OutputFolder
-from vizdask.store.run_lock import ask, lease, live_owner
+from vizdask.store.run_lock import ask, live_owner, run_lock
 from vizdask.store.summaries import foreign_summaries
 
 _STOP_PATIENCE_S = 120
@@ -58,7 +58,7 @@ def cancel(output: OutputFolder) -> str:
         while live_owner(output) and time.monotonic() < deadline:
             time.sleep(0.2)
         time.sleep(0.1)  # it gives up its lock just after its signature
-    with lease(output):
+    with run_lock(output):
         left = ledger.clear(output.private)
         remove(output.private / "keys")
     if was_live:
@@ -74,7 +74,7 @@ def current_record(output: OutputFolder) -> dict[str, Any]:
     if live_owner(output):
         return record if "ended" in record else record | {"state": "running"}
     unknown = [job for job in record["jobs"] if "held_until" not in job]
-    with lease(output):
+    with run_lock(output):
         if held := held_times(record["name"], unknown):
             append_event(output.events, "accounts", jobs=held)
         return write_record(output)

@@ -11,14 +11,14 @@ import secrets
 import time
 
 from vizdask.clusters.dask.session import Session
-from vizdask.clusters.scaling.jobs import TIME_MARGIN, Job, Want
+from vizdask.clusters.scaling.jobs import TIME_MARGIN, Job, WorkerDemand
 from vizdask.clusters.scaling.scaler import Demand
-from vizdask.clusters.worker.plugin import run_order
-from vizdask.clusters.worker.slot import Order, Verdict
+from vizdask.clusters.worker.plugin import run_task
+from vizdask.clusters.worker.slot import TaskRequest, TaskResult
 from vizdask.execution.outcomes import FREE_SPACE, Attempt, Outcomes
-from vizdask.execution.task_queue import Board
+from vizdask.execution.task_queue import TaskQueue
 from vizdask.planning.plan import Plan
-from vizdask.planning.sizing import Lane
+from vizdask.planning.sizing import ResourceClass
 from vizdask.planning.task import Task
 from vizdask.store.event_log import EventLog
 from vizdask.tasks.specs import Command
@@ -33,14 +33,14 @@ class Dispatcher:
         self._plan, self._events = plan, events
         self._client, self._fleet = session.client, session.fleet
         readers = min(partition.profile.readers for partition in plan.sizer.partitions)
-        self.board = Board(plan.remaining.tasks, self._seconds, readers)
+        self.queue = TaskQueue(plan.remaining.tasks, self._seconds, readers)
         self._running: dict[str, Attempt] = {}  # by worker
         self._watchers: set[asyncio.Task[None]] = set()
         self._labels: set[str] = set()
-        self._outcomes = Outcomes(plan, self.board, self._fleet.roster, events, self.stop)
-        self._fleet.roster.on_change = self.hand_out
-        self._fleet.roster.on_worker_lost = self._worker_lost
-        self._fleet.roster.on_job_lost = self._outcomes.job_lost
+        self._outcomes = Outcomes(plan, self.queue, self._fleet.tracker, events, self.stop)
+        self._fleet.tracker.on_change = self.hand_out
+        self._fleet.tracker.on_worker_lost = self._worker_lost
+        self._fleet.tracker.on_job_lost = self._outcomes.job_lost
 
     def stop(self, reason: str | None) -> None:
         if not self.ended.done():
@@ -53,34 +53,35 @@ class Dispatcher:
             watcher.cancel()
         self._running.clear()
 
-    def wants(self) -> list[Want]:
-        return [self._want(lane) for lane in self.board.lanes()]
+    def wants(self) -> list[WorkerDemand]:
+        return [self._want(resources) for resources in self.queue.classes()]
 
     def hand_out(self) -> None:
         if failure := self._events.failure:
             self.stop(f"The event log cannot be written ({failure.strerror}). {FREE_SPACE}")
-        if self.board.is_finished:
+        if self.queue.is_finished:
             self.stop(None)
         now = time.monotonic()
-        for lane in self.board.lanes():
+        for resources in self.queue.classes():
             health = [
-                self._fleet.health[pool.partition.name] for pool in self._plan.sizer.options(lane)
+                self._fleet.health[pool.partition.name]
+                for pool in self._plan.sizer.options(resources)
             ]
             if health and all(partition.given_up for partition in health):
                 self.stop("\n".join(partition.given_up or "" for partition in health))
             # The fullest jobs first, so that the others fall idle and can be released.
             for job in sorted(self._fleet.jobs.values(), key=lambda job: -len(job.busy)):
                 while not self.ended.done() and job.is_open and job.workers.keys() - job.busy:
-                    if not self.board.peek(lane) or not job.serves(self._want(lane), now):
+                    if not self.queue.peek(resources) or not job.serves(self._want(resources), now):
                         break
-                    self._offer(self.board.take(lane), job)
+                    self._offer(self.queue.take(resources), job)
 
-    def _want(self, lane: Lane) -> Want:
-        head, options = self.board.peek(lane), self._plan.sizer.options(lane)
+    def _want(self, resources: ResourceClass) -> WorkerDemand:
+        head, options = self.queue.peek(resources), self._plan.sizer.options(resources)
         seconds = self._seconds(head) if head else 0.0
         lasting = tuple(p for p in options if p.partition.longest_job_s > seconds * TIME_MARGIN)
-        demand = Demand(lasting or options, *self.board.counts(lane), lane.avoid)
-        return Want(demand, lane.beyond_bytes, seconds)
+        demand = Demand(lasting or options, *self.queue.counts(resources), resources.avoid)
+        return WorkerDemand(demand, resources.beyond_bytes, seconds)
 
     def _seconds(self, task: Task) -> float:
         return self._plan.history[task.family].seconds
@@ -90,8 +91,8 @@ class Dispatcher:
         known = self._outcomes.known_bytes(task)
         if why := self._outcomes.too_long.get(task.id):
             self._outcomes.fail(task, why)
-        elif known >= limit and self._plan.sizer.options(Lane("heavy", known)):
-            self.board.put_back(task, Lane("heavy", known))  # its like have not fitted
+        elif known >= limit and self._plan.sizer.options(ResourceClass("heavy", known)):
+            self.queue.put_back(task, ResourceClass("heavy", known))  # its like have not fitted
             self._fleet.nudge()
         else:
             self._start(task, job, min(job.workers.keys() - job.busy))
@@ -101,7 +102,7 @@ class Dispatcher:
         if len(self._labels) < _MOST_LABELS:
             self._labels.add(label)
         default_timeout = None if isinstance(task.work, Command) else _DEFAULT_TIMEOUT_S
-        order = Order(
+        request = TaskRequest(
             task.work.ENTRY,
             pickle.dumps(task.work),
             self._plan.output.logs / f"{label[:60]}-{token}.log",
@@ -112,14 +113,14 @@ class Dispatcher:
         )
         resources = {n: a for n, a in job.pool.resources.items() if n != "GPU" or task.uses_gpu}
         future = self._client.submit(
-            run_order,
-            order,
+            run_task,
+            request,
             job.pool.name,
             key=(label if label in self._labels else "others", token),
             workers=[worker],
             resources=resources,
         )
-        attempt = Attempt(task, job, order, future, time.monotonic(), job.workers[worker])
+        attempt = Attempt(task, job, request, future, time.monotonic(), job.workers[worker])
         self._running[worker] = attempt
         job.busy.add(worker)
         job.has_worked = True
@@ -130,12 +131,12 @@ class Dispatcher:
 
     async def _watch(self, worker: str, attempt: Attempt) -> None:
         try:
-            verdict = await attempt.future
+            result = await attempt.future
         except Exception as error:
             lost = attempt.future.status != "error" or type(error).__name__ == "KilledWorker"
-            verdict = Verdict("stopped" if lost else "crash", f"its worker failed: {error!r}")
+            result = TaskResult("stopped" if lost else "crash", f"its worker failed: {error!r}")
         if self._running.get(worker) is attempt:
-            self._conclude(worker, verdict)
+            self._conclude(worker, result)
 
     def _watched(self, watcher: asyncio.Task[None]) -> None:
         self._watchers.discard(watcher)
@@ -145,12 +146,12 @@ class Dispatcher:
     def _worker_lost(self, worker: str) -> None:
         if attempt := self._running.get(worker):
             seconds = time.monotonic() - attempt.started_at
-            self._conclude(worker, Verdict("stopped", "its worker was lost", seconds=seconds))
+            self._conclude(worker, TaskResult("stopped", "its worker was lost", seconds=seconds))
 
-    def _conclude(self, worker: str, verdict: Verdict) -> None:
+    def _conclude(self, worker: str, result: TaskResult) -> None:
         attempt = self._running.pop(worker)
         attempt.future.release()
         attempt.job.busy.discard(worker)
-        self._outcomes.settle(attempt, verdict)
+        self._outcomes.settle(attempt, result)
         self._fleet.nudge()
         self.hand_out()

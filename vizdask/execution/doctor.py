@@ -10,17 +10,17 @@ from pathlib import Path
 
 from vizdask._util.files import remove, tail
 from vizdask._util.versions import installed_versions
-from vizdask.clusters.backend import Wiring
+from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.dask.network import scheduler_host
 from vizdask.clusters.dask.session import Session, open_session
 from vizdask.clusters.hardware.barricade import divide
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.hardware.pools import Pool, StageDemand, size_pool, stated_size
-from vizdask.clusters.scaling.jobs import Want
+from vizdask.clusters.scaling.jobs import WorkerDemand
 from vizdask.clusters.scaling.scaler import Demand
 from vizdask.clusters.sites import check_runnable, find_partitions
-from vizdask.clusters.worker.plugin import Duty, run_order
-from vizdask.clusters.worker.slot import Order, Verdict
+from vizdask.clusters.worker.plugin import WorkerConfig, run_task
+from vizdask.clusters.worker.slot import TaskRequest, TaskResult
 from vizdask.config.campaign.load import DEFAULT_NAME
 from vizdask.config.campaign.schema import DEFAULT_OUTPUT
 from vizdask.config.redaction import Redactor
@@ -31,7 +31,7 @@ from vizdask.planning.plan import Options, folders_of, output_of
 from vizdask.reporting.diagnosis import Finding, diagnose
 from vizdask.store.event_log import Event, EventLog
 from vizdask.store.paths import OutputFolder
-from vizdask.store.run_lock import lease
+from vizdask.store.run_lock import run_lock
 from vizdask.tasks.checkup import Checkup
 
 _WALLTIME_S = 600
@@ -56,12 +56,14 @@ def examine(options: Options, patience_s: float, say: Callable[[str], None]) -> 
         OutputFolder(root / ".vizdask/doctor"),
     )
     name = f"vizdask-{secrets.token_hex(4)}"
-    wiring = Wiring(name, "", own.private, options.interface, True, (*folders, root))
-    with lease(own):
+    connection = ConnectionInfo(name, "", own.private, options.interface, True, (*folders, root))
+    with run_lock(own):
         remove(meeting := own.root / "meeting")
         meeting.mkdir()
         pool = _pool(partition)
-        visit = _Visit(pool, Checkup(tuple(folders), meeting, pool.barricade.workers), wiring, say)
+        visit = _Visit(
+            pool, Checkup(tuple(folders), meeting, pool.barricade.workers), connection, say
+        )
         findings = asyncio.run(visit.make(host, patience_s))
     redactor = Redactor([partition.source.document.text])
     return [finding._replace(text=redactor.message(finding.text)) for finding in findings]
@@ -78,26 +80,33 @@ def _pool(partition: Partition) -> Pool:
 
 
 class _Visit:
-    def __init__(self, pool: Pool, work: Checkup, wiring: Wiring, say: Callable[[str], None]):
-        self._pool, self._work, self._wiring, self._say = pool, work, wiring, say
+    def __init__(
+        self, pool: Pool, work: Checkup, connection: ConnectionInfo, say: Callable[[str], None]
+    ):
+        self._pool, self._work, self._connection, self._say = pool, work, connection, say
         self._job_id = self._pending = ""
         self._setback: Finding | None = None
 
     async def make(self, host: str, patience_s: float) -> list[Finding]:
-        duty, count = Duty(True, ["vizdask.tasks.checkup"]), self._work.workers
-        async with open_session(host, self._wiring, duty, EventLog(None, self._hear)) as session:
-            fleet, wanted = session.fleet, [Want(Demand((self._pool,), count, count, count))]
+        worker_config, count = WorkerConfig(True, ["vizdask.tasks.checkup"]), self._work.workers
+        async with open_session(
+            host, self._connection, worker_config, EventLog(None, self._hear)
+        ) as session:
+            fleet, wanted = (
+                session.fleet,
+                [WorkerDemand(Demand((self._pool,), count, count, count))],
+            )
             fleet.allow(self._pool.partition, 1)
             tending = asyncio.create_task(fleet.tend(lambda: [] if self._setback else wanted))
             try:
                 workers = await self._gather(session, patience_s)
                 if self._setback:
                     return [self._setback]
-                verdicts = await asyncio.gather(*(self._ask(session, w) for w in workers))
+                results = await asyncio.gather(*(self._ask(session, w) for w in workers))
             finally:
                 fleet.stop_tending()
                 await tending
-        return self._judge(verdicts)
+        return self._judge(results)
 
     def _hear(self, event: Event) -> None:
         match event["event"]:
@@ -119,7 +128,7 @@ class _Visit:
         self._setback = self._setback or Finding("failed", "Job", text, remedy)
 
     def _fail_with_log(self, text: str) -> None:
-        log = self._wiring.job_log(self._job_id)
+        log = self._connection.job_log(self._job_id)
         if log.exists():
             remedy = "Correct the profile's 'setup', 'container' or 'interface', as the log says."
             self._fail(f"{text}. Its log is {log}:\n{tail(log)}", remedy)
@@ -147,28 +156,30 @@ class _Visit:
             await asyncio.sleep(0.1)
         return []
 
-    async def _ask(self, session: Session, worker: str) -> Verdict:
-        log = self._wiring.folder / "logs" / f"checkup-{secrets.token_hex(4)}.log"
-        order = Order(Checkup.ENTRY, pickle.dumps(self._work), log, _HANG_S, True, takes_slot=False)
-        future = session.client.submit(
-            run_order, order, self._pool.name, workers=[worker], pure=False
+    async def _ask(self, session: Session, worker: str) -> TaskResult:
+        log = self._connection.folder / "logs" / f"checkup-{secrets.token_hex(4)}.log"
+        request = TaskRequest(
+            Checkup.ENTRY, pickle.dumps(self._work), log, _HANG_S, True, takes_slot=False
         )
-        while not future.done() and worker in session.hub.scheduler.workers:
+        future = session.client.submit(
+            run_task, request, self._pool.name, workers=[worker], pure=False
+        )
+        while not future.done() and worker in session.scheduler_info.scheduler.workers:
             await asyncio.sleep(0.1)
         if future.status != "finished":
             future.release()
-            return Verdict("stopped", "its worker was lost")
-        verdict: Verdict = await future
-        return replace(verdict, message=f"{verdict.message}\n{tail(log)}".rstrip())
+            return TaskResult("stopped", "its worker was lost")
+        result: TaskResult = await future
+        return replace(result, message=f"{result.message}\n{tail(log)}".rstrip())
 
-    def _judge(self, verdicts: list[Verdict]) -> list[Finding]:
-        node = verdicts[0].facts.get("node") or "this machine"
-        started = Finding("ok", "Job", f"{counted(len(verdicts), 'worker')} connected from {node}")
+    def _judge(self, results: list[TaskResult]) -> list[Finding]:
+        node = results[0].facts.get("node") or "this machine"
+        started = Finding("ok", "Job", f"{counted(len(results), 'worker')} connected from {node}")
         remedy = "If it was drawing, set 'gpu_slots: 1' in the profile, and tell the administrator."
         failed = [
-            Finding("failed", f"Worker {index}", verdict.message, remedy)
-            for index, verdict in enumerate(verdicts)
-            if verdict.ending != "done"
+            Finding("failed", f"Worker {index}", result.message, remedy)
+            for index, result in enumerate(results)
+            if result.ending != "done"
         ]
-        facts = [verdict.facts for verdict in verdicts]
+        facts = [result.facts for result in results]
         return [started, *(failed or diagnose(self._pool, facts, installed_versions()))]

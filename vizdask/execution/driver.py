@@ -13,16 +13,16 @@ from vizdask.clusters.dask.dashboard_auth import Route
 from vizdask.clusters.dask.network import LOOPBACK, scheduler_host
 from vizdask.clusters.dask.session import open_session
 from vizdask.clusters.scaling.fleet import Fleet
-from vizdask.clusters.scaling.jobs import Want
+from vizdask.clusters.scaling.jobs import WorkerDemand
 from vizdask.clusters.sites import find_partitions
-from vizdask.clusters.worker.plugin import Duty
+from vizdask.clusters.worker.plugin import WorkerConfig
 from vizdask.config.units import counted
 from vizdask.errors import InputError
 from vizdask.execution.dispatch import Dispatcher
-from vizdask.execution.heartbeat import Pulse
+from vizdask.execution.heartbeat import Heartbeat
 from vizdask.planning.plan import Plan
 from vizdask.store.event_log import EventLog
-from vizdask.store.run_lock import Lease
+from vizdask.store.run_lock import RunLock
 
 INTERRUPTED = "interrupted"
 
@@ -30,27 +30,32 @@ _LISTEN_S = 0.5
 
 
 async def drive(
-    plan: Plan, run_name: str, lease: Lease, events: EventLog, routes: Sequence[Route]
+    plan: Plan, run_name: str, run_lock: RunLock, events: EventLog, routes: Sequence[Route]
 ) -> str | None:
     """Returns why the run stopped before its end, if it did."""
     interrupted = asyncio.Event()
     _catch_signals(interrupted)
-    wiring = plan.wiring(run_name)
-    duty = Duty(True, plan.preload)
-    async with open_session(plan.host, wiring, duty, events, routes) as session:
-        hub = session.hub
-        events.emit("dashboard", {"token": hub.token}, url=hub.dashboard, tunnel=hub.tunnel)
+    connection = plan.connection(run_name)
+    worker_config = WorkerConfig(True, plan.preload)
+    async with open_session(plan.host, connection, worker_config, events, routes) as session:
+        scheduler_info = session.scheduler_info
+        events.emit(
+            "dashboard",
+            {"token": scheduler_info.token},
+            url=scheduler_info.dashboard,
+            tunnel=scheduler_info.tunnel,
+        )
         dispatcher = Dispatcher(plan, session, events)
         for partition in plan.sizer.partitions:
             session.fleet.allow(partition, plan.options.max_nodes)
-        pulse = Pulse(session, events)
+        heartbeat = Heartbeat(session, events)
 
-        def wants() -> list[Want]:
-            pulse.take(found := dispatcher.wants(), dispatcher.board.held_back)
+        def wants() -> list[WorkerDemand]:
+            heartbeat.take(found := dispatcher.wants(), dispatcher.queue.held_back)
             return found
 
         tending = asyncio.create_task(session.fleet.tend(wants))
-        listening = asyncio.create_task(_listen(plan, lease, session.fleet, interrupted, events))
+        listening = asyncio.create_task(_listen(plan, run_lock, session.fleet, interrupted, events))
         waits: list[asyncio.Future[Any]] = [tending, listening, dispatcher.ended]
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -71,12 +76,12 @@ def _catch_signals(interrupted: asyncio.Event) -> None:
 
 
 async def _listen(
-    plan: Plan, lease: Lease, fleet: Fleet, interrupted: asyncio.Event, events: EventLog
+    plan: Plan, run_lock: RunLock, fleet: Fleet, interrupted: asyncio.Event, events: EventLog
 ) -> None:
     """Serves `vizdask scale` and `vizdask cancel` until the run is interrupted."""
     while not interrupted.is_set():
-        lease.renew()
-        for request, answer in lease.requests():
+        run_lock.renew()
+        for request, answer in run_lock.requests():
             try:
                 if request["verb"] == "cancel":
                     interrupted.set()

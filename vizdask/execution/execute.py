@@ -29,7 +29,7 @@ from vizdask.reporting.record import recorded_as_running, write_record
 from vizdask.store.event_log import FORMAT_VERSION, Event, EventLog, Listener, read_run, redact_log
 from vizdask.store.ownership import set_aside, what_was_set_aside
 from vizdask.store.paths import OutputFolder
-from vizdask.store.run_lock import Lease, lease
+from vizdask.store.run_lock import RunLock, run_lock
 from vizdask.store.summaries import summaries_in_the_way
 from vizdask.tasks.work import RANGE_FACTS, Painting
 
@@ -65,7 +65,7 @@ class Watcher(Protocol):
 def execute(plan: Plan, watcher: Watcher) -> Result:
     check_runnable(plan.sizer.partitions)
     output, run_name, score = plan.output, f"vizdask-{secrets.token_hex(4)}", _Score()
-    with lease(output) as held, closing(_new_log(output, score, watcher)) as events:
+    with run_lock(output) as held, closing(_new_log(output, score, watcher)) as events:
         events.emit(
             "run_started",
             version=FORMAT_VERSION,
@@ -179,7 +179,7 @@ def _prepare(plan: Plan, events: EventLog) -> None:
 
 
 def _drive(
-    plan: Plan, run_name: str, held: Lease, events: EventLog, watcher: Watcher
+    plan: Plan, run_name: str, held: RunLock, events: EventLog, watcher: Watcher
 ) -> tuple[str | None, bool]:
     from vizdask.execution.driver import (  # a run with nothing to do needs no Dask
         INTERRUPTED,

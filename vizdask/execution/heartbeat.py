@@ -7,7 +7,7 @@ from typing import Any
 from vizdask.clusters.dask.session import Session
 from vizdask.clusters.scaling.fleet import Fleet
 from vizdask.clusters.scaling.health import Health
-from vizdask.clusters.scaling.jobs import Job, Want
+from vizdask.clusters.scaling.jobs import Job, WorkerDemand
 from vizdask.clusters.worker.meters import readings_of
 from vizdask.config.units import counted
 from vizdask.store.event_log import EventLog
@@ -18,17 +18,17 @@ _MORE_FOR_EACH_WORKER = 0.02  # of those times, so that a large fleet's log stay
 _MOST_JOBS_NAMED = 3
 
 
-class Pulse:
+class Heartbeat:
     def __init__(self, session: Session, events: EventLog) -> None:
         self._session, self._events = session, events
         self._next_shown = self._next_logged = 0.0
         self._waiting: list[dict[str, Any]] = []
 
-    def take(self, wants: Sequence[Want], held_back: int) -> None:
+    def take(self, wants: Sequence[WorkerDemand], held_back: int) -> None:
         now, fleet, known = (
             time.monotonic(),
             self._session.fleet,
-            self._session.hub.scheduler.workers,
+            self._session.scheduler_info.scheduler.workers,
         )
         if now < self._next_shown:
             return
@@ -53,7 +53,7 @@ class Pulse:
             self._events.show("pulse", workers=workers, waiting=waiting)
 
 
-def _waiting(want: Want, fleet: Fleet, now: float) -> list[dict[str, Any]]:
+def _waiting(want: WorkerDemand, fleet: Fleet, now: float) -> list[dict[str, Any]]:
     demand = want.demand
     if not demand.ready or not demand.options:
         return []
@@ -62,7 +62,7 @@ def _waiting(want: Want, fleet: Fleet, now: float) -> list[dict[str, Any]]:
 
 
 def why_no_worker(
-    want: Want,
+    want: WorkerDemand,
     jobs: Sequence[Job],
     ceilings: Mapping[str, int],
     health: Mapping[str, Health],

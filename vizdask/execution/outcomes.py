@@ -9,15 +9,15 @@ from pathlib import Path
 from distributed import Future
 
 from vizdask._util.files import tail
-from vizdask.clusters.scaling.job_tracker import Roster
+from vizdask.clusters.scaling.job_tracker import JobTracker
 from vizdask.clusters.scaling.jobs import Job
-from vizdask.clusters.worker.slot import Ending, Order, Verdict
+from vizdask.clusters.worker.slot import Ending, TaskRequest, TaskResult
 from vizdask.config.units import format_clock, format_duration
 from vizdask.execution.retries import is_last_resort, remedy
-from vizdask.execution.task_queue import Board
+from vizdask.execution.task_queue import TaskQueue
 from vizdask.planning.history import Usage
 from vizdask.planning.plan import Plan
-from vizdask.planning.sizing import Lane
+from vizdask.planning.sizing import ResourceClass
 from vizdask.planning.task import Task
 from vizdask.store.event_log import EventLog
 from vizdask.tasks.specs import Join
@@ -29,8 +29,8 @@ FREE_SPACE = "Free some space and run again."
 class Attempt:
     task: Task
     job: Job
-    order: Order
-    future: Future[Verdict]
+    request: TaskRequest
+    future: Future[TaskResult]
     started_at: float
     index: int  # of its worker
 
@@ -39,13 +39,13 @@ class Outcomes:
     def __init__(
         self,
         plan: Plan,
-        board: Board,
-        roster: Roster,
+        queue: TaskQueue,
+        tracker: JobTracker,
         events: EventLog,
         stop: Callable[[str], None],
     ) -> None:
         self.too_long: dict[str, str] = {}  # by task: why no job can finish it
-        self._plan, self._board, self._roster = plan, board, roster
+        self._plan, self._queue, self._tracker = plan, queue, tracker
         self._events, self._stop = events, stop
         self._endings: dict[str, Counter[Ending]] = defaultdict(Counter)
         self._outgrown: dict[str, int] = {}  # by family
@@ -59,24 +59,24 @@ class Outcomes:
     def is_last_resort(self, task: Task) -> bool:
         return is_last_resort(self._endings.get(task.id, Counter()))
 
-    def settle(self, attempt: Attempt, verdict: Verdict) -> None:
+    def settle(self, attempt: Attempt, result: TaskResult) -> None:
         task, job = attempt.task, attempt.job
-        job.node = job.node or verdict.facts.get("node", "")  # sooner than the queue tells
-        seat = {"job": job.name, "index": attempt.index}
-        facts = {**seat, "seconds": round(verdict.seconds, 3), **verdict.facts}
+        job.node = job.node or result.facts.get("node", "")  # sooner than the queue tells
+        slot = {"job": job.name, "index": attempt.index}
+        facts = {**slot, "seconds": round(result.seconds, 3), **result.facts}
         for warning in facts.pop("warnings", ()):
             self._events.emit("warning", message=f"{job.node or 'this machine'}: {warning}")
         self._events.emit(
             "attempt_ended",
             **task.facts(),
             **facts,
-            ending=verdict.ending,
-            peak_bytes=verdict.peak_bytes,
+            ending=result.ending,
+            peak_bytes=result.peak_bytes,
         )
-        if verdict.ending == "done":
-            self._succeed(attempt, verdict)
+        if result.ending == "done":
+            self._succeed(attempt, result)
         else:
-            self._recover(attempt, verdict)
+            self._recover(attempt, result)
 
     def job_lost(self, job: Job) -> None:
         """Why a job ended is known only some time after its tasks were handed out again."""
@@ -93,62 +93,64 @@ class Outcomes:
                         f"of {format_clock(longest)}. Raise 'walltime' in the profile."
                     )
 
-    def _succeed(self, attempt: Attempt, verdict: Verdict) -> None:
+    def _succeed(self, attempt: Attempt, result: TaskResult) -> None:
         task, job = attempt.task, attempt.job
-        if not verdict.facts.get("already_done"):
-            usage = Usage(verdict.peak_bytes or 0, job.pool.barricade.threads, verdict.seconds)
+        if not result.facts.get("already_done"):
+            usage = Usage(result.peak_bytes or 0, job.pool.barricade.threads, result.seconds)
             self._plan.history.note(task.family, usage)
             self._plan.sizer.learn(task)
-        self._roster.health[job.pool.partition.name].worked(job.node)
+        self._tracker.health[job.pool.partition.name].worked(job.node)
         if (suspect := self._suspects.pop(task.id, job)).node != job.node:
-            self._roster.strike(suspect)  # so it was not the task's fault
+            self._tracker.strike(suspect)  # so it was not the task's fault
         self._endings.pop(task.id, None)
         self._events.emit("task_done", **task.facts(), frames=self._plan.remaining.frames[task.id])
-        self._board.end(task, succeeded=True)
+        self._queue.end(task, succeeded=True)
 
-    def _recover(self, attempt: Attempt, verdict: Verdict) -> None:
-        task, job, message = attempt.task, attempt.job, verdict.message
+    def _recover(self, attempt: Attempt, result: TaskResult) -> None:
+        task, job, message = attempt.task, attempt.job, result.message
         endings = self._endings[task.id]
-        endings[verdict.ending] += 1
-        if verdict.ending == "stopped":
-            self._cut_short[job.name].append((task, verdict.seconds))
-        lane, in_doubt = self._board.lane_of(task), False
-        if verdict.ending in ("fault", "crash", "timeout"):
+        endings[result.ending] += 1
+        if result.ending == "stopped":
+            self._cut_short[job.name].append((task, result.seconds))
+        resources, in_doubt = self._queue.class_of(task), False
+        if result.ending in ("fault", "crash", "timeout"):
             self._suspects.setdefault(task.id, job)
-            in_doubt = self._is_in_doubt(job) and not lane.avoid
-        action = remedy(verdict.ending, endings, in_doubt)
+            in_doubt = self._is_in_doubt(job) and not resources.avoid
+        action = remedy(result.ending, endings, in_doubt)
         if in_doubt:
-            lane = lane._replace(avoid=job.node)
+            resources = resources._replace(avoid=job.node)
         if action == "enlarge":
-            lane = Lane("heavy", job.pool.barricade.limit_bytes)
-            self._outgrown[task.family] = max(self._outgrown.get(task.family, 0), lane.beyond_bytes)
-            if not self._plan.sizer.options(lane):
+            resources = ResourceClass("heavy", job.pool.barricade.limit_bytes)
+            self._outgrown[task.family] = max(
+                self._outgrown.get(task.family, 0), resources.beyond_bytes
+            )
+            if not self._plan.sizer.options(resources):
                 action = "fail"
-                hedge = "If it lacked memory, add" if verdict.ending == "killed" else "Add"
+                hedge = "If it lacked memory, add" if result.ending == "killed" else "Add"
                 message += f", and it had a whole node. {hedge} a partition with more memory."
         if action == "stop":
             self._stop(f"The disk is full ({message}). {FREE_SPACE}")
         elif action == "fail":
-            log, printed = attempt.order.log, tail(attempt.order.log)
-            with suppress(OSError), attempt.order.open_log() as file:
+            log, printed = attempt.request.log, tail(attempt.request.log)
+            with suppress(OSError), attempt.request.open_log() as file:
                 file.write(f"\n{task.id} failed on {job.node or 'this machine'}: {message}\n")
             self.fail(task, message + (f"\nIts log is {log}:\n{printed}" if printed else ""), log)
         else:
             self._events.emit(
                 "task_retried", **task.facts(), why=message, larger=action == "enlarge"
             )
-            self._board.put_back(task, lane)
+            self._queue.put_back(task, resources)
 
     def _is_in_doubt(self, job: Job) -> bool:
         """Whether nothing has yet succeeded on its node, and we are to have another to try."""
-        health = self._roster.health[job.pool.partition.name]
+        health = self._tracker.health[job.pool.partition.name]
         others = any(
-            other.is_open and other.node != job.node for other in self._roster.jobs.values()
+            other.is_open and other.node != job.node for other in self._tracker.jobs.values()
         )
         return others and job.node not in health.proven and health.has_other_than(job.node)
 
     def fail(self, task: Task, message: str, log: Path | None = None) -> None:
-        dropped = [task, *self._board.end(task, succeeded=False)]
+        dropped = [task, *self._queue.end(task, succeeded=False)]
         if any(isinstance(t.work, Join) and t.work.target.exists() for t in dropped):
             message += "\nThe movie that is there is from an earlier run."
         outputs = sorted({"/".join(other.output) for other in dropped if other.output})

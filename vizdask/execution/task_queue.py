@@ -4,11 +4,11 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from vizdask.planning.sizing import Lane
+from vizdask.planning.sizing import ResourceClass
 from vizdask.planning.task import Task
 
 
-class Board:
+class TaskQueue:
     def __init__(
         self, tasks: Sequence[Task], seconds: Callable[[Task], float], readers: int
     ) -> None:
@@ -19,11 +19,12 @@ class Board:
         self._numbers = {task.id: number for number, task in enumerate(tasks)}
         self._blockers = {task.id: len({*task.after, *task.waits}) for task in tasks}
         self._followers: dict[str, list[Task]] = defaultdict(list)
-        self._lanes = {task.id: Lane(task.stage) for task in tasks}  # of unfinished tasks only
-        self._phases: dict[Lane, Counter[str]] = defaultdict(Counter)
-        self._ready: dict[Lane, list[tuple[float, int]]] = defaultdict(list)
+        # Of unfinished tasks only.
+        self._classes = {task.id: ResourceClass(task.stage) for task in tasks}
+        self._phases: dict[ResourceClass, Counter[str]] = defaultdict(Counter)
+        self._ready: dict[ResourceClass, list[tuple[float, int]]] = defaultdict(list)
         for task in tasks:
-            self._phases[Lane(task.stage)][task.phase] += 1
+            self._phases[ResourceClass(task.stage)][task.phase] += 1
             for other in {*task.after, *task.waits}:
                 self._followers[other].append(task)
             if not self._blockers[task.id]:
@@ -36,50 +37,52 @@ class Board:
 
     @property
     def is_finished(self) -> bool:
-        return not self._lanes
+        return not self._classes
 
-    def lanes(self) -> list[Lane]:
+    def classes(self) -> list[ResourceClass]:
         """Those with unfinished tasks, the largest first."""
-        lanes = (lane for lane, phases in self._phases.items() if phases.total())
-        return sorted(lanes, key=lambda lane: (-lane.beyond_bytes, lane.stage != "heavy"))
+        classes = (resources for resources, phases in self._phases.items() if phases.total())
+        return sorted(
+            classes, key=lambda resources: (-resources.beyond_bytes, resources.stage != "heavy")
+        )
 
-    def counts(self, lane: Lane) -> tuple[int, int, int]:
+    def counts(self, resources: ResourceClass) -> tuple[int, int, int]:
         """Ready tasks, the most of one phase, and all that are unfinished."""
-        phases = self._phases[lane]
-        return len(self._ready[lane]), max(phases.values()), phases.total()
+        phases = self._phases[resources]
+        return len(self._ready[resources]), max(phases.values()), phases.total()
 
-    def lane_of(self, task: Task) -> Lane:
-        return self._lanes[task.id]
+    def class_of(self, task: Task) -> ResourceClass:
+        return self._classes[task.id]
 
-    def peek(self, lane: Lane) -> Task | None:
-        return self._tasks[self._ready[lane][0][1]] if self._ready[lane] else None
+    def peek(self, resources: ResourceClass) -> Task | None:
+        return self._tasks[self._ready[resources][0][1]] if self._ready[resources] else None
 
-    def take(self, lane: Lane) -> Task:
-        return self._tasks[heapq.heappop(self._ready[lane])[1]]
+    def take(self, resources: ResourceClass) -> Task:
+        return self._tasks[heapq.heappop(self._ready[resources])[1]]
 
-    def put_back(self, task: Task, lane: Lane | None = None) -> None:
-        if lane:
-            self._phases[self._lanes[task.id]][task.phase] -= 1
-            self._phases[lane][task.phase] += 1
-            self._lanes[task.id] = lane
+    def put_back(self, task: Task, resources: ResourceClass | None = None) -> None:
+        if resources:
+            self._phases[self._classes[task.id]][task.phase] -= 1
+            self._phases[resources][task.phase] += 1
+            self._classes[task.id] = resources
         # Known long tasks go first, since one that starts last holds up the end of the run.
         entry = (-self._seconds(task), self._numbers[task.id])
-        heapq.heappush(self._ready[self._lanes[task.id]], entry)
+        heapq.heappush(self._ready[self._classes[task.id]], entry)
 
     def end(self, task: Task, succeeded: bool) -> list[Task]:
         """Returns the tasks that can no longer run, which have ended too."""
         ended = [task]
-        self._phases[self._lanes.pop(task.id)][task.phase] -= 1
+        self._phases[self._classes.pop(task.id)][task.phase] -= 1
         self._reading.discard(task.id)
         if self._held_back and len(self._reading) < self._readers:
             self._admit(self._tasks[heapq.heappop(self._held_back)])
         for earlier in ended:
             for follower in self._followers.pop(earlier.id, ()):
-                if follower.id not in self._lanes:
+                if follower.id not in self._classes:
                     continue
                 self._blockers[follower.id] -= 1
                 if not succeeded and earlier.id in follower.after:
-                    self._phases[self._lanes.pop(follower.id)][follower.phase] -= 1
+                    self._phases[self._classes.pop(follower.id)][follower.phase] -= 1
                     ended.append(follower)
                 elif not self._blockers[follower.id]:
                     self._admit(follower)

@@ -1,4 +1,4 @@
-"""Where a quantity has a level. `engines/contour.py` builds it."""
+"""Where a quantity has a level. `tasks/contour.py` builds it."""
 
 from vizdask.config.campaign.view import View
 

@@ -10,7 +10,7 @@ import numpy as np
 from vizdask._util import simd
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
-from vizdask.outputs.png import FILTER_UP
+from vizdask.outputs import FILTER_UP
 
 _END, _SYMBOLS = 256, 286
 _LONGEST_CODE = 12  # so that a run's three literals and its match fit in one word

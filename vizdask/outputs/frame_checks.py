@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.tasks.work import Limits
 
 _STRIDE = 251  # a prime, so that it keeps to no column
 
@@ -19,7 +18,9 @@ class Impression(NamedTuple):
     coverage: float | None
 
 
-def impression_of(samples: Array, limits: Limits, coverage: float | None) -> Impression:
+def impression_of(
+    samples: Array, limits: tuple[float, float], coverage: float | None
+) -> Impression:
     few = np.ascontiguousarray(samples[::_STRIDE])
     spread = _spread(few, limits)
     if spread != "varied":  # it may be small, so look at all of it
@@ -27,7 +28,7 @@ def impression_of(samples: Array, limits: Limits, coverage: float | None) -> Imp
     return Impression(spread, zlib.crc32(few.data), coverage)
 
 
-def _spread(samples: Array, limits: Limits) -> Spread:
+def _spread(samples: Array, limits: tuple[float, float]) -> Spread:
     low, high = (ufunc.reduce(samples, initial=np.nan) for ufunc in (np.fmin, np.fmax))
     if np.isnan(low):
         return "empty"

@@ -7,9 +7,9 @@ import numpy as np
 from isal import isal_zlib
 
 from vizdask._util.arrays import Array
+from vizdask.outputs import FILTER_UP
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-FILTER_UP = 2
 
 
 def encode_png(frame: Array) -> bytes:

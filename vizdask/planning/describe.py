@@ -79,5 +79,5 @@ def _describe_pool(pool: Pool, plan: Plan) -> dict[str, Any]:
 def _job_script(pool: Pool, plan: Plan) -> str:
     from vizdask.clusters.batch.script import job_script  # dask-jobqueue is slow to import
 
-    wiring = plan.wiring("vizdask-RUN", f"tls://{plan.host}:PORT")
-    return job_script(JobOrder(f"{pool.name}-job1", pool, pool.barricade.workers), wiring)
+    connection = plan.connection("vizdask-RUN", f"tls://{plan.host}:PORT")
+    return job_script(JobOrder(f"{pool.name}-job1", pool, pool.barricade.workers), connection)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vizdask.clusters.backend import Wiring
+from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.dask.network import scheduler_host
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.hardware.pools import Pool
@@ -72,9 +72,11 @@ class Plan:
         draws = any(isinstance(task.work, Draw) for task in self.remaining.tasks)
         return ["vizdask.tasks.preload" if draws else "vizdask.tasks.command"]
 
-    def wiring(self, run_name: str, address: str = "") -> Wiring:
+    def connection(self, run_name: str, address: str = "") -> ConnectionInfo:
         folders = (*folders_of(self.source), self.output.root)
-        return Wiring(run_name, address, self.output.private, self.options.interface, True, folders)
+        return ConnectionInfo(
+            run_name, address, self.output.private, self.options.interface, True, folders
+        )
 
 
 def folders_of(source: CampaignFile) -> list[Path]:

@@ -22,7 +22,7 @@ from vizdask.planning.history import History
 from vizdask.planning.task import Task
 
 
-class Lane(NamedTuple):
+class ResourceClass(NamedTuple):
     """Tasks that the same workers can take."""
 
     stage: StageName
@@ -50,7 +50,7 @@ class Sizer:
         self.partitions = list(partitions)
         self._source, self._history = source, history
         self._kinds: dict[StageName, dict[Estimate, _Kind]] = defaultdict(dict)
-        self._options: dict[Lane, tuple[Pool, ...]] = {}
+        self._options: dict[ResourceClass, tuple[Pool, ...]] = {}
         for task in tasks:
             kind = self._kinds[task.stage].setdefault(task.estimate, _Kind(task.phase))
             kind.unmeasured.add(task.family)
@@ -69,23 +69,23 @@ class Sizer:
 
     def add(self, partition: Partition) -> None:
         """Raises if its profile is unsound, or if none of the campaign's stages fits its nodes."""
-        if not any([self._pool(partition, Lane(stage)) for stage in self._kinds]):  # noqa: C419
+        if not any([self._pool(partition, ResourceClass(stage)) for stage in self._kinds]):  # noqa: C419
             raise partition.source.place().error("no task of this campaign fits its nodes.")
         self.partitions.append(partition)
         self._options.clear()
 
-    def options(self, lane: Lane) -> tuple[Pool, ...]:
+    def options(self, resources: ResourceClass) -> tuple[Pool, ...]:
         """The smallest pool that will do on each partition, in order of preference."""
-        if lane not in self._options:
-            pools = (self._pool(partition, lane) for partition in self.partitions)
-            self._options[lane] = tuple(filter(None, pools))
-        return self._options[lane]
+        if resources not in self._options:
+            pools = (self._pool(partition, resources) for partition in self.partitions)
+            self._options[resources] = tuple(filter(None, pools))
+        return self._options[resources]
 
     def planned(self) -> tuple[list[Pool], list[str]]:
         """The pools of the campaign's stages, and notes. Raises if a stage fits no node."""
         pools, notes = list[Pool](), list[str]()
         for stage in (stage for stage in STAGES if stage in self._kinds):
-            found, demand = self.options(Lane(stage)), self._demand(stage)
+            found, demand = self.options(ResourceClass(stage)), self._demand(stage)
             too_small = [p for p in self.partitions if p not in [pool.partition for pool in found]]
             why = [
                 f"a {stage} task of {format_memory(least_size(p, demand))} fits no node of "
@@ -116,14 +116,16 @@ class Sizer:
         pools = filter(None, (size_pool(partition, auto) for partition in self.partitions))
         return peak, max((pool.task_bytes for pool in pools), default=peak)
 
-    def _pool(self, partition: Partition, lane: Lane) -> Pool | None:
-        demand = self._demand(lane.stage)
+    def _pool(self, partition: Partition, resources: ResourceClass) -> Pool | None:
+        demand = self._demand(resources.stage)
         pool = (
             size_pool(partition, demand) if demand.needs or stated_size(partition, demand) else None
         )
-        if not lane.beyond_bytes or (pool and pool.barricade.limit_bytes > lane.beyond_bytes):
+        if not resources.beyond_bytes or (
+            pool and pool.barricade.limit_bytes > resources.beyond_bytes
+        ):
             return pool
-        return larger_pool(partition, lane.beyond_bytes)
+        return larger_pool(partition, resources.beyond_bytes)
 
     def _demand(self, stage: StageName) -> StageDemand:
         needs = []

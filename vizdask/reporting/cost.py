@@ -15,7 +15,7 @@ def held_span(job: dict[str, Any], record: dict[str, Any]) -> tuple[float, float
     return job.get("held_from", job["started"]), job.get("ended", record["last_seen"])
 
 
-def bill(record: dict[str, Any]) -> dict[str, Any]:
+def cost(record: dict[str, Any]) -> dict[str, Any]:
     """Hours as the batch system counts them: a job's time, times its nodes, CPUs or GPUs."""
     busy: dict[str, float] = defaultdict(float)
     for attempt in record["attempts"]:

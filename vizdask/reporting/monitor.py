@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from vizdask.planning.plan import Plan
-from vizdask.reporting.run_state import Story
+from vizdask.reporting.run_state import RunState
 from vizdask.reporting.terminal.plan_view import plain_console
 from vizdask.reporting.terminal.progress import TerminalDisplay
 from vizdask.store.event_log import Event
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 
 class Monitor:
     def __init__(self, with_report: bool = True) -> None:
-        self._story, self._with_report = Story(), with_report
-        self._terminal = TerminalDisplay(plain_console(), self._story)
+        self._run_state, self._with_report = RunState(), with_report
+        self._terminal = TerminalDisplay(plain_console(), self._run_state)
 
     def of(self, plan: Plan) -> Self:
         self._output = plan.output
         return self
 
     def __call__(self, event: Event) -> None:
-        self._story(event)
+        self._run_state(event)
         self._terminal(event)
 
     def routes(self) -> "Sequence[Route]":
@@ -31,7 +31,7 @@ class Monitor:
             live_routes,  # a run with nothing to do needs no server
         )
 
-        return live_routes(self._story, self._output)
+        return live_routes(self._run_state, self._output)
 
     def recorded(self, record: dict[str, Any]) -> None:
         from vizdask.reporting.web.report import write_report

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from vizdask._util.files import stamp, write_json
-from vizdask.clusters.cleanup_watchdog import undertaker
-from vizdask.reporting.cost import bill
+from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
+from vizdask.reporting.cost import cost
 from vizdask.store.event_log import Event, read_run
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
@@ -39,7 +39,7 @@ def recorded_as_running(output: OutputFolder) -> Iterator[dict[str, Any]]:
     running = stamp(output.record)
     write_json(if_killed, record | {"state": "interrupted"}, indent=1)
     Receipt(output.summaries, output).record(output.record, "", if_killed)
-    with undertaker(["mv", "-f", str(if_killed), str(output.record)], os.environ):
+    with cleanup_watchdog(["mv", "-f", str(if_killed), str(output.record)], os.environ):
         try:
             yield record
         finally:
@@ -109,7 +109,7 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
     record["unfinished"] = [name for name, count in tasks.items() if done[name] < count]
     record.update(jobs=[job for job in jobs.values() if "id" in job])
     record.update(warnings=list(dict.fromkeys(record["warnings"])))
-    return record | {"bill": bill(record)}
+    return record | {"bill": cost(record)}
 
 
 def _note_attempt(record: dict[str, Any], attempt: dict[str, Any], stage: str) -> None:

@@ -20,7 +20,7 @@ class RenderProgress:
 
 
 @dataclass
-class Story:
+class RunState:
     """Progress counts a frame as one unit of work, and any task as one more."""
 
     start: Event = field(default_factory=dict)
@@ -80,10 +80,10 @@ class Story:
     def frames_in_flight(self) -> dict[str, int]:
         """What running tasks have drawn so far, by output."""
         readings, frames = self.readings() if self.running else {}, dict[str, int]()
-        for seat, task in self.running.items():
+        for slot, task in self.running.items():
             # A worker's figures reach us a moment late, and would still be its last task's.
             if self.pulse.get("time", 0) > task["time"] + 2:
-                count = readings.get(seat, {}).get("frames", 0)
+                count = readings.get(slot, {}).get("frames", 0)
                 frames[task["name"]] = frames.get(task["name"], 0) + count
         return frames
 

@@ -3,47 +3,53 @@
 from collections import Counter
 from typing import Any
 
-from vizdask.reporting.run_state import RenderProgress, Story
+from vizdask.reporting.run_state import RenderProgress, RunState
 
 _MOST_DECISIONS = 40
 _MOST_PROBLEMS = 100
 _JOB_FACTS = ("id", "partition", "stage", "state", "reason", "node", "workers", "cpus", "gpus")
 
 
-def snapshot(story: Story, now: float, is_live: bool) -> dict[str, Any]:
+def snapshot(run_state: RunState, now: float, is_live: bool) -> dict[str, Any]:
     """A run that is not live and has no end was killed."""
-    plan, is_live = story.plan, is_live and not story.end
-    running, in_flight = (story.running, story.frames_in_flight()) if is_live else ({}, {})
-    waiting = plan["tasks"]["to_run"] - story.tasks_done - story.tasks_failed - len(running)
+    plan, is_live = run_state.plan, is_live and not run_state.end
+    running, in_flight = (run_state.running, run_state.frames_in_flight()) if is_live else ({}, {})
+    waiting = plan["tasks"]["to_run"] - run_state.tasks_done - run_state.tasks_failed - len(running)
     at_work = Counter(task["name"] for task in running.values())
     renders = [
         _render(render, at_work[name], in_flight.get(name, 0))
-        for name, render in story.renders.items()
+        for name, render in run_state.renders.items()
     ]
     return {
-        "state": "running" if is_live else story.end["state"] if story.end else "interrupted",
-        "stopped_because": story.end["why"] if story.end else None if is_live else _KILLED,
+        "state": "running"
+        if is_live
+        else run_state.end["state"]
+        if run_state.end
+        else "interrupted",
+        "stopped_because": run_state.end["why"] if run_state.end else None if is_live else _KILLED,
         "campaign": plan["campaign"],
         "output": plan["output"],
-        "started": story.start["time"],
-        "seconds": round((now if is_live else story.latest) - story.start["time"], 1),
-        "seconds_left": story.seconds_left(now) if is_live else None,
-        "fraction": round(story.fraction, 4),
+        "started": run_state.start["time"],
+        "seconds": round((now if is_live else run_state.latest) - run_state.start["time"], 1),
+        "seconds_left": run_state.seconds_left(now) if is_live else None,
+        "fraction": round(run_state.fraction, 4),
         "tasks": {
-            "done": story.tasks_done,
+            "done": run_state.tasks_done,
             "running": len(running),
             "waiting": waiting,
-            "failed": story.tasks_failed,
+            "failed": run_state.tasks_failed,
         },
         "frames": {"total": plan["frames"]["total"], "done": sum(r["done"] for r in renders)},
-        "retries": story.retries,
+        "retries": run_state.retries,
         "renders": renders,
-        "waiting": _waiting(story, waiting) if is_live else [],
-        "nodes": _nodes(story) if is_live else [],
-        "gpus": _gpus(story) if is_live else [],
-        "jobs": [_job(job, is_live) for job in story.jobs.values()],
-        "decisions": [{"time": t, "text": text} for t, text in story.decisions][-_MOST_DECISIONS:],
-        "warnings": story.warnings[-_MOST_PROBLEMS:],
+        "waiting": _waiting(run_state, waiting) if is_live else [],
+        "nodes": _nodes(run_state) if is_live else [],
+        "gpus": _gpus(run_state) if is_live else [],
+        "jobs": [_job(job, is_live) for job in run_state.jobs.values()],
+        "decisions": [{"time": t, "text": text} for t, text in run_state.decisions][
+            -_MOST_DECISIONS:
+        ],
+        "warnings": run_state.warnings[-_MOST_PROBLEMS:],
         "failures": [
             {
                 "name": event["name"],
@@ -51,7 +57,7 @@ def snapshot(story: Story, now: float, is_live: bool) -> dict[str, Any]:
                 "why": event["why"],
                 "log": event.get("log"),
             }
-            for event in story.failures[:_MOST_PROBLEMS]
+            for event in run_state.failures[:_MOST_PROBLEMS]
         ],
     }
 
@@ -73,12 +79,12 @@ def _render(render: RenderProgress, running: int, in_flight: int) -> dict[str, A
     }
 
 
-def _waiting(story: Story, count: int) -> list[dict[str, Any]]:
-    ready = [dict(line) for line in story.pulse.get("waiting", ())]
+def _waiting(run_state: RunState, count: int) -> list[dict[str, Any]]:
+    ready = [dict(line) for line in run_state.pulse.get("waiting", ())]
     for line in ready:  # the pulse may be a few seconds old
         line["tasks"] = min(line["tasks"], count)
         count -= line["tasks"]
-    why = "they need the results of other tasks" if story.pulse else "the run is starting"
+    why = "they need the results of other tasks" if run_state.pulse else "the run is starting"
     return [line for line in [*ready, {"stage": None, "tasks": count, "why": why}] if line["tasks"]]
 
 
@@ -87,17 +93,17 @@ def _job(job: dict[str, Any], is_live: bool) -> dict[str, Any]:
     return facts if is_live or job["state"] == "ended" else facts | {"state": "unknown"}
 
 
-def _nodes(story: Story) -> list[dict[str, Any]]:
+def _nodes(run_state: RunState) -> list[dict[str, Any]]:
     nodes: dict[str, dict[str, Any]] = {}
-    readings = story.readings()
-    for name, job in story.jobs.items():
+    readings = run_state.readings()
+    for name, job in run_state.jobs.items():
         if job["state"] != "running" or "share_bytes" not in job:
             continue
         blank = {"partition": job["partition"], "usable_bytes": job["usable_bytes"], "workers": []}
         node = nodes.setdefault(job["node"] or f"job {job['id']}", blank)
         indices = [index for other, index in readings if other == name] if not job["id"] else []
         for index in indices or range(job["workers"]):
-            seen, task = readings.get((name, index), {}), story.running.get((name, index), {})
+            seen, task = readings.get((name, index), {}), run_state.running.get((name, index), {})
             node["workers"].append(
                 {
                     "job": job["id"],
@@ -116,11 +122,11 @@ def _nodes(story: Story) -> list[dict[str, Any]]:
     return [{"name": name, **node} for name, node in sorted(nodes.items())]
 
 
-def _gpus(story: Story) -> list[dict[str, Any]]:
+def _gpus(run_state: RunState) -> list[dict[str, Any]]:
     """Each once, however many workers share it. One that NVML does not know has no readings."""
     gpus = {}
-    for (name, _), seen in story.readings().items():
-        job = story.jobs.get(name, {})
+    for (name, _), seen in run_state.readings().items():
+        job = run_state.jobs.get(name, {})
         if "gpu_index" in seen and job.get("state") == "running":
             gpu = {"node": job["node"], "index": seen["gpu_index"], **seen.get("gpu", {})}
             gpus[gpu.get("uuid") or (job["id"], seen["gpu_index"])] = gpu

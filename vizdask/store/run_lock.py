@@ -40,7 +40,7 @@ def live_owner(output: OutputFolder) -> str | None:
     return None
 
 
-class Lease:
+class RunLock:
     def __init__(self, output: OutputFolder) -> None:
         self._output = output
 
@@ -58,7 +58,7 @@ class Lease:
 
 
 @contextmanager
-def lease(output: OutputFolder) -> Iterator[Lease]:
+def run_lock(output: OutputFolder) -> Iterator[RunLock]:
     path = output.private / "owner.json"
     try:
         output.private.mkdir(parents=True, exist_ok=True)
@@ -78,7 +78,7 @@ def lease(output: OutputFolder) -> Iterator[Lease]:
                 f"{owner} is already running in this folder. Wait for it, stop it with "
                 "'vizdask cancel', or choose another --output."
             )
-        held = Lease(output)
+        held = RunLock(output)
         list(held.requests())  # those were meant for an earlier run
         signature = {
             "host": socket.gethostname(),

@@ -33,7 +33,7 @@ class Checkup(Work):
 
 
 def check_up(work: Checkup, context: Context) -> None:
-    pin, facts = context.seat.pin, context.facts
+    pin, facts = context.slot.pin, context.facts
     facts.update(
         versions=installed_versions(),
         unseen=[str(folder) for folder in work.folders if not os.access(folder, os.R_OK | os.X_OK)],
@@ -64,7 +64,7 @@ def check_up(work: Checkup, context: Context) -> None:
 
 def _meet(work: Checkup, context: Context) -> bool:
     """Whether all the workers came."""
-    (work.meeting / f"worker-{context.seat.pin.worker_index}").touch()
+    (work.meeting / f"worker-{context.slot.pin.worker_index}").touch()
     deadline = time.monotonic() + _MEETING_PATIENCE_S
     while len(list(work.meeting.iterdir())) < work.workers:
         if time.monotonic() > deadline:
@@ -96,7 +96,7 @@ def _is_partitioned(context: Context) -> bool:
     """Whether the whole GPU was granted, but is in MIG mode."""
     import pynvml as nvml
 
-    if (gpu := context.seat.pin.gpu) and gpu.uuid:
+    if (gpu := context.slot.pin.gpu) and gpu.uuid:
         with suppress(nvml.NVMLError):  # it is "not supported" on GPUs without MIG
             nvml.nvmlInit()
             return bool(nvml.nvmlDeviceGetMigMode(nvml.nvmlDeviceGetHandleByUUID(gpu.uuid))[0])

@@ -46,7 +46,7 @@ def run_command(work: Command, context: Context) -> None:
 
 
 def _environment(work: Command, context: Context) -> dict[str, str]:
-    return {**os.environ, "PWD": str(work.cwd), **context.seat.environment()}
+    return {**os.environ, "PWD": str(work.cwd), **context.slot.environment()}
 
 
 def _publish(draft: Path, work: Command, notes: Mapping[str, object]) -> None:

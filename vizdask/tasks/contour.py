@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from vizdask._util.arrays import Array
-from vizdask.clusters.worker.slot import Context, Seat
+from vizdask.clusters.worker.slot import Context, WorkerSlot
 from vizdask.extractors.contours import Contourer, KnownCuts
 from vizdask.extractors.shapes import body_of
 from vizdask.mesh.cut import Cut
@@ -41,7 +41,7 @@ def contour(work: Contour, context: Context) -> None:
                 case, work.height, work.level, work.point_fields, context.progress
             )
             wanted = [(step, [f for f in files if step in work.fields[f][0]]) for step in steps]
-            for part in contourer.parts(wanted, smooth, known, _threads(work, context.seat)):
+            for part in contourer.parts(wanted, smooth, known, _threads(work, context.slot)):
                 pieces[part.step.name].append(part.piece)
                 if surfaces:
                     part.cut.save(surfaces, f"{part.step.name}/{part.piece}")
@@ -62,10 +62,10 @@ def contour(work: Contour, context: Context) -> None:
         context.warn(f"there is no iso-surface at {work.level:g} {span}. Check its level.")
 
 
-def _threads(work: Contour, seat: Seat) -> int:
+def _threads(work: Contour, slot: WorkerSlot) -> int:
     """The estimate counts one. Others may take a quarter of the limit."""
     each = work.cells_at_once * (_CUT_BYTES_PER_CELL + _FIELD_BYTES_PER_CELL * len(work.fields))
-    return max(min(seat.threads, seat.limit_bytes // (4 * each + 1)), 1)
+    return max(min(slot.threads, slot.limit_bytes // (4 * each + 1)), 1)
 
 
 def _lens(work: Contour, bounds: Array | None) -> Lens:

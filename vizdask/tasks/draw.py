@@ -18,7 +18,7 @@ from vizdask.render.annotate.annotations import Annotations
 from vizdask.render.colour.painter import BACKGROUND, Painter
 from vizdask.render.colour.scales import Scale
 from vizdask.store.ownership import publishing
-from vizdask.tasks.frames.builder import Picture, Player
+from vizdask.tasks.frames.builder import FrameBuilder, Picture
 from vizdask.tasks.specs import Draw
 from vizdask.tasks.work import RANGE_FACTS, Frame, Limits
 
@@ -38,7 +38,7 @@ def draw(work: Draw, context: Context) -> None:
     with ExitStack() as stack:
         add_to_video = _open_segment(work, context, stack) if work.segment in missing else None
         problems = []
-        for result in in_order(artist.draw, work.frames_for(missing), context.seat.threads):
+        for result in in_order(artist.draw, work.frames_for(missing), context.slot.threads):
             if isinstance(result, InputError):
                 problems.append(str(result))
                 continue
@@ -65,7 +65,7 @@ def _open_segment(work: Draw, context: Context, stack: ExitStack) -> Callable[[A
 
     temporary = stack.enter_context(published(work.segment))
     size = work.look.layout.size
-    return stack.enter_context(segment_writer(temporary, size, work.fps, context.seat.threads))
+    return stack.enter_context(segment_writer(temporary, size, work.fps, context.slot.threads))
 
 
 class _Artist:
@@ -76,7 +76,11 @@ class _Artist:
     ) -> None:
         self._receipt = work.open_receipt()
         self._work, self._missing, self._context = work, missing, context
-        self._player, self._layout, look = Player(work.series, context), work.look.layout, work.look
+        self._builder, self._layout, look = (
+            FrameBuilder(work.series, context),
+            work.look.layout,
+            work.look,
+        )
         scales = [Scale(c, *ends) for c, ends in zip(look.colourings, limits, strict=True)]
         self._painters = [Painter(scale, look.layout.size) for scale in scales]
         self._annotations = look.captions and Annotations(look.layout, scales, look.captions)
@@ -87,7 +91,7 @@ class _Artist:
         self._context.progress(f"t = {frame.step}")
         npy, png = self._work.file(frame, "npy"), self._work.file(frame, "png")
         try:
-            picture = self._player.picture(frame)
+            picture = self._builder.picture(frame)
         except InputError as error:
             return error
         case = picture.panels[len(picture.panels) > 1]  # after the baseline's, if there is one

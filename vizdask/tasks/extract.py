@@ -45,7 +45,7 @@ def extract(work: Extract, context: Context) -> None:
     with ExitStack() as stack:
         stack.enter_context(remarks_to(context.warn))
         files = [stack.enter_context(write_arrays(target)) for target in views]
-        results = in_order(sample, work.steps, context.seat.threads)
+        results = in_order(sample, work.steps, context.slot.threads)
         for step, samples in zip(work.steps, results, strict=True):
             for file, values in zip(files, samples, strict=True):
                 if isinstance(values, InputError):

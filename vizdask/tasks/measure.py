@@ -6,22 +6,22 @@ from vizdask._util.threads import in_order
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.render.colour.quantiles import Spread
-from vizdask.tasks.frames.builder import Player
+from vizdask.tasks.frames.builder import FrameBuilder
 from vizdask.tasks.frames.ranges import write_measured
 from vizdask.tasks.specs import Measure
 from vizdask.tasks.work import Frame
 
 
 def measure(work: Measure, context: Context) -> None:
-    player = Player(work.series, context)
+    builder = FrameBuilder(work.series, context)
     legends = range(2 if work.series.mode == "compare" else 1)
 
     def spreads(frame: Frame) -> list[Spread] | None:
         context.progress(f"t = {frame.step}")
         try:
             if work.series.mode == "plain" and not work.by_pixel:
-                return [Spread.extremes_of(player.values(frame))]
-            panels = player.picture(frame, with_streaks=False).panels
+                return [Spread.extremes_of(builder.values(frame))]
+            panels = builder.picture(frame, with_streaks=False).panels
         except InputError:
             return None  # drawing reports it
         parts = [
@@ -36,6 +36,6 @@ def measure(work: Measure, context: Context) -> None:
             for legend in legends
         ]
 
-    found = list(in_order(spreads, work.frames, context.seat.threads))
+    found = list(in_order(spreads, work.frames, context.slot.threads))
     merged = [Spread.merged(part[legend] for part in found if part) for legend in legends]
     write_measured(work.target, merged, complete=None not in found)

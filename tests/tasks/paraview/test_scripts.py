@@ -24,7 +24,7 @@ from tests.support.paraview import stand_in
 from vizdask.clusters.gpus.egl import EglDevice
 from vizdask.clusters.gpus.pinning import pin_worker, with_egl
 from vizdask.clusters.hardware.gpus import Gpu
-from vizdask.clusters.worker.slot import Context, Seat
+from vizdask.clusters.worker.slot import Context, WorkerSlot
 from vizdask.config.profiles.paraview import ParaViewStart
 from vizdask.errors import InputError, VizdaskError
 from vizdask.tasks.paraview.launch import launch
@@ -142,8 +142,8 @@ def started(folder, pin=PIN, **start):
     """What a script finds when it is started this way."""
     (folder / "vizdask_probe.py").write_bytes((_INSIDE / "vizdask_probe.py").read_bytes())
     (folder / "s.py").write_text("import json, os; print('vizdask:', json.dumps(dict(os.environ)))")
-    seat = Seat("base", 1, 2**40, pin, ParaViewStart.model_validate(start))
-    with launch(seat, [str(folder / "s.py")], {}, folder, folder) as how:
+    slot = WorkerSlot("base", 1, 2**40, pin, ParaViewStart.model_validate(start))
+    with launch(slot, [str(folder / "s.py")], {}, folder, folder) as how:
         (environment,) = [m for m in messages(how, folder / "log") if isinstance(m, dict)]
     return environment
 
@@ -200,7 +200,7 @@ def test_setup_lines_find_the_program_and_a_clean_container_keeps_the_pin(tmp_pa
 
 
 def test_another_gpu_than_the_pinned_one_is_an_error():
-    context = Context(Seat("base", 1, 2**40, PIN), print)
+    context = Context(WorkerSlot("base", 1, 2**40, PIN), print)
     check_renderer("NVIDIA H200/PCIe/SSE2", "none", context)
     assert "warnings" not in context.facts
     with pytest.raises(VizdaskError, match="GPU-b, but ParaView opened NVIDIA T400"):

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vizdask._util.files import umask
-from vizdask.clusters.backend import Wiring
+from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.worker.program import Program
 from vizdask.config.profiles.container import Container
 
 
 def python_command(
     container: Container | None,
-    wiring: Wiring,
+    connection: ConnectionInfo,
     program: Program | None,
     has_gpus: bool,
     variables: Sequence[str],
@@ -22,7 +22,7 @@ def python_command(
     if container is None:
         return shlex.join([sys.executable, "-P"])
     bind = "--volume" if container.runtime == "docker" else "--bind"
-    paths = [wiring.folder, *wiring.paths, *(program.paths if program else ())]
+    paths = [connection.folder, *connection.paths, *(program.paths if program else ())]
     mounts = [_mount(bind, str(path)) for path in _outermost(paths)]
     mounts += [*(shlex.join([bind, each]) for each in container.binds), f'{bind} "$TMPDIR:$TMPDIR"']
     inside = [container.python, "-P"]

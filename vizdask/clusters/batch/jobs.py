@@ -11,11 +11,11 @@ from typing import Any
 
 from distributed import Scheduler
 
-from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobStatus
 from vizdask.clusters.batch import ledger, system_named
 from vizdask.clusters.batch.jobqueue import dask_jobqueue
 from vizdask.clusters.batch.script import job_class, job_options
-from vizdask.clusters.cleanup_watchdog import undertaker
+from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
 
 _DEADLINE_SLACK_S = 10  # a deadline is known only to about the time between two polls
 
@@ -38,20 +38,20 @@ class Deadlines:
 
 
 class BatchJobs:
-    def __init__(self, kind: str, scheduler: Scheduler, wiring: Wiring) -> None:
-        self._system, self._scheduler, self._wiring = system_named(kind), scheduler, wiring
+    def __init__(self, kind: str, scheduler: Scheduler, connection: ConnectionInfo) -> None:
+        self._system, self._scheduler, self._connection = system_named(kind), scheduler, connection
         self._clusters: dict[str, Any] = {}
         self._jobs: dict[str, tuple[Any, str]] = {}  # by name: its cluster and its id
         self._deadlines = Deadlines()
-        self._entry = ledger.entry_of(wiring.folder, wiring.run_name, kind)
+        self._entry = ledger.entry_of(connection.folder, connection.run_name, kind)
         self._entry.parent.mkdir(exist_ok=True)
         self._entry.touch()
         self._stack = ExitStack()
-        cancel = self._system.cancel_run_command(wiring.run_name)
-        self._stack.enter_context(undertaker(cancel, self._system.environment(os.environ)))
+        cancel = self._system.cancel_run_command(connection.run_name)
+        self._stack.enter_context(cleanup_watchdog(cancel, self._system.environment(os.environ)))
 
     async def submit(self, order: JobOrder) -> str:
-        options = job_options(self._system, order, self._wiring)
+        options = job_options(self._system, order, self._connection)
         if order.pool.name not in self._clusters:
             self._clusters[order.pool.name] = await self._open(order.pool.name, options)
         cluster = self._clusters[order.pool.name]
@@ -75,7 +75,7 @@ class BatchJobs:
             await asyncio.to_thread(self._system.cancel, [job_id])
 
     async def poll(self) -> dict[str, JobStatus]:
-        queue = await asyncio.to_thread(self._system.read_queue, self._wiring.run_name)
+        queue = await asyncio.to_thread(self._system.read_queue, self._connection.run_name)
         # A submission that timed out may have been taken all the same.
         known = {job_id for _, job_id in self._jobs.values()}
         strays = [
@@ -88,7 +88,7 @@ class BatchJobs:
     async def close(self) -> None:
         with self._stack:
             try:
-                await asyncio.to_thread(ledger.cancel_run, self._system, self._wiring.run_name)
+                await asyncio.to_thread(ledger.cancel_run, self._system, self._connection.run_name)
                 self._entry.unlink(missing_ok=True)
             finally:
                 for cluster in self._clusters.values():

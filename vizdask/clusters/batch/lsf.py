@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vizdask.clusters.backend import BatchError, JobOrder, JobState, JobStatus, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobState, JobStatus
 from vizdask.clusters.batch.system import BatchSystem, forgiving
 
 _STATES: dict[str, JobState] = {
@@ -34,7 +34,7 @@ class Lsf(BatchSystem):
         r"CUDA_VISIBLE_DEVICES_ORIG"
     )
 
-    def options(self, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
+    def options(self, order: JobOrder, connection: ConnectionInfo) -> dict[str, Any]:
         partition, request = order.pool.partition, order.pool.barricade.request(order.workers)
         profile, directives = partition.profile, ["-rn", "-o /dev/null"]
         if profile.memory_request != "none":
@@ -56,10 +56,10 @@ class Lsf(BatchSystem):
             "job_extra_directives": [*directives, *profile.directives],
         }
 
-    def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
+    def submit(self, script: Path, order: JobOrder, connection: ConnectionInfo) -> str:
         # By default, bsub reads directives only from its input.
-        text, logs = script.read_text(encoding="utf-8"), wiring.job_log("").parent
-        reply = self.call("bsub", "-J", wiring.run_name, text=text, cwd=logs)
+        text, logs = script.read_text(encoding="utf-8"), connection.job_log("").parent
+        reply = self.call("bsub", "-J", connection.run_name, text=text, cwd=logs)
         if not (found := re.search(r"Job <(\d+)> is submitted", reply)):
             raise BatchError(f"bsub gave no job id: {reply.strip()}")
         return found[1]

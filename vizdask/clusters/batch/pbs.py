@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vizdask.clusters.backend import BatchError, JobOrder, JobState, JobStatus, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobState, JobStatus
 from vizdask.clusters.batch.system import BatchSystem, forgiving, submitters_path, user_name
 
 _STATES: dict[str, JobState] = {
@@ -33,7 +33,7 @@ class Pbs(BatchSystem):
     job_id = '"${PBS_JOBID%%.*}"'
     distorting = r"PBS_(DPREFIX|JOB.*|ARRAY.*|NODE.*|O_.*|QUEUE|ENVIRONMENT)|NCPUS"
 
-    def options(self, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
+    def options(self, order: JobOrder, connection: ConnectionInfo) -> dict[str, Any]:
         profile = order.pool.partition.profile
         named = {"-P ": profile.project, "-l qos=": profile.qos}
         directives = [
@@ -42,7 +42,7 @@ class Pbs(BatchSystem):
             *(line for line in profile.directives if not _SELECT.fullmatch(line.strip())),
         ]
         return {
-            "job_name": _job_name(wiring.run_name),
+            "job_name": _job_name(connection.run_name),
             "account": profile.account,
             "resource_spec": _select(order),
             "job_directives_skip": ["#PBS -e ", "#PBS -o "],
@@ -52,10 +52,10 @@ class Pbs(BatchSystem):
     def prologue(self, order: JobOrder) -> list[str]:
         return submitters_path(order, "PBS_O_PATH")
 
-    def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
+    def submit(self, script: Path, order: JobOrder, connection: ConnectionInfo) -> str:
         # Without -f, qsub leaves a process of its own behind.
-        flags = ["-f", "-N", _job_name(wiring.run_name)]
-        reply = self.call("qsub", *flags, str(script), cwd=wiring.job_log("").parent)
+        flags = ["-f", "-N", _job_name(connection.run_name)]
+        reply = self.call("qsub", *flags, str(script), cwd=connection.job_log("").parent)
         if not (ids := re.findall(r"(?m)^(\d+)(?:\.\S+)?\s*$", reply)):
             raise BatchError(f"qsub gave no job id: {reply.strip()}")
         return str(ids[-1])

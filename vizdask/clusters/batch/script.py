@@ -9,7 +9,7 @@ from typing import Any
 from distributed.deploy.spec import ProcessInterface
 
 from vizdask._util.files import umask
-from vizdask.clusters.backend import JobOrder, Wiring
+from vizdask.clusters.backend import ConnectionInfo, JobOrder
 from vizdask.clusters.batch import system_named
 from vizdask.clusters.batch.containers import python_command
 from vizdask.clusters.batch.jobqueue import dask_jobqueue
@@ -26,15 +26,17 @@ def job_class(system: BatchSystem) -> Any:
     class BarricadeJob(getattr(dask_jobqueue, system.cluster_class).job_cls):  # type: ignore[misc]
         """Leaves submitting and cancelling to our batch system."""
 
-        def __init__(self, *arguments: Any, order: JobOrder, wiring: Wiring, **options: Any):
+        def __init__(
+            self, *arguments: Any, order: JobOrder, connection: ConnectionInfo, **options: Any
+        ):
             super().__init__(*arguments, **options)
-            self._order, self._wiring = order, wiring
+            self._order, self._connection = order, connection
 
         async def start(self) -> None:
-            order, wiring = self._order, self._wiring
+            order, connection = self._order, self._connection
             try:
-                script = write_script(self.job_script(), order, wiring)
-                self.job_id = await asyncio.to_thread(system.submit, script, order, wiring)
+                script = write_script(self.job_script(), order, connection)
+                self.job_id = await asyncio.to_thread(system.submit, script, order, connection)
             except BaseException:
                 await self.close()
                 raise
@@ -46,34 +48,38 @@ def job_class(system: BatchSystem) -> Any:
     return BarricadeJob
 
 
-def job_script(order: JobOrder, wiring: Wiring) -> str:
+def job_script(order: JobOrder, connection: ConnectionInfo) -> str:
     system = system_named(order.pool.partition.profile.scheduler)
-    job = job_class(system)(wiring.address, name=order.name, **job_options(system, order, wiring))
+    job = job_class(system)(
+        connection.address, name=order.name, **job_options(system, order, connection)
+    )
     return str(job.job_script())
 
 
-def write_script(text: str, order: JobOrder, wiring: Wiring) -> Path:
+def write_script(text: str, order: JobOrder, connection: ConnectionInfo) -> Path:
     """A profile's lines may hold secrets, so it is as private and as short-lived as the keys."""
-    path = wiring.key_file.with_name(f"{order.name}.sh")
+    path = connection.key_file.with_name(f"{order.name}.sh")
     path.touch(mode=0o600)
     path.write_text(text, encoding="utf-8")
     return path
 
 
-def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
+def job_options(system: BatchSystem, order: JobOrder, connection: ConnectionInfo) -> dict[str, Any]:
     """Every setting is given, so that a user's own jobqueue.yaml cannot weaken the barricade."""
     pool, partition = order.pool, order.pool.partition
     profile, request = partition.profile, pool.barricade.request(order.workers)
-    interface = profile.interface or wiring.interface
+    interface = profile.interface or connection.interface
     resources = ",".join(f"{name}={amount}" for name, amount in pool.resources.items())
     arguments = [
         *("--resources", resources, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
-        *("--tls-ca-file", wiring.certificate_file, "--tls-cert", wiring.certificate_file),
-        *("--tls-key", wiring.key_file, "--protocol", "tls"),
+        *("--tls-ca-file", connection.certificate_file, "--tls-cert", connection.certificate_file),
+        *("--tls-key", connection.key_file, "--protocol", "tls"),
         *(("--interface", interface) if interface else ()),
     ]
-    plain = worker_environment(pool, wiring.guarded) | {"VIZDASK_JOB_WORKERS": str(order.workers)}
-    program = None if wiring.guarded else this_program(for_container=bool(profile.container))
+    plain = worker_environment(pool, connection.guarded) | {
+        "VIZDASK_JOB_WORKERS": str(order.workers)
+    }
+    program = None if connection.guarded else this_program(for_container=bool(profile.container))
     if program:
         plain[IMPORTS_VARIABLE] = program.imports
         arguments += ["--worker-class", f"{ProgramWorker.__module__}.{ProgramWorker.__name__}"]
@@ -84,19 +90,19 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
         **{name: shlex.quote(value) for name, value in plain.items()},
     }
     variables = ["TMPDIR", *exports]
-    python = python_command(profile.container, wiring, program, bool(request.gpus), variables)
+    python = python_command(profile.container, connection, program, bool(request.gpus), variables)
     own_umask = f"umask {umask():03o}"
     return {
         "order": order,
-        "wiring": wiring,
-        "job_name": wiring.run_name,
+        "connection": connection,
+        "job_name": connection.run_name,
         "queue": partition.queue,
         "walltime": format_clock(partition.walltime_s),
         "processes": order.workers,
         "cores": order.workers,  # one Dask thread each; the barricade is each system's own option
         "memory": f"{request.memory_mib}MiB",
         "job_script_prologue": [
-            *system.log_lines(order, wiring),
+            *system.log_lines(order, connection),
             *([own_umask, *profile.setup] if profile.setup else []),
             own_umask,  # whatever the log, the batch system or the setup had
             *system.prologue(order),
@@ -104,7 +110,7 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
             *_scratch_lines(profile.scratch),
             *(f"export {name}={value}" for name, value in exports.items()),
             f"{python} -m vizdask.clusters.worker.reach "
-            f"{shlex.join([wiring.address, interface or ''])} || exit",
+            f"{shlex.join([connection.address, interface or ''])} || exit",
         ],
         "shebang": "#!/bin/bash -l" if profile.setup else "#!/bin/bash",
         "python": python,
@@ -113,7 +119,7 @@ def job_options(system: BatchSystem, order: JobOrder, wiring: Wiring) -> dict[st
         "local_directory": '"$TMPDIR"',
         "death_timeout": _DEATH_TIMEOUT_S,
         "interface": "",
-    } | system.options(order, wiring)
+    } | system.options(order, connection)
 
 
 def _scratch_lines(scratch: str | None) -> list[str]:

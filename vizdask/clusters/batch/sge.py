@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobStatus
 from vizdask.clusters.batch.system import BatchSystem, forgiving, submitters_path, user_name
 from vizdask.config.units import format_clock
 
@@ -38,7 +38,7 @@ class GridEngine(BatchSystem):
     job_id = '"$JOB_ID"'
     distorting = r"SGE_(HGR_.*|TASK_.*|O_.*|GPU|BINDING)|JOB_(ID|NAME)|NSLOTS|PE(_HOSTFILE)?"
 
-    def options(self, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
+    def options(self, order: JobOrder, connection: ConnectionInfo) -> dict[str, Any]:
         profile, request = order.pool.partition.profile, order.pool.barricade.request(order.workers)
         names = profile.grid_engine
         memory_mib = request.memory_mib // (request.cpus if names.memory_per == "slot" else 1)
@@ -70,10 +70,10 @@ class GridEngine(BatchSystem):
         lines = _GRANTED_GPUS.format(resource=names.gpu_resource, count=count, last=count - 1)
         return [*submitters_path(order, "SGE_O_PATH"), *([lines] if count and names.rsmap else [])]
 
-    def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
+    def submit(self, script: Path, order: JobOrder, connection: ConnectionInfo) -> str:
         # The first two decide whether the script's directives are read at all.
-        qsub = ["qsub", "-b", "n", "-C", "#$", "-sync", "n", "-terse", "-N", wiring.run_name]
-        logs = wiring.job_log("").parent
+        qsub = ["qsub", "-b", "n", "-C", "#$", "-sync", "n", "-terse", "-N", connection.run_name]
+        logs = connection.job_log("").parent
         if not any(re.search(r"(?<!\S)-w ", d) for d in order.pool.partition.profile.directives):
             # A job that no queue could run would wait for ever, so it is checked. The check knows
             # no measured values and would refuse any, so those are left out of a dry run.

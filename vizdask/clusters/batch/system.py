@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from vizdask._util.files import umask
-from vizdask.clusters.backend import JobOrder, JobStatus, Wiring
+from vizdask.clusters.backend import ConnectionInfo, JobOrder, JobStatus
 from vizdask.clusters.batch.programs import run_program
 from vizdask.clusters.hardware.partition import SiteFacts
 from vizdask.config.profiles.profile import ProfileFile
@@ -30,15 +30,15 @@ class BatchSystem(ABC):
     distorting: ClassVar[str] = ""  # a pattern for the inherited variables to leave out
 
     @abstractmethod
-    def options(self, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
-        """For its dask-jobqueue class, beyond the shared ones. The log is `wiring.job_log(id)`."""
+    def options(self, order: JobOrder, connection: ConnectionInfo) -> dict[str, Any]:
+        """For its dask-jobqueue class, beyond the shared ones. It logs to `job_log(id)`."""
 
     def prologue(self, order: JobOrder) -> list[str]:
         """Lines that set what the system does not, such as CUDA_VISIBLE_DEVICES."""
         return []
 
     @abstractmethod
-    def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
+    def submit(self, script: Path, order: JobOrder, connection: ConnectionInfo) -> str:
         """Returns the job's id."""
 
     @abstractmethod
@@ -60,13 +60,13 @@ class BatchSystem(ABC):
     def call(self, *command: str, text: str = "", cwd: Path | None = None) -> str:
         return run_program(command, self.environment(os.environ), text=text, cwd=cwd)
 
-    def log_lines(self, order: JobOrder, wiring: Wiring) -> list[str]:
+    def log_lines(self, order: JobOrder, connection: ConnectionInfo) -> list[str]:
         """A script's first lines, which open the job's log.
 
         Left to the system, a log may arrive only once the job has ended, and a `$` or `:` in its
         path is not text.
         """
-        start, _, end = str(wiring.job_log("*")).rpartition("*")
+        start, _, end = str(connection.job_log("*")).rpartition("*")
         redirection = f"exec >> {shlex.quote(start)}{self.job_id}{end} 2>&1"
         return [f"umask {log_umask(order):03o}", redirection]
 

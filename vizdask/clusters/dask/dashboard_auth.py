@@ -1,5 +1,5 @@
-"""The dashboard's door. A login node's loopback is open to all its users, so every route of the
-scheduler's HTTP server, Dask's own included, wants the run's token.
+"""A login node's loopback is open to all its users, so every route of the scheduler's HTTP
+server, Dask's own included, wants the run's token.
 """
 
 import hmac
@@ -17,7 +17,7 @@ from vizdask._util.files import fingerprint
 Route = tuple[str, type[web.RequestHandler], dict[str, Any]]
 
 
-class Gate(routing.Router):
+class DashboardAuth(routing.Router):
     """Create it before the event loop next runs, so that no request gets past."""
 
     def __init__(self, scheduler: Scheduler, routes: Sequence[Route], page: str | None) -> None:

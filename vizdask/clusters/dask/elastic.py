@@ -13,15 +13,15 @@ from typing import Any
 from distributed.core import Status, rpc
 from distributed.deploy.cluster import Cluster
 
-from vizdask.clusters.backend import Wiring
+from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.dask.network import scheduler_host
 from vizdask.clusters.dask.session import open_session
 from vizdask.clusters.hardware.memory import Estimate, Need
 from vizdask.clusters.hardware.pools import Pool, StageDemand, size_pool
-from vizdask.clusters.scaling.jobs import Job, Want
+from vizdask.clusters.scaling.jobs import Job, WorkerDemand
 from vizdask.clusters.scaling.scaler import Demand
 from vizdask.clusters.sites import check_runnable, find_partitions
-from vizdask.clusters.worker.plugin import Duty
+from vizdask.clusters.worker.plugin import WorkerConfig
 from vizdask.config.redaction import Redactor
 from vizdask.config.units import GB, parse_memory
 from vizdask.config.validation import STAGES
@@ -56,8 +56,8 @@ def open_cluster(
     # The home folder is the one place that every node can be expected to read.
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     name = f"vizdask-{secrets.token_hex(4)}"
-    wiring = Wiring(name, "", cache / "vizdask" / name, interface, guarded=False)
-    return ElasticCluster(pools, max_nodes, scheduler_host(interface, partitions), wiring)
+    connection = ConnectionInfo(name, "", cache / "vizdask" / name, interface, guarded=False)
+    return ElasticCluster(pools, max_nodes, scheduler_host(interface, partitions), connection)
 
 
 class ElasticCluster(Cluster):
@@ -66,14 +66,19 @@ class ElasticCluster(Cluster):
     _supports_scaling = False
 
     def __init__(
-        self, pools: tuple[Pool, ...], max_nodes: int | None, host: str, wiring: Wiring
+        self, pools: tuple[Pool, ...], max_nodes: int | None, host: str, connection: ConnectionInfo
     ) -> None:
-        self._pools, self._max_nodes, self._host, self._wiring = pools, max_nodes, host, wiring
+        self._pools, self._max_nodes, self._host, self._connection = (
+            pools,
+            max_nodes,
+            host,
+            connection,
+        )
         self._stack = AsyncExitStack()
         self._failed = False
         self._redactor = Redactor(pool.partition.source.document.text for pool in pools)
         self._reported: set[str] = set()  # the jobs of whose mishaps the user knows
-        super().__init__(name=wiring.run_name)
+        super().__init__(name=connection.run_name)
         self._loop_runner.start()
         self.sync(self._start)
         atexit.register(self.close)
@@ -83,7 +88,7 @@ class ElasticCluster(Cluster):
 
     @property
     def dashboard_link(self) -> str:
-        return f"{self._hub.dashboard}?token={self._hub.token}"
+        return f"{self._scheduler_info.dashboard}?token={self._scheduler_info.token}"
 
     def close(self, timeout: float | None = None) -> None:
         atexit.unregister(self.close)
@@ -92,10 +97,14 @@ class ElasticCluster(Cluster):
 
     async def _start(self) -> None:
         events = EventLog(None, lambda event: _log(self._redactor(event)))
-        opening = open_session(self._host, self._wiring, Duty(guarded=False), events)
+        opening = open_session(self._host, self._connection, WorkerConfig(guarded=False), events)
         session = await self._stack.enter_async_context(opening)
-        self.scheduler, self._fleet, self._hub = session.hub.scheduler, session.fleet, session.hub
-        self._fleet.roster.on_mishap = self._report
+        self.scheduler, self._fleet, self._scheduler_info = (
+            session.scheduler_info.scheduler,
+            session.fleet,
+            session.scheduler_info,
+        )
+        self._fleet.tracker.on_mishap = self._report
         self.security = self.scheduler.security
         arguments = self.security.get_connection_args("client")
         self.scheduler_comm = rpc(self.scheduler.address, connection_args=arguments)
@@ -117,13 +126,13 @@ class ElasticCluster(Cluster):
         self._failed = True
         if job.name not in self._reported:
             self._reported.add(job.name)
-            log = self._wiring.job_log(job.id)
-            log = log if log.exists() else self._wiring.dask_log
+            log = self._connection.job_log(job.id)
+            log = log if log.exists() else self._connection.dask_log
             _logger.warning("Job %s %s. See %s", job.id, what, log)
 
     def _tidy(self) -> None:
         """Jobs' logs always stay, since they hold what the tasks printed."""
-        folder, log = self._wiring.folder, self._wiring.dask_log
+        folder, log = self._connection.folder, self._connection.dask_log
         if not self._failed:
             log.unlink(missing_ok=True)
         for path in (*folder.glob("*"), folder):
@@ -140,12 +149,12 @@ class ElasticCluster(Cluster):
             _logger.error(
                 "The cluster closes. %s\nIts logs are in %s",
                 self._redactor.message(str(error)),
-                self._wiring.dask_log.parent,
+                self._connection.dask_log.parent,
                 exc_info=not expected,
             )
             self._closing = asyncio.create_task(self._close())
 
-    def _wants(self) -> list[Want]:
+    def _wants(self) -> list[WorkerDemand]:
         reasons = [health.given_up or "" for health in self._fleet.health.values()]
         if all(reasons):
             raise VizdaskError("\n".join(reasons))
@@ -155,7 +164,7 @@ class ElasticCluster(Cluster):
         self._mark_busy_workers()
         # More tasks may come at any moment, so every idle job lingers.
         unfinished = len(scheduler.tasks) + sum(job.size for job in self._fleet.jobs.values())
-        return [Want(Demand(self._pools, ready, ready, unfinished))]
+        return [WorkerDemand(Demand(self._pools, ready, ready, unfinished))]
 
     def _could_run(self, task: Any) -> bool:
         """No number of jobs helps a task that asks for more than a worker carries."""

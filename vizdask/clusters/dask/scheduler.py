@@ -13,8 +13,8 @@ from pathlib import Path
 
 from distributed import Scheduler, Security
 
-from vizdask.clusters.backend import Wiring
-from vizdask.clusters.dask.dashboard_auth import Gate, Route
+from vizdask.clusters.backend import ConnectionInfo
+from vizdask.clusters.dask.dashboard_auth import DashboardAuth, Route
 from vizdask.clusters.dask.network import LOOPBACK
 from vizdask.clusters.dask.tls import keep_connections_apart
 
@@ -22,9 +22,9 @@ _DASHBOARD_PORT = 8787
 
 
 @dataclass(frozen=True)
-class Hub:
+class SchedulerInfo:
     scheduler: Scheduler
-    wiring: Wiring  # with the scheduler's address filled in
+    connection: ConnectionInfo  # with the scheduler's address filled in
     token: str
 
     @property
@@ -46,10 +46,12 @@ class Hub:
 
 
 @asynccontextmanager
-async def open_hub(host: str, wiring: Wiring, routes: Sequence[Route]) -> AsyncIterator[Hub]:
+async def open_scheduler(
+    host: str, connection: ConnectionInfo, routes: Sequence[Route]
+) -> AsyncIterator[SchedulerInfo]:
     """The first of the `routes` is a page, which gets an entry in the dashboard's menu."""
     keep_connections_apart()
-    with _keys(wiring) as security:
+    with _keys(connection) as security:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Port .* is already in use")  # it takes another
             scheduler = Scheduler(
@@ -57,14 +59,14 @@ async def open_hub(host: str, wiring: Wiring, routes: Sequence[Route]) -> AsyncI
                 port=0,
                 protocol="tls",
                 security=security,
-                dashboard=False,  # the gate adds its pages
+                dashboard=False,  # `DashboardAuth` adds its pages
                 dashboard_address=f"{LOOPBACK}:{_DASHBOARD_PORT}",
             )
-        token = Gate(scheduler, routes, routes[0][0].lstrip("/") if routes else None).token
-        _write_secret(wiring.token_file, token)
+        token = DashboardAuth(scheduler, routes, routes[0][0].lstrip("/") if routes else None).token
+        _write_secret(connection.token_file, token)
         async with scheduler:
             scheduler.get_task_stream()  # starts it, so that a late visitor sees earlier tasks
-            yield Hub(scheduler, replace(wiring, address=scheduler.address), token)
+            yield SchedulerInfo(scheduler, replace(connection, address=scheduler.address), token)
 
 
 def _user_prefix() -> str:
@@ -80,21 +82,21 @@ def _write_secret(path: Path, text: str) -> None:
 
 
 @contextmanager
-def _keys(wiring: Wiring) -> Iterator[Security]:
+def _keys(connection: ConnectionInfo) -> Iterator[Security]:
     """Whoever reaches a scheduler can run code as its owner, so each run has keys of its own."""
-    made, folder = Security.temporary(), wiring.key_file.parent
+    made, folder = Security.temporary(), connection.key_file.parent
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(mode=0o700, parents=True)
     try:
         for path, text in (
-            (wiring.key_file, "tls_worker_key"),
-            (wiring.certificate_file, "tls_ca_file"),
+            (connection.key_file, "tls_worker_key"),
+            (connection.certificate_file, "tls_ca_file"),
         ):
             _write_secret(path, getattr(made, text))
-        paths = {"tls_ca_file": str(wiring.certificate_file)}
+        paths = {"tls_ca_file": str(connection.certificate_file)}
         for role in ("scheduler", "worker", "client"):
-            paths[f"tls_{role}_key"] = str(wiring.key_file)
-            paths[f"tls_{role}_cert"] = str(wiring.certificate_file)
+            paths[f"tls_{role}_key"] = str(connection.key_file)
+            paths[f"tls_{role}_cert"] = str(connection.certificate_file)
         yield Security(require_encryption=True, **paths)
     finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -11,13 +11,13 @@ import dask.config
 from distributed import Client
 
 from vizdask._util.files import remove
-from vizdask.clusters.backend import Wiring
-from vizdask.clusters.cleanup_watchdog import undertaker
+from vizdask.clusters.backend import ConnectionInfo
+from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
 from vizdask.clusters.dask.dashboard_auth import Route
-from vizdask.clusters.dask.scheduler import Hub, open_hub
+from vizdask.clusters.dask.scheduler import SchedulerInfo, open_scheduler
 from vizdask.clusters.dask.settings import driver_settings
 from vizdask.clusters.scaling.fleet import Fleet
-from vizdask.clusters.worker.plugin import Duty
+from vizdask.clusters.worker.plugin import WorkerConfig
 from vizdask.store.event_log import EventLog
 
 _LOGGERS = ("distributed", "bokeh", "tornado", "asyncio", "dask_jobqueue")
@@ -25,39 +25,46 @@ _LOGGERS = ("distributed", "bokeh", "tornado", "asyncio", "dask_jobqueue")
 
 @dataclass(frozen=True)
 class Session:
-    hub: Hub
+    scheduler_info: SchedulerInfo
     client: Client
     fleet: Fleet
 
 
 @asynccontextmanager
 async def open_session(
-    host: str, wiring: Wiring, duty: Duty, events: EventLog, routes: Sequence[Route] = ()
+    host: str,
+    connection: ConnectionInfo,
+    worker_config: WorkerConfig,
+    events: EventLog,
+    routes: Sequence[Route] = (),
 ) -> AsyncIterator[Session]:
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(driver_settings(duty.guarded)))
-        stack.enter_context(_dask_logs_in(wiring.dask_log))
+        stack.enter_context(dask.config.set(driver_settings(worker_config.guarded)))
+        stack.enter_context(_dask_logs_in(connection.dask_log))
         stack.enter_context(
-            undertaker(
-                ["rm", "-rf", *map(str, (wiring.key_file.parent, wiring.routers))], os.environ
+            cleanup_watchdog(
+                ["rm", "-rf", *map(str, (connection.key_file.parent, connection.routers))],
+                os.environ,
             )
         )
-        remove(wiring.routers)  # local jobs have the same names in every run
-        stack.callback(remove, wiring.routers)
+        remove(connection.routers)  # local jobs have the same names in every run
+        stack.callback(remove, connection.routers)
         async with (
-            open_hub(host, wiring, routes) as hub,
+            open_scheduler(host, connection, routes) as scheduler_info,
             Client(
-                hub.wiring.address,
-                security=hub.scheduler.security,
+                scheduler_info.connection.address,
+                security=scheduler_info.scheduler.security,
                 asynchronous=True,
                 set_as_default=False,
             ) as client,
         ):
-            fleet = Fleet(hub.scheduler, client, hub.wiring, duty, events)
+            fleet = Fleet(
+                scheduler_info.scheduler, client, scheduler_info.connection, worker_config, events
+            )
             try:
-                yield Session(hub, client, fleet)
+                yield Session(scheduler_info, client, fleet)
             finally:
-                await fleet.roster.dismiss()
+                await fleet.tracker.dismiss()
 
 
 @contextmanager

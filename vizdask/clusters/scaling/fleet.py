@@ -8,13 +8,13 @@ from contextlib import suppress
 
 from distributed import Client, Scheduler
 
-from vizdask.clusters.backend import BatchError, JobOrder, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.scaling.health import Health
-from vizdask.clusters.scaling.job_tracker import Roster
-from vizdask.clusters.scaling.jobs import Job, Want
+from vizdask.clusters.scaling.job_tracker import JobTracker
+from vizdask.clusters.scaling.jobs import Job, WorkerDemand
 from vizdask.clusters.scaling.scaler import JobView, Submit, decide
-from vizdask.clusters.worker.plugin import Duty, PinPlugin
+from vizdask.clusters.worker.plugin import PinPlugin, WorkerConfig
 from vizdask.store.event_log import EventLog
 
 _DECIDE_S = 0.5
@@ -22,16 +22,21 @@ _DECIDE_S = 0.5
 
 class Fleet:
     def __init__(
-        self, scheduler: Scheduler, client: Client, wiring: Wiring, duty: Duty, events: EventLog
+        self,
+        scheduler: Scheduler,
+        client: Client,
+        connection: ConnectionInfo,
+        worker_config: WorkerConfig,
+        events: EventLog,
     ) -> None:
-        self.roster = Roster(scheduler, wiring, events)
-        self.jobs, self.health = self.roster.jobs, self.roster.health
+        self.tracker = JobTracker(scheduler, connection, events)
+        self.jobs, self.health = self.tracker.jobs, self.tracker.health
         self.ceilings: dict[str, int] = {}
-        self._scheduler, self._client, self._wiring = scheduler, client, wiring
-        self._duty, self._events = duty, events
+        self._scheduler, self._client, self._connection = scheduler, client, connection
+        self._worker_config, self._events = worker_config, events
         self._pinned_pools: set[str] = set()
         self._numbers = itertools.count(1)
-        self._wake, self._tending = self.roster.needs_decision, True
+        self._wake, self._tending = self.tracker.needs_decision, True
 
     def allow(self, partition: Partition, max_nodes: int | None) -> None:
         self.ceilings[partition.name] = partition.ceiling(max_nodes)
@@ -41,11 +46,11 @@ class Fleet:
     def nudge(self) -> None:
         self._wake.set()
 
-    async def tend(self, wants: Callable[[], Sequence[Want]]) -> None:
+    async def tend(self, wants: Callable[[], Sequence[WorkerDemand]]) -> None:
         """Runs until `stop_tending`. Cancelling it could lose the id of a job being submitted."""
         while self._tending:
             self._wake.clear()
-            await self.roster.poll_if_due()
+            await self.tracker.poll_if_due()
             await self._scale(wants())
             with suppress(TimeoutError):
                 async with asyncio.timeout(_DECIDE_S):
@@ -56,7 +61,7 @@ class Fleet:
         self._tending = False
         self.nudge()
 
-    async def _scale(self, wants: Sequence[Want]) -> None:
+    async def _scale(self, wants: Sequence[WorkerDemand]) -> None:
         now = time.monotonic()
         views = [
             JobView(
@@ -83,13 +88,15 @@ class Fleet:
         for submit in decision.submit:
             if self._tending and self.health[submit.pool.partition.name].paused_until <= now:
                 await self._submit(submit, max(want.seconds for want in wants))
-        self.roster.on_change()
+        self.tracker.on_change()
 
     async def _submit(self, submit: Submit, least_seconds: float) -> None:
         pool, partition = submit.pool, submit.pool.partition
         health, now = self.health[partition.name], time.monotonic()
         if pool.name not in self._pinned_pools:
-            await self._client.register_plugin(PinPlugin(pool, self._duty, self._wiring.routers))
+            await self._client.register_plugin(
+                PinPlugin(pool, self._worker_config, self._connection.routers)
+            )
             self._pinned_pools.add(pool.name)
         job = Job(f"{pool.name}-job{next(self._numbers)}", pool, submit.workers, now, now)
         excluded = health.excluded | (
@@ -97,7 +104,7 @@ class Fleet:
         )
         order = JobOrder(job.name, pool, job.size, least_seconds, excluded)
         try:
-            await self.roster.enlist(job, order)
+            await self.tracker.enlist(job, order)
         except BatchError as error:
             has_jobs = any(other.pool.partition is partition for other in self.jobs.values())
             health.refused(str(error), error.busy, has_jobs, time.monotonic())
@@ -117,6 +124,8 @@ class Fleet:
     async def _release(self, job: Job, reason: str) -> None:
         job.released_at = time.monotonic()
         self._events.emit("job_released", job=job.name, reason=reason)
-        if job.workers and not self._duty.guarded:  # their results move to other workers first
+        if (
+            job.workers and not self._worker_config.guarded
+        ):  # their results move to other workers first
             await self._scheduler.retire_workers(list(job.workers))
-        await self.roster.release(job)
+        await self.tracker.release(job)

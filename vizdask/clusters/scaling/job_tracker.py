@@ -9,7 +9,14 @@ from typing import Any
 from distributed import Scheduler, SchedulerPlugin
 
 from vizdask._util.files import tail
-from vizdask.clusters.backend import Backend, BatchError, JobOrder, JobState, JobStatus, Wiring
+from vizdask.clusters.backend import (
+    Backend,
+    BatchError,
+    ConnectionInfo,
+    JobOrder,
+    JobState,
+    JobStatus,
+)
 from vizdask.clusters.backends import open_backend
 from vizdask.clusters.gpus.pinning import WorkerName
 from vizdask.clusters.gpus.router import router_path
@@ -26,10 +33,10 @@ _CONNECT_WARNING_S = 45
 _CONNECT_PATIENCE_S = 300  # a cold Python on a parallel file system can take minutes
 
 
-class Roster(SchedulerPlugin):
-    name = "vizdask-roster"
+class JobTracker(SchedulerPlugin):
+    name = "vizdask-job-tracker"
 
-    def __init__(self, scheduler: Scheduler, wiring: Wiring, events: EventLog) -> None:
+    def __init__(self, scheduler: Scheduler, connection: ConnectionInfo, events: EventLog) -> None:
         self.jobs: dict[str, Job] = {}
         self.health: dict[str, Health] = {}
         self.needs_decision = asyncio.Event()
@@ -37,7 +44,7 @@ class Roster(SchedulerPlugin):
         self.on_worker_lost: Callable[[str], None] = lambda address: None
         self.on_job_lost: Callable[[Job], None] = lambda job: None
         self.on_mishap: Callable[[Job, str], None] = lambda job, what: None
-        self._scheduler, self._wiring, self._events = scheduler, wiring, events
+        self._scheduler, self._connection, self._events = scheduler, connection, events
         self._backends: dict[str, Backend] = {}
         self._next_poll, self._poll_failures = 0.0, 0
         self._warnings: set[str] = set()
@@ -173,7 +180,7 @@ class Roster(SchedulerPlugin):
         self.on_job_lost(job)
 
     def _log_of(self, job: Job) -> str:
-        log = self._wiring.job_log(job.id)
+        log = self._connection.job_log(job.id)
         return (
             f"Its log from {job.node} is {log}:\n{tail(log)}" if log.exists() else "It has no log."
         )
@@ -186,7 +193,7 @@ class Roster(SchedulerPlugin):
     def _forget(self, job: Job, how: str) -> None:
         del self.jobs[job.name]
         with suppress(OSError):
-            router_path(self._wiring.routers, job.id).unlink()
+            router_path(self._connection.routers, job.id).unlink()
         self._events.emit(
             "job_ended", job=job.name, how=how, node=job.node, **job.status.held_facts()
         )
@@ -198,6 +205,6 @@ class Roster(SchedulerPlugin):
     def _backend(self, partition: Partition) -> Backend:
         if partition.kind not in self._backends:
             self._backends[partition.kind] = open_backend(
-                partition.kind, self._scheduler, self._wiring
+                partition.kind, self._scheduler, self._connection
             )
         return self._backends[partition.kind]

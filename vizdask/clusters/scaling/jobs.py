@@ -13,7 +13,7 @@ TIME_MARGIN = 1.2
 
 
 @dataclass(frozen=True)
-class Want:
+class WorkerDemand:
     """A demand, with what a job must offer to serve it."""
 
     demand: Demand
@@ -69,7 +69,7 @@ class Job:
             "node_gpus": barricade.node.gpus,
         }
 
-    def serves(self, want: Want, now: float) -> bool:
+    def serves(self, want: WorkerDemand, now: float) -> bool:
         limit = self.pool.barricade.limit_bytes
         fits = limit > want.beyond_bytes and any(
             pool.partition is self.pool.partition

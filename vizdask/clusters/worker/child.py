@@ -1,4 +1,4 @@
-"""The task process. It serves one order after another, so imports and kernels stay warm."""
+"""The task process. It serves one request after another, so imports and kernels stay warm."""
 
 import ctypes
 import errno
@@ -23,11 +23,11 @@ from vizdask.clusters.worker.processes import own_peak_bytes, reset_own_peak
 from vizdask.clusters.worker.slot import (
     Context,
     Ending,
-    Order,
     ProgramFailedError,
     Progress,
-    Seat,
-    Verdict,
+    TaskRequest,
+    TaskResult,
+    WorkerSlot,
 )
 from vizdask.errors import VizdaskError
 
@@ -70,15 +70,15 @@ def serve(channel: Connection) -> None:
     while True:
         while isinstance(message := channel.recv(), list):
             _preload(message)
-        order, seat = message
-        os.environ.update(seat.environment(), OPENBLAS_NUM_THREADS="1")
+        request, slot = message
+        os.environ.update(slot.environment(), OPENBLAS_NUM_THREADS="1")
         reset_own_peak()
-        verdict = _carry_out(order, seat, tell)
+        result = _carry_out(request, slot, tell)
         sys.stdout.flush()
         if hasattr(libc, "malloc_trim"):
             libc.malloc_trim(0)
         with sending:
-            channel.send(verdict)
+            channel.send(result)
 
 
 def _preload(modules: list[str]) -> None:
@@ -89,16 +89,18 @@ def _preload(modules: list[str]) -> None:
     gc.enable()
 
 
-def _carry_out(order: Order, seat: Seat, tell: Callable[[Progress], None]) -> Verdict:
+def _carry_out(
+    request: TaskRequest, slot: WorkerSlot, tell: Callable[[Progress], None]
+) -> TaskResult:
     facts: dict[str, Any] = {}
     context = Context(
-        seat, lambda note: tell(Progress(note, facts.get("frames", 0))), order.last_resort, facts
+        slot, lambda note: tell(Progress(note, facts.get("frames", 0))), request.last_resort, facts
     )
     ending: Ending = "done"
     message = ""
     try:
-        _log_to(order)
-        pkgutil.resolve_name(order.entry)(pickle.loads(order.work), context)
+        _log_to(request)
+        pkgutil.resolve_name(request.entry)(pickle.loads(request.work), context)
     except VizdaskError as error:
         ending, message = "error", str(error)
     except ProgramFailedError as error:
@@ -113,11 +115,11 @@ def _carry_out(order: Order, seat: Seat, tell: Callable[[Progress], None]) -> Ve
             with suppress(OSError):
                 traceback.print_exc()
     held, context.facts["resident_bytes"] = own_peak_bytes()
-    return Verdict(ending, message, context.facts, held)
+    return TaskResult(ending, message, context.facts, held)
 
 
-def _log_to(order: Order) -> None:
-    with order.open_log() as log:
+def _log_to(request: TaskRequest) -> None:
+    with request.open_log() as log:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
 

@@ -20,13 +20,13 @@ from vizdask.clusters.worker.child import judge_os_error
 from vizdask.clusters.worker.guard import Guard
 from vizdask.clusters.worker.locks import context_start, gpu_slot
 from vizdask.clusters.worker.meters import Meters
-from vizdask.clusters.worker.slot import Order, Seat, Verdict
+from vizdask.clusters.worker.slot import TaskRequest, TaskResult, WorkerSlot
 
 WARNINGS = "vizdask-warnings"  # the topic under which workers tell the driver
 
 
 @dataclass(frozen=True)
-class Duty:
+class WorkerConfig:
     """What a fleet's workers are for."""
 
     guarded: bool  # else they run any Dask task themselves
@@ -36,14 +36,18 @@ class Duty:
 class PinPlugin(WorkerPlugin):
     """Each pool registers one. Workers get their own copy, and ignore those of other pools."""
 
-    def __init__(self, pool: Pool, duty: Duty, routers: Path) -> None:
+    def __init__(self, pool: Pool, worker_config: WorkerConfig, routers: Path) -> None:
         self.name = f"vizdask-{pool.name}"
-        self._pool_name, self._partition_name, self._duty = pool.name, pool.partition.name, duty
+        self._pool_name, self._partition_name, self._worker_config = (
+            pool.name,
+            pool.partition.name,
+            worker_config,
+        )
         self._has_gpus = pool.barricade.node.gpus > 0
         self._gpu_slots = pool.partition.profile.gpu_slots
         self._routers, self._is_local = routers, pool.partition.is_local
         barricade, paraview = pool.barricade, pool.partition.profile.paraview
-        self._seat = Seat(
+        self._slot = WorkerSlot(
             pool.stage, barricade.threads, barricade.limit_bytes, pin_worker(0, []), paraview
         )
         self._barricade = barricade
@@ -61,41 +65,41 @@ class PinPlugin(WorkerPlugin):
         self._granted = self._own_gpus(worker) if self._has_gpus else []
         job_id = name.job if self._is_local else os.environ["VIZDASK_JOB_ID"]
         pin, router = pin_worker(name.index, self._granted), router_path(self._routers, job_id)
-        self._seat = replace(self._seat, pin=pin, router=router)
+        self._slot = replace(self._slot, pin=pin, router=router)
         if not self._is_local:  # this machine's cores are granted to nobody
-            self._seat = replace(self._seat, scratch=Path(os.environ["VIZDASK_SCRATCH"]))
+            self._slot = replace(self._slot, scratch=Path(os.environ["VIZDASK_SCRATCH"]))
             if cpus := cpus_of(name.index, self._barricade, self._granted):
                 bind_this_process(cpus)  # the task process inherits it
         self._egl_environment = {**os.environ, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-        if self._duty.guarded:
-            self._guard = Guard(self._duty.preload)
+        if self._worker_config.guarded:
+            self._guard = Guard(self._worker_config.preload)
             self._meters = Meters(worker, self._guard, pin)
             return
         await asyncio.to_thread(self._find_egl_device, look=bool(self._granted))
-        os.environ.update(self._seat.environment())
+        os.environ.update(self._slot.environment())
 
     def teardown(self, worker: Worker) -> None:
         if self._guard and self._meters:
             self._guard.close()
             self._meters.close()
 
-    def run(self, order: Order) -> Verdict:
+    def run(self, request: TaskRequest) -> TaskResult:
         assert self._guard and self._meters
-        if order.uses_gpu:
+        if request.uses_gpu:
             try:
                 self._find_egl_device()
             except OSError as error:
-                return Verdict(*judge_os_error(error))
-        pin = self._seat.pin
-        with gpu_slot(pin, self._gpu_slots if order.uses_gpu and order.takes_slot else None):
-            verdict = self._guard.run(order, self._seat)
+                return TaskResult(*judge_os_error(error))
+        pin = self._slot.pin
+        with gpu_slot(pin, self._gpu_slots if request.uses_gpu and request.takes_slot else None):
+            result = self._guard.run(request, self._slot)
         with suppress(OSError):
-            if not order.log.stat().st_size:
-                order.log.unlink()
+            if not request.log.stat().st_size:
+                request.log.unlink()
         place = {"node": "" if self._is_local else os.environ["VIZDASK_NODE"], "gpu": pin.gpu_index}
         readings = self._meters.gpu_readings()
         gpu = {"gpu_readings": readings} if readings else {}
-        return replace(verdict, facts=verdict.facts | place | gpu)
+        return replace(result, facts=result.facts | place | gpu)
 
     def _own_gpus(self, worker: Worker) -> list[Gpu]:
         installed = installed_gpus()
@@ -115,16 +119,16 @@ class PinPlugin(WorkerPlugin):
     def _find_egl_device(self, look: bool = True) -> None:
         """Once, and writes the job's router from the same list."""
         if self._egl_environment is not None:
-            with context_start(self._seat.pin):
+            with context_start(self._slot.pin):
                 devices = list_devices(self._egl_environment) if look else []
-            assert self._seat.router
-            write_router(self._seat.router, self._granted, devices)
-            self._seat = replace(self._seat, pin=with_egl(self._seat.pin, devices))
+            assert self._slot.router
+            write_router(self._slot.router, self._granted, devices)
+            self._slot = replace(self._slot, pin=with_egl(self._slot.pin, devices))
             self._egl_environment = None
 
 
-def run_order(order: Order, pool_name: str) -> Verdict:
+def run_task(request: TaskRequest, pool_name: str) -> TaskResult:
     """The one function that a campaign gives to Dask."""
     plugin = get_worker().plugins[f"vizdask-{pool_name}"]
     assert isinstance(plugin, PinPlugin)
-    return plugin.run(order)
+    return plugin.run(request)

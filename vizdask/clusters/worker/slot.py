@@ -18,7 +18,7 @@ Ending = Literal[
 
 
 @dataclass(frozen=True)
-class Seat:
+class WorkerSlot:
     """A worker's place behind the barricade."""
 
     stage: str
@@ -36,7 +36,7 @@ class Seat:
 
 
 @dataclass(frozen=True)
-class Order:
+class TaskRequest:
     """One attempt at a task. The worker passes `work` on without unpickling it."""
 
     entry: str  # "module:function", called with the work and a `Context`
@@ -56,7 +56,7 @@ class Order:
 
 @dataclass
 class Context:
-    seat: Seat
+    slot: WorkerSlot
     progress: Callable[[str], None]  # says what is being worked on, and restarts the timeout
     last_resort: bool = False
     facts: dict[str, Any] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class Progress(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TaskResult:
     ending: Ending
     message: str = ""
     facts: dict[str, Any] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 from vizdask.config.units import counted, format_duration, format_memory
-from vizdask.reporting.run_state import Story
+from vizdask.reporting.run_state import RunState
 from vizdask.reporting.terminal.plan_view import workload
 from vizdask.store.event_log import Event
 
@@ -19,9 +19,9 @@ _VERDICTS = {"done": "Done", "failed": "Ended with failures", "interrupted": "In
 class TerminalDisplay:
     """A listener to the event log."""
 
-    def __init__(self, console: Console, story: Story) -> None:
-        """The story hears each event first."""
-        self._console, self._story = console, story
+    def __init__(self, console: Console, run_state: RunState) -> None:
+        """`run_state` hears each event first."""
+        self._console, self._run_state = console, run_state
         self._bar: Progress | None = None
         self._said: set[str] = set()
         self._last_line = 0.0
@@ -37,23 +37,23 @@ class TerminalDisplay:
         if self._bar:
             line = self._line(event["time"])
             self._bar.update(
-                self._bar.task_ids[0], completed=self._story.fraction, description=line
+                self._bar.task_ids[0], completed=self._run_state.fraction, description=line
             )
         elif event["event"] == "task_done" and event["time"] - self._last_line > _PLAIN_EVERY_S:
             self._last_line = event["time"]
-            self.say(f"[{self._story.fraction:4.0%}] {self._line(event['time'])}")
+            self.say(f"[{self._run_state.fraction:4.0%}] {self._line(event['time'])}")
 
     def _line(self, now: float) -> str:
-        story, parts = self._story, []
-        if frames := story.plan["frames"]["to_render"]:
-            drawn = story.frames + sum(story.frames_in_flight().values())
+        run_state, parts = self._run_state, []
+        if frames := run_state.plan["frames"]["to_render"]:
+            drawn = run_state.frames + sum(run_state.frames_in_flight().values())
             parts.append(f"{min(drawn, frames):,}/{frames:,} frames")
-        ended = story.tasks_done + story.tasks_failed
+        ended = run_state.tasks_done + run_state.tasks_failed
         parts += [
-            f"{ended:,}/{story.plan['tasks']['to_run']:,} tasks",
-            f"{len(story.running)} running",
+            f"{ended:,}/{run_state.plan['tasks']['to_run']:,} tasks",
+            f"{len(run_state.running)} running",
         ]
-        if (left := story.seconds_left(now)) is not None:
+        if (left := run_state.seconds_left(now)) is not None:
             parts.append(f"about {format_duration(left)} left")
         return ", ".join(parts)
 
@@ -93,32 +93,34 @@ class TerminalDisplay:
             self._bar.start()
 
     def _report(self, event: Event) -> None:
-        kind, job = event["event"], self._story.jobs.get(event.get("job", ""))
+        kind, job = event["event"], self._run_state.jobs.get(event.get("job", ""))
         if kind == "dashboard":
             if self._console.file.isatty():  # rich's own test can be forced by the environment
                 self.say(f"Dashboard: {event['url']}?token={event['token']}")
             else:
-                ask = shlex.join(["vizdask", "status", self._story.plan["output"]])
+                ask = shlex.join(["vizdask", "status", self._run_state.plan["output"]])
                 self.say(f"Dashboard: {event['url']} needs a token. For the address, run: {ask}")
             self.say(f"From another machine, first run: {event['tunnel']}")
         elif kind == "task_failed":
             self.say(f"{event['name']} failed; the rest goes on.", "red", once=True)
         elif kind == "warning":
             self.say(f"Warning: {event['message']}", "yellow", once=True)
-        elif (job is None or job["id"]) and (words := self._story.decision_in(event)):
+        elif (job is None or job["id"]) and (words := self._run_state.decision_in(event)):
             is_trouble = kind in ("job_ended", "job_refused", "task_retried")
             self.say(words, "yellow" if is_trouble else None, once=kind == "job_refused")
 
     def _sum_up(self, event: Event) -> None:
-        story, failures = self._story, dict[str, list[str]]()
-        for name, part in story.coverage.items():
+        run_state, failures = self._run_state, dict[str, list[str]]()
+        for name, part in run_state.coverage.items():
             style = "yellow" if part < _LOW_COVERAGE else None
             self.say(
                 f"{name}: the baseline covers {part:.1%} of the case; the rest is masked.", style
             )
-        if story.renderers:
-            self.say(f"Iso-surfaces and LIC were drawn by {' and '.join(sorted(story.renderers))}.")
-        for failure in story.failures:
+        if run_state.renderers:
+            self.say(
+                f"Iso-surfaces and LIC were drawn by {' and '.join(sorted(run_state.renderers))}."
+            )
+        for failure in run_state.failures:
             failures.setdefault(failure["why"], []).extend(failure["outputs"])
         for why, outputs in list(failures.items())[:_MOST_FAILURES_SHOWN]:
             self.say(f"Failed: {', '.join(dict.fromkeys(outputs))}: {why}", "red")
@@ -126,13 +128,19 @@ class TerminalDisplay:
             self.say("More failures are listed in run.json.", "red")
         if event["why"]:
             self.say(f"Stopped: {event['why']}", "red")
-        if story.plan["tasks"]["to_run"]:
-            has_frames = story.plan["frames"]["total"]
+        if run_state.plan["tasks"]["to_run"]:
+            has_frames = run_state.plan["frames"]["total"]
             made = (
-                counted(story.drawn, "frame") if has_frames else counted(story.tasks_done, "task")
+                counted(run_state.drawn, "frame")
+                if has_frames
+                else counted(run_state.tasks_done, "task")
             )
-            facts = [f"{made} in {format_duration(event['time'] - story.start['time'])}"]
-            facts += [f"largest task {format_memory(story.peak_bytes)}"] if story.peak_bytes else []
-            facts += [f"{story.retries} retried"] if story.retries else []
+            facts = [f"{made} in {format_duration(event['time'] - run_state.start['time'])}"]
+            facts += (
+                [f"largest task {format_memory(run_state.peak_bytes)}"]
+                if run_state.peak_bytes
+                else []
+            )
+            facts += [f"{run_state.retries} retried"] if run_state.retries else []
             advice = "" if event["state"] == "done" else " Running again does only what is missing."
             self.say(f"{_VERDICTS[event['state']]}: {', '.join(facts)}.{advice}", "bold")

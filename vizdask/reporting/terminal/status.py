@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 
 from vizdask.config.units import counted, format_duration, format_memory
-from vizdask.reporting.run_state import Story
+from vizdask.reporting.run_state import RunState
 from vizdask.reporting.snapshot import snapshot
 from vizdask.reporting.terminal.plan_view import new_table
 from vizdask.store.event_log import read_run
@@ -19,15 +19,15 @@ _ABSENT = "–"
 
 
 def read_status(output: OutputFolder) -> dict[str, Any]:
-    story = Story()
+    run_state = RunState()
     for event in read_run(output.events):
-        story(event)
-    status = snapshot(story, time.time(), live_owner(output) is not None)
+        run_state(event)
+    status = snapshot(run_state, time.time(), live_owner(output) is not None)
     status |= {"dashboard": None, "tunnel": None, "output": str(output.root)}
-    if status["state"] == "running" and story.dashboard:
+    if status["state"] == "running" and run_state.dashboard:
         with suppress(OSError):  # only the run's owner can read it
-            url = f"{story.dashboard['url']}?token={output.token.read_text()}"
-            status |= {"dashboard": url, "tunnel": story.dashboard["tunnel"]}
+            url = f"{run_state.dashboard['url']}?token={output.token.read_text()}"
+            status |= {"dashboard": url, "tunnel": run_state.dashboard["tunnel"]}
     return status | {"report": str(output.report) if output.report.exists() else None}
 
 

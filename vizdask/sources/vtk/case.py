@@ -108,7 +108,7 @@ class VtkCase:
         return (self._likely(self.step) if self.is_static else self.inventory(self.step)).outline
 
     def point_blocks(self, piece: int) -> Iterator[Array]:
-        # The scout has come through these files unharmed if there is an outline.
+        # The reader process has survived these files if there is an outline.
         if self.outline() is not None:
             step = next(iter(self.known)) if self.is_static else self.step
             cells = cells_of(self._block(step, piece, None))

@@ -1,4 +1,4 @@
-"""What a file holds, in few words. Surveys are made by the scout."""
+"""What a file holds, in few words. Surveys are made by the reader process."""
 
 from dataclasses import dataclass
 

@@ -12,7 +12,7 @@ from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.differences import Difference
 from vizdask.render.shading.lic import streak_gain
 from vizdask.tasks.frames.graphics import Graphics
-from vizdask.tasks.frames.scenes import Take, open_scene
+from vizdask.tasks.frames.scenes import FrameData, open_scene
 from vizdask.tasks.specs import Series
 from vizdask.tasks.work import Frame
 
@@ -31,7 +31,7 @@ class Picture:
     coverage: float | None = None  # of a delta: the part of the case's pixels that is not masked
 
 
-class Player:
+class FrameBuilder:
     """Its methods raise `InputError` for a frame whose data could not be read."""
 
     def __init__(self, series: Series, context: Context) -> None:
@@ -62,7 +62,7 @@ class Player:
     def _scalar(self, values: Values | None) -> Array:
         return np.empty(0, np.float32) if values is None else self._series.scalar.scalar(values)
 
-    def _panel(self, take: Take, view_map: ViewMap, with_streaks: bool) -> Panel:
+    def _panel(self, take: FrameData, view_map: ViewMap, with_streaks: bool) -> Panel:
         gain, streaks = view_map.gain, self._series.streaks
         if with_streaks and streaks and take.values and take.directions is not None:
             vectors, streaker = streaks.evaluate(take.values), self._graphics.streaks

@@ -32,7 +32,7 @@ class Graphics:
         """Raises if another device than the pinned GPU answers."""
         with _opening:
             if not self._is_chosen:
-                self._choose(self._context.seat.pin)
+                self._choose(self._context.slot.pin)
                 self._is_chosen = True
 
     def _choose(self, pin: Pin) -> None:

@@ -27,7 +27,7 @@ from vizdask.tasks.specs import Sampled, Series
 
 
 @dataclass(frozen=True)
-class Take:
+class FrameData:
     view_map: ViewMap
     values: Values | None  # at the map's rows; None if the shape is absent
     directions: Array | None  # for streaks
@@ -39,14 +39,14 @@ class Scene(Protocol):
     def values(self, step: str, position: int) -> Values | None:
         """On the part of the shape that is in the picture, without rasterising it."""
 
-    def take(self, step: str, position: int) -> Take: ...
+    def take(self, step: str, position: int) -> FrameData: ...
 
 
 def open_scene(sampled: Sampled, series: Series, context: Context) -> Scene:
     file = ArrayFile(sampled.geometry)
     if file.meta["kind"] == "iso":
         return _Iso(file, Samples(sampled), series, context)
-    return _Compiled(file, sampled, series, context.seat.scratch)
+    return _Compiled(file, sampled, series, context.slot.scratch)
 
 
 class _Compiled:
@@ -64,7 +64,7 @@ class _Compiled:
     def values(self, step: str, position: int) -> Values | None:
         return self._scene(step).values(step, position)
 
-    def take(self, step: str, position: int) -> Take:
+    def take(self, step: str, position: int) -> FrameData:
         return self._scene(step).take(step, position)
 
     def _scene(self, step: str) -> Scene:
@@ -91,8 +91,8 @@ class _Map:
     def values(self, step: str, position: int) -> Values:
         return self._samples.at(step)
 
-    def take(self, step: str, position: int) -> Take:
-        return Take(self._view_map, self._samples.at(step), self._directions)
+    def take(self, step: str, position: int) -> FrameData:
+        return FrameData(self._view_map, self._samples.at(step), self._directions)
 
 
 class _Changing:
@@ -104,15 +104,15 @@ class _Changing:
 
     def _take(
         self, fans: Fans, body: str, values: Values | None, style: Style, rasteriser: Rasteriser
-    ) -> Take:
+    ) -> FrameData:
         plain = Fans.load(self._file, body) if f"{body}/hubs" in self._file else None
         view_map, rows = compile_view(fans, plain, self._lens, style, rasteriser)
         if values is None:
-            return Take(view_map, None, None)
+            return FrameData(view_map, None, None)
         seen = {key: value.take(rows, axis=0) for key, value in values.items()}
         if not self._streaks:
-            return Take(view_map, seen, None)
-        return Take(view_map, seen, screen_directions(fans, self._lens, self._smooth)[rows])
+            return FrameData(view_map, seen, None)
+        return FrameData(view_map, seen, screen_directions(fans, self._lens, self._smooth)[rows])
 
 
 class _Layers(_Changing):
@@ -121,7 +121,7 @@ class _Layers(_Changing):
         start, end = offsets_of(np.array(self._file.meta["sizes"]))[layer : layer + 2]
         return self._samples.at(step, slice(start, end)) if end > start else None
 
-    def take(self, step: str, position: int) -> Take:
+    def take(self, step: str, position: int) -> FrameData:
         fans = Fans.load(self._file, str(self._layer(position)))
         style = Style.of(self._smooth, self._file.meta["is_surface"])
         return self._take(fans, "body", self.values(step, position), style, rasterise)
@@ -146,7 +146,7 @@ class _Iso(_Changing):
         fans = Fans.join([Fans.load(self._file, f"{step}/{piece}") for piece in pieces])
         return fans, self._samples.in_pieces(step, pieces) if pieces else None
 
-    def take(self, step: str, position: int) -> Take:
+    def take(self, step: str, position: int) -> FrameData:
         fans, values = self._surface(step)
         if (
             values and len(self._file.meta["pieces"][step]) > 1

@@ -58,7 +58,7 @@ class Reel:
 
         with (
             published(work.segment) as temporary,
-            segment_writer(temporary, work.look.size, work.fps, self._context.seat.threads) as add,
+            segment_writer(temporary, work.look.size, work.fps, self._context.slot.threads) as add,
         ):
             for frame in work.frames:
                 self._context.progress(f"encoding {frame.stamp}")

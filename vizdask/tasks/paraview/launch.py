@@ -13,7 +13,7 @@ from pathlib import Path
 from vizdask.clusters.gpus.pinning import Pin
 from vizdask.clusters.hardware.gpus import installed_gpus
 from vizdask.clusters.worker.locks import display_number
-from vizdask.clusters.worker.slot import Seat
+from vizdask.clusters.worker.slot import WorkerSlot
 from vizdask.config.profiles.paraview import Display, ParaViewStart
 from vizdask.errors import InputError
 
@@ -76,26 +76,26 @@ def missing_program(start: ParaViewStart, environment: Mapping[str, str]) -> str
 
 @contextmanager
 def launch(
-    seat: Seat, arguments: Sequence[str], told: Mapping[str, str], cwd: Path, scratch: Path
+    slot: WorkerSlot, arguments: Sequence[str], told: Mapping[str, str], cwd: Path, scratch: Path
 ) -> Iterator[Launch]:
     """`told` is added to the environment. The display stays ours until the block ends."""
-    start = seat.paraview
-    told = {**seat.environment(), **told}
+    start = slot.paraview
+    told = {**slot.environment(), **told}
     environment = {**_after_setup(start.setup), **told, "PWD": str(cwd)}
     if problem := missing_program(start, environment):
         raise InputError(problem)
     build = _probe(start, environment, scratch)
     display, flags = choose_display(start.display, build, environment), []
     if display == "none":
-        flags = device_flags(build, seat.pin)
-        if build.egl and not flags and seat.pin.gpu is None and installed_gpus():
+        flags = device_flags(build, slot.pin)
+        if build.egl and not flags and slot.pin.gpu is None and installed_gpus():
             raise InputError(
                 "this ParaView draws through EGL, and would take a GPU that this job was not "
                 "given. Use a partition with GPUs, an OSMesa build, or 'display: xvfb'."
             )
         environment.pop("DISPLAY", None)  # newer builds would prefer it to the pinned GPU
-        if build.egl and seat.pin.egl_index is not None:  # VTK 9.6 obeys nothing else
-            told["VTK_EGL_DEVICE_INDEX"] = str(seat.pin.egl_index)
+        if build.egl and slot.pin.egl_index is not None:  # VTK 9.6 obeys nothing else
+            told["VTK_EGL_DEVICE_INDEX"] = str(slot.pin.egl_index)
     command = [*_pvbatch(start, told), "--force-offscreen-rendering", *flags, *arguments]
     if display != "xvfb":
         yield Launch(command, environment | told, cwd, display)

@@ -10,7 +10,7 @@ _SOFTWARE = re.compile(r"llvmpipe|softpipe|swrast|SWR")
 
 def check_renderer(renderer: str, display: Display, context: Context) -> None:
     """Warns if a granted GPU is idle. Raises if EGL opened another than the pinned one."""
-    pin = context.seat.pin
+    pin = context.slot.pin
     context.facts["paraview_renderer"] = renderer
     if pin.gpu is None or not renderer:
         return

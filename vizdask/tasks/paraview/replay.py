@@ -31,7 +31,7 @@ class _Outcome:
 
 
 def measure(work: Measure, context: Context) -> None:
-    with scratch_for(work.subject, context.seat) as scratch:
+    with scratch_for(work.subject, context.slot) as scratch:
         found = list(_replay(work.subject, work.frames, {"range": None}, scratch, context))
     sound = [outcome for outcome in found if not outcome.problem]  # drawing reports the others
     values = np.array([value for outcome in sound for value in outcome.extremes], float)
@@ -45,7 +45,7 @@ def draw(work: Draw, context: Context) -> None:
             f"{work.output.root}: measured ranges were removed during the run. Run again."
         )
     context.facts["range"] = limits
-    with scratch_for(work.subject, context.seat) as scratch:
+    with scratch_for(work.subject, context.slot) as scratch:
         reel, look = Reel(work, scratch, context), _look(work.subject, work.look, limits)
         context.facts["already_done"] = not reel.wanted
         for outcome in _replay(work.subject, reel.wanted, look, scratch, context):
@@ -73,9 +73,9 @@ def _replay(
         _write_job(subject, frames, look, scratch),
     ]
     place, complaints, ended = Place(subject.file), list[str](), 0
-    with launch(context.seat, arguments, {}, subject.cwd, scratch.path) as how, ExitStack() as lock:
+    with launch(context.slot, arguments, {}, subject.cwd, scratch.path) as how, ExitStack() as lock:
         if how.display != "xvfb":
-            lock.enter_context(context_start(context.seat.pin))
+            lock.enter_context(context_start(context.slot.pin))
         for message in messages(how, scratch.path / "log"):
             if isinstance(message, str):
                 words = complaint(message, subject.settings.ignore)

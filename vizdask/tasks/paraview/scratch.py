@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vizdask._util.files import remove, temporary_beside
-from vizdask.clusters.worker.slot import Seat
+from vizdask.clusters.worker.slot import WorkerSlot
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.layout.stores import is_store
 from vizdask.sources.openfoam.syntax.parser import existing
@@ -32,10 +32,10 @@ class Scratch:
 
 
 @contextmanager
-def scratch_for(subject: Subject, seat: Seat) -> Iterator[Scratch]:
+def scratch_for(subject: Subject, slot: WorkerSlot) -> Iterator[Scratch]:
     """In the job's folder or else in the store: either is cleared even if this task is killed."""
     # ParaView's own container is only sure to show the output folder.
-    parent = subject.store if seat.paraview.container else seat.scratch or subject.store
+    parent = subject.store if slot.paraview.container else slot.scratch or subject.store
     path, case = temporary_beside(parent / "paraview"), _foam(subject)
     try:
         path.mkdir(mode=0o700)

@@ -21,7 +21,7 @@ _OF_A_DECOMPOSED_CASE = ("contains no meshes", "Algorithm vtkPOpenFOAMReader")
 
 
 def run_script(work: Script, context: Context) -> None:
-    with scratch_for(work.subject, context.seat) as scratch:
+    with scratch_for(work.subject, context.slot) as scratch:
         reel, frames = Reel(work, scratch, context), []
         context.facts["already_done"] = not reel.wanted
         for frame in reel.wanted:
@@ -57,7 +57,7 @@ def _run(work: Script, frames: Sequence[Frame], scratch: Scratch, context: Conte
             context.progress(f"{subject.file.name}, after {count} of {len(frames)} frames")
 
     command = [str(subject.file), *arguments]
-    with launch(context.seat, command, told, subject.cwd, scratch.path) as how:
+    with launch(context.slot, command, told, subject.cwd, scratch.path) as how:
         lines = (m for m in messages(how, scratch.path / "log", follow) if isinstance(m, str))
         complaints = [words for line in lines if (words := complaint(line, ignored))]
     if complaints:

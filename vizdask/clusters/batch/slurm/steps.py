@@ -8,7 +8,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobStatus
 from vizdask.clusters.batch.script import job_script, write_script
 from vizdask.clusters.batch.slurm.allocation import threads_in_use
 from vizdask.clusters.batch.slurm.commands import clean_environment
@@ -30,8 +30,8 @@ class _Step:
 
 
 class Steps:
-    def __init__(self, wiring: Wiring) -> None:
-        self._wiring, self._job = wiring, os.environ["SLURM_JOB_ID"]
+    def __init__(self, connection: ConnectionInfo) -> None:
+        self._connection, self._job = connection, os.environ["SLURM_JOB_ID"]
         self._steps: dict[str, _Step] = {}  # by id
         self._numbers, self._began = itertools.count(1), time.monotonic()
 
@@ -42,18 +42,18 @@ class Steps:
         if not free:
             raise BatchError("every node of the allocation is in use", busy=True)
         step_id = f"{self._job}-{next(self._numbers)}"
-        script = write_script(job_script(order, self._wiring), order, self._wiring)
+        script = write_script(job_script(order, self._connection), order, self._connection)
         cores = -(-request.cpus // partition.node.threads_per_core)
         cpus = cores * threads_in_use(partition.node, os.environ)
         command = [
-            *("srun", f"--jobid={self._job}", f"--job-name={self._wiring.run_name}"),
+            *("srun", f"--jobid={self._job}", f"--job-name={self._connection.run_name}"),
             *("--nodes=1", "--ntasks=1", f"--nodelist={free[0]}", "--mpi=none", "--export=ALL"),
             # The driver may itself be a step. Memory 0 is all that the job has on the node.
             *("--overlap", "--mem=0", f"--cpus-per-task={cpus}"),
             f"--gres=gpu:{request.gpus}" if request.gpus else "--gres=none",
             *("/bin/bash", *["-l"] * bool(partition.profile.setup), str(script)),
         ]
-        log, mode = self._wiring.job_log(step_id), 0o666 & ~log_umask(order)
+        log, mode = self._connection.job_log(step_id), 0o666 & ~log_umask(order)
         try:
             # An earlier run in this allocation had steps of the same ids.
             with open(log, "ab", opener=lambda path, flags: os.open(path, flags, mode)) as output:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vizdask.clusters.backend import BatchError, JobOrder, JobStatus, Wiring
+from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobStatus
 from vizdask.clusters.batch.slurm import accounting, queue, site
 from vizdask.clusters.batch.slurm.commands import call, clean_environment
 from vizdask.clusters.batch.system import BatchSystem, Held, log_umask
@@ -28,28 +28,28 @@ class Slurm(BatchSystem):
     job_id = '"${VIZDASK_STEP:-$SLURM_JOB_ID}"'  # inside an allocation, all share its id
     node_name = '"$SLURMD_NODENAME"'
 
-    def options(self, order: JobOrder, wiring: Wiring) -> dict[str, Any]:
+    def options(self, order: JobOrder, connection: ConnectionInfo) -> dict[str, Any]:
         partition, request = order.pool.partition, order.pool.barricade.request(order.workers)
         return {
             "job_cpu": request.cpus,
             "job_mem": f"{request.memory_mib}M",
             "job_directives_skip": _JOBQUEUE_LOGS
             + ["--mem="] * (partition.memory_request != "mem"),
-            "job_extra_directives": _directives(order, wiring),
+            "job_extra_directives": _directives(order, connection),
             "account": partition.profile.account,
         }
 
-    def log_lines(self, order: JobOrder, wiring: Wiring) -> list[str]:
+    def log_lines(self, order: JobOrder, connection: ConnectionInfo) -> list[str]:
         """Where it can, Slurm keeps the log, since it adds why it ended the job."""
-        is_kept = order.pool.partition.allocated or _can_name_the_log(wiring)
-        return [] if is_kept else super().log_lines(order, wiring)
+        is_kept = order.pool.partition.allocated or _can_name_the_log(connection)
+        return [] if is_kept else super().log_lines(order, connection)
 
-    def submit(self, script: Path, order: JobOrder, wiring: Wiring) -> str:
+    def submit(self, script: Path, order: JobOrder, connection: ConnectionInfo) -> str:
         profile = order.pool.partition.profile
         # These must win over the profile's directives and the user's SBATCH_ variables.
         named = {
-            "job-name": wiring.run_name,
-            "chdir": wiring.job_log("").parent,
+            "job-name": connection.run_name,
+            "chdir": connection.job_log("").parent,
             "account": profile.account,
             "qos": profile.qos,
             "wckey": profile.project,
@@ -89,12 +89,12 @@ class Slurm(BatchSystem):
         return site.ask_slurm(source)
 
 
-def _can_name_the_log(wiring: Wiring) -> bool:
+def _can_name_the_log(connection: ConnectionInfo) -> bool:
     """Slurm reads the whole path as a pattern, in which a backslash also turns `%j` off."""
-    return not {"%", "\\"} & set(str(wiring.folder))
+    return not {"%", "\\"} & set(str(connection.folder))
 
 
-def _directives(order: JobOrder, wiring: Wiring) -> list[str]:
+def _directives(order: JobOrder, connection: ConnectionInfo) -> list[str]:
     partition = order.pool.partition
     profile, request = partition.profile, order.pool.barricade.request(order.workers)
     # With a shorter time to offer, backfill can start the job in a gap.
@@ -107,7 +107,7 @@ def _directives(order: JobOrder, wiring: Wiring) -> list[str]:
     named = {"qos": profile.qos, "wckey": profile.project}
     directives += [f"--{name}={value}" for name, value in named.items() if value]
     # The job starts in the log folder, so that no path has to pass through a directive's quoting.
-    log = wiring.job_log("%j").name if _can_name_the_log(wiring) else os.devnull
+    log = connection.job_log("%j").name if _can_name_the_log(connection) else os.devnull
     directives += [f"--output={log}", *profile.directives]
     if order.excluded:
         ours = sorted(order.excluded)

@@ -31,7 +31,7 @@ from vizdask.store.ownership import set_aside, what_was_set_aside
 from vizdask.store.paths import OutputFolder
 from vizdask.store.run_lock import RunLock, run_lock
 from vizdask.store.summaries import summaries_in_the_way
-from vizdask.tasks.work import RANGE_FACTS, Painting
+from vizdask.tasks.work import RANGE_FACTS
 
 if TYPE_CHECKING:
     from vizdask.clusters.dask.dashboard_auth import Route
@@ -171,11 +171,10 @@ def _prepare(plan: Plan, events: EventLog) -> None:
     plan.clearance.carry_out()
     if plan.options.force:
         resume.forget(plan.tasks)
-    draws = {t.output: t.work for t in plan.tasks if t.output and isinstance(t.work, Painting)}
-    for output, work in draws.items():
-        if output not in plan.remaining.reasons:
-            ranges = dict(zip(RANGE_FACTS, work.limits() or (), strict=False))
-            events.emit("range_kept", name="/".join(output), **ranges)
+    for output in plan.outputs:
+        if output.paintings and (output.view, output.variable) not in plan.remaining.reasons:
+            ranges = dict(zip(RANGE_FACTS, output.paintings[0].limits() or (), strict=False))
+            events.emit("range_kept", name=output.name, **ranges)
 
 
 def _drive(

@@ -77,12 +77,9 @@ class Receipt:
     def files(self) -> list[Path]:
         return [self.output.root / name for name in self._entries]
 
-    def record(
-        self, file: Path, key: str, draft: Path | None = None, is_unique: bool = False
-    ) -> None:
+    def record(self, file: Path, key: str, draft: Path | None = None) -> None:
         """`draft` is about to be renamed to `file`, which keeps its size and time."""
-        line = {"file": self._name(file), "key": key, "stamp": _stamp(draft or file)}
-        self._append(line | {"unique": True} if is_unique else line)
+        self._append({"file": self._name(file), "key": key, "stamp": _stamp(draft or file)})
 
     def amend(self, file: Path, **changes: Any) -> None:
         if (entry := self._entry(file, _stamp(file))) and entry | changes != entry:

@@ -29,7 +29,8 @@ def publishing_summary(output: OutputFolder, file: Path) -> Iterator[Path]:
     receipt = Receipt(output.summaries, output)
     if receipt.claim(file) == "foreign" and _claim_by_content(output, file) == "remakeable":
         receipt.record(file, "")
-    with publishing(file, "", Receipt(output.summaries, output)) as draft:
+        receipt = Receipt(output.summaries, output)  # a receipt reads its lines only once
+    with publishing(file, "", receipt) as draft:
         yield draft
 
 

@@ -70,7 +70,7 @@ def _publish(draft: Path, work: Command, notes: Mapping[str, object]) -> None:
         folder.mkdir(mode, exist_ok=True)
     for file, new in files.items():
         make_way(file, new, receipt)
-        receipt.record(file, work.key, new, is_unique=True)
+        receipt.record(file, work.key, new)
         shutil.move(new, file)
     receipt.keep_only(files)
     receipt.note(notes)

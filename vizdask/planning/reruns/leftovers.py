@@ -32,8 +32,8 @@ def set_leftovers_aside(output: Output, failed: Container[str]) -> None:
 def _outdated(output: Output, files: list[Path]) -> Iterator[Path]:
     holding = set[Path]()
     for work in output.paintings:
-        every_format = replace(work, formats=get_args(Format))
-        holding |= every_format.outputs().keys() - every_format.missing().keys()
+        receipt, keys = work.open_receipt(), replace(work, formats=get_args(Format)).outputs()
+        holding.update(file for file, key in keys.items() if receipt.holds(file, key))
     segments = [work.segment for work in output.paintings]
     if holding.issuperset(segments) and segments == output.segments():
         holding.update([output.movie] if output.movie_has_the_segments() else [])

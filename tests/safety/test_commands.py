@@ -7,7 +7,16 @@ import sys
 import pytest
 
 import vizdask
-from tests.safety.projects import campaign, contents, current, record, set_aside, shell, solve
+from tests.safety.projects import (
+    SLICE,
+    campaign,
+    contents,
+    current,
+    record,
+    set_aside,
+    shell,
+    solve,
+)
 
 
 @pytest.fixture
@@ -144,6 +153,20 @@ def test_outputs_of_a_script_that_was_edited_during_the_run_are_named(edited, tm
         f"own/{variable}: {tmp_path / edited}" for variable in "pT"
     ]
     assert to_do(tmp_path) == {"own/p", "own/T"}
+
+
+def test_an_edit_is_reported_even_if_nothing_can_be_moved_aside(tmp_path, out):
+    write(out / "set-aside", "not a folder")
+    solve(tmp_path / "case", [1])
+    write(tmp_path / "own.sh", "true\n")
+    views = {"mid": SLICE, "own": {"command": ["sh", "own.sh"]}}
+    assert vizdask.run(campaign(tmp_path, views=views)).state == "done"
+    write(tmp_path / "own.sh", "echo true >> own.sh\n")
+    # The movie is now outdated, and of a format that is no longer wanted.
+    keys = {"formats": "png", "variables": {"p": {"cmap": "gray"}}, "views": views}
+    result = vizdask.run(campaign(tmp_path, **keys))
+    assert any("Outdated files may be left" in warning for warning in record(out)["warnings"])
+    assert ["changed during the run" in failure for failure in result.failures] == [True]
 
 
 def test_links_and_folders_modes_in_an_output_hold(tmp_path, out):

@@ -124,11 +124,12 @@ def _tidy_up(plan: Plan, score: _Score, events: EventLog) -> None:
             resume.remove_temporaries(plan.output, plan.tasks)
         for output in plan.outputs:
             set_leftovers_aside(output, score.failed_outputs)
-            _fail_if_edited(output, events)
         for file in summaries_in_the_way(plan.output):
             set_aside(file, plan.output)
     except OSError as error:
         events.emit("warning", message=f"Outdated files may be left: {error}")
+    for output in plan.outputs:
+        _fail_if_edited(output, events)
     if not plan.source.is_sketch and (moved := what_was_set_aside(plan.output)):
         events.emit("warning", message=moved)
 
@@ -147,7 +148,8 @@ def _fail_if_edited(output: Output, events: EventLog) -> None:
             tasks=0,
             frames=0,
         )
-        resume.forget(output.tasks)
+        with suppress(OSError):  # the failure stands, and the edit itself changes most keys
+            resume.forget(output.tasks)
 
 
 def _take_stock(plan: Plan, run_name: str, jobs: list[Event], events: EventLog) -> None:

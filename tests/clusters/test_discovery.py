@@ -25,6 +25,7 @@ from tests.support.campaigns import (
 from tests.support.minislurm import wait_for
 from vizdask.clusters.batch.slurm.allocation import granted, least_gpus
 from vizdask.clusters.batch.slurm.site import site_facts
+from vizdask.clusters.batch.slurm.steps import _Step
 from vizdask.clusters.hardware.barricade import Node
 from vizdask.clusters.hardware.partition import resolve
 from vizdask.config.profiles.profile import unwritten_profile
@@ -107,6 +108,18 @@ def test_the_one_script_fills_the_two_nodes_that_it_is_given(slurm, tmp_path):
         seats = {(p["VIZDASK_WORKER_INDEX"], p["CUDA_VISIBLE_DEVICES"]) for p in here}
         assert seats == {("0", "0"), ("1", "1"), ("2", "0")}
     assert not any(Path(probe["VIZDASK_SCRATCH"]).exists() for probe in probes)
+
+
+def test_a_step_that_is_released_as_the_run_ends_still_tidies_up(tmp_path):
+    script = "trap 'touch tidying; until [ -e go ]; do sleep 0.05; done; touch tidy' EXIT; "
+    script += "touch ready; while true; do sleep 0.05; done"
+    with subprocess.Popen(["bash", "-c", script], cwd=tmp_path) as process:
+        step = _Step("job", "node", process, 0)
+        for mark in ("ready", "tidying"):
+            wait_for((tmp_path / mark).exists)
+            step.stop()
+        (tmp_path / "go").touch()
+    assert (tmp_path / "tidy").exists()
 
 
 @pytest.mark.parametrize("slurm", ["CR_Core_Memory"], indirect=True)

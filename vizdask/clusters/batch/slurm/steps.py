@@ -23,10 +23,13 @@ class _Step:
     node: str
     process: subprocess.Popen[bytes]
     ends_at: float
+    is_stopping: bool = False
 
     def stop(self) -> None:
         """srun passes this signal on. For SIGTERM it sends SIGKILL, leaving no time to tidy."""
-        self.process.send_signal(signal.SIGUSR1)
+        if not self.is_stopping:  # a second signal would kill the script's own clean-up
+            self.is_stopping = True
+            self.process.send_signal(signal.SIGUSR1)
 
 
 class Steps:

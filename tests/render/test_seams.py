@@ -29,7 +29,7 @@ def test_an_iso_surface_of_eight_pieces_is_closed_and_as_large_as_that_of_one(ca
         contourer = Contourer(case, Expression.of_field("r"), 0.3, (), lambda note: None)
         edges, area = Counter(), 0.0
         for part in contourer.parts([(case.steps()[0], [])], smooth=True, known=None):
-            vertices, triangles = part.cut.fans.triangles()
+            vertices, triangles = part.cut.polygons.triangles()
             hub, one, other = vertices[triangles.T]
             area += np.linalg.norm(np.cross(one - hub, other - hub), axis=1).sum() / 2
             edges.update(zip(map(tuple, one.round(10)), map(tuple, other.round(10)), strict=True))

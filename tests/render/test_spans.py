@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.campaigns import VARIANT, render, values
+from vizdask._util.arrayfile import ArrayFile, write_arrays
 from vizdask.mesh.cut import cut
 from vizdask.render.raster.spans import Spans
 from vizdask.sources import open_case
-from vizdask.store.arrayfile import ArrayFile, write_arrays
 
 
 @given(

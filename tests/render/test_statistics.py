@@ -10,7 +10,7 @@ from tests.support.campaigns import pixels, render, unit_square, values, write_c
 from vizdask.config.campaign.times import weights
 from vizdask.errors import InputError
 from vizdask.planning.plan import Options, make_plan
-from vizdask.render.colour.quantiles import Spread
+from vizdask.render.colour.quantiles import QuantileSketch
 
 FLAT = {"v": {"slice": {"z": 0.5}, "interpolate": "flat"}}
 TIMES = np.arange(1, 41) / 4  # more than one task's worth
@@ -122,7 +122,7 @@ def test_a_range_by_percentile_is_that_of_all_pixels_of_all_steps(case, tmp_path
 def test_merged_spreads_keep_ranks_and_extremes(counts, percent, seed):
     random = np.random.default_rng(seed)
     parts = [random.lognormal(random.normal(), 2, count) for count in [*counts, 4000]]
-    spread, everything = Spread.merged(map(Spread.of, parts)), np.concatenate(parts)
+    spread, everything = QuantileSketch.merged(map(QuantileSketch.of, parts)), np.concatenate(parts)
     assert (everything < spread.percentile(percent)).mean() == pytest.approx(
         percent / 100, abs=2e-3
     )

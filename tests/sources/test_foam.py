@@ -12,9 +12,9 @@ from tests.support import foam
 from tests.support.campaigns import BASELINE, VARIANT
 from tests.support.foam import Encoding
 from vizdask.errors import InputError
-from vizdask.mesh.topology import probe_of
+from vizdask.mesh.piece import CellSelection
+from vizdask.mesh.topology import selection_of
 from vizdask.sources import open_case
-from vizdask.sources.model import Probe
 from vizdask.sources.openfoam.syntax import files, lists
 
 FIELDS = {"p": lambda x, y, z, t: x + 10 * y + 100 * z, "U": lambda x, y, z, t: (x, y, z)}
@@ -25,7 +25,7 @@ def read_all(path, field, patch=None):
     case = open_case(path)
     mesh = case.mesh(0)
     faces = mesh.faces_of([each for each in mesh.patches if each.name == patch])
-    probe, _ = probe_of(mesh, 0, np.arange(mesh.cell_count), faces)
+    probe, _ = selection_of(mesh, 0, np.arange(mesh.cell_count), faces)
     values = case.read(field, case.steps()[-1], probe)
     return values[mesh.cell_count :] if patch else values
 
@@ -152,7 +152,7 @@ def test_random_meshes_and_fields_are_read_back(seed, tmp_path, monkeypatch):
         np.testing.assert_allclose(np.unique(mesh.points, axis=0), written, rtol=1e-6)
         faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind == "boundary"])
         faces = faces[random.random(len(faces)) < 0.3]
-        probe, centres = probe_of(mesh, piece, random.integers(len(own), size=2), faces)
+        probe, centres = selection_of(mesh, piece, random.integers(len(own), size=2), faces)
         places = np.concatenate([[own[cell].centre for cell in probe.cells], centres])
         np.testing.assert_allclose(case.read("f", step, probe), places @ slopes, atol=tolerance)
     values = np.array([cell.centre for cell in cells]) @ slopes
@@ -170,14 +170,14 @@ def test_a_bracket_among_64_bit_labels_does_not_make_them_32_bit(tmp_path):
 
 def test_old_forms_of_mesh_files_give_the_same_mesh(tmp_path):
     folder = foam.write_case(tmp_path, foam.hexes(2), FIELDS) / "constant/polyMesh"
-    mesh, digest = open_case(tmp_path).mesh(0), open_case(tmp_path).mesh_digest()
+    mesh, digest = open_case(tmp_path).mesh(0), open_case(tmp_path).mesh_digest(0)
     faces = b"".join(Encoding().numbers(face, True) for face in mesh.face_points.reshape(-1, 4))
     Encoding().write(folder / "faces", "faceList", b"36\n(\n%s)\n" % faces)
     padded = " ".join(map(str, [*mesh.neighbour, *[-1] * 24]))
     Encoding(binary=False).write(folder / "neighbour", "labelList", f"({padded})".encode())
     rows = "".join(f"({x} {y} {z}) // a point\n" for x, y, z in mesh.points)
     Encoding(binary=False).write(folder / "points", "vectorField", f"(\n{rows})".encode())
-    assert open_case(tmp_path).mesh_digest() == digest
+    assert open_case(tmp_path).mesh_digest(0) == digest
     np.testing.assert_array_equal(open_case(tmp_path).mesh(0).neighbour, mesh.neighbour)
 
 
@@ -188,7 +188,7 @@ def test_a_few_values_of_a_large_field_cost_little_memory(tmp_path):
     Encoding().write(tmp_path / "1/p", "volScalarField", body % Encoding().numbers(range(count)))
     none, cells = np.empty(0, int), np.arange(0, count, 1000)
     tracemalloc.start()
-    values = case.read("p", case.steps()[0], Probe(0, count, (), cells, none, none, none))
+    values = case.read("p", case.steps()[0], CellSelection(0, count, (), cells, none, none, none))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     np.testing.assert_array_equal(values[:, 0], cells)

@@ -6,7 +6,7 @@ import pytest
 from tests.support import foam
 from tests.support.foam import Encoding
 from vizdask.errors import InputError
-from vizdask.mesh.topology import probe_of
+from vizdask.mesh.topology import selection_of
 from vizdask.sources import open_case
 from vizdask.sources.remarks import remarks_to
 
@@ -32,7 +32,7 @@ def start(tmp_path, monkeypatch):
         case = open_case(tmp_path)
         mesh = case.mesh(0)
         faces = mesh.faces_of([patch for patch in mesh.patches if patch.name == "body" and on_wall])
-        probe, _ = probe_of(mesh, 0, np.arange(1), faces)
+        probe, _ = selection_of(mesh, 0, np.arange(1), faces)
         return case.read("f", case.steps()[0], probe).squeeze().tolist()
 
     return read

@@ -13,8 +13,8 @@ import pytest
 from tests.support import foam
 from tests.support.foam import Encoding
 from vizdask.errors import InputError
+from vizdask.mesh.piece import CellSelection
 from vizdask.sources import open_case
-from vizdask.sources.model import Probe
 from vizdask.sources.remarks import remarks_to
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
@@ -69,7 +69,7 @@ def read_everything(path):
     case = open_case(path)
     (step,) = case.steps()
     for ask in (
-        *(case.outline, case.cell_counts, case.parts, case.mesh_digest),
+        *(case.outline, case.cell_counts, case.parts, lambda: case.mesh_digest(0)),
         *(lambda: case.templates(step), lambda: case.extremes("U", step)),
     ):
         with contextlib.suppress(InputError):
@@ -80,7 +80,9 @@ def read_everything(path):
         assert_safe(mesh)
         faces, cells = mesh.faces_of(mesh.patches), np.arange(mesh.cell_count)
         normals = np.eye(3, dtype=np.float32)[faces % 3]
-        probe = Probe(piece, len(cells), mesh.patches, cells, faces, mesh.owner[faces], normals)
+        probe = CellSelection(
+            piece, len(cells), mesh.patches, cells, faces, mesh.owner[faces], normals
+        )
         pieces.append((mesh, case.read("U", step, probe)))
     return pieces
 

@@ -129,7 +129,7 @@ def test_a_step_has_the_latest_points_and_faces_written_up_to_it(tmp_path):
     cases = [case.at(step) for step in case.steps()]
     shapes = [(each.mesh(0).cell_count, each.mesh(0).points.max()) for each in cases]
     assert shapes == [(8, 1), (8, 1), (27, 1), (27, 2), (27, 2)]
-    stamps, digests = [each.mesh_stamp() for each in cases], [each.mesh_digest() for each in cases]
+    stamps, digests = [each.mesh_stamp() for each in cases], [each.mesh_digest(0) for each in cases]
     assert [stamps.index(stamp) for stamp in stamps] == [0, 1, 2, 3, 3]
     assert [digests.index(digest) for digest in digests] == [0, 0, 2, 3, 3]
 

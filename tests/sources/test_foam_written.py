@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from vizdask.errors import InputError
-from vizdask.mesh.topology import probe_of
+from vizdask.mesh.topology import selection_of
 from vizdask.sources import open_case
 from vizdask.sources.model import FieldInfo
 
@@ -37,7 +37,7 @@ def everywhere(case, piece, patches=("xmin", "xmax", "sides")):
     np.add.at(centres, mesh.owner, middles / 6)
     np.add.at(centres, mesh.neighbour, middles[: len(mesh.neighbour)] / 6)
     faces = mesh.faces_of([patch for patch in mesh.patches if patch.name in patches])
-    probe, _ = probe_of(mesh, piece, np.arange(mesh.cell_count), faces)
+    probe, _ = selection_of(mesh, piece, np.arange(mesh.cell_count), faces)
     return probe, np.concatenate([centres, middles[faces]])
 
 
@@ -79,7 +79,7 @@ def test_a_moving_mesh_and_its_point_field_follow_the_motion(name, written):
     case = open_case(written / name)
     assert [step.time for step in case.steps()] == [0, 1, 2]
     assert case.fields(case.steps()[2]) == {"pointDisplacement", "cellDisplacement"}  # no meshPhi
-    assert len({case.at(step).mesh_digest() for step in case.steps()}) == 3
+    assert len({case.at(step).mesh_digest(0) for step in case.steps()}) == 3
     for step in case.steps():
         moved = case.at(step)
         assert case.field_info("pointDisplacement", step) == FieldInfo(3, "m", "point")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.formats import lattice
-from vizdask.sources.planes import heights_above, lies_in
+from vizdask.mesh.planes import heights_above, lies_in
 
 NORTH = np.array([0.0, 1.0, 0.0])
 

@@ -88,7 +88,7 @@ def test_a_format_gives_back_what_was_written(kind, tmp_path, capfd):
     inset = 0.5 if case.field_info(name, last).association == "cell" else 0
     ends = scalar(np.add(outline.bounds, [[inset], [-inset]]), last.time)
     assert case.extremes(name, last) == pytest.approx(ends, rel=1e-5)
-    assert len({case.at(step).mesh_digest() for step in steps}) == 1
+    assert len({case.at(step).mesh_digest(0) for step in steps}) == 1
     assert len({repr(case.field_stamp(name, step)) for step in steps}) == len(steps)
     if kind.startswith(("exodus", "ensight", "nek")):
         assert len({repr(case.at(step).mesh_stamp()) for step in steps}) == 1

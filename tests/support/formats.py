@@ -9,7 +9,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkPoints
 
-from vizdask.sources.model import Probe
+from vizdask.mesh.piece import CellSelection
 from vizdask.sources.vtk.source import new
 
 SHAPE = (4, 3, 2)  # cells of size 1
@@ -388,5 +388,5 @@ def measure(mesh):
 def read_cells(case, field, step, piece, mesh, cells=None):
     cells = np.arange(mesh.cell_count) if cells is None else cells
     none = np.empty(0, np.int64)
-    probe = Probe(piece, mesh.cell_count, mesh.patches, cells, none, none, np.empty((0, 3)))
+    probe = CellSelection(piece, mesh.cell_count, mesh.patches, cells, none, none, np.empty((0, 3)))
     return case.read(field, step, probe)

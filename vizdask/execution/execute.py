@@ -130,7 +130,7 @@ def _tidy_up(plan: Plan, score: _Score, events: EventLog) -> None:
         events.emit("warning", message=f"Outdated files may be left: {error}")
     for output in plan.outputs:
         _fail_if_edited(output, events)
-    if not plan.source.is_sketch and (moved := what_was_set_aside(plan.output)):
+    if not plan.source.is_preview and (moved := what_was_set_aside(plan.output)):
         events.emit("warning", message=moved)
 
 

@@ -9,7 +9,7 @@ from vizdask.config.campaign.view import View
 from vizdask.execution.execute import Result, Watcher, execute
 from vizdask.outputs.contact_sheet import contact_sheet
 from vizdask.planning.defaults import find_campaign
-from vizdask.planning.inputs import SKETCH_STEPS
+from vizdask.planning.inputs import PREVIEW_STEPS
 from vizdask.planning.plan import Options, Plan, make_plan
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.store.ownership import refusal, what_was_set_aside
@@ -20,7 +20,7 @@ from vizdask.tasks.work import Painting
 _LONGEST_SIDE = 800
 _HEADING = (
     "The last step and the middle of a sweep, with automatic ranges from that frame. "
-    f"Statistics of up to {SKETCH_STEPS} steps."
+    f"Statistics of up to {PREVIEW_STEPS} steps."
 )
 
 
@@ -58,7 +58,7 @@ def _sketch(source: CampaignFile) -> CampaignFile:
     scale = min(max(_LONGEST_SIDE / max(campaign.size), least), 1)
     size = tuple(round(side * scale) for side in campaign.size)
     smaller = campaign.model_copy(update={"size": size, "formats": ("png",), "views": drawn})
-    return replace(source, campaign=smaller, is_sketch=True)
+    return replace(source, campaign=smaller, is_preview=True)
 
 
 def _shorter(view: View) -> View:

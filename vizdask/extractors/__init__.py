@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 from vizdask.config.campaign.view import View
 from vizdask.errors import Place
 from vizdask.render.camera import Viewport
-from vizdask.sources.model import Case
+from vizdask.sources.model import Source
 
 if TYPE_CHECKING:
     from vizdask.extractors.shapes import Shape
@@ -24,7 +24,7 @@ Progress = Callable[[str], None]
 class ViewSpec:
     """A view of one case, with its patch patterns resolved."""
 
-    case: Case
+    case: Source
     view: View
     place: Place
     patches: tuple[str, ...]

@@ -12,10 +12,11 @@ from vizdask.errors import InputError
 from vizdask.fields.formula import Expression
 from vizdask.mesh.cut import Cut, cut
 from vizdask.mesh.interpolation import point_stencil
+from vizdask.mesh.piece import Mesh
 from vizdask.mesh.seams import PiecePoints, Pieces, bounds_of, bounds_of_all, stencil_across
-from vizdask.mesh.stencil import Mix, Stencil
+from vizdask.mesh.stencil import SparseMatrix, Stencil
 from vizdask.mesh.topology import surroundings
-from vizdask.sources.model import Case, Mesh, Step
+from vizdask.sources.model import Source, Step
 
 KnownCuts = Callable[[Step, int], Cut | None]  # by piece, from an earlier run
 
@@ -35,7 +36,7 @@ class Contourer:
 
     def __init__(
         self,
-        case: Case,
+        case: Source,
         height: Expression,
         level: float,
         point_fields: Container[str],
@@ -79,7 +80,7 @@ class Contourer:
         known: KnownCuts | None,
         wanted: tuple[Step, Sequence[str]],
     ) -> ContourPart | None:
-        (step, fields), piece = wanted, stencil.probes[0].piece
+        (step, fields), piece = wanted, stencil.selections[0].piece
         self._progress(f"t = {step.name}")
         in_cells, at_points = dict[str, Array](), dict[str, Array]()
         if known:
@@ -107,17 +108,19 @@ class Contourer:
         self, stencil: Stencil, step: Step, fields: Sequence[str]
     ) -> tuple[dict[str, Array], dict[str, Array]]:
         """The fields in a piece's cells, and at its points."""
-        probe, in_cells, at_points = stencil.probes[0], {}, {}
+        selection, in_cells, at_points = stencil.selections[0], {}, {}
         for field in fields:
             try:
                 if field in self._point_fields:
                     everywhere = np.arange(len(stencil.mixes[0].offsets) - 1)
-                    at_points[field] = self._case.read_points(field, step, probe.piece, everywhere)
+                    at_points[field] = self._case.read_points(
+                        field, step, selection.piece, everywhere
+                    )
                     continue
-                probed = self._case.read(field, step, probe)
+                probed = self._case.read(field, step, selection)
                 mixed = stencil.apply([probed])
-                if len(labels := self._seam_labels[probe.piece]):
-                    mixed[labels] = self._on_seams(step, field)[self._seam_rows[probe.piece]]
+                if len(labels := self._seam_labels[selection.piece]):
+                    mixed[labels] = self._on_seams(step, field)[self._seam_rows[selection.piece]]
                 in_cells[field], at_points[field] = probed, mixed
             except InputError as error:
                 self.problems.setdefault((step, field), str(error))
@@ -128,7 +131,9 @@ class Contourer:
         if (step, field) in self.problems:
             raise InputError(self.problems[step, field])
         if (step, field) not in self._seam_values:
-            probed = [self._case.read(field, step, probe) for probe in self._seam.probes]
+            probed = [
+                self._case.read(field, step, selection) for selection in self._seam.selections
+            ]
             self._seam_values[step, field] = self._seam.apply(probed)
         return self._seam_values[step, field]
 
@@ -137,6 +142,6 @@ def _on_cut(
     found: Cut, stencil: Stencil, in_cells: Array | None, at_points: Array, smooth: bool
 ) -> Array:
     if not smooth and in_cells is not None:
-        return in_cells[stencil.probes[0].cells.searchsorted(found.cells)]
-    at_corners = Mix.blending(found.ends, found.blend).apply(at_points)
-    return at_corners if smooth else found.fans.at_hubs(at_corners).astype(np.float32)
+        return in_cells[stencil.selections[0].cells.searchsorted(found.cells)]
+    at_corners = SparseMatrix.blending(found.ends, found.blend).apply(at_points)
+    return at_corners if smooth else found.polygons.at_hubs(at_corners).astype(np.float32)

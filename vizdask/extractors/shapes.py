@@ -7,13 +7,14 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.mesh.cut import cut
-from vizdask.mesh.fans import Fans
 from vizdask.mesh.interpolation import point_stencil
+from vizdask.mesh.piece import Association, CellSelection, Mesh
+from vizdask.mesh.planes import heights_above, lies_in
+from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import PiecePoints, Pieces, bounds_of, stencil_across, weld
-from vizdask.mesh.stencil import Mix, Stencil, renumber
-from vizdask.mesh.topology import Surroundings, probe_of, rings
-from vizdask.sources.model import Association, Case, Mesh, Probe
-from vizdask.sources.planes import heights_above, lies_in
+from vizdask.mesh.stencil import SparseMatrix, Stencil, renumber
+from vizdask.mesh.topology import Surroundings, rings, selection_of
+from vizdask.sources.model import Source
 
 Progress = Callable[[str], None]
 
@@ -22,7 +23,7 @@ _ROUGHNESS = 1e-3  # of a face's width
 
 @dataclass(frozen=True)
 class Shape:
-    fans: Fans
+    fans: Polygons
     stencil: Stencil  # gives a value per corner if `smooth`, else per polygon
     at_corners: Stencil  # from a point field
     smooth: bool
@@ -31,11 +32,11 @@ class Shape:
     def stencils(self) -> dict[Association, Stencil]:
         if self.smooth:
             return {"cell": self.stencil, "point": self.at_corners}
-        means = Mix.averaging(self.fans.hubs, self.fans.rims[:, 0])
+        means = SparseMatrix.averaging(self.fans.hubs, self.fans.rims[:, 0])
         return {"cell": self.stencil, "point": self.at_corners.then(means)}
 
 
-def slice_shape(case: Case, planes: Array, smooth: bool, progress: Progress) -> Shape | None:
+def slice_shape(case: Source, planes: Array, smooth: bool, progress: Progress) -> Shape | None:
     """`planes` is (planes, 2, 3): origins and normals. None if they all miss the mesh."""
     pieces = Pieces(case)
     shape = _slice(pieces, planes, smooth, progress)
@@ -68,7 +69,7 @@ def _heights(mesh: Mesh, origin: Array, normal: Array) -> Array:
     across = np.linalg.norm(mesh.points[first[:, 0]] - mesh.points[first[:, 2]], axis=1)
     near = np.abs(heights[first]).max(axis=1, initial=0) < _ROUGHNESS * across
     edges, hubs = rings(mesh, faces[near])
-    tilt = probe_of(mesh, 0, np.empty(0, np.int64), faces[near])[0].normals @ normal
+    tilt = selection_of(mesh, 0, np.empty(0, np.int64), faces[near])[0].normals @ normal
     points = edges[np.abs(tilt[hubs]) > 0.99 * np.linalg.norm(normal), 0]
     if len(points) and heights[points].min() <= 0 <= heights[points].max():
         heights[points] = 0
@@ -77,7 +78,7 @@ def _heights(mesh: Mesh, origin: Array, normal: Array) -> Array:
 
 def _slice(pieces: Pieces, planes: Array, smooth: bool, progress: Progress) -> Shape | None:
     bounds = np.empty((pieces.case.piece_count, 2, 3))
-    probes: list[Probe] = []
+    selections: list[CellSelection] = []
     fans, layers, cells, anchors, ends, blends = [], [], [], [], [], []
     for piece in range(pieces.case.piece_count):
         progress(f"piece {piece}")
@@ -85,11 +86,11 @@ def _slice(pieces: Pieces, planes: Array, smooth: bool, progress: Progress) -> S
         bounds[piece] = bounds_of(mesh.points)
         cuts = [cut(mesh, _heights(mesh, *plane)) for plane in planes]
         if any(len(part.cells) for part in cuts):
-            fans += [part.fans for part in cuts]
+            fans += [part.polygons for part in cuts]
             layers.append(np.repeat(np.arange(len(cuts)), [len(part.cells) for part in cuts]))
             used, places = renumber(np.concatenate([part.cells for part in cuts]))
-            cells.append(places + sum(map(len, probes)))
-            probes.append(probe_of(mesh, piece, used, np.empty(0, np.int64))[0])
+            cells.append(places + sum(map(len, selections)))
+            selections.append(selection_of(mesh, piece, used, np.empty(0, np.int64))[0])
             labels, places = renumber(np.concatenate([part.ends for part in cuts]))
             anchors.append(PiecePoints.of(mesh, piece, labels))
             ends.append(places)
@@ -98,19 +99,19 @@ def _slice(pieces: Pieces, planes: Array, smooth: bool, progress: Progress) -> S
         return None
     starts = offsets_of(np.array([len(anchor.labels) for anchor in anchors]))
     own_ends = np.concatenate([end + start for end, start in zip(ends, starts, strict=False)])
-    points = tuple(Probe.of_points(anchor.piece, anchor.labels) for anchor in anchors)
-    at_corners = Stencil(points, (Mix.blending(own_ends, np.concatenate(blends)),))
+    points = tuple(CellSelection.of_points(anchor.piece, anchor.labels) for anchor in anchors)
+    at_corners = Stencil(points, (SparseMatrix.blending(own_ends, np.concatenate(blends)),))
     if smooth:
         stencil, rows = stencil_across(pieces, anchors, bounds)
         joined_ends = np.concatenate([row[end] for row, end in zip(rows, ends, strict=True)])
-        stencil = stencil.then(Mix.blending(joined_ends, np.concatenate(blends)))
+        stencil = stencil.then(SparseMatrix.blending(joined_ends, np.concatenate(blends)))
     else:
-        stencil = Stencil(tuple(probes), (Mix.picking(np.concatenate(cells)),))
-    return Shape(Fans.join(fans), stencil, at_corners, smooth, np.concatenate(layers))
+        stencil = Stencil(tuple(selections), (SparseMatrix.picking(np.concatenate(cells)),))
+    return Shape(Polygons.join(fans), stencil, at_corners, smooth, np.concatenate(layers))
 
 
 def surface_shape(
-    case: Case, names: Collection[str], smooth: bool, progress: Progress
+    case: Source, names: Collection[str], smooth: bool, progress: Progress
 ) -> Shape | None:
     """None if the patches have no faces. Values are not smoothed from one patch into the next."""
     numbers = {name: number for number, name in enumerate(names)}
@@ -124,10 +125,10 @@ def surface_shape(
 
 
 def _patch_shape(
-    case: Case, choose: Callable[[Mesh], tuple[Array, Array]], smooth: bool, progress: Progress
+    case: Source, choose: Callable[[Mesh], tuple[Array, Array]], smooth: bool, progress: Progress
 ) -> Shape | None:
     """`choose` gives a piece's faces, rising, and the group within which each is smoothed."""
-    points: list[Probe] = []
+    points: list[CellSelection] = []
     fans, parts, shared, groups, picks = [], [], [], [], []
     for piece in range(case.piece_count):
         progress(f"piece {piece}")
@@ -139,33 +140,35 @@ def _patch_shape(
         keys, rims = np.unique(group[hubs, None] * len(mesh.points) + edges, return_inverse=True)
         corner_groups, labels = np.divmod(keys, len(mesh.points))
         rims = rims.reshape(-1, 2).astype(np.int32)
-        probe, centres = probe_of(mesh, piece, np.empty(0, np.int64), faces)
-        centres = np.concatenate([np.zeros((len(probe.cells), 3)), centres])
-        fans.append(Fans(mesh.points[labels], rims, hubs))
-        parts.append(Surroundings(probe, centres, rims[:, 0], hubs + len(probe.cells)))
+        selection, centres = selection_of(mesh, piece, np.empty(0, np.int64), faces)
+        centres = np.concatenate([np.zeros((len(selection.cells), 3)), centres])
+        fans.append(Polygons(mesh.points[labels], rims, hubs))
+        parts.append(Surroundings(selection, centres, rims[:, 0], hubs + len(selection.cells)))
         has_sheets = faces[-1] >= len(mesh.solid().owner)  # their seams are not marked
         shared.append(np.isin(labels, mesh.seam_points()) | has_sheets)
         groups.append(corner_groups)
         used, places = renumber(labels)
         picks.append(places + sum(map(len, points)))
-        points.append(Probe.of_points(piece, used))
+        points.append(CellSelection.of_points(piece, used))
     if not fans:
         return None
-    whole = Fans.join(fans)
+    whole = Polygons.join(fans)
     remaining, places = weld(whole.corners, np.concatenate(shared), np.concatenate(groups))
-    whole = Fans(whole.corners[remaining], places[whole.rims], whole.hubs)
-    at_corners = Stencil(tuple(points), (Mix.picking(np.concatenate(picks)[remaining]),))
+    whole = Polygons(whole.corners[remaining], places[whole.rims], whole.hubs)
+    at_corners = Stencil(tuple(points), (SparseMatrix.picking(np.concatenate(picks)[remaining]),))
     if smooth:
         starts = offsets_of(np.array([len(part.corners) for part in fans]))
         parts = [replace(p, rows=places[p.rows + s]) for p, s in zip(parts, starts, strict=False)]
         return Shape(whole, point_stencil(parts, whole.corners), at_corners, smooth)
-    probes = tuple(part.probe for part in parts)
-    is_face = np.concatenate([np.arange(len(probe)) >= len(probe.cells) for probe in probes])
-    stencil = Stencil(probes, (Mix.picking(np.flatnonzero(is_face)),))
+    selections = tuple(part.selection for part in parts)
+    is_face = np.concatenate(
+        [np.arange(len(selection)) >= len(selection.cells) for selection in selections]
+    )
+    stencil = Stencil(selections, (SparseMatrix.picking(np.flatnonzero(is_face)),))
     return Shape(whole, stencil, at_corners, smooth)
 
 
-def body_of(case: Case, names: Collection[str], progress: Progress) -> Fans | None:
+def body_of(case: Source, names: Collection[str], progress: Progress) -> Polygons | None:
     """Patches that are drawn plain, without values."""
     shape = surface_shape(case, names, False, progress) if names else None
     return shape.fans if shape else None

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
-from vizdask.mesh.fans import Fans
+from vizdask.mesh.piece import Mesh
+from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.stencil import renumber
-from vizdask.sources.model import Mesh
-from vizdask.store.arrayfile import ArrayFile, ArrayWriter
 
 
 @dataclass(frozen=True)
 class Cut:
-    fans: Fans
+    polygons: Polygons
     cells: Array  # each polygon's cell
     ends: Array  # (corners, 2): the mesh edge on which each corner lies
     blend: Array  # how far along that edge
@@ -22,10 +22,10 @@ class Cut:
     @classmethod
     def load(cls, file: ArrayFile, prefix: str) -> "Cut":
         arrays = (file[f"{prefix}/{name}"] for name in ("cells", "ends", "blend"))
-        return cls(Fans.load(file, prefix), *arrays)
+        return cls(Polygons.load(file, prefix), *arrays)
 
     def save(self, file: ArrayWriter, prefix: str) -> None:
-        self.fans.save(file, prefix)
+        self.polygons.save(file, prefix)
         file.add(f"{prefix}/cells", self.cells.astype(np.int32))
         file.add(f"{prefix}/ends", self.ends.astype(np.int32))
         file.add(f"{prefix}/blend", self.blend)
@@ -56,7 +56,7 @@ def cut(mesh: Mesh, height: Array) -> Cut:
     cells, hubs = renumber(np.concatenate([mesh.owner[faces], mesh.neighbour[faces[inner]]]))
     turned = rims.compress(inner, axis=0)[:, ::-1]
     rims, hubs = _by_polygon(np.concatenate([rims, turned]), hubs, len(cells))
-    return Cut(Fans(corners, rims, hubs), cells, ends, blend)
+    return Cut(Polygons(corners, rims, hubs), cells, ends, blend)
 
 
 @kernel

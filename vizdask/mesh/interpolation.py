@@ -6,7 +6,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
-from vizdask.mesh.stencil import Mix, Stencil
+from vizdask.mesh.stencil import SparseMatrix, Stencil
 from vizdask.mesh.topology import Surroundings
 
 # From an exact fit towards the plain mean; the first that leaves out no neighbour is taken.
@@ -20,14 +20,14 @@ def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
     The weights are the most even ones (of maximum entropy) that reproduce a linear field, which
     a plain mean does not where cell sizes change. All are positive, so nothing overshoots.
     """
-    starts = offsets_of(np.array([len(part.probe) for part in parts], int))
+    starts = offsets_of(np.array([len(part.selection) for part in parts], int))
     on_boundary = np.zeros(len(points), bool)
     for part in parts:
-        on_boundary[part.rows[part.columns >= len(part.probe.cells)]] = True
+        on_boundary[part.rows[part.columns >= len(part.selection.cells)]] = True
 
     def deal(cursor: Array, columns: Array) -> None:
         for part, start in zip(parts, starts, strict=False):
-            cells = len(part.probe.cells)
+            cells = len(part.selection.cells)
             _deal(part.rows, part.columns, cells, start, on_boundary, cursor, columns)
 
     counts = np.zeros(len(points), np.int64)
@@ -37,7 +37,9 @@ def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
     deal(offsets[:-1].copy(), columns)
     centres = np.concatenate([np.empty((0, 3)), *(part.centres for part in parts)])
     _fit(offsets, columns, centres, points, _RIDGES, weights)
-    return Stencil(tuple(part.probe for part in parts), (Mix(offsets, columns, weights),))
+    return Stencil(
+        tuple(part.selection for part in parts), (SparseMatrix(offsets, columns, weights),)
+    )
 
 
 @kernel

@@ -7,9 +7,10 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.mesh.interpolation import point_stencil
+from vizdask.mesh.piece import Mesh
 from vizdask.mesh.stencil import Stencil
 from vizdask.mesh.topology import surroundings
-from vizdask.sources.model import Case, Mesh
+from vizdask.sources.model import Source
 
 # Positions that agree to this part of the largest coordinate are one point.
 _RESOLUTION = 2.0**-32
@@ -18,7 +19,7 @@ _RESOLUTION = 2.0**-32
 class Pieces:
     """A case's volume meshes, one in memory at a time."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Source) -> None:
         self.case = case
         self._held: dict[int, Mesh] = {}
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
-from vizdask.sources.model import Association, Patch, Probe
-from vizdask.store.arrayfile import ArrayFile, ArrayWriter
+from vizdask.mesh.piece import Association, CellSelection, Patch
 
 _PROBE_ARRAYS = ("cells", "faces", "owners", "normals")
 _MIX_ARRAYS = ("offsets", "columns", "weights")
 
 
 @dataclass(frozen=True)
-class Mix:
+class SparseMatrix:
     """A sparse matrix whose rows are weighted means."""
 
     offsets: Array  # int64
@@ -23,18 +23,18 @@ class Mix:
     weights: Array  # float32
 
     @classmethod
-    def picking(cls, columns: Array) -> "Mix":
+    def picking(cls, columns: Array) -> "SparseMatrix":
         ones = np.ones(len(columns), np.float32)
         return cls(np.arange(len(columns) + 1), columns.astype(np.int32), ones)
 
     @classmethod
-    def blending(cls, ends: Array, blend: Array) -> "Mix":
+    def blending(cls, ends: Array, blend: Array) -> "SparseMatrix":
         """Each row lies `blend` of the way from its first end to its second."""
         weights = np.stack([1 - blend, blend], axis=1).astype(np.float32)
         return cls(2 * np.arange(len(ends) + 1), ends.astype(np.int32).ravel(), weights.ravel())
 
     @classmethod
-    def averaging(cls, rows: Array, columns: Array) -> "Mix":
+    def averaging(cls, rows: Array, columns: Array) -> "SparseMatrix":
         """Each row is the plain mean of the columns that are paired with it."""
         counts = np.bincount(rows)
         weights = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
@@ -46,19 +46,19 @@ class Mix:
         _mix(self.offsets, self.columns, self.weights, values, mixed)
         return mixed
 
-    def restricted(self, rows: Array) -> "Mix":
+    def restricted(self, rows: Array) -> "SparseMatrix":
         counts = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(counts)
         entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], counts)
-        return Mix(offsets, self.columns[entries], self.weights[entries])
+        return SparseMatrix(offsets, self.columns[entries], self.weights[entries])
 
 
 @dataclass(frozen=True)
 class Stencil:
-    """The probes' values, joined in order, pass through each mix in turn."""
+    """The selections' values, joined in order, pass through each mix in turn."""
 
-    probes: tuple[Probe, ...]
-    mixes: tuple[Mix, ...]
+    selections: tuple[CellSelection, ...]
+    mixes: tuple[SparseMatrix, ...]
 
     def apply(self, probed: Sequence[Array]) -> Array:
         values = probed[0] if len(probed) == 1 else np.concatenate(probed)
@@ -66,54 +66,56 @@ class Stencil:
             values = mix.apply(values)
         return values
 
-    def then(self, mix: Mix) -> "Stencil":
-        return Stencil(self.probes, (*self.mixes, mix))
+    def then(self, mix: SparseMatrix) -> "Stencil":
+        return Stencil(self.selections, (*self.mixes, mix))
 
     def restricted(self, rows: Array) -> "Stencil":
         """Only these rows, and only the cells, faces and pieces that they depend on."""
-        mixes: list[Mix] = []
+        mixes: list[SparseMatrix] = []
         for mix in reversed(self.mixes):
             mix = mix.restricted(rows)
             rows, columns = renumber(mix.columns)
             mixes.insert(0, replace(mix, columns=columns))
-        starts = offsets_of(np.array([len(probe) for probe in self.probes]))
+        starts = offsets_of(np.array([len(selection) for selection in self.selections]))
         kept = np.zeros(starts[-1], bool)
         kept[rows] = True
         parts = np.split(kept, starts[1:-1])
-        probes = [_narrowed(p, k) for p, k in zip(self.probes, parts, strict=True) if k.any()]
+        selections = [
+            _narrowed(p, k) for p, k in zip(self.selections, parts, strict=True) if k.any()
+        ]
         places = (np.cumsum(kept, dtype=np.int32) - 1)[rows]
         mixes[0] = replace(mixes[0], columns=places[mixes[0].columns])
-        return Stencil(tuple(probes), tuple(mixes))
+        return Stencil(tuple(selections), tuple(mixes))
 
     def save(self, file: ArrayWriter, name: Association) -> None:
-        probes = [
-            (probe.piece, probe.cell_count, [vars(p) for p in probe.patches if p.size])
-            for probe in self.probes
+        selections = [
+            (selection.piece, selection.cell_count, [vars(p) for p in selection.patches if p.size])
+            for selection in self.selections
         ]
-        file.meta[name] = {"mixes": len(self.mixes), "probes": probes}
-        for probe in self.probes:
+        file.meta[name] = {"mixes": len(self.mixes), "selections": selections}
+        for selection in self.selections:
             for key in _PROBE_ARRAYS:
-                file.add(f"{name}/probe/{probe.piece}/{key}", getattr(probe, key))
+                file.add(f"{name}/selection/{selection.piece}/{key}", getattr(selection, key))
         for index, mix in enumerate(self.mixes):
             for key in _MIX_ARRAYS:
                 file.add(f"{name}/mix/{index}/{key}", getattr(mix, key))
 
     @classmethod
     def load(cls, file: ArrayFile, name: Association) -> "Stencil":
-        probes = [
-            Probe(
+        selections = [
+            CellSelection(
                 piece,
                 cell_count,
                 tuple(Patch(**patch | {"groups": tuple(patch["groups"])}) for patch in patches),
-                *(file[f"{name}/probe/{piece}/{key}"] for key in _PROBE_ARRAYS),
+                *(file[f"{name}/selection/{piece}/{key}"] for key in _PROBE_ARRAYS),
             )
-            for piece, cell_count, patches in file.meta[name]["probes"]
+            for piece, cell_count, patches in file.meta[name]["selections"]
         ]
         mixes = [
-            Mix(*(file[f"{name}/mix/{index}/{key}"] for key in _MIX_ARRAYS))
+            SparseMatrix(*(file[f"{name}/mix/{index}/{key}"] for key in _MIX_ARRAYS))
             for index in range(file.meta[name]["mixes"])
         ]
-        return cls(tuple(probes), tuple(mixes))
+        return cls(tuple(selections), tuple(mixes))
 
 
 def renumber(labels: Array) -> tuple[Array, Array]:
@@ -123,16 +125,16 @@ def renumber(labels: Array) -> tuple[Array, Array]:
     return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1).take(labels)
 
 
-def _narrowed(probe: Probe, kept: Array) -> Probe:
-    """The probe with only the rows in `kept`, to which the kept faces' cells are added."""
-    cells, faces = kept[: len(probe.cells)], kept[len(probe.cells) :]
-    cells[probe.owners[faces]] = True
+def _narrowed(selection: CellSelection, kept: Array) -> CellSelection:
+    """The selection with only the rows in `kept`, to which the kept faces' cells are added."""
+    cells, faces = kept[: len(selection.cells)], kept[len(selection.cells) :]
+    cells[selection.owners[faces]] = True
     return replace(
-        probe,
-        cells=probe.cells[cells],
-        faces=probe.faces[faces],
-        owners=(np.cumsum(cells) - 1)[probe.owners[faces]],
-        normals=probe.normals[faces],
+        selection,
+        cells=selection.cells[cells],
+        faces=selection.faces[faces],
+        owners=(np.cumsum(cells) - 1)[selection.owners[faces]],
+        normals=selection.normals[faces],
     )
 
 

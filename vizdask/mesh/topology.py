@@ -6,17 +6,17 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
+from vizdask.mesh.piece import CellSelection, Mesh
 from vizdask.mesh.stencil import renumber
-from vizdask.sources.model import Mesh, Probe
 
 
 @dataclass(frozen=True)
 class Surroundings:
     """One piece's part of what touches some numbered points (rows)."""
 
-    probe: Probe
-    centres: Array  # of the probe's cells and faces
-    rows: Array  # with `columns`, the pairs of a point and a place in the probe that touch
+    selection: CellSelection
+    centres: Array  # of the selection's cells and faces
+    rows: Array  # with `columns`, the pairs of a point and a place in the selection that touch
     columns: Array
 
 
@@ -28,24 +28,30 @@ def surroundings(mesh: Mesh, piece: int, row_of_point: Array) -> Surroundings:
     wanted[mesh.owner[touching]] = True
     wanted[mesh.neighbour[touching[: len(mesh.neighbour)]]] = True
     faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind == "boundary"])
-    probe, face_centres = probe_of(mesh, piece, np.flatnonzero(wanted), faces[touching[faces]])
+    selection, face_centres = selection_of(
+        mesh, piece, np.flatnonzero(wanted), faces[touching[faces]]
+    )
 
-    offsets, cell_faces = _faces_of_cells(mesh.owner, mesh.neighbour, probe.cells, mesh.cell_count)
+    offsets, cell_faces = _faces_of_cells(
+        mesh.owner, mesh.neighbour, selection.cells, mesh.cell_count
+    )
     cell_centres = _cell_centres(mesh.points, *arrays, offsets, cell_faces)
     # A boundary face joins the list as a "cell" that has only that face.
-    offsets = np.concatenate([offsets, offsets[-1] + 1 + np.arange(len(probe.faces))])
-    cell_faces = np.concatenate([cell_faces, probe.faces.astype(np.int32)])
+    offsets = np.concatenate([offsets, offsets[-1] + 1 + np.arange(len(selection.faces))])
+    cell_faces = np.concatenate([cell_faces, selection.faces.astype(np.int32)])
     rows, columns = _pairs(*arrays, offsets, cell_faces, row_of_point)
-    return Surroundings(probe, np.concatenate([cell_centres, face_centres]), rows, columns)
+    return Surroundings(selection, np.concatenate([cell_centres, face_centres]), rows, columns)
 
 
-def probe_of(mesh: Mesh, piece: int, cells: Array, faces: Array) -> tuple[Probe, Array]:
-    """A probe of these cells, these rising faces and their owners; and the faces' centres."""
+def selection_of(mesh: Mesh, piece: int, cells: Array, faces: Array) -> tuple[CellSelection, Array]:
+    """A selection of these cells, these rising faces and their owners; and the faces' centres."""
     all_cells, places = renumber(np.concatenate([mesh.owner[faces], cells]))
     centres, areas = _face_geometry(mesh.points, mesh.face_offsets, mesh.face_points, faces)
     normals = unit(areas).astype(np.float32)
     owners = places[: len(faces)].copy()
-    return Probe(piece, mesh.cell_count, mesh.patches, all_cells, faces, owners, normals), centres
+    return CellSelection(
+        piece, mesh.cell_count, mesh.patches, all_cells, faces, owners, normals
+    ), centres
 
 
 def rings(mesh: Mesh, faces: Array) -> tuple[Array, Array]:

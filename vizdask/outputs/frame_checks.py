@@ -9,26 +9,24 @@ from vizdask._util.arrays import Array
 
 _STRIDE = 251  # a prime, so that it keeps to no column
 
-Spread = Literal["empty", "outside", "uniform", "varied"]
+Appearance = Literal["empty", "outside", "uniform", "varied"]
 
 
-class Impression(NamedTuple):
-    spread: Spread
+class FrameCheck(NamedTuple):
+    appearance: Appearance
     digest: int
     coverage: float | None
 
 
-def impression_of(
-    samples: Array, limits: tuple[float, float], coverage: float | None
-) -> Impression:
+def check_frame(samples: Array, limits: tuple[float, float], coverage: float | None) -> FrameCheck:
     few = np.ascontiguousarray(samples[::_STRIDE])
-    spread = _spread(few, limits)
-    if spread != "varied":  # it may be small, so look at all of it
-        few, spread = samples, _spread(samples, limits)
-    return Impression(spread, zlib.crc32(few.data), coverage)
+    appearance = _appearance(few, limits)
+    if appearance != "varied":  # it may be small, so look at all of it
+        few, appearance = samples, _appearance(samples, limits)
+    return FrameCheck(appearance, zlib.crc32(few.data), coverage)
 
 
-def _spread(samples: Array, limits: tuple[float, float]) -> Spread:
+def _appearance(samples: Array, limits: tuple[float, float]) -> Appearance:
     low, high = (ufunc.reduce(samples, initial=np.nan) for ufunc in (np.fmin, np.fmax))
     if np.isnan(low):
         return "empty"

@@ -12,10 +12,10 @@ from vizdask.config.campaign.view import View
 from vizdask.config.validation import file_name_for
 from vizdask.config.yamlfile import Document
 from vizdask.errors import InputError, Place
+from vizdask.mesh.planes import flatness
 from vizdask.planning.inputs import Inputs
 from vizdask.sources import is_case
 from vizdask.sources.model import Outline
-from vizdask.sources.planes import flatness
 
 
 def find_campaign(path: Path) -> CampaignFile:

@@ -41,7 +41,7 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
         "frames": {"total": plan.total_frames, "to_render": plan.remaining.frames.total()},
         "tasks": {"total": len(plan.tasks), "to_run": len(plan.remaining.tasks)},
         "renders": list(renders.values()),
-        "notes": plan.notes + ([] if plan.source.is_sketch else plan.clearance.notes()),
+        "notes": plan.notes + ([] if plan.source.is_preview else plan.clearance.notes()),
         "warnings": plan.warnings,
     }
 

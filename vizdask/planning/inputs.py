@@ -11,19 +11,20 @@ from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Times
 from vizdask.errors import DamagedFileError, InputError
+from vizdask.mesh.piece import Association
 from vizdask.sources import open_case
-from vizdask.sources.model import TIMELESS, Association, Case, FieldInfo, Step
+from vizdask.sources.model import TIMELESS, FieldInfo, Source, Step
 
-SKETCH_STEPS = 6  # for the statistics of a preview
+PREVIEW_STEPS = 6  # for the statistics of a preview
 
 _HEADERS_TRIED = 4
 _Stamp = tuple[str, str, object, object]
 
 
-class Catalogue:
+class SourceIndex:
     """What a case holds. Each question goes to the disk once."""
 
-    def __init__(self, case: Case, name: str, wanted: Times) -> None:
+    def __init__(self, case: Source, name: str, wanted: Times) -> None:
         """`name` tells the case from others, also after the whole project has been moved."""
         self.steps, self._name = case.steps(), name
         first = times.choose([step.time for step in self.steps], wanted)[:1] or [0]
@@ -106,8 +107,8 @@ class Inputs:
     """One case of the campaign, and the baseline."""
 
     name: str  # empty for a lone case
-    case: Catalogue
-    baseline: Catalogue | None
+    case: SourceIndex
+    baseline: SourceIndex | None
     steps: list[Step]  # the chosen ones
     labels: list[str]
     partners: list[Step | None]  # the baseline's step for each
@@ -147,7 +148,7 @@ def open_inputs(source: CampaignFile) -> list[Inputs]:
 
 
 def _choose_steps(
-    source: CampaignFile, name: str, case: Catalogue, baseline: Catalogue | None
+    source: CampaignFile, name: str, case: SourceIndex, baseline: SourceIndex | None
 ) -> Inputs:
     campaign = source.campaign
     chosen = _chosen(source, case)
@@ -167,25 +168,25 @@ def _choose_steps(
         else:
             window = [baseline.steps[index] for index in _chosen(source, baseline)]
     labels = times.labels([step.time for step in steps])
-    drawn = range(len(steps) - 1 if source.is_sketch else 0, len(steps))
+    drawn = range(len(steps) - 1 if source.is_preview else 0, len(steps))
     return Inputs(name, case, baseline, steps, labels, partners, window, drawn)
 
 
-def _chosen(source: CampaignFile, catalogue: Catalogue) -> list[int]:
+def _chosen(source: CampaignFile, catalogue: SourceIndex) -> list[int]:
     chosen = times.choose([step.time for step in catalogue.steps], source.campaign.times)
-    if source.is_sketch:
-        return chosen[:: -math.ceil(len(chosen) / SKETCH_STEPS) or -1][::-1]
+    if source.is_preview:
+        return chosen[:: -math.ceil(len(chosen) / PREVIEW_STEPS) or -1][::-1]
     return chosen
 
 
-def _open(source: CampaignFile, keys: tuple[str, ...], path: str | None) -> Catalogue:
+def _open(source: CampaignFile, keys: tuple[str, ...], path: str | None) -> SourceIndex:
     if path is None:
         raise source.place().error("'case' is missing. Add the folder of the solver's result.")
     parts = source.campaign.parts or ()
     try:
         case = open_case(source.resolve(path), parts)
         name = repr((os.path.relpath(case.path, source.folder), *parts))
-        catalogue = Catalogue(case, name, source.campaign.times)
+        catalogue = SourceIndex(case, name, source.campaign.times)
     except InputError as error:
         if source.is_bare:
             raise

@@ -5,7 +5,7 @@ from typing import Any
 
 from vizdask.errors import InputError
 from vizdask.sources import open_case
-from vizdask.sources.model import TIMELESS, Case, Step
+from vizdask.sources.model import TIMELESS, Source, Step
 from vizdask.sources.remarks import remarks_to
 
 
@@ -39,7 +39,7 @@ def describe_case(path: Path, ranges: bool) -> dict[str, Any]:
         }
 
 
-def _steps_by_field(case: Case, steps: list[Step]) -> dict[str, list[Step]]:
+def _steps_by_field(case: Source, steps: list[Step]) -> dict[str, list[Step]]:
     having: dict[str, list[Step]] = {}
     for step in steps:
         for field in case.fields(step):
@@ -47,7 +47,7 @@ def _steps_by_field(case: Case, steps: list[Step]) -> dict[str, list[Step]]:
     return having
 
 
-def _describe_field(case: Case, field: str, steps: list[Step], ranges: bool) -> dict[str, Any]:
+def _describe_field(case: Source, field: str, steps: list[Step], ranges: bool) -> dict[str, Any]:
     case, step = case.at(steps[-1]), steps[-1]
     described = {**vars(case.field_info(field, step)), "steps": len(steps)}
     if ranges:

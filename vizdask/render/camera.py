@@ -36,7 +36,7 @@ class Viewport(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lens:
+class Projection:
     """`matrix` takes (x, y, z, 1) to (X, Y, W, depth). The pixel is (X / W, Y / W), y down."""
 
     matrix: Array
@@ -72,11 +72,11 @@ class Lens:
         return [self.matrix.tolist(), self.axes.tolist(), list(self.viewport), self.perspective]
 
     @classmethod
-    def from_json(cls, saved: list[Any]) -> "Lens":
+    def from_json(cls, saved: list[Any]) -> "Projection":
         return cls(np.array(saved[0]), np.array(saved[1]), Viewport(*saved[2]), saved[3])
 
 
-def aim(view: View, points: Array, viewport: Viewport) -> Lens:
+def aim(view: View, points: Array, viewport: Viewport) -> Projection:
     """Fits the view's region, or else all of `points`, unless the camera leaves no freedom."""
     camera = view.camera
     low, high = points.min(axis=0), points.max(axis=0)
@@ -107,7 +107,7 @@ def aim(view: View, points: Array, viewport: Viewport) -> Lens:
     scale = camera.zoom * height / 2 / half
     x, y = viewport.left + width / 2, viewport.top + height / 2
     matrix = np.array([x * w + scale * right, y * w - scale * up, w, -back])
-    return Lens(matrix, axes, viewport, camera.projection == "perspective")
+    return Projection(matrix, axes, viewport, camera.projection == "perspective")
 
 
 def camera_axes(camera: Camera, backwards: Array) -> Array:

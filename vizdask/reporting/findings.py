@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from vizdask.outputs.frame_checks import Impression
+from vizdask.outputs.frame_checks import FrameCheck
 from vizdask.planning.task import Task
 from vizdask.tasks.specs import Draw
 
@@ -12,19 +12,19 @@ _MOSTLY_MASKED = 0.5
 
 def findings(tasks: Iterable[Task]) -> Iterator[tuple[str, str]]:
     """Each output's name and what is odd about it, whichever run drew its frames."""
-    seen: dict[str, list[Impression]] = defaultdict(list)
+    seen: dict[str, list[FrameCheck]] = defaultdict(list)
     for task in tasks:
         if task.output and isinstance(work := task.work, Draw):
             notes = work.open_receipt().notes()
             noted = (notes.get(f"{frame.position}/{frame.key}") for frame in work.frames)
-            seen["/".join(task.output)] += [Impression(*note) for note in noted if note]
+            seen["/".join(task.output)] += [FrameCheck(*note) for note in noted if note]
     for name, frames in seen.items():
         if frames and (finding := _judge(frames)):
             yield name, finding
 
 
-def _judge(frames: list[Impression]) -> str | None:
-    empty = sum(frame.spread == "empty" for frame in frames)
+def _judge(frames: list[FrameCheck]) -> str | None:
+    empty = sum(frame.appearance == "empty" for frame in frames)
     coverage = min(1.0 if frame.coverage is None else frame.coverage for frame in frames)
     if coverage < _MOSTLY_MASKED:
         return f"it is mostly masked: {coverage:.0%} remains. Check the baseline and 'tolerance'."
@@ -32,10 +32,10 @@ def _judge(frames: list[Impression]) -> str | None:
         return "it is blank. Check that the variable has values on this view."
     if empty > len(frames) / 2:
         return f"{empty} of its {len(frames)} frames are blank."
-    if all(frame.spread in ("empty", "outside") for frame in frames):
+    if all(frame.appearance in ("empty", "outside") for frame in frames):
         return "its values lie outside its colour range. Check 'range'."
     if len({frame.digest for frame in frames}) == 1:
-        if frames[0].spread == "uniform":
+        if frames[0].appearance == "uniform":
             return "it has the same value everywhere."
         if len(frames) > 1:
             return f"it is frozen: its {len(frames)} frames show the same values."

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vizdask.sources.model import Case
+from vizdask.sources.model import Source
 
 
-def open_case(path: Path, parts: Sequence[str] = ()) -> Case:
+def open_case(path: Path, parts: Sequence[str] = ()) -> Source:
     """`parts` restricts the regions or blocks that are read, by names or patterns."""
     # Each family of readers is slow to import, and is imported only when it is needed.
     from vizdask.sources.openfoam.case import FoamCase, is_foam

@@ -1,19 +1,12 @@
 """The small interface between result formats and everything that draws."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
-
-import numpy as np
+from typing import Protocol
 
 from vizdask._util.arrays import Array
-
-# "boundary" has values of its own, and "other" takes its cells'. A "seam" joins two pieces.
-# "skin" is like "other", but some of its faces may be seams: many formats do not say which.
-# A "sheet" is surface data. Each of its faces is a cell of its own; such faces come last.
-PatchKind = Literal["boundary", "other", "seam", "skin", "sheet"]
-Association = Literal["cell", "point"]
+from vizdask.mesh.piece import Association, CellSelection, Mesh, Patch
 
 
 @dataclass(frozen=True)
@@ -44,97 +37,33 @@ class Outline:
     is_solid: bool  # false if it has only sheets
 
 
-@dataclass(frozen=True)
-class Patch:
-    name: str
-    kind: PatchKind
-    groups: tuple[str, ...]
-    start: int
-    size: int
+class Reader(Protocol):
+    """What workers ask of a result, on one step's mesh. Threads may share it."""
+
+    @property
+    def piece_count(self) -> int: ...
+
+    def mesh(self, piece: int) -> Mesh: ...
+
+    def mesh_digest(self, piece: int) -> str:
+        """Equal for two steps if the piece's points and cells really are."""
+
+    def read(self, field: str, step: Step, selection: CellSelection) -> Array:
+        """A cell field at the selected cells, then faces: (len(selection), components).
+
+        It is in double precision unless the file has single. A piece without the field gives NaN.
+        """
+
+    def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
+        """Likewise a point field, at these rising points."""
 
 
-@dataclass(frozen=True)
-class Mesh:
-    """One piece, as faces between cells. Inner faces come first, then each patch's."""
-
-    points: Array  # (points, 3) float64
-    face_offsets: Array  # (faces + 1) int64, into face_points
-    face_points: Array  # int32; a face's normal points out of its owner
-    owner: Array  # (faces) int32
-    neighbour: Array  # (inner faces) int32
-    cell_count: int
-    patches: tuple[Patch, ...]
-
-    def faces_of(self, patches: Sequence[Patch]) -> Array:
-        ranges = [np.arange(patch.start, patch.start + patch.size) for patch in patches]
-        return np.concatenate([np.empty(0, np.int64), *ranges])
-
-    def solid(self) -> "Mesh":
-        """Without its sheets. Everything keeps its number."""
-        patches = tuple(patch for patch in self.patches if patch.kind != "sheet")
-        count = min((p.start for p in self.patches if p.kind == "sheet"), default=len(self.owner))
-        offsets, owner = self.face_offsets[: count + 1], self.owner[:count]
-        return replace(self, face_offsets=offsets, owner=owner, patches=patches)
-
-    def seam_points(self) -> Array:
-        """The points that other pieces have too, or may have."""
-        labels = [
-            self.face_points[self.face_offsets[p.start] : self.face_offsets[p.start + p.size]]
-            for p in self.patches
-            if p.kind in ("seam", "skin")
-        ]
-        return np.unique(np.concatenate([np.empty(0, np.int32), *labels]))
-
-
-@dataclass(frozen=True)
-class Probe:
-    """The cells and boundary faces of one piece at which a field is wanted.
-
-    It holds all that a reader needs to know of the mesh, so reading a field loads no mesh.
-    """
-
-    piece: int
-    cell_count: int
-    patches: tuple[Patch, ...]
-    cells: Array  # rising; includes the owners
-    faces: Array  # rising
-    owners: Array  # for each face, the place of its cell in `cells`
-    normals: Array  # (faces, 3), of length 1
-
-    @classmethod
-    def of_points(cls, piece: int, labels: Array) -> "Probe":
-        """For a point field, whose points stand in `cells`."""
-        none = np.empty(0, np.int64)
-        return cls(piece, 0, (), labels, none, none, np.empty((0, 3), np.float32))
-
-    def __len__(self) -> int:
-        return len(self.cells) + len(self.faces)
-
-
-def merge_probes(probes: Sequence[Probe]) -> tuple[Probe, list[Array]]:
-    """One probe that serves several of the same piece, and the rows of it that each one wants."""
-    cells = np.unique(np.concatenate([probe.cells for probe in probes]))
-    faces, first = np.unique(np.concatenate([p.faces for p in probes]), return_index=True)
-    owners = np.concatenate([probe.cells[probe.owners] for probe in probes])[first]
-    normals = np.concatenate([probe.normals for probe in probes])[first]
-    one = probes[0]
-    merged = Probe(
-        one.piece, one.cell_count, one.patches, cells, faces, cells.searchsorted(owners), normals
-    )
-    rows = [
-        np.concatenate([cells.searchsorted(p.cells), len(cells) + faces.searchsorted(p.faces)])
-        for p in probes
-    ]
-    return merged, rows
-
-
-class Case(Protocol):
+class Source(Protocol):
     """A result on disk. Every method raises `InputError` rather than return doubtful data.
 
-    It is a small value that can be pickled, and threads may share it. What it says of the mesh
-    holds for the step given to `at`, or else for its first. Planning runs on a login node, so it
-    calls only the methods above `mesh`, and those load nothing large. It may remember stamps, so
-    open it again to see a change.
+    It is a small value that can be pickled. Planning runs on a login node, so these methods load
+    nothing large. What it says of the mesh holds for the step given to `at`, or else for its
+    first. It may remember versions, so open it again to see a change.
     """
 
     @property
@@ -158,14 +87,25 @@ class Case(Protocol):
 
     def field_info(self, field: str, step: Step) -> FieldInfo: ...
 
-    def field_stamp(self, field: str, step: Step) -> object:
-        """A value that changes when the field does, and whose `repr` is stable."""
+    def field_version(self, field: str, step: Step) -> str:
+        """A short text that changes when the field's files do."""
 
-    def at(self, step: Step) -> "Case":
-        """The same result, with that step's mesh. It is called for every step, so it is quick."""
+    def mesh_version(self, step: Step) -> str:
+        """Equal for two steps only if they certainly have the same mesh, in the same pieces."""
 
-    def mesh_stamp(self) -> object:
-        """Equal for two steps only if they certainly have the same mesh."""
+    def written(self, field: str, step: Step) -> int:
+        """The time, in nanoseconds, of the older of its first and last piece's files.
+
+        It is 0 if one of them is missing, and is never remembered.
+        """
+
+    def why_incomplete(self, field: str, step: Step) -> str | None:
+        """The file that is missing or cut short, as when the solver is still writing, in words."""
+
+    def at(self, step: Step) -> "Source":
+        """The same result, with that step's mesh."""
+
+    def reader(self, step: Step) -> Reader: ...
 
     @property
     def piece_count(self) -> int: ...
@@ -184,20 +124,6 @@ class Case(Protocol):
 
     def point_blocks(self, piece: int) -> Iterator[Array]:
         """A piece's points, a few at a time; none at all where `outline` gives None."""
-
-    def mesh(self, piece: int) -> Mesh: ...
-
-    def mesh_digest(self) -> str:
-        """Equal for two steps if their pieces, points and cells really are."""
-
-    def read(self, field: str, step: Step, probe: Probe) -> Array:
-        """A cell field at the probe's cells, then its faces: (len(probe), components) float32.
-
-        The step has the mesh that the probe was made on. A piece without the field gives NaN.
-        """
-
-    def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
-        """Likewise a point field, at these rising points."""
 
     def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
         """Of its finite values or magnitudes, in double precision; None if there are none."""

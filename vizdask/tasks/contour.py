@@ -6,16 +6,16 @@ The surfaces and each field on them have files of their own, so a new field read
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter, write_arrays
 from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context, WorkerSlot
 from vizdask.extractors.contours import Contourer, KnownCuts
 from vizdask.extractors.shapes import body_of
 from vizdask.mesh.cut import Cut
 from vizdask.mesh.seams import Pieces, bounds_of, bounds_of_all
-from vizdask.render.camera import Lens, aim, box_corners
-from vizdask.sources.model import Case, Step
+from vizdask.render.camera import Projection, aim, box_corners
+from vizdask.sources.model import Source, Step
 from vizdask.sources.remarks import remarks_to
-from vizdask.store.arrayfile import ArrayFile, ArrayWriter, write_arrays
 from vizdask.tasks.specs import Contour
 from vizdask.tasks.track import by_mesh
 from vizdask.tasks.work import is_complete
@@ -56,7 +56,7 @@ def contour(work: Contour, context: Context) -> None:
             bounds = contourer.bounds
         if surfaces:
             surfaces.meta.update(kind="iso", smooth=smooth, pieces=pieces, problems=problems)
-            surfaces.meta["lens"] = _lens(work, bounds).to_json()
+            surfaces.meta["projection"] = _lens(work, bounds).to_json()
     if not any(pieces.values()) and not problems:
         span = f"from t = {work.steps[0].name} to {work.steps[-1].name}"
         context.warn(f"there is no iso-surface at {work.level:g} {span}. Check its level.")
@@ -68,7 +68,7 @@ def _threads(work: Contour, slot: WorkerSlot) -> int:
     return max(min(slot.threads, slot.limit_bytes // (4 * each + 1)), 1)
 
 
-def _lens(work: Contour, bounds: Array | None) -> Lens:
+def _lens(work: Contour, bounds: Array | None) -> Projection:
     """The camera fits the mesh, not the surface, so that it stands still."""
     if work.framed or bounds is None:
         pieces = Pieces(work.framed or work.subject.case)
@@ -81,7 +81,7 @@ def _lens(work: Contour, bounds: Array | None) -> Lens:
 
 
 def _save_body(
-    file: ArrayWriter, case: Case, names: Sequence[str], steps: Sequence[Step], context: Context
+    file: ArrayWriter, case: Source, names: Sequence[str], steps: Sequence[Step], context: Context
 ) -> None:
     prefix = f"{steps[0].name}/body"
     file.meta.setdefault("bodies", {}).update((step.name, prefix) for step in steps)

@@ -12,7 +12,7 @@ from vizdask._util.files import published
 from vizdask._util.threads import in_order
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
-from vizdask.outputs.frame_checks import Impression, impression_of
+from vizdask.outputs.frame_checks import FrameCheck, check_frame
 from vizdask.outputs.png import encode_png
 from vizdask.render.annotate.annotations import Annotations
 from vizdask.render.colour.painter import BACKGROUND, Painter
@@ -84,7 +84,7 @@ class _Artist:
         scales = [Scale(c, *ends) for c, ends in zip(look.colourings, limits, strict=True)]
         self._painters = [Painter(scale, look.layout.size) for scale in scales]
         self._annotations = look.captions and Annotations(look.layout, scales, look.captions)
-        self._limits, self.impressions = limits, dict[str, Impression]()
+        self._limits, self.impressions = limits, dict[str, FrameCheck]()
 
     def draw(self, frame: Frame) -> Any:
         """Writes the frame's files. Returns its video frame if one is wanted, or its error."""
@@ -95,7 +95,7 @@ class _Artist:
         except InputError as error:
             return error
         case = picture.panels[len(picture.panels) > 1]  # after the baseline's, if there is one
-        seen = impression_of(case.samples, self._limits[0], picture.coverage)
+        seen = check_frame(case.samples, self._limits[0], picture.coverage)
         self.impressions[f"{frame.position}/{frame.key}"] = seen
         if npy in self._missing:
             with (

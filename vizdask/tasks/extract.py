@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from vizdask._util.arrayfile import ArrayFile, read_meta, write_arrays
 from vizdask._util.arrays import Array
 from vizdask._util.threads import in_order
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
+from vizdask.mesh.piece import CellSelection, merge_selections
 from vizdask.mesh.stencil import Stencil
-from vizdask.sources.model import Probe, Step, merge_probes
+from vizdask.sources.model import Step
 from vizdask.sources.remarks import remarks_to
-from vizdask.store.arrayfile import ArrayFile, read_meta, write_arrays
 from vizdask.tasks.frames.samples import geometry_at
 from vizdask.tasks.specs import Extract
 from vizdask.tasks.work import is_complete
@@ -71,27 +72,29 @@ class _Reader:
             Stencil.load(file, work.association) if file and work.association in file.meta else None
             for file in files
         ]
-        wanted: dict[int, list[tuple[int, Probe]]] = defaultdict(list)
+        wanted: dict[int, list[tuple[int, CellSelection]]] = defaultdict(list)
         for view, stencil in enumerate(self._stencils):
-            for probe in stencil.probes if stencil else ():
-                wanted[probe.piece].append((view, probe))
+            for selection in stencil.selections if stencil else ():
+                wanted[selection.piece].append((view, selection))
         self._reads = []
         for piece in sorted(wanted):
-            views, probes = zip(*wanted[piece], strict=True)
-            merged, rows = merge_probes(probes) if len(probes) > 1 else (probes[0], [None])
+            views, selections = zip(*wanted[piece], strict=True)
+            merged, rows = (
+                merge_selections(selections) if len(selections) > 1 else (selections[0], [None])
+            )
             self._reads.append((merged, list(zip(views, rows, strict=True))))
 
     def sample(self, step: Step) -> list[Sample]:
         case, field = self._work.case.at(step), self._work.field
         probed: list[list[Array]] = [[] for _ in self._stencils]
         errors: dict[int, InputError] = {}
-        for probe, readers in self._reads:
+        for selection, readers in self._reads:
             self._context.progress(f"{field} at t = {step.name}")
             try:
                 if self._work.association == "point":
-                    values = case.read_points(field, step, probe.piece, probe.cells)
+                    values = case.read_points(field, step, selection.piece, selection.cells)
                 else:
-                    values = case.read(field, step, probe)
+                    values = case.read(field, step, selection)
             except InputError as error:
                 errors.update((view, error) for view, _ in readers)
                 continue

@@ -5,7 +5,7 @@ import numpy as np
 from vizdask._util.threads import in_order
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
-from vizdask.render.colour.quantiles import Spread
+from vizdask.render.colour.quantiles import QuantileSketch
 from vizdask.tasks.frames.builder import FrameBuilder
 from vizdask.tasks.frames.ranges import write_measured
 from vizdask.tasks.specs import Measure
@@ -16,11 +16,11 @@ def measure(work: Measure, context: Context) -> None:
     builder = FrameBuilder(work.series, context)
     legends = range(2 if work.series.mode == "compare" else 1)
 
-    def spreads(frame: Frame) -> list[Spread] | None:
+    def spreads(frame: Frame) -> list[QuantileSketch] | None:
         context.progress(f"t = {frame.step}")
         try:
             if work.series.mode == "plain" and not work.by_pixel:
-                return [Spread.extremes_of(builder.values(frame))]
+                return [QuantileSketch.extremes_of(builder.values(frame))]
             panels = builder.picture(frame, with_streaks=False).panels
         except InputError:
             return None  # drawing reports it
@@ -28,7 +28,7 @@ def measure(work: Measure, context: Context) -> None:
             p.view_map.picture(p.samples).ravel() if work.by_pixel else p.samples for p in panels
         ]
         return [
-            (Spread.of if work.by_pixel else Spread.extremes_of)(
+            (QuantileSketch.of if work.by_pixel else QuantileSketch.extremes_of)(
                 np.concatenate(
                     [v for v, p in zip(parts, panels, strict=True) if p.legend == legend]
                 )
@@ -37,5 +37,5 @@ def measure(work: Measure, context: Context) -> None:
         ]
 
     found = list(in_order(spreads, work.frames, context.slot.threads))
-    merged = [Spread.merged(part[legend] for part in found if part) for legend in legends]
+    merged = [QuantileSketch.merged(part[legend] for part in found if part) for legend in legends]
     write_measured(work.target, merged, complete=None not in found)

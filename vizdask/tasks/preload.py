@@ -4,7 +4,7 @@ import numpy as np
 
 import vizdask.tasks.draw
 import vizdask.tasks.extract  # noqa: F401
-from vizdask.mesh.stencil import Mix
+from vizdask.mesh.stencil import SparseMatrix
 
 # The first call of any kernel sets Numba up, which takes half a second.
-Mix.picking(np.zeros(1)).apply(np.zeros((1, 1), np.float32))
+SparseMatrix.picking(np.zeros(1)).apply(np.zeros((1, 1), np.float32))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from vizdask._util.arrayfile import ArrayFile, write_arrays
 from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.fields.statistics import reduce_steps
-from vizdask.store.arrayfile import ArrayFile, write_arrays
 from vizdask.tasks.frames.samples import ALL_STEPS, Samples, geometry_at
 from vizdask.tasks.specs import Reduce
 

@@ -8,9 +8,10 @@ from typing import Literal
 from vizdask._util.files import fingerprint, stamp
 from vizdask.extractors import ViewSpec
 from vizdask.fields.formula import Expression, Statistic
+from vizdask.mesh.piece import Association
 from vizdask.render.colour.scales import Colouring
 from vizdask.render.layout import Captions, Layout
-from vizdask.sources.model import Association, Case, Step
+from vizdask.sources.model import Source, Step
 from vizdask.store.receipts import OUTDATED
 from vizdask.tasks.frames.ranges import ColourRange, is_measured
 from vizdask.tasks.work import Frame, Limits, Painting, Published, Stored, is_complete
@@ -41,7 +42,7 @@ class Survey(Stored):
 
     ENTRY = "vizdask.tasks.track:survey"
     READS_CASE = True
-    case: Case
+    case: Source
     steps: tuple[Step, ...]
     target: Path
 
@@ -71,7 +72,7 @@ class Extract(Stored):
 
     ENTRY = "vizdask.tasks.extract:extract"
     READS_CASE = True
-    case: Case
+    case: Source
     field: str
     association: Association
     steps: tuple[Step, ...]
@@ -88,7 +89,7 @@ class Contour(Stored):
     ENTRY = "vizdask.tasks.contour:contour"
     READS_CASE = True
     subject: ViewSpec
-    framed: Case | None  # the mesh that the camera fits, unless it is that of these steps
+    framed: Source | None  # the mesh that the camera fits, unless it is that of these steps
     height: Expression
     level: float
     steps: tuple[Step, ...]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from vizdask._util.arrayfile import ArrayFile, write_arrays
 from vizdask._util.files import fingerprint
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
-from vizdask.render.camera import Lens
-from vizdask.sources.model import Step
+from vizdask.render.camera import Projection
+from vizdask.sources.model import Source, Step
 from vizdask.sources.remarks import remarks_to
-from vizdask.store.arrayfile import ArrayFile, write_arrays
 from vizdask.tasks.compile import save_geometry, shapes_of
 from vizdask.tasks.specs import Survey, Track
 from vizdask.tasks.work import is_complete
@@ -20,19 +20,23 @@ _OWN = ""  # stands for the digest of the case's own mesh
 
 
 def survey(work: Survey, context: Context) -> None:
-    own, digests, problems = work.case.mesh_digest(), {}, {}
+    own, digests, problems = _digest(work.case), {}, {}
     by_stamp = {repr(work.case.mesh_stamp()): own}
     for step in work.steps:
         context.progress(f"t = {step.name}")
         case = work.case.at(step)
         try:
             if (stamp := repr(case.mesh_stamp())) not in by_stamp:
-                by_stamp[stamp] = case.mesh_digest()
+                by_stamp[stamp] = _digest(case)
             digests[step.name] = _OWN if by_stamp[stamp] == own else by_stamp[stamp]
         except InputError as error:
             problems[step.name] = str(error)
     with write_arrays(work.target) as file:
         file.meta.update(digests=digests, problems=problems)
+
+
+def _digest(case: Source) -> str:
+    return fingerprint([case.mesh_digest(piece) for piece in range(case.piece_count)])
 
 
 def by_mesh(
@@ -69,8 +73,8 @@ def _compiled(work: Track, digest: str, steps: Sequence[Step], context: Context)
         subject = replace(work.subject, case=work.subject.case.at(steps[0]))
         with remarks_to(context.warn):
             shape, body = shapes_of(subject, context)
-        lens = Lens.from_json(ArrayFile(work.first).meta["lens"])
+        projection = Projection.from_json(ArrayFile(work.first).meta["projection"])
         with write_arrays(path) as file:
-            if not save_geometry(file, view, shape, body, lens, as_map):
+            if not save_geometry(file, view, shape, body, projection, as_map):
                 context.warn(f"{subject.place}: at some steps, the mesh has left the picture.")
     return path

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from vizdask._util.arrayfile import read_meta
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign.schema import Format
-from vizdask.store.arrayfile import read_meta
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
 

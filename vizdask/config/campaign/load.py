@@ -17,7 +17,7 @@ class CampaignFile:
     campaign: Campaign
     document: Document
     is_bare: bool = False  # a result that was named in place of a campaign
-    is_sketch: bool = False  # cut down to one frame of each render
+    is_preview: bool = False  # cut down to one frame of each render
 
     @property
     def folder(self) -> Path:

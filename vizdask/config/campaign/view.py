@@ -11,7 +11,7 @@ from vizdask.config.validation import OneOrMany, Section, keyword, wrong_key
 MOST_SWEEP_FRAMES = 1000
 
 Interpolation = Literal["smooth", "flat"]
-Projection = Literal["parallel", "perspective"]
+ProjectionKind = Literal["parallel", "perspective"]
 Arrangement = Literal["columns", "rows"]
 Direction = Literal[
     "+x", "-x", "+y", "-y", "+z", "-z", "top", "bottom", "front", "back", "left", "right", "iso"
@@ -90,7 +90,7 @@ class Camera(Section):
     position: Point | None = None
     target: Point | None = None
     up: Vector | None = None
-    projection: Annotated[Projection, keyword(Projection)] = "parallel"
+    projection: Annotated[ProjectionKind, keyword(ProjectionKind)] = "parallel"
     angle: float = Field(30, gt=0, lt=170)
     height: float | None = Field(None, gt=0)
     zoom: float = Field(1, gt=0)

@@ -13,7 +13,7 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import fill_in, uses
 from vizdask.config.campaign.schema import Times
 from vizdask.errors import InputError
-from vizdask.planning.inputs import Catalogue
+from vizdask.planning.inputs import SourceIndex
 from vizdask.planning.programs.modules import is_script, modules_of
 from vizdask.sources import open_case
 from vizdask.sources.openfoam.case import FoamCase
@@ -92,7 +92,7 @@ class CommandInputs:
             if uses(key, self._arguments) or path in map(self._path, self._arguments)
         ]
 
-    def _whole_case(self, path: Path, catalogue: Catalogue | None) -> str:
+    def _whole_case(self, path: Path, catalogue: SourceIndex | None) -> str:
         # Batch systems and we write logs beside the campaign and the case, at every run.
         ignored = {*self._own, self._source.document.path.resolve()}
         if path in self._folder.parents:
@@ -124,16 +124,16 @@ def _loose_files(folder: Path) -> set[Path]:
     return {entry for entry in folder.iterdir() if not entry.is_dir()}
 
 
-def _readable_cases(paths: Mapping[str, Path]) -> Iterator[tuple[str, Catalogue]]:
+def _readable_cases(paths: Mapping[str, Path]) -> Iterator[tuple[str, SourceIndex]]:
     """A command may well read what we cannot."""
     for key, path in paths.items():
         with suppress(InputError):
-            catalogue = Catalogue(open_case(path), str(path), Times.model_validate({}))
+            catalogue = SourceIndex(open_case(path), str(path), Times.model_validate({}))
             if catalogue.names(catalogue.steps) and catalogue.cell_counts:
                 yield key, catalogue
 
 
-def _state(catalogue: Catalogue, fields: set[str]) -> object:
+def _state(catalogue: SourceIndex, fields: set[str]) -> object:
     steps = [
         (s.name, catalogue.stamps(sorted(catalogue.fields(s) & fields), s)) for s in catalogue.steps
     ]

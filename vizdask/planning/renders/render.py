@@ -12,7 +12,7 @@ from vizdask.config.campaign.view import View
 from vizdask.config.validation import StageName
 from vizdask.extractors import kind_of
 from vizdask.fields.formula import Expression, Statistic
-from vizdask.planning.inputs import Catalogue, Inputs
+from vizdask.planning.inputs import Inputs, SourceIndex
 from vizdask.planning.renders import titles
 from vizdask.planning.renders.quantities import Quantity, Resolver
 from vizdask.planning.renders.stances import Stance, Stances
@@ -176,7 +176,7 @@ class Renders:
         return layout
 
     def _windows(
-        self, variable: str, statistics: Sequence[Statistic], catalogue: Catalogue
+        self, variable: str, statistics: Sequence[Statistic], catalogue: SourceIndex
     ) -> dict[Statistic, list[Steps]]:
         windows: dict[Statistic, list[Steps]] = {}
         for statistic in statistics:
@@ -185,7 +185,7 @@ class Renders:
         return windows
 
     def _frame(
-        self, moment: Moment, shown: str, fields: Sequence[str], catalogues: Sequence[Catalogue]
+        self, moment: Moment, shown: str, fields: Sequence[str], catalogues: Sequence[SourceIndex]
     ) -> Frame:
         sides = zip(catalogues, moment.steps, strict=False)
         key = fingerprint(shown, [catalogue.stamps(fields, step) for catalogue, step in sides])

@@ -8,14 +8,14 @@ from vizdask._util.files import fingerprint
 from vizdask.config.validation import StageName
 from vizdask.fields.formula import Statistic
 from vizdask.planning import estimates
-from vizdask.planning.inputs import Catalogue
+from vizdask.planning.inputs import SourceIndex
 from vizdask.planning.renders.render import Render, Side
 from vizdask.planning.renders.stances import Stance
 from vizdask.planning.renders.timeline import Steps
 from vizdask.planning.task import Task
 from vizdask.tasks import specs
 
-Read = tuple[Catalogue, str, Steps]
+Read = tuple[SourceIndex, str, Steps]
 
 
 class Sampling:

@@ -6,7 +6,7 @@ from vizdask._util.files import fingerprint
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.extractors import ViewSpec
 from vizdask.fields.formula import Expression
-from vizdask.planning.inputs import Catalogue
+from vizdask.planning.inputs import SourceIndex
 from vizdask.planning.renders import view_checks
 from vizdask.render.camera import Viewport
 
@@ -20,7 +20,7 @@ _NOT_GEOMETRY = {"variables", "title", "surface", "body", "tolerance", "panels"}
 class Stance:
     name: str
     subject: ViewSpec
-    catalogue: Catalogue
+    catalogue: SourceIndex
     height: Expression | None  # the quantity whose level an iso-surface follows
     leader: "Stance | None"  # whose camera it takes
     key: str
@@ -35,10 +35,10 @@ class Stances:
     """The first case to be seen in a view and a viewport sets the camera for all the others."""
 
     source: CampaignFile
-    _known: dict[tuple[str, Viewport], dict[Catalogue, Stance]] = field(default_factory=dict)
+    _known: dict[tuple[str, Viewport], dict[SourceIndex, Stance]] = field(default_factory=dict)
 
     def of(
-        self, name: str, viewport: Viewport, catalogue: Catalogue, height: Expression | None
+        self, name: str, viewport: Viewport, catalogue: SourceIndex, height: Expression | None
     ) -> Stance:
         known = self._known.setdefault((name, viewport), {})
         if catalogue not in known:

@@ -7,7 +7,7 @@ from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
 from vizdask.fields.formula import Statistic
-from vizdask.planning.inputs import Catalogue, Inputs
+from vizdask.planning.inputs import Inputs, SourceIndex
 from vizdask.planning.renders import titles
 from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.sources.model import Step
@@ -34,7 +34,7 @@ class Timeline:
         view: str,
         variable: str,
         fields: Sequence[str],
-        sides: Sequence[Catalogue],
+        sides: Sequence[SourceIndex],
         reduced: Sequence[Sequence[Step]],
     ) -> tuple[list[Moment], str]:
         """The frames, and the time that they all show if that is not in their stamps.
@@ -53,15 +53,15 @@ class Timeline:
         elif sweep and sweep.time is not None:
             found = [self._at_time(view, sweep.time, fields, sides)]
         else:
-            only_last = sweep is not None or self._source.is_sketch
+            only_last = sweep is not None or self._source.is_preview
             found = self._each_step(variable, fields, sides, only_last)
         if not sweep:
             return found, ""
         stamps = list(enumerate(titles.sweep_stamps(self._source.campaign.views[view])))
-        stamps = [stamps[len(stamps) // 2]] if self._source.is_sketch else stamps
+        stamps = [stamps[len(stamps) // 2]] if self._source.is_preview else stamps
         return [Moment(*plane, found[0].steps, found[0].runs) for plane in stamps], found[0].stamp
 
-    def window(self, variable: str, statistic: Statistic, catalogue: Catalogue) -> list[Steps]:
+    def window(self, variable: str, statistic: Statistic, catalogue: SourceIndex) -> list[Steps]:
         """The runs of steps over which a statistic is taken."""
         inputs, fields = self._inputs, statistic.of.fields
         steps = inputs.steps if catalogue is inputs.case else inputs.window
@@ -82,7 +82,7 @@ class Timeline:
         return in_runs(steps)
 
     def _each_step(
-        self, variable: str, fields: Sequence[str], sides: Sequence[Catalogue], only_last: bool
+        self, variable: str, fields: Sequence[str], sides: Sequence[SourceIndex], only_last: bool
     ) -> list[Moment]:
         inputs, found, skipped = self._inputs, [], []
         runs = [in_runs(inputs.steps), in_runs(inputs.partners)][: len(sides)]
@@ -107,7 +107,7 @@ class Timeline:
         return found
 
     def _at_time(
-        self, view: str, time: float, fields: Sequence[str], sides: Sequence[Catalogue]
+        self, view: str, time: float, fields: Sequence[str], sides: Sequence[SourceIndex]
     ) -> Moment:
         known, place = sides[0].steps, self._source.place("views", view, "sweep", "time")
         index = times.find([step.time for step in known], time)
@@ -125,7 +125,7 @@ class Timeline:
         return Moment(0, steps[0].stamp(f"{time:g}"), steps, tuple((step,) for step in steps))
 
     def _paired(
-        self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[Catalogue]
+        self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[SourceIndex]
     ) -> Steps:
         """The step of each side; nothing if one of them lacks a field."""
         if not sides[0].having(fields, [step]):

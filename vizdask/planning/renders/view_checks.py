@@ -8,7 +8,7 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.errors import suggest
 from vizdask.render.camera import check_camera
 from vizdask.render.layout import SMALLEST_ANNOTATED
-from vizdask.sources.model import Case
+from vizdask.sources.model import Source
 from vizdask.sources.planes import bounds_if_missed
 
 
@@ -41,7 +41,7 @@ def _has_encoder() -> bool:
     return "libx264" in av.codecs_available
 
 
-def check_plane(source: CampaignFile, name: str, case: Case) -> None:
+def check_plane(source: CampaignFile, name: str, case: Source) -> None:
     view = source.campaign.views[name]
     for plane in dict.fromkeys(view.planes()[:1] + view.planes()[-1:]):
         bounds = bounds_if_missed(case, *map(np.array, plane))
@@ -56,7 +56,7 @@ def check_plane(source: CampaignFile, name: str, case: Case) -> None:
         )
 
 
-def patch_names(source: CampaignFile, name: str, key: str, case: Case) -> tuple[str, ...]:
+def patch_names(source: CampaignFile, name: str, key: str, case: Source) -> tuple[str, ...]:
     """The patches that the patterns of a `surface` or `body` choose, by name or by group."""
     patterns = getattr(source.campaign.views[name], key) or ()
     patches = case.patches() if patterns else []

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vizdask.config.units import listed
 from vizdask.errors import InputError
-from vizdask.planning.inputs import Catalogue
+from vizdask.planning.inputs import SourceIndex
 from vizdask.planning.reruns.origins import Location, Origin
 from vizdask.planning.reruns.outputs import Output, other_outputs
 from vizdask.planning.reruns.resume import Remaining
@@ -71,7 +71,7 @@ def plan_clearance(
     campaign: Path,
     outputs: Sequence[Output],
     remaining: Remaining,
-    catalogues: Sequence[Catalogue],
+    catalogues: Sequence[SourceIndex],
     foreign: Sequence[Path],
 ) -> Clearance:
     planner = _Planner(folder, Location.of(campaign, folder.root), remaining, catalogues)
@@ -97,7 +97,7 @@ class _Planner:
         folder: OutputFolder,
         campaign: Location,
         remaining: Remaining,
-        catalogues: Sequence[Catalogue],
+        catalogues: Sequence[SourceIndex],
     ) -> None:
         self.clearance = Clearance(folder)
         self._folder, self._campaign = folder, campaign

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from vizdask._util.files import read_json, write_json
-from vizdask.planning.inputs import Catalogue
+from vizdask.planning.inputs import SourceIndex
 from vizdask.sources.model import Step
 
 FORMAT_VERSION = 1
@@ -16,7 +16,7 @@ Versions = dict[str, dict[str, str]]  # by field, then by step
 
 
 class Reading(NamedTuple):
-    catalogue: Catalogue
+    catalogue: SourceIndex
     fields: Sequence[str]
     steps: Sequence[Step]
 
@@ -90,7 +90,7 @@ class Origin:
         return Origin(self.campaign, self.case, self.program, readings)
 
     def data_is(
-        self, catalogues: Iterable[Catalogue], root: Path
+        self, catalogues: Iterable[SourceIndex], root: Path
     ) -> Literal["there", "gone", "changed", "unused"]:
         opened = {Location.of(catalogue.case.path, root): catalogue for catalogue in catalogues}
         state: Literal["there", "gone", "unused"] = "there"

@@ -42,7 +42,7 @@ class Painter:
             soften_bands(view_map.picture(samples), scale.bands, bands)
             samples, low, factor = bands, -0.5 / _BLENDS, _BLENDS
         mapping = (self._table, np.float32(low), np.float32(factor))
-        _, _, left, top, right, bottom = view_map.lens.viewport
+        _, _, left, top, right, bottom = view_map.projection.viewport
         _paint(frame.view(np.uint32)[..., 0], left, top, right, bottom, samples, gain, *mapping)
         extra = slice(view_map.pixel_count, None)
         colours = np.empty((1, len(samples[extra])), np.uint32)

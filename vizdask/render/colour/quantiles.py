@@ -11,24 +11,24 @@ _RANKS = np.linspace(0, 1, 2001)
 
 
 @dataclass(frozen=True)
-class Spread:
+class QuantileSketch:
     count: int
     quantiles: list[float]  # evenly spaced in rank, from the least value to the greatest
 
     @classmethod
-    def extremes_of(cls, values: Array) -> "Spread":
+    def extremes_of(cls, values: Array) -> "QuantileSketch":
         ends = [float(ufunc.reduce(values, initial=np.nan)) for ufunc in (np.fmin, np.fmax)]
         return cls(1, ends) if np.isfinite(ends).all() else cls(0, [])
 
     @classmethod
-    def of(cls, values: Array) -> "Spread":
+    def of(cls, values: Array) -> "QuantileSketch":
         ordered = np.sort(values[np.isfinite(values)])
         if not len(ordered):
             return cls(0, [])
         return cls(len(ordered), ordered[np.rint(_RANKS * (len(ordered) - 1)).astype(int)].tolist())
 
     @classmethod
-    def merged(cls, spreads: Iterable["Spread"]) -> "Spread":
+    def merged(cls, spreads: Iterable["QuantileSketch"]) -> "QuantileSketch":
         parts = [part for part in spreads if part.count]
         if not parts:
             return cls(0, [])

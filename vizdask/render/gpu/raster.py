@@ -20,7 +20,7 @@ def rasterise_on(device: Device, scene: Projected, pixels: Array, offsets: Array
     shares = min(-(-_BUSY_THREADS // count), _MOST_SHARES)
     # Depths are compared in single precision, so they are taken from a point on the shape.
     origin = scene.screen[scene.triangles[0, 0], 3]
-    numbers = (*scene.lens.viewport[:2], len(offsets), shares, SLACK, origin)
+    numbers = (*scene.projection.viewport[:2], len(offsets), shares, SLACK, origin)
     device.run("raster.glsl", "clear", len(pixels) * len(offsets), buffers)
     for entry in ("find_depths", "name_triangles"):
         device.run("raster.glsl", entry, count * shares, buffers, *numbers)

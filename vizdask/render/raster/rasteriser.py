@@ -10,7 +10,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
-from vizdask.render.camera import Lens
+from vizdask.render.camera import Projection
 
 CENTRE = np.array([[0.5, 0.5]])
 # Places within a pixel, no two in one row or column: the usual 4× and 8× multisample patterns.
@@ -25,9 +25,9 @@ SLACK = 1e-7
 
 @dataclass(frozen=True)
 class Projected:
-    screen: Array  # (vertices, 4), from `Lens.project`
+    screen: Array  # (vertices, 4), from `Projection.project`
     triangles: Array  # (triangles, 3) int32
-    lens: Lens
+    projection: Projection
 
 
 class Rasteriser(Protocol):
@@ -44,7 +44,7 @@ def rasterise(scene: Projected, pixels: Array, offsets: Array) -> Array:
 
 def slots_of(scene: Projected, pixels: Array) -> Array:
     """For each pixel of the frame, its place among `pixels`, or -1."""
-    viewport = scene.lens.viewport
+    viewport = scene.projection.viewport
     slots = np.full((viewport.height, viewport.width), -1, np.int32)
     slots.reshape(-1)[pixels] = np.arange(len(pixels), dtype=np.int32)
     return slots
@@ -53,7 +53,7 @@ def slots_of(scene: Projected, pixels: Array) -> Array:
 def locate(scene: Projected, pixels: Array, offsets: Array, seen: Array) -> tuple[Array, Array]:
     """For each sample, the weights of its triangle's second and third vertex, and its depth."""
     weights, depth = np.zeros((seen.size, 2), np.float32), np.zeros(seen.size, np.float32)
-    width = scene.lens.viewport.width
+    width = scene.projection.viewport.width
     _locate(scene.screen, scene.triangles, width, pixels, offsets, seen, weights, depth)
     return weights, depth
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
-from vizdask.mesh.fans import Fans
-from vizdask.render.camera import Lens
+from vizdask.mesh.polygons import Polygons
+from vizdask.render.camera import Projection
 from vizdask.render.raster.rasteriser import CENTRE, EIGHT_SAMPLES, Projected, Rasteriser, locate
 from vizdask.render.raster.spans import Spans
 from vizdask.render.shading import lighting
-from vizdask.store.arrayfile import ArrayFile, ArrayWriter
 
 _ARRAYS = ("rims", "hubs", "gain", "edges")
 _FOR_DELTAS = ("seen", "weights", "depth", "faces")
@@ -25,7 +25,7 @@ _DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
 
 @dataclass(frozen=True)
 class ViewMap:
-    lens: Lens
+    projection: Projection
     rims: Array  # (triangles, 2): the rows of the values at each triangle's corners
     hubs: Array
     seen: Array  # each sample's triangle, or -1
@@ -39,7 +39,7 @@ class ViewMap:
 
     @property
     def pixel_count(self) -> int:
-        return self.lens.viewport.width * self.lens.viewport.height
+        return self.projection.viewport.width * self.projection.viewport.height
 
     def replay(self, values: Array) -> Array:
         """The value at each sample, NaN where there is nothing."""
@@ -47,7 +47,7 @@ class ViewMap:
 
     def picture(self, samples: Array) -> Array:
         """The samples at the pixels' centres, as rows from the top."""
-        return samples[: self.pixel_count].reshape(-1, self.lens.viewport.width)
+        return samples[: self.pixel_count].reshape(-1, self.projection.viewport.width)
 
     def with_edges(self, edges: Array) -> "ViewMap":
         """The same map with more edge pixels, so that its samples line up with another map's."""
@@ -66,7 +66,7 @@ class ViewMap:
         )
 
     def save(self, file: ArrayWriter) -> None:
-        file.meta.update(lens=self.lens.to_json(), edge_samples=self.edge_samples)
+        file.meta.update(projection=self.projection.to_json(), edge_samples=self.edge_samples)
         file.meta["sample_count"] = self.spans.sample_count
         file.add("spans/places", self.spans.places)
         file.add("spans/weights", self.spans.weights)
@@ -81,8 +81,8 @@ class ViewMap:
             spans = Spans(file["spans/places"], file["spans/weights"], file.meta["sample_count"])
         else:  # the first release stored none
             spans = Spans.of(file["seen"], file["weights"])
-        lens = Lens.from_json(file.meta["lens"])
-        return cls(lens, spans=spans, edge_samples=file.meta["edge_samples"], **arrays)
+        projection = Projection.from_json(file.meta["projection"])
+        return cls(projection, spans=spans, edge_samples=file.meta["edge_samples"], **arrays)
 
 
 @dataclass(frozen=True)
@@ -99,57 +99,69 @@ class Style:
 
 
 def compile_view(
-    fans: Fans, body: Fans | None, lens: Lens, style: Style, rasteriser: Rasteriser
+    polygons: Polygons,
+    body: Polygons | None,
+    projection: Projection,
+    style: Style,
+    rasteriser: Rasteriser,
 ) -> tuple[ViewMap, Array]:
     """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
-    vertices, triangles = (Fans.join([fans, body]) if body else fans).triangles()
-    scene = Projected(lens.project(vertices), triangles, lens)
-    lit = [(fans, style.crease), *([(body, lighting.CREASE)] if body else [])]
+    vertices, triangles = (Polygons.join([polygons, body]) if body else polygons).triangles()
+    scene = Projected(projection.project(vertices), triangles, projection)
+    lit = [(polygons, style.crease), *([(body, lighting.CREASE)] if body else [])]
     normals = [
-        None if crease is None else lighting.triangle_normals(part, lens.axes, crease)
+        None if crease is None else lighting.triangle_normals(part, projection.axes, crease)
         for part, crease in lit
     ]
 
     def look(pixels: Array, offsets: Array) -> tuple[Array, Array, Array, Array]:
         seen = rasteriser(scene, pixels, offsets)
         weights, depth = locate(scene, pixels, offsets, seen)
-        return seen.ravel(), weights, _light(seen.ravel(), weights, len(fans.hubs), normals), depth
+        return (
+            seen.ravel(),
+            weights,
+            _light(seen.ravel(), weights, len(polygons.hubs), normals),
+            depth,
+        )
 
-    width, height = lens.viewport[:2]
+    width, height = projection.viewport[:2]
     centres = list(look(np.arange(width * height, dtype=np.int32), CENTRE))
-    edges = _edges(centres[0].reshape(height, width), centres[3], centres[2], lens)
+    edges = _edges(centres[0].reshape(height, width), centres[3], centres[2], projection)
     extras = look(edges, style.edge_offsets)
     if not style.with_relief:
         centres[3], extras = np.empty(0, np.float32), (*extras[:3], np.empty(0, np.float32))
     # One at a time, each freeing its part: these are the largest arrays of the whole task.
     seen, weights, gain, depth = (np.concatenate([centres.pop(0), extra]) for extra in extras)
-    kept = _keep_whole_polygons(seen, fans.hubs, fans.polygon_count)
-    part, corners, polygons = fans.restricted(kept)
+    kept = _keep_whole_polygons(seen, polygons.hubs, polygons.polygon_count)
+    part, corners, kept_polygons = polygons.restricted(kept)
     rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
-    count, faces = len(style.edge_offsets), _faces(part, lens) if style.with_relief else np.empty(0)
+    count, faces = (
+        len(style.edge_offsets),
+        _faces(part, projection) if style.with_relief else np.empty(0),
+    )
     spans = Spans.of(seen, weights)
     view_map = ViewMap(
-        lens, rims, part.hubs, seen, weights, spans, gain, edges, count, depth, faces
+        projection, rims, part.hubs, seen, weights, spans, gain, edges, count, depth, faces
     )
-    return view_map, corners if style.smooth else polygons
+    return view_map, corners if style.smooth else kept_polygons
 
 
-def _edges(seen: Array, depth: Array, gain: Array, lens: Lens) -> Array:
+def _edges(seen: Array, depth: Array, gain: Array, projection: Projection) -> Array:
     """The pixels on edges. It also clears `seen` outside the viewport."""
-    _, _, left, top, right, bottom = lens.viewport
-    on_edge = _find_edges(seen, depth, gain, lens.pixel_size, lens.perspective)
+    _, _, left, top, right, bottom = projection.viewport
+    on_edge = _find_edges(seen, depth, gain, projection.pixel_size, projection.perspective)
     for band in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
         seen[band], on_edge[band] = -1, False
     return np.flatnonzero(on_edge).astype(np.int32)
 
 
-def in_sight(fans: Fans, lens: Lens) -> Array:
+def in_sight(polygons: Polygons, projection: Projection) -> Array:
     """For each polygon, false if it lies wholly beyond one side of the picture."""
-    x, y, w, _ = lens.project(fans.corners).T
-    _, _, left, top, right, bottom = lens.viewport
-    kept = np.ones(fans.polygon_count, bool)
+    x, y, w, _ = projection.project(polygons.corners).T
+    _, _, left, top, right, bottom = projection.viewport
+    kept = np.ones(polygons.polygon_count, bool)
     for within in (x >= left * w, x <= right * w, y >= top * w, y <= bottom * w):
-        kept &= np.bincount(fans.hubs, within[fans.rims].any(axis=1), len(kept)) > 0
+        kept &= np.bincount(polygons.hubs, within[polygons.rims].any(axis=1), len(kept)) > 0
     return kept
 
 
@@ -166,13 +178,13 @@ def _light(seen: Array, weights: Array, count: int, normals: list[Array | None])
     return gain
 
 
-def _faces(fans: Fans, lens: Lens) -> Array:
+def _faces(polygons: Polygons, projection: Projection) -> Array:
     """For each triangle: how far along its normal one unit of depth leads, and its face's width."""
-    centres = fans.at_hubs(fans.corners)
-    steps = np.abs(np.einsum("ij,ij->i", fans.normals()[1], lens.sight(centres)))
-    arms = fans.corners[fans.rims] - centres[fans.hubs, None]
-    areas = np.bincount(fans.hubs, np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1) / 2)
-    return np.column_stack([steps, np.sqrt(areas)]).astype(np.float32)[fans.hubs]
+    centres = polygons.at_hubs(polygons.corners)
+    steps = np.abs(np.einsum("ij,ij->i", polygons.normals()[1], projection.sight(centres)))
+    arms = polygons.corners[polygons.rims] - centres[polygons.hubs, None]
+    areas = np.bincount(polygons.hubs, np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1) / 2)
+    return np.column_stack([steps, np.sqrt(areas)]).astype(np.float32)[polygons.hubs]
 
 
 @kernel

@@ -13,8 +13,8 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.mesh.fans import Fans
-from vizdask.render.camera import Lens
+from vizdask.mesh.polygons import Polygons
+from vizdask.render.camera import Projection
 from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading import streak_passes
 
@@ -37,11 +37,13 @@ class Passes(Protocol[Image]):
     def to_gain(self, image: Image, height: int, width: int) -> Array: ...
 
 
-def screen_directions(fans: Fans, lens: Lens, smooth: bool) -> Array:
+def screen_directions(polygons: Polygons, projection: Projection, smooth: bool) -> Array:
     """For each value of a shape, the (2, 3) matrix from a vector to its streak on screen."""
-    at_corners, of_polygons = fans.normals()
+    at_corners, of_polygons = polygons.normals()
     normals = at_corners if smooth else of_polygons
-    motion = lens.screen_motion(fans.corners if smooth else fans.at_hubs(fans.corners))
+    motion = projection.screen_motion(
+        polygons.corners if smooth else polygons.at_hubs(polygons.corners)
+    )
     tangential = motion - np.einsum("nij,nj->ni", motion, normals)[:, :, None] * normals[:, None]
     return (tangential / (np.abs(motion).max(initial=0) or 1)).astype(np.float32)  # type: ignore[no-any-return]
 

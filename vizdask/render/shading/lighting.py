@@ -6,7 +6,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
-from vizdask.mesh.fans import Fans
+from vizdask.mesh.polygons import Polygons
 
 # A corner whose normal leaves its polygon's by more than this lies on a sharp edge.
 CREASE = math.cos(math.radians(25))
@@ -17,10 +17,10 @@ _KEY_DIRECTION = (-0.40, 0.56, 0.725)  # right, up, back
 _HALFWAY = (-0.215, 0.301, 0.929)  # between the key light and the viewer
 
 
-def triangle_normals(fans: Fans, axes: Array, crease: float) -> Array:
+def triangle_normals(polygons: Polygons, axes: Array, crease: float) -> Array:
     """(triangles, 3 vertices, 3), in the camera's axes."""
-    at_corners, of_polygons = (normals @ axes.T for normals in fans.normals())
-    return _vertex_normals(at_corners, of_polygons, fans.rims, fans.hubs, crease)
+    at_corners, of_polygons = (normals @ axes.T for normals in polygons.normals())
+    return _vertex_normals(at_corners, of_polygons, polygons.rims, polygons.hubs, crease)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """An OpenFOAM case folder, in any of its layouts."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from vizdask._util.arrays import Array
+from vizdask._util.files import fingerprint
 from vizdask.errors import InputError, Place, suggest
-from vizdask.sources.model import FieldInfo, Mesh, Outline, Patch, Probe, Step
+from vizdask.mesh.piece import CellSelection, Mesh, Patch
+from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.openfoam import fields, mesh
 from vizdask.sources.openfoam.layout.layouts import Layout, by_preference, find_layouts
 from vizdask.sources.openfoam.layout.listing import DEFAULT_REGION, choose_regions, field_names
@@ -122,6 +123,32 @@ class FoamCase:
         # A fluid's pressure may be kinematic and a solid's not.
         return first if all(other == first for other in others) else replace(first, units="")
 
+    def field_version(self, field: str, step: Step) -> str:
+        return fingerprint(self.field_stamp(field, step))
+
+    def mesh_version(self, step: Step) -> str:
+        return fingerprint(self.at(step).mesh_stamp())
+
+    def written(self, field: str, step: Step) -> int:
+        case = self.at(step)
+        first = case._first_pieces(field, step)[0]
+        last = first + (case.processors or 1) - 1
+        return min(case._file(field, step, piece).written() for piece in {first, last})
+
+    def why_incomplete(self, field: str, step: Step) -> str | None:
+        case = self.at(step)
+        try:
+            for piece in range(case.piece_count):
+                if not case._lacks(field, step, piece):
+                    with fields.open_field(case._file(field, step, piece), 0):
+                        pass
+        except InputError as error:
+            return str(error)
+        return None
+
+    def reader(self, step: Step) -> "FoamCase":
+        return self.at(step)
+
     def field_stamp(self, field: str, step: Step) -> object:
         layout = self.layouts[self.at(step).current]
         spreads = [layout.field(region, step.name, field) for region in self.regions]
@@ -178,18 +205,15 @@ class FoamCase:
         self.layouts[self.current].check_neighbours(neighbours(read.patches))
         return replace(read, patches=self._in_region(read.patches, piece))
 
-    def mesh_digest(self) -> str:
-        summed = hashlib.sha256(b"%d" % self.processors)
-        for piece in range(self.piece_count):
-            summed.update(mesh.digest(self._mesh(piece)))
-        return summed.hexdigest()
+    def mesh_digest(self, piece: int) -> str:
+        return mesh.digest(self._mesh(piece)).hex()
 
-    def read(self, field: str, step: Step, probe: Probe) -> Array:
-        if self._lacks(field, step, probe.piece):
-            return self._blank(field, step, len(probe))
-        rows = probe.cell_count + sum(patch.size for patch in probe.patches)
-        with fields.open_field(self._file(field, step, probe.piece), rows) as opened:
-            return opened.at_probe(probe)
+    def read(self, field: str, step: Step, selection: CellSelection) -> Array:
+        if self._lacks(field, step, selection.piece):
+            return self._blank(field, step, len(selection))
+        rows = selection.cell_count + sum(patch.size for patch in selection.patches)
+        with fields.open_field(self._file(field, step, selection.piece), rows) as opened:
+            return opened.at_selection(selection)
 
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
         if self._lacks(field, step, piece):

@@ -9,7 +9,8 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.errors import DamagedFileError, InputError, Place
-from vizdask.sources.model import Association, FieldInfo, Patch, Probe
+from vizdask.mesh.piece import Association, CellSelection, Patch
+from vizdask.sources.model import FieldInfo
 from vizdask.sources.openfoam.mirrors import mirrored
 from vizdask.sources.openfoam.syntax.dimensions import powers_of, units_of
 from vizdask.sources.openfoam.syntax.entries import Reader
@@ -70,16 +71,18 @@ class Field:
         elif not isinstance(self._patches, Dictionary) and not first_unknown(self._patches):
             raise parser.damaged("it has no boundaryField")
 
-    def at_probe(self, probe: Probe) -> Array:
-        cells = self.at_cells(probe.cell_count, probe.cells)
-        faces = cells[probe.owners]
-        for patch in probe.patches if self._patches is not None else ():
+    def at_selection(self, selection: CellSelection) -> Array:
+        cells = self.at_cells(selection.cell_count, selection.cells)
+        faces = cells[selection.owners]
+        for patch in selection.patches if self._patches is not None else ():
             if patch.kind != "boundary":
                 continue
-            low, high = probe.faces.searchsorted([patch.start, patch.start + patch.size])
+            low, high = selection.faces.searchsorted([patch.start, patch.start + patch.size])
             if high > low:
-                rows = probe.faces[low:high] - patch.start
-                faces[low:high] = self._on(patch, rows, faces[low:high], probe.normals[low:high])
+                rows = selection.faces[low:high] - patch.start
+                faces[low:high] = self._on(
+                    patch, rows, faces[low:high], selection.normals[low:high]
+                )
         return np.concatenate([cells, faces])
 
     def at_cells(self, count: int, cells: Array) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError, Place
-from vizdask.sources.model import Mesh
+from vizdask.mesh.piece import Mesh
 from vizdask.sources.openfoam.patches import read_patches
 from vizdask.sources.openfoam.syntax.files import File, open_foam, open_head
 from vizdask.sources.openfoam.syntax.labels import MOST_REPEATS, plain_list, read_cells, read_faces

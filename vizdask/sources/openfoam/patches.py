@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from vizdask.sources.model import Patch, PatchKind
+from vizdask.mesh.piece import Patch, PatchKind
 from vizdask.sources.openfoam.syntax.entries import Reader
 from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.parser import Parser

@@ -12,16 +12,8 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask._util.files import fingerprint, stamp
 from vizdask.errors import InputError, Place, suggest
-from vizdask.sources.model import (
-    Association,
-    FieldInfo,
-    Mesh,
-    Outline,
-    Patch,
-    PatchKind,
-    Probe,
-    Step,
-)
+from vizdask.mesh.piece import Association, CellSelection, Mesh, Patch, PatchKind
+from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.vtk.cells import cells_of
 from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.indexes import Entries, leaves
@@ -74,6 +66,25 @@ class VtkCase:
             f"it has no field '{field}'. {suggest(field, self.fields(step))}"
         )
 
+    def field_version(self, field: str, step: Step) -> str:
+        return fingerprint(self.field_stamp(field, step))
+
+    def mesh_version(self, step: Step) -> str:
+        return fingerprint(self.at(step).mesh_stamp())
+
+    def written(self, field: str, step: Step) -> int:
+        try:
+            files = _files(_few(self.sources(step)), (field,))
+        except InputError:
+            return 0
+        return min((stamp(file) or (0, 0))[1] for file in files)
+
+    def why_incomplete(self, field: str, step: Step) -> str | None:
+        return None if self.written(field, step) else f"{self.path}: a file is missing."
+
+    def reader(self, step: Step) -> "VtkCase":
+        return self.at(step)
+
     def field_stamp(self, field: str, step: Step) -> object:
         return self.chosen, self.moments[step].place, self._stamps(step, (field,))
 
@@ -120,15 +131,15 @@ class VtkCase:
         block = self._block(self.step, piece, None)
         return mesh_of(cells_of(block), block.name, _groups(block.name), self._outer)
 
-    def mesh_digest(self) -> str:
-        blocks = (self._block(self.step, piece, None) for piece in range(self.piece_count))
-        return fingerprint([(block.name, cells_of(block).digest()) for block in blocks])
+    def mesh_digest(self, piece: int) -> str:
+        block = self._block(self.step, piece, None)
+        return fingerprint(block.name, cells_of(block).digest())
 
-    def read(self, field: str, step: Step, probe: Probe) -> Array:
-        block = self._block(step, probe.piece, field)
-        if (0 if block.data is None else block.data.GetNumberOfCells()) != probe.cell_count:
+    def read(self, field: str, step: Step, selection: CellSelection) -> Array:
+        block = self._block(step, selection.piece, field)
+        if (0 if block.data is None else block.data.GetNumberOfCells()) != selection.cell_count:
             raise damaged(block.path, f"at time {step.name} its mesh is not the one expected")
-        rows = np.concatenate([probe.cells, probe.cells[probe.owners]])
+        rows = np.concatenate([selection.cells, selection.cells[selection.owners]])
         return self._take(block, field, step, "cell", rows)
 
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:

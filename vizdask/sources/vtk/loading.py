@@ -10,7 +10,8 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask._util.files import stamp
 from vizdask.errors import DamagedFileError, InputError, Place
-from vizdask.sources.model import Association, FieldInfo
+from vizdask.mesh.piece import Association
+from vizdask.sources.model import FieldInfo
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.messages import Heard, listen

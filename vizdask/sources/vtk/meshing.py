@@ -4,7 +4,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
-from vizdask.sources.model import Mesh, Patch, PatchKind
+from vizdask.mesh.piece import Mesh, Patch, PatchKind
 from vizdask.sources.vtk import shapes
 from vizdask.sources.vtk.cells import Cells
 from vizdask.sources.vtk.shapes import POLYGON, POLYHEDRON, QUADRATIC_POLYGON, STRIP

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vizdask._util.files import read_json, write_json
-from vizdask.render.colour.quantiles import Spread
+from vizdask.render.colour.quantiles import QuantileSketch
 from vizdask.tasks.work import Limits
 
 _ROUNDING = 3e-7  # of single precision: a smaller spread is noise
 _LOG_DECADES = 4  # below the greatest value, if the values reach 0
 
 
-def write_measured(path: Path, spreads: Sequence[Spread], complete: bool) -> None:
+def write_measured(path: Path, spreads: Sequence[QuantileSketch], complete: bool) -> None:
     """One spread for each legend. `complete` is false if a step could not be read."""
     write_json(path, {"spreads": [vars(spread) for spread in spreads], "complete": complete})
 
@@ -38,7 +38,9 @@ class ColourRange:
         parts = [read_json(path) for path in self.measured]
         if None in parts:
             return None
-        spread = Spread.merged(Spread(**part["spreads"][self.legend]) for part in parts)
+        spread = QuantileSketch.merged(
+            QuantileSketch(**part["spreads"][self.legend]) for part in parts
+        )
         low, high = map(spread.percentile, self.percentiles)
         if self.symmetric:
             high = max(-low, high)

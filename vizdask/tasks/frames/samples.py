@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError
 from vizdask.fields.formula import Statistic
-from vizdask.store.arrayfile import ArrayFile
 from vizdask.tasks.specs import Sampled
 
 ALL_STEPS = "all"  # the one step that a statistic's file has

@@ -8,19 +8,19 @@ from typing import Protocol
 
 import numpy as np
 
+from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.clusters.worker.scratch import on_this_node
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.fields.formula import Values
-from vizdask.mesh.fans import Fans
+from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import weld
-from vizdask.render.camera import Lens
+from vizdask.render.camera import Projection
 from vizdask.render.raster.rasteriser import FOUR_SAMPLES, Rasteriser, rasterise
 from vizdask.render.raster.viewmap import Style, ViewMap, compile_view, in_sight
 from vizdask.render.shading.lic import screen_directions
 from vizdask.render.shading.lighting import NO_CREASE
-from vizdask.store.arrayfile import ArrayFile
 from vizdask.tasks.frames.graphics import Graphics
 from vizdask.tasks.frames.samples import ALL_STEPS, Samples, checked, geometry_at
 from vizdask.tasks.specs import Sampled, Series
@@ -100,12 +100,15 @@ class _Changing:
 
     def __init__(self, file: ArrayFile, samples: Samples, series: Series) -> None:
         self._file, self._samples, self._streaks = file, samples, series.streaks is not None
-        self._lens, self._smooth = Lens.from_json(file.meta["lens"]), file.meta["smooth"]
+        self._lens, self._smooth = (
+            Projection.from_json(file.meta["projection"]),
+            file.meta["smooth"],
+        )
 
     def _take(
-        self, fans: Fans, body: str, values: Values | None, style: Style, rasteriser: Rasteriser
+        self, fans: Polygons, body: str, values: Values | None, style: Style, rasteriser: Rasteriser
     ) -> FrameData:
-        plain = Fans.load(self._file, body) if f"{body}/hubs" in self._file else None
+        plain = Polygons.load(self._file, body) if f"{body}/hubs" in self._file else None
         view_map, rows = compile_view(fans, plain, self._lens, style, rasteriser)
         if values is None:
             return FrameData(view_map, None, None)
@@ -122,7 +125,7 @@ class _Layers(_Changing):
         return self._samples.at(step, slice(start, end)) if end > start else None
 
     def take(self, step: str, position: int) -> FrameData:
-        fans = Fans.load(self._file, str(self._layer(position)))
+        fans = Polygons.load(self._file, str(self._layer(position)))
         style = Style.of(self._smooth, self._file.meta["is_surface"])
         return self._take(fans, "body", self.values(step, position), style, rasterise)
 
@@ -141,9 +144,9 @@ class _Iso(_Changing):
         rows = corners if self._smooth else polygons
         return values and {key: value[rows] for key, value in values.items()}
 
-    def _surface(self, step: str) -> tuple[Fans, Values | None]:
+    def _surface(self, step: str) -> tuple[Polygons, Values | None]:
         pieces = checked(self._file, step).meta["pieces"][step]
-        fans = Fans.join([Fans.load(self._file, f"{step}/{piece}") for piece in pieces])
+        fans = Polygons.join([Polygons.load(self._file, f"{step}/{piece}") for piece in pieces])
         return fans, self._samples.in_pieces(step, pieces) if pieces else None
 
     def take(self, step: str, position: int) -> FrameData:
@@ -152,7 +155,7 @@ class _Iso(_Changing):
             values and len(self._file.meta["pieces"][step]) > 1
         ):  # or the lighting would show the seams
             remaining, places = weld(fans.corners, np.ones(len(fans.corners), bool))
-            fans = Fans(fans.corners[remaining], places[fans.rims], fans.hubs)
+            fans = Polygons(fans.corners[remaining], places[fans.rims], fans.hubs)
             if self._smooth:
                 values = {key: value[remaining] for key, value in values.items()}
         style = Style(self._smooth, NO_CREASE, FOUR_SAMPLES)

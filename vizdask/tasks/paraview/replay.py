@@ -11,7 +11,7 @@ from vizdask._util.files import write_json
 from vizdask.clusters.worker.locks import context_start
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError, Place
-from vizdask.render.colour.quantiles import Spread
+from vizdask.render.colour.quantiles import QuantileSketch
 from vizdask.tasks.frames.ranges import write_measured
 from vizdask.tasks.paraview.frames import Reel
 from vizdask.tasks.paraview.launch import launch
@@ -35,7 +35,9 @@ def measure(work: Measure, context: Context) -> None:
         found = list(_replay(work.subject, work.frames, {"range": None}, scratch, context))
     sound = [outcome for outcome in found if not outcome.problem]  # drawing reports the others
     values = np.array([value for outcome in sound for value in outcome.extremes], float)
-    write_measured(work.target, [Spread.extremes_of(values)], complete=len(sound) == len(found))
+    write_measured(
+        work.target, [QuantileSketch.extremes_of(values)], complete=len(sound) == len(found)
+    )
 
 
 def draw(work: Draw, context: Context) -> None:

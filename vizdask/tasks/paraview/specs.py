@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vizdask.config.campaign.paraview import ParaView
 from vizdask.fields.formula import Expression
-from vizdask.sources.model import Case
+from vizdask.sources.model import Source
 from vizdask.tasks.frames.ranges import ColourRange, is_measured
 from vizdask.tasks.work import Frame, Limits, Painting, Stored
 
@@ -17,7 +17,7 @@ class Subject:
 
     settings: ParaView
     file: Path
-    case: Case
+    case: Source
     variable: str
     scalar: Expression | None  # None for a name that only the script knows
     components: int  # of the field, if `scalar` is no more than one

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from vizdask.sources.model import Association, FieldInfo
+from vizdask.mesh.piece import Association
+from vizdask.sources.model import FieldInfo
 from vizdask.sources.vtk.formats.netcdf import check_size
 from vizdask.sources.vtk.source import (
     Blocks,

@@ -4,7 +4,8 @@ import math
 import re
 from pathlib import Path
 
-from vizdask.sources.model import Association, FieldInfo
+from vizdask.mesh.piece import Association
+from vizdask.sources.model import FieldInfo
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk.source import (
     BOOKKEEPING,

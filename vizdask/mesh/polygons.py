@@ -10,23 +10,23 @@ from functools import cached_property
 
 import numpy as np
 
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
 from vizdask.mesh.stencil import renumber
 from vizdask.mesh.topology import unit
-from vizdask.store.arrayfile import ArrayFile, ArrayWriter
 
 _ARRAYS = ("corners", "rims", "hubs")
 
 
 @dataclass(frozen=True)
-class Fans:
+class Polygons:
     corners: Array  # (corners, 3) float64
     rims: Array  # (triangles, 2) int32: the two corners of each triangle
     hubs: Array  # (triangles) int32: its polygon
 
     @classmethod
-    def join(cls, parts: Sequence["Fans"]) -> "Fans":
+    def join(cls, parts: Sequence["Polygons"]) -> "Polygons":
         corners = offsets_of(np.array([len(part.corners) for part in parts], int)).tolist()
         hubs = offsets_of(np.array([part.polygon_count for part in parts], int)).tolist()
         return cls(
@@ -40,7 +40,7 @@ class Fans:
         )
 
     @classmethod
-    def load(cls, file: ArrayFile, prefix: str) -> "Fans":
+    def load(cls, file: ArrayFile, prefix: str) -> "Polygons":
         return cls(*(file[f"{prefix}/{name}"] for name in _ARRAYS))
 
     def save(self, file: ArrayWriter, prefix: str) -> None:
@@ -69,11 +69,11 @@ class Fans:
         at_corners, of_polygons = _areas(self.corners, self._centres, self.rims, self.hubs)
         return unit(at_corners), unit(of_polygons)
 
-    def restricted(self, triangles: Array) -> tuple["Fans", Array, Array]:
+    def restricted(self, triangles: Array) -> tuple["Polygons", Array, Array]:
         """Only some triangles (a mask), with the corners and the polygons that remain."""
         corners, rims = renumber(self.rims.compress(triangles, axis=0))
         polygons, hubs = renumber(self.hubs[triangles])
-        return Fans(self.corners.take(corners, axis=0), rims, hubs), corners, polygons
+        return Polygons(self.corners.take(corners, axis=0), rims, hubs), corners, polygons
 
 
 @kernel

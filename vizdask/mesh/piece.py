@@ -1,0 +1,99 @@
+"""One piece of a mesh, and the cells of it at which a field is wanted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+
+# "boundary" has values of its own, and "other" takes its cells'. A "seam" joins two pieces.
+# "skin" is like "other", but some of its faces may be seams: many formats do not say which.
+# A "sheet" is surface data. Each of its faces is a cell of its own; such faces come last.
+PatchKind = Literal["boundary", "other", "seam", "skin", "sheet"]
+Association = Literal["cell", "point"]
+
+
+@dataclass(frozen=True)
+class Patch:
+    name: str
+    kind: PatchKind
+    groups: tuple[str, ...]
+    start: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """One piece, as faces between cells. Inner faces come first, then each patch's."""
+
+    points: Array  # (points, 3) float64
+    face_offsets: Array  # (faces + 1) int64, into face_points
+    face_points: Array  # int32; a face's normal points out of its owner
+    owner: Array  # (faces) int32
+    neighbour: Array  # (inner faces) int32
+    cell_count: int
+    patches: tuple[Patch, ...]
+
+    def faces_of(self, patches: Sequence[Patch]) -> Array:
+        ranges = [np.arange(patch.start, patch.start + patch.size) for patch in patches]
+        return np.concatenate([np.empty(0, np.int64), *ranges])
+
+    def solid(self) -> "Mesh":
+        """Without its sheets. Everything keeps its number."""
+        patches = tuple(patch for patch in self.patches if patch.kind != "sheet")
+        count = min((p.start for p in self.patches if p.kind == "sheet"), default=len(self.owner))
+        offsets, owner = self.face_offsets[: count + 1], self.owner[:count]
+        return replace(self, face_offsets=offsets, owner=owner, patches=patches)
+
+    def seam_points(self) -> Array:
+        """The points that other pieces have too, or may have."""
+        labels = [
+            self.face_points[self.face_offsets[p.start] : self.face_offsets[p.start + p.size]]
+            for p in self.patches
+            if p.kind in ("seam", "skin")
+        ]
+        return np.unique(np.concatenate([np.empty(0, np.int32), *labels]))
+
+
+@dataclass(frozen=True)
+class CellSelection:
+    """The cells and boundary faces of one piece at which a field is wanted.
+
+    It holds all that a reader needs to know of the mesh, so reading a field loads no mesh.
+    """
+
+    piece: int
+    cell_count: int
+    patches: tuple[Patch, ...]
+    cells: Array  # rising; includes the owners
+    faces: Array  # rising
+    owners: Array  # for each face, the place of its cell in `cells`
+    normals: Array  # (faces, 3), of length 1
+
+    @classmethod
+    def of_points(cls, piece: int, labels: Array) -> "CellSelection":
+        """For a point field, whose points stand in `cells`."""
+        none = np.empty(0, np.int64)
+        return cls(piece, 0, (), labels, none, none, np.empty((0, 3), np.float32))
+
+    def __len__(self) -> int:
+        return len(self.cells) + len(self.faces)
+
+
+def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection, list[Array]]:
+    """One selection that serves several of a piece, and the rows of it that each one wants."""
+    cells = np.unique(np.concatenate([selection.cells for selection in selections]))
+    faces, first = np.unique(np.concatenate([p.faces for p in selections]), return_index=True)
+    owners = np.concatenate([selection.cells[selection.owners] for selection in selections])[first]
+    normals = np.concatenate([selection.normals for selection in selections])[first]
+    one = selections[0]
+    merged = CellSelection(
+        one.piece, one.cell_count, one.patches, cells, faces, cells.searchsorted(owners), normals
+    )
+    rows = [
+        np.concatenate([cells.searchsorted(p.cells), len(cells) + faces.searchsorted(p.faces)])
+        for p in selections
+    ]
+    return merged, rows

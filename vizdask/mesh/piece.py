@@ -25,6 +25,17 @@ class Patch:
 
 
 @dataclass(frozen=True)
+class FileNumbering:
+    """Where a block of consecutive cells lies in the larger mesh that its files hold."""
+
+    cell_count: int  # the file's
+    patches: tuple[Patch, ...]  # the file's
+    first_cell: int
+    boundary_faces: Array  # rising; those towards other blocks lie beyond the file's faces
+    points: Array  # rising
+
+
+@dataclass(frozen=True)
 class Mesh:
     """One piece, as faces between cells. Inner faces come first, then each patch's."""
 
@@ -35,6 +46,23 @@ class Mesh:
     neighbour: Array  # (inner faces) int32
     cell_count: int
     patches: tuple[Patch, ...]
+    numbering: FileNumbering | None = None  # None if it is all that its files hold
+
+    def selection(
+        self, piece: int, cells: Array, faces: Array, owners: Array, normals: Array
+    ) -> "CellSelection":
+        """Rising cells, and rising boundary faces, as the files number them."""
+        file = self.numbering
+        if file is None:
+            return CellSelection(
+                piece, self.cell_count, self.patches, cells, faces, owners, normals
+            )
+        cells, faces = cells + file.first_cell, file.boundary_faces[faces - len(self.neighbour)]
+        return CellSelection(piece, file.cell_count, file.patches, cells, faces, owners, normals)
+
+    def file_points(self, labels: Array) -> Array:
+        """These points as the files number them. Rising ones still rise."""
+        return labels if self.numbering is None else self.numbering.points[labels]
 
     def faces_of(self, patches: Sequence[Patch]) -> Array:
         ranges = [np.arange(patch.start, patch.start + patch.size) for patch in patches]
@@ -62,6 +90,7 @@ class CellSelection:
     """The cells and boundary faces of one piece at which a field is wanted.
 
     It holds all that a reader needs to know of the mesh, so reading a field loads no mesh.
+    Its numbers are those in the files, which `Mesh.selection` gives.
     """
 
     piece: int

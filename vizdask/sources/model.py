@@ -55,7 +55,7 @@ class Reader(Protocol):
         """
 
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
-        """Likewise a point field, at these rising points."""
+        """Likewise a point field, at these rising points, as `Mesh.file_points` numbers them."""
 
 
 class Source(Protocol):
@@ -88,7 +88,7 @@ class Source(Protocol):
     def field_info(self, field: str, step: Step) -> FieldInfo: ...
 
     def field_version(self, field: str, step: Step) -> str:
-        """A short text that changes when the field's files do."""
+        """A short text that changes when the field's files do. Compare with `is_same_version`."""
 
     def mesh_version(self, step: Step) -> str:
         """Equal for two steps only if they certainly have the same mesh, in the same pieces."""
@@ -100,7 +100,7 @@ class Source(Protocol):
         """
 
     def why_incomplete(self, field: str, step: Step) -> str | None:
-        """The file that is missing or cut short, as when the solver is still writing, in words."""
+        """A clause that names a file which is missing or cut short, as when it is being written."""
 
     def at(self, step: Step) -> "Source":
         """The same result, with that step's mesh."""
@@ -123,7 +123,10 @@ class Source(Protocol):
         """Exact. None if finding out would need more memory than a login node should give."""
 
     def point_blocks(self, piece: int) -> Iterator[Array]:
-        """A piece's points, a few at a time; none at all where `outline` gives None."""
+        """A piece's points, a few at a time; none at all where `outline` gives None.
+
+        Of pieces that are blocks of one mesh file, the first gives the points of all.
+        """
 
     def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
         """Of its finite values or magnitudes, in double precision; None if there are none."""

@@ -10,7 +10,7 @@ from vtkmodules.vtkIOGeometry import vtkOpenFOAMReader
 
 from tests.support import foam
 from tests.support.campaigns import BASELINE, VARIANT
-from tests.support.foam import Encoding
+from tests.support.foam import Encoding, first_reader
 from vizdask.errors import InputError
 from vizdask.mesh.piece import CellSelection
 from vizdask.mesh.topology import selection_of
@@ -23,10 +23,10 @@ FIELDS = {"p": lambda x, y, z, t: x + 10 * y + 100 * z, "U": lambda x, y, z, t: 
 def read_all(path, field, patch=None):
     """The last step's values in all cells, or on a patch, of the first piece."""
     case = open_case(path)
-    mesh = case.mesh(0)
+    mesh = first_reader(case).mesh(0)
     faces = mesh.faces_of([each for each in mesh.patches if each.name == patch])
     probe, _ = selection_of(mesh, 0, np.arange(mesh.cell_count), faces)
-    values = case.read(field, case.steps()[-1], probe)
+    values = first_reader(case).read(field, case.steps()[-1], probe)
     return values[mesh.cell_count :] if patch else values
 
 
@@ -46,6 +46,21 @@ def test_every_encoding_gives_the_written_values(encoding, tmp_path):
     np.testing.assert_allclose(read_all(tmp_path, "U"), centres, rtol=1e-6)
     np.testing.assert_allclose(read_all(tmp_path, "p")[:, 0], centres @ [1, 10, 100], rtol=1e-6)
     np.testing.assert_array_equal(read_all(tmp_path, "U", "ymax")[:, 1], np.ones(8))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "dtype"),
+    [
+        (Encoding(), np.float64),
+        (Encoding(scalar=32), np.float32),
+        (Encoding(binary=False, scalar=32), np.float64),
+    ],
+)
+def test_values_keep_all_their_digits(encoding, dtype, tmp_path):
+    level = 101325.000001
+    foam.write_case(tmp_path, foam.hexes(2), {"p": lambda *_: level}, encoding=encoding)
+    for values in (read_all(tmp_path, "p"), read_all(tmp_path, "p", "xmin")):
+        assert (values.dtype, set(values.ravel())) == (dtype, {dtype(level)})
 
 
 @pytest.mark.parametrize(
@@ -145,7 +160,7 @@ def test_random_meshes_and_fields_are_read_back(seed, tmp_path, monkeypatch):
     (step,), tolerance = case.steps(), 1e-5 * np.abs(slopes).max()
     assert (case.piece_count, case.outline().cells) == (ranks, len(cells))
     for piece in range(ranks):
-        mesh, own = case.mesh(piece), cells[piece::ranks]
+        mesh, own = first_reader(case).mesh(piece), cells[piece::ranks]
         written = np.unique(
             [point for cell in own for face in cell.faces for point in face], axis=0
         )
@@ -154,7 +169,9 @@ def test_random_meshes_and_fields_are_read_back(seed, tmp_path, monkeypatch):
         faces = faces[random.random(len(faces)) < 0.3]
         probe, centres = selection_of(mesh, piece, random.integers(len(own), size=2), faces)
         places = np.concatenate([[own[cell].centre for cell in probe.cells], centres])
-        np.testing.assert_allclose(case.read("f", step, probe), places @ slopes, atol=tolerance)
+        np.testing.assert_allclose(
+            first_reader(case).read("f", step, probe), places @ slopes, atol=tolerance
+        )
     values = np.array([cell.centre for cell in cells]) @ slopes
     values = np.linalg.norm(values, axis=1) if values.shape[1] > 1 else values
     np.testing.assert_allclose(case.extremes("f", step), (values.min(), values.max()), rtol=1e-6)
@@ -170,15 +187,20 @@ def test_a_bracket_among_64_bit_labels_does_not_make_them_32_bit(tmp_path):
 
 def test_old_forms_of_mesh_files_give_the_same_mesh(tmp_path):
     folder = foam.write_case(tmp_path, foam.hexes(2), FIELDS) / "constant/polyMesh"
-    mesh, digest = open_case(tmp_path).mesh(0), open_case(tmp_path).mesh_digest(0)
+    mesh, digest = (
+        first_reader(open_case(tmp_path)).mesh(0),
+        first_reader(open_case(tmp_path)).mesh_digest(0),
+    )
     faces = b"".join(Encoding().numbers(face, True) for face in mesh.face_points.reshape(-1, 4))
     Encoding().write(folder / "faces", "faceList", b"36\n(\n%s)\n" % faces)
     padded = " ".join(map(str, [*mesh.neighbour, *[-1] * 24]))
     Encoding(binary=False).write(folder / "neighbour", "labelList", f"({padded})".encode())
     rows = "".join(f"({x} {y} {z}) // a point\n" for x, y, z in mesh.points)
     Encoding(binary=False).write(folder / "points", "vectorField", f"(\n{rows})".encode())
-    assert open_case(tmp_path).mesh_digest(0) == digest
-    np.testing.assert_array_equal(open_case(tmp_path).mesh(0).neighbour, mesh.neighbour)
+    assert first_reader(open_case(tmp_path)).mesh_digest(0) == digest
+    np.testing.assert_array_equal(
+        first_reader(open_case(tmp_path)).mesh(0).neighbour, mesh.neighbour
+    )
 
 
 def test_a_few_values_of_a_large_field_cost_little_memory(tmp_path):
@@ -188,7 +210,9 @@ def test_a_few_values_of_a_large_field_cost_little_memory(tmp_path):
     Encoding().write(tmp_path / "1/p", "volScalarField", body % Encoding().numbers(range(count)))
     none, cells = np.empty(0, int), np.arange(0, count, 1000)
     tracemalloc.start()
-    values = case.read("p", case.steps()[0], CellSelection(0, count, (), cells, none, none, none))
+    values = first_reader(case).read(
+        "p", case.steps()[0], CellSelection(0, count, (), cells, none, none, none)
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     np.testing.assert_array_equal(values[:, 0], cells)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import foam
-from tests.support.foam import Encoding
+from tests.support.foam import Encoding, first_reader
 from vizdask.errors import InputError
 from vizdask.mesh.topology import selection_of
 from vizdask.sources import open_case
@@ -30,10 +30,10 @@ def start(tmp_path, monkeypatch):
         text += f"\nboundaryField {{\n{patches}\n}}" if patches else ""
         Encoding(binary=False).write(tmp_path / "0/f", kind, text.encode())
         case = open_case(tmp_path)
-        mesh = case.mesh(0)
+        mesh = first_reader(case).mesh(0)
         faces = mesh.faces_of([patch for patch in mesh.patches if patch.name == "body" and on_wall])
         probe, _ = selection_of(mesh, 0, np.arange(1), faces)
-        return case.read("f", case.steps()[0], probe).squeeze().tolist()
+        return first_reader(case).read("f", case.steps()[0], probe).squeeze().tolist()
 
     return read
 
@@ -170,8 +170,8 @@ def test_a_start_condition_is_a_template_only_while_its_include_is_missing(start
     case = open_case(tmp_path)
     (step,) = case.steps()
     assert case.templates(step) == set()
-    before = case.field_stamp("f", step)
+    before = case.field_version("f", step)
     (tmp_path / "0/include/more").write_text("a 70;")
-    assert case.field_stamp("f", step) != before
+    assert case.field_version("f", step) != before
     (tmp_path / "0/include/more").unlink()
     assert case.templates(step) == {"f"}

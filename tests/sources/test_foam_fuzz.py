@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tests.support import foam
-from tests.support.foam import Encoding
+from tests.support.foam import Encoding, first_reader
 from vizdask.errors import InputError
 from vizdask.mesh.piece import CellSelection
 from vizdask.sources import open_case
@@ -69,21 +69,21 @@ def read_everything(path):
     case = open_case(path)
     (step,) = case.steps()
     for ask in (
-        *(case.outline, case.cell_counts, case.parts, lambda: case.mesh_digest(0)),
+        *(case.outline, case.cell_counts, case.parts, lambda: first_reader(case).mesh_digest(0)),
         *(lambda: case.templates(step), lambda: case.extremes("U", step)),
     ):
         with contextlib.suppress(InputError):
             ask()
     pieces = []
     for piece in range(case.piece_count):
-        mesh = case.mesh(piece)
+        mesh = first_reader(case).mesh(piece)
         assert_safe(mesh)
         faces, cells = mesh.faces_of(mesh.patches), np.arange(mesh.cell_count)
         normals = np.eye(3, dtype=np.float32)[faces % 3]
         probe = CellSelection(
             piece, len(cells), mesh.patches, cells, faces, mesh.owner[faces], normals
         )
-        pieces.append((mesh, case.read("U", step, probe)))
+        pieces.append((mesh, first_reader(case).read("U", step, probe)))
     return pieces
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import foam
 from tests.support.campaigns import render, values
-from tests.support.foam import Encoding
+from tests.support.foam import Encoding, first_reader
 from vizdask.errors import DamagedFileError, InputError
 from vizdask.sources import open_case
 from vizdask.sources.openfoam.case import is_foam
@@ -70,7 +70,8 @@ def test_a_new_step_changes_neither_the_layout_nor_the_first_mesh(whole, pieces,
         new.rename(tmp_path / "case" / new.parent.name / "3")
     after = open_case(tmp_path / "case")
     assert after.steps()[-1].name == "3"
-    assert (after.layout, after.mesh_stamp()) == (before.layout, before.mesh_stamp())
+    first = before.steps()[0]
+    assert (after.layout, after.mesh_version(first)) == (before.layout, before.mesh_version(first))
 
 
 def test_a_field_added_after_reconstructing_is_found(tmp_path):
@@ -84,7 +85,7 @@ def test_collated_folders_of_all_names_and_their_faults(tmp_path):
     oldest = foam.collate(write(tmp_path / "a", pieces="1"), name="processors")
     assert open_case(oldest).outline().cells == 8
     with pytest.raises(InputError, match="it is collated"):
-        open_case(oldest / "processors").mesh(0)
+        first_reader(open_case(oldest / "processors")).mesh(0)
     field = oldest / "processors/1/p"
     field.write_bytes(field.read_bytes()[:-9])
     with pytest.raises(DamagedFileError, match=r"1/p.*ends after 3 ranks"):
@@ -123,13 +124,14 @@ def test_a_step_has_the_latest_points_and_faces_written_up_to_it(tmp_path):
     shutil.copytree(
         write(tmp_path / "fine", "1", cells=3) / "constant/polyMesh", path / "3/polyMesh"
     )
-    doubled = Encoding().numbers(2 * open_case(tmp_path / "fine").mesh(0).points)
+    doubled = Encoding().numbers(2 * first_reader(open_case(tmp_path / "fine")).mesh(0).points)
     Encoding().write(path / "4/polyMesh/points", "vectorField", doubled)
     case = open_case(path)
-    cases = [case.at(step) for step in case.steps()]
-    shapes = [(each.mesh(0).cell_count, each.mesh(0).points.max()) for each in cases]
+    readers = [case.reader(step) for step in case.steps()]
+    shapes = [(each.mesh(0).cell_count, each.mesh(0).points.max()) for each in readers]
     assert shapes == [(8, 1), (8, 1), (27, 1), (27, 2), (27, 2)]
-    stamps, digests = [each.mesh_stamp() for each in cases], [each.mesh_digest(0) for each in cases]
+    stamps = [case.mesh_version(step) for step in case.steps()]
+    digests = [each.mesh_digest(0) for each in readers]
     assert [stamps.index(stamp) for stamp in stamps] == [0, 1, 2, 3, 3]
     assert [digests.index(digest) for digest in digests] == [0, 0, 2, 3, 3]
 
@@ -174,8 +176,8 @@ def paths_asked_for_stamps(path, monkeypatch):
     case = open_case(path)
     for step in case.steps():
         assert case.fields(step) == {"p"}
-        assert case.at(step).mesh_stamp()
-        assert all(case.field_stamp("p", step))
+        assert case.mesh_version(step)
+        assert case.field_version("p", step)
     monkeypatch.undo()
     assert sum(isinstance(call[0], int) for call in calls) < 5  # files opened
     return [str(call[0]) for call in calls]
@@ -191,18 +193,18 @@ def test_every_file_of_a_case_is_looked_at_once(tmp_path, monkeypatch):
         assert sorted(p.removeprefix(folder) for p in asked if folder in p) == sorted(files)
 
 
-@pytest.mark.parametrize(("steps", "unwatched"), [(95, 0), (96, 998)])
+@pytest.mark.parametrize(("steps", "unwatched"), [(100, 0), (101, 998)])
 def test_pieces_are_sampled_only_beyond_100000_files(steps, unwatched, tmp_path):
     path = linked_case(tmp_path, 1000, steps)
     expected = {path / f"processor{rank + 1}" for rank in range(unwatched)}
     assert open_case(path).unwatched_folders() == expected
 
 
-def test_planning_two_million_files_visits_only_the_first_and_last_piece(tmp_path, monkeypatch):
+def test_planning_two_million_files_visits_few_of_them(tmp_path, monkeypatch):
     asked = paths_asked_for_stamps(linked_case(tmp_path, ranks=1000, steps=2000), monkeypatch)
-    assert 2000 < len(asked) < 2000 * 8
-    visited = {part for path in asked for part in path.split("/") if "processor" in part}
-    assert visited == {"processor0", "processor999"}
+    assert len(asked) < 100_000 + 5 * 1000 + 2000 * 8
+    late = {path.split("/")[-3] for path in asked if path.endswith(("/101/p", "/2000/p"))}
+    assert late == {"processor0", "processor999"}
 
 
 def test_a_middle_group_of_collated_ranks_is_watched(tmp_path):
@@ -211,7 +213,8 @@ def test_a_middle_group_of_collated_ranks_is_watched(tmp_path):
     for name in ("system", "processors4_2-2/1/p", "processors4_1-1/constant/polyMesh/owner"):
         os.utime(path / name, (1, 1))
         case = open_case(path)
-        stamps.append(repr((case.field_stamp("p", case.steps()[0]), case.mesh_stamp())))
+        (step,) = case.steps()
+        stamps.append((case.field_version("p", step), case.mesh_version(step)))
     assert len(set(stamps)) == 3
 
 
@@ -221,9 +224,9 @@ def test_a_file_that_only_a_middle_rank_includes_is_watched(tmp_path):
         body = b'#include "level"\ninternalField uniform $level; boundaryField {}'
         Encoding(binary=False).write(folder / "p", "volScalarField", body)
     (step,) = open_case(tmp_path).steps()
-    before = open_case(tmp_path).field_stamp("p", step)
+    before = open_case(tmp_path).field_version("p", step)
     (tmp_path / "processor2/0/level").write_text("level 20;")
-    assert open_case(tmp_path).field_stamp("p", step) != before
+    assert open_case(tmp_path).field_version("p", step) != before
 
 
 def test_a_collated_file_is_searched_once_for_all_its_ranks(tmp_path, monkeypatch):

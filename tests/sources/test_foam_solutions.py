@@ -10,7 +10,7 @@ import pytest
 from tests.support import foam
 from tests.support.foam import Encoding
 from vizdask.sources import open_case
-from vizdask.sources.openfoam.layout import allowance
+from vizdask.sources.openfoam.layout import read_budget
 from vizdask.sources.openfoam.syntax import lists
 from vizdask.sources.remarks import remarks_to
 
@@ -130,7 +130,7 @@ def test_file_times_decide_where_files_are_too_large(encoding, times, expected, 
     path = solve(tmp_path / "case", 4, "123", 0, age=1)
     solve(path, 0, times, 7, age=0, encoding=encoding)
     for file in path.glob("[123]/*"):
-        padding = b"\n" * allowance.MOST_BYTES
+        padding = b"\n" * read_budget.MOST_BYTES
         data = gzip.decompress(file.read_bytes()) if encoding.packed else file.read_bytes()
         file.write_bytes(gzip.compress(data + padding, 1) if encoding.packed else data + padding)
     found, said = levels(path)
@@ -141,8 +141,8 @@ def test_file_times_decide_where_files_are_too_large(encoding, times, expected, 
 def test_large_binary_files_are_compared_by_a_few_of_their_cells(monkeypatch, tmp_path):
     path = solve(solve(tmp_path / "case", 4, "123", 0, age=1), 0, "12", 7, age=0)
     for file in path.glob("[12]/*"):
-        file.write_bytes(file.read_bytes() + b"\n" * allowance.MOST_BYTES)
-    monkeypatch.setattr(lists.Numbers, "read", lambda *_: pytest.fail("a list was read whole"))
+        file.write_bytes(file.read_bytes() + b"\n" * read_budget.MOST_BYTES)
+    monkeypatch.setattr(lists.NumberList, "read", lambda *_: pytest.fail("a list was read whole"))
     assert [step.name for step in open_case(path).steps()] == ["1", "2"]
 
 

@@ -2,12 +2,11 @@
 
 import pickle
 import shutil
-import tarfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.support.foam import first_reader
 from vizdask.errors import InputError
 from vizdask.mesh.topology import selection_of
 from vizdask.sources import open_case
@@ -20,18 +19,9 @@ FORMULAS = {
 }
 
 
-@pytest.fixture(scope="module")
-def written(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("written")
-    with tarfile.open(Path(__file__).with_name("written") / "cases.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)
-        archive.extractall(folder)
-    return folder
-
-
-def everywhere(case, piece, patches=("xmin", "xmax", "sides")):
+def everywhere(reader, piece, patches=("xmin", "xmax", "sides")):
     """A probe of all cells and these patches, and where its rows lie."""
-    mesh = case.mesh(piece)
+    mesh = reader.mesh(piece)
     middles = mesh.points[mesh.face_points.reshape(-1, 4)].mean(axis=1)
     centres = np.zeros((mesh.cell_count, 3))
     np.add.at(centres, mesh.owner, middles / 6)
@@ -66,9 +56,9 @@ def test_every_layout_and_encoding_gives_the_formulas_values(name, layout, piece
         ends = FORMULAS["R"](np.array([centre, 1 - centre])) * step.time
         np.testing.assert_allclose(case.extremes("R", step), np.linalg.norm(ends, axis=1))
         for piece in range(pieces):
-            probe, places = everywhere(case, piece)
+            probe, places = everywhere(case.reader(step), piece)
             for field, formula in FORMULAS.items():
-                values = case.read(field, step, probe)
+                values = case.reader(step).read(field, step, probe)
                 np.testing.assert_allclose(
                     values, step.time * formula(places), atol=1e-9, rtol=1e-6
                 )
@@ -79,25 +69,27 @@ def test_a_moving_mesh_and_its_point_field_follow_the_motion(name, written):
     case = open_case(written / name)
     assert [step.time for step in case.steps()] == [0, 1, 2]
     assert case.fields(case.steps()[2]) == {"pointDisplacement", "cellDisplacement"}  # no meshPhi
-    assert len({case.at(step).mesh_digest(0) for step in case.steps()}) == 3
+    assert len({case.reader(step).mesh_digest(0) for step in case.steps()}) == 3
     for step in case.steps():
         moved = case.at(step)
         assert case.field_info("pointDisplacement", step) == FieldInfo(3, "m", "point")
         assert moved.outline().bounds[1, 0] == pytest.approx(1 + step.time / 4)
         assert case.extremes("pointDisplacement", step) == pytest.approx((0, step.time / 4))
         for piece in range(case.piece_count):
-            shifts = (moved.mesh(piece).points - case.mesh(piece).points)[::2]
+            shifts = (case.reader(step).mesh(piece).points - first_reader(case).mesh(piece).points)[
+                ::2
+            ]
             labels = 2 * np.arange(len(shifts))
-            values = moved.read_points("pointDisplacement", step, piece, labels)
+            values = case.reader(step).read_points("pointDisplacement", step, piece, labels)
             np.testing.assert_allclose(values, shifts, atol=1e-6)
 
 
 def test_each_step_of_a_refined_case_has_its_own_cells(written):
     case = open_case(written / "refined")
     for step, cells in zip(case.steps(), (24, 192), strict=True):
-        probe, places = everywhere(case.at(step), 0, patches=())
+        probe, places = everywhere(case.reader(step), 0, patches=())
         assert len(probe) == case.at(step).outline().cells == cells
-        values = case.at(step).read("p", step, probe)
+        values = case.reader(step).read("p", step, probe)
         np.testing.assert_allclose(values, step.time * FORMULAS["p"](places), rtol=1e-6)
 
 
@@ -115,14 +107,14 @@ def test_a_region_without_a_field_is_blank_but_a_rank_without_it_is_a_fault(writ
     for name in ("processor0/1/left/U", "processor1/1/left/U", "processor1/1/right/U"):
         (path / name).unlink()
     case = open_case(path)
-    left, right, lost = (everywhere(case, piece)[0] for piece in (1, 2, 3))
+    left, right, lost = (everywhere(first_reader(case), piece)[0] for piece in (1, 2, 3))
     (step,) = case.steps()
-    blank = case.read("U", step, left)
+    blank = first_reader(case).read("U", step, left)
     assert blank.shape == (len(left), 3)
     assert np.isnan(blank).all()
-    assert np.isfinite(case.read("U", step, right)).all()
+    assert np.isfinite(first_reader(case).read("U", step, right)).all()
     with pytest.raises(InputError, match="processor1/1/right/U"):
-        case.read("U", step, lost)
+        first_reader(case).read("U", step, lost)
 
 
 def test_the_mesh_that_regions_were_cut_from_is_left_out(written, tmp_path):

@@ -165,6 +165,10 @@ def collate(path, group=None, name=None, packed=False):
     return path
 
 
+def first_reader(case):
+    return case.reader(case.steps()[0])
+
+
 def _write_mesh(folder, inner, patches, encoding):
     entries, labels = inner + [entry for faces in patches.values() for entry in faces], {}
     faces = [[labels.setdefault(point, len(labels)) for point in face] for _, face in entries]

@@ -99,7 +99,7 @@ class ParaViewRenders:
                 "a 'command' view, which gets {case}."
             )
         layouts = {case.at(step).current for step in self._inputs.steps}
-        if len(layouts) > 1 or any(store.groups for store in case.layouts[case.current].stores):
+        if len(layouts) > 1 or any(s.groups for s in case.layouts[case.current].folder_sets):
             raise self._place.error(
                 f"ParaView cannot read all steps of {case.path} ({case.layout}). Run "
                 "reconstructPar, or choose steps of one uncollated copy with 'times'."

@@ -9,7 +9,7 @@ from vizdask.errors import Place
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.reruns.resume import Remaining
 from vizdask.sources.openfoam.layout.layouts import TIME_NAME
-from vizdask.sources.openfoam.layout.stores import is_store
+from vizdask.sources.openfoam.layout.rank_folders import is_processor_folder
 from vizdask.store.paths import OutputFolder
 from vizdask.store.summaries import foreign_summaries
 
@@ -54,8 +54,8 @@ def check_outside_cases(
 
 def _taken_for(path: Path, cases: Collection[Path]) -> str | None:
     is_step = TIME_NAME.fullmatch(path.name)
-    if is_step or is_store(path.name) or path.name in ("constant", "system"):
-        case = path.parent.parent if is_store(path.parent.name) else path.parent
+    if is_step or is_processor_folder(path.name) or path.name in ("constant", "system"):
+        case = path.parent.parent if is_processor_folder(path.parent.name) else path.parent
         if case in cases or (case / "system/controlDict").exists():
             kind = "a time step" if is_step else "one of the solver's folders"
             return f"{path} would be taken for {kind} of the case {case}"

@@ -1,32 +1,32 @@
-"""An OpenFOAM case folder, in any of its layouts."""
+"""An OpenFOAM case folder in any of its layouts, as planning sees it."""
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from dataclasses import field as member
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask._util.files import fingerprint
 from vizdask.errors import InputError, Place, suggest
-from vizdask.mesh.piece import CellSelection, Mesh, Patch
+from vizdask.mesh.piece import Patch
 from vizdask.sources.model import FieldInfo, Outline, Step
-from vizdask.sources.openfoam import fields, mesh
+from vizdask.sources.openfoam import completeness, fields, mesh
+from vizdask.sources.openfoam.layout import versioning
 from vizdask.sources.openfoam.layout.layouts import Layout, by_preference, find_layouts
 from vizdask.sources.openfoam.layout.listing import DEFAULT_REGION, choose_regions, field_names
+from vizdask.sources.openfoam.layout.rank_folders import entries_of, is_processor_folder
 from vizdask.sources.openfoam.layout.solutions import latest_solution
-from vizdask.sources.openfoam.layout.stamps import Watch, is_too_large
-from vizdask.sources.openfoam.layout.stores import entries_of, is_store
-from vizdask.sources.openfoam.mesh import MeshFiles
-from vizdask.sources.openfoam.patches import neighbours, read_patches
-from vizdask.sources.openfoam.starts import is_template
-from vizdask.sources.openfoam.syntax.files import File
+from vizdask.sources.openfoam.patches import read_patches
+from vizdask.sources.openfoam.pieces import BlockCounts, Pieces
+from vizdask.sources.openfoam.reader import FoamReader
+from vizdask.sources.openfoam.start_conditions import is_template
+from vizdask.sources.versions import Memo
 
 _MARKERS = (".foam", ".openfoam")
-_PIECES_SAMPLED = 8
 
 
 def is_foam(path: Path) -> bool:
@@ -36,7 +36,7 @@ def is_foam(path: Path) -> bool:
     with suppress(InputError):
         names = entries_of(path)
         return "controlDict" in entries_of(path / "system") or any(
-            name == "constant" or is_store(name) or name.lower().endswith(_MARKERS)
+            name == "constant" or is_processor_folder(name) or name.lower().endswith(_MARKERS)
             for name in names
         )
     return False
@@ -44,15 +44,20 @@ def is_foam(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class FoamCase:
-    """Its pieces are the first region's ranks, then the next one's."""
-
     path: Path
     layouts: tuple[Layout, ...]  # the preferred one first
     regions: tuple[str, ...]  # "" is the default one
-    watch: Watch = member(repr=False)
+    sampled_from: float  # the time from which only the first and last rank's fields are watched
     current: int = 0  # the layout of the mesh that it speaks of,
     time: float = math.inf  # and its time
     _drawable: dict[str, bool] = member(default_factory=dict, compare=False, repr=False)
+    # These are shared by the copies that `at` makes.
+    _block_counts: BlockCounts = member(default_factory=Memo, compare=False, repr=False)
+    _mesh_stamps: Memo[tuple[int, int, str], str] = member(
+        default_factory=Memo, compare=False, repr=False
+    )
+    _mesh_versions: Memo[object, str] = member(default_factory=Memo, compare=False, repr=False)
+    _holders: Memo[str, int] = member(default_factory=Memo, compare=False, repr=False)
 
     @classmethod
     def open(cls, path: Path, parts: Sequence[str] = ()) -> "FoamCase":
@@ -65,8 +70,8 @@ class FoamCase:
             raise Place(path).error(f"there is no such folder. {fix}")
         layouts = by_preference(path, latest_solution(find_layouts(path)))
         regions, drawable = choose_regions(path, layouts[0], parts), dict[str, bool]()
-        watch = Watch(is_too_large(layouts, regions, drawable))
-        case = cls(path, layouts, regions, watch, _drawable=drawable)
+        sampled_from = versioning.first_sampled_time(layouts, regions, drawable)
+        case = cls(path, layouts, regions, sampled_from, _drawable=drawable)
         return case.at(steps[0]) if (steps := case.steps()) else case
 
     @property
@@ -86,186 +91,135 @@ class FoamCase:
 
     @property
     def piece_count(self) -> int:
-        return len(self.regions) * (self.processors or 1)
+        return len(self._pieces)
 
     def steps(self) -> list[Step]:
         names = {float(name): name for layout in reversed(self.layouts) for name in layout.times}
         return [Step(time, name) for time, name in sorted(names.items())]
 
     def at(self, step: Step) -> "FoamCase":
-        holders = [n for n, layout in enumerate(self.layouts) if step.name in layout.times] or [0]
-        if len(holders) > 1 and step.time != 0:  # post-processing adds fields to one copy only
-            names = {number: self._fields(self.layouts[number], step) for number in holders}
-            holders = [n for n in holders if names[n] > names[holders[0]]] or holders
-        return replace(self, current=holders[0], time=step.time)
+        return replace(self, current=self._holder(step), time=step.time)
+
+    def reader(self, step: Step) -> FoamReader:
+        return FoamReader(self._pieces_at(step))
 
     def fields(self, step: Step) -> set[str]:
-        return self._fields(self.layouts[self.at(step).current], step)
+        return self._fields(self.layouts[self._holder(step)], step)
 
     def templates(self, step: Step) -> set[str]:
-        case = self.at(step)
+        pieces = self._pieces_at(step)
         return {
             name
             for name in self.fields(step)
-            for piece in case._first_pieces(name, step)
-            if is_template(case._file(name, step, piece), case._mesh(piece))
+            for region in pieces.regions_with(name, step)
+            if is_template(pieces.field_file(name, step, region, 0), pieces.mesh_files(region, 0))
         }
 
     def field_info(self, field: str, step: Step) -> FieldInfo:
-        case = self.at(step)
-        files = [case._file(field, step, piece) for piece in case._first_pieces(field, step)]
-        first, *others = map(fields.read_info, files)
-        for file, other in zip(files[1:], others, strict=True):
-            if (other.components, other.association) != (first.components, first.association):
-                raise Place(file.path).error(
-                    f"it is not the same kind of field as {files[0].path}. Choose with 'parts'."
-                )
-        # A fluid's pressure may be kinematic and a solid's not.
-        return first if all(other == first for other in others) else replace(first, units="")
+        return self._pieces_at(step).field_info(field, step)
 
     def field_version(self, field: str, step: Step) -> str:
-        return fingerprint(self.field_stamp(field, step))
+        layout = self.layouts[self._holder(step)]
+        is_sampled = step.time >= self.sampled_from
+        return versioning.field_version(layout, self.regions, step.name, field, is_sampled)
 
     def mesh_version(self, step: Step) -> str:
-        return fingerprint(self.at(step).mesh_stamp())
+        holder = self._holder(step)
+        layout = self.layouts[holder]
+        instances = (layout.mesh_instances(region, step.time) for region in self.regions)
+        key = holder, *(instance for each in instances for instance in each.values())
+        if key not in self._mesh_versions:
+            version = versioning.mesh_version(layout, self.regions, step.time, self._mesh_stamps)
+            self._mesh_versions[key] = version
+        return self._mesh_versions[key]
 
     def written(self, field: str, step: Step) -> int:
-        case = self.at(step)
-        first = case._first_pieces(field, step)[0]
-        last = first + (case.processors or 1) - 1
-        return min(case._file(field, step, piece).written() for piece in {first, last})
+        pieces = self._pieces_at(step)
+        ends = {0, pieces.ranks[-1]}
+        by_region = (
+            [pieces.field_file(field, step, region, rank).written() for rank in ends]
+            for region in self.regions
+        )
+        return min((min(times) for times in by_region if any(times)), default=0)
 
     def why_incomplete(self, field: str, step: Step) -> str | None:
-        case = self.at(step)
-        try:
-            for piece in range(case.piece_count):
-                if not case._lacks(field, step, piece):
-                    with fields.open_field(case._file(field, step, piece), 0):
-                        pass
-        except InputError as error:
-            return str(error)
-        return None
-
-    def reader(self, step: Step) -> "FoamCase":
-        return self.at(step)
-
-    def field_stamp(self, field: str, step: Step) -> object:
-        layout = self.layouts[self.at(step).current]
-        spreads = [layout.field(region, step.name, field) for region in self.regions]
-        return self.watch.field_stamp(spreads, may_include=step.time == 0)
-
-    def mesh_stamp(self) -> object:
-        meshes = [self.layouts[self.current].mesh(region, self.time) for region in self.regions]
-        return self.processors, self.watch.mesh_stamp(meshes)
+        return completeness.why_incomplete(self._pieces_at(step), field, step)
 
     def unwatched_folders(self) -> set[Path]:
-        """The processor folders whose changes no stamp shows. Only a very large case has any."""
-        if not self.watch.is_sampled:
+        """The processor folders that some versions leave out. Only a very large case has any."""
+        if self.sampled_from == math.inf:
             return set()
-        stores = (store for layout in self.layouts for store in layout.stores)
-        return {store.file(rank).path for store in stores for rank in store.leaders[1:-1]}
+        sets = (folders for layout in self.layouts for folders in layout.folder_sets)
+        return {folders.file(rank).path for folders in sets for rank in folders.leaders[1:-1]}
 
     def parts(self) -> list[str]:
         regions = [region or DEFAULT_REGION for region in self.regions if any(self.regions)]
         return list(dict.fromkeys(regions + [patch.name for patch in self.patches()]))
 
     def patches(self) -> list[Patch]:
+        pieces = self._pieces
         return [
             patch
-            for piece in range(0, self.piece_count, self.processors or 1)
-            for patch in self._in_region(read_patches(self._mesh(piece).boundary), piece)
+            for r in self.regions
+            for patch in pieces.in_region(read_patches(pieces.mesh_files(r, 0).boundary), r)
             if patch.kind != "seam" and "processorCyclic" not in patch.groups
         ]
 
     def cell_counts(self) -> tuple[int, int]:
-        ranks, total, most = self.processors or 1, 0, 0
-        for first in range(0, self.piece_count, ranks):
-            sample = range(first, first + ranks, max(1, ranks // _PIECES_SAMPLED))
-            counts = [mesh.estimate_cells(self._mesh(piece)) for piece in sample]
-            total, most = total + sum(counts) * ranks // len(counts), max(most, *counts)
-        return total, most
+        return self._pieces.cell_counts()
 
     def outline(self) -> Outline:
+        pieces = self._pieces
         cells, low, high = 0, np.full(3, np.inf), np.full(3, -np.inf)
-        for piece in range(self.piece_count):
-            cells += mesh.count_cells(self._mesh(piece))
-            for block in self.point_blocks(piece):
+        for region, rank in product(self.regions, pieces.ranks):
+            files = pieces.mesh_files(region, rank)
+            cells += mesh.count_cells(files)
+            for block in mesh.point_blocks(files):
                 # By columns, which is several times quicker than along an axis.
                 low = np.minimum(low, [column.min() for column in block.T])
                 high = np.maximum(high, [column.max() for column in block.T])
         if not cells or not np.isfinite(low).all():
-            raise Place(self._mesh(0).owner.path).error("the mesh is empty. Run the mesher.")
+            owner = pieces.mesh_files(self.regions[0], 0).owner
+            raise Place(owner.path).error("the mesh is empty. Run the mesher.")
         return Outline(cells, np.array([low, high]), is_solid=True)
 
     def point_blocks(self, piece: int) -> Iterator[Array]:
-        return mesh.point_blocks(self._mesh(piece))
-
-    def mesh(self, piece: int) -> Mesh:
-        read = mesh.read_mesh(self._mesh(piece))
-        self.layouts[self.current].check_neighbours(neighbours(read.patches))
-        return replace(read, patches=self._in_region(read.patches, piece))
-
-    def mesh_digest(self, piece: int) -> str:
-        return mesh.digest(self._mesh(piece)).hex()
-
-    def read(self, field: str, step: Step, selection: CellSelection) -> Array:
-        if self._lacks(field, step, selection.piece):
-            return self._blank(field, step, len(selection))
-        rows = selection.cell_count + sum(patch.size for patch in selection.patches)
-        with fields.open_field(self._file(field, step, selection.piece), rows) as opened:
-            return opened.at_selection(selection)
-
-    def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
-        if self._lacks(field, step, piece):
-            return self._blank(field, step, len(labels))
-        count = mesh.count_points(self._mesh(piece))
-        with fields.open_field(self._file(field, step, piece), count) as opened:
-            return opened.at_points(count, labels)
+        region, rank, block, _ = self._pieces[piece]
+        if block == 0:
+            yield from mesh.point_blocks(self._pieces.mesh_files(region, rank))
 
     def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
-        case, low, high = self.at(step), math.inf, -math.inf
-        at_points = case.field_info(field, step).association == "point"
-        for piece in range(case.piece_count):
-            if case._lacks(field, step, piece):
+        pieces, low, high = self._pieces_at(step), math.inf, -math.inf
+        at_points = pieces.field_info(field, step).association == "point"
+        for region, rank in product(self.regions, pieces.ranks):
+            if pieces.lacks(field, step, region, rank):
                 continue
-            count = (mesh.count_points if at_points else mesh.count_cells)(case._mesh(piece))
-            with fields.open_field(case._file(field, step, piece), count) as opened:
+            files = pieces.mesh_files(region, rank)
+            count = (mesh.count_points if at_points else mesh.count_cells)(files)
+            with fields.open_field(pieces.field_file(field, step, region, rank), count) as opened:
                 for sizes in opened.finite_sizes(count):
                     low, high = sizes.min(initial=low), sizes.max(initial=high)
         return (float(low), float(high)) if low <= high else None
 
-    def _place(self, piece: int) -> tuple[str, int]:
-        region, rank = divmod(piece, self.processors or 1)
-        return self.regions[region], rank
+    @property
+    def _pieces(self) -> Pieces:
+        return Pieces(self.layouts[self.current], self.regions, self.time, self._block_counts)
 
-    def _mesh(self, piece: int) -> MeshFiles:
-        return self.layouts[self.current].mesh_files(*self._place(piece), self.time)
+    def _pieces_at(self, step: Step) -> Pieces:
+        layout = self.layouts[self._holder(step)]
+        return Pieces(layout, self.regions, step.time, self._block_counts)
 
-    def _file(self, field: str, step: Step, piece: int) -> File:
-        region, rank = self._place(piece)
-        return self.layouts[self.current].field(region, step.name, field).file(rank)
+    def _holder(self, step: Step) -> int:
+        """The layout that the step is read from."""
+        if len(self.layouts) == 1:
+            return 0
+        if step.name not in self._holders:
+            found = [n for n, layout in enumerate(self.layouts) if step.name in layout.times] or [0]
+            if len(found) > 1 and step.time != 0:  # post-processing adds fields to one copy only
+                names = {number: self._fields(self.layouts[number], step) for number in found}
+                found = [n for n in found if names[n] > names[found[0]]] or found
+            self._holders[step.name] = found[0]
+        return self._holders[step.name]
 
     def _fields(self, layout: Layout, step: Step) -> set[str]:
         return {n for r in self.regions for n in field_names(layout, r, step.name, self._drawable)}
-
-    def _first_pieces(self, field: str, step: Step) -> list[int]:
-        """Of the regions that have the field. If none has, reading the first says so."""
-        firsts = range(0, self.piece_count, self.processors or 1)
-        return [piece for piece in firsts if self._file(field, step, piece).exists()] or [0]
-
-    def _lacks(self, field: str, step: Step, piece: int) -> bool:
-        """Whether its whole region does. A file that only one rank lacks is a fault."""
-        if len(self.regions) == 1:
-            return False
-        first = piece - self._place(piece)[1]
-        return not any(self._file(field, step, each).exists() for each in (piece, first))
-
-    def _blank(self, field: str, step: Step, rows: int) -> Array:
-        return np.full((rows, self.field_info(field, step).components), np.nan, np.float32)
-
-    def _in_region(self, patches: tuple[Patch, ...], piece: int) -> tuple[Patch, ...]:
-        """Regions may use the same name for a patch, so each also answers to `region/patch`."""
-        if not any(self.regions):
-            return patches
-        region = self._place(piece)[0] or DEFAULT_REGION
-        return tuple(replace(p, groups=(*p.groups, f"{region}/{p.name}")) for p in patches)

@@ -13,9 +13,9 @@ from vizdask.mesh.piece import Association, CellSelection, Patch
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.openfoam.mirrors import mirrored
 from vizdask.sources.openfoam.syntax.dimensions import powers_of, units_of
-from vizdask.sources.openfoam.syntax.entries import Reader
+from vizdask.sources.openfoam.syntax.entries import EntryReader
 from vizdask.sources.openfoam.syntax.files import File, open_foam, open_head
-from vizdask.sources.openfoam.syntax.lists import Numbers
+from vizdask.sources.openfoam.syntax.lists import NumberList
 from vizdask.sources.openfoam.syntax.parser import Parser
 from vizdask.sources.openfoam.syntax.scopes import Dictionary, Unknown, first_unknown
 from vizdask.sources.remarks import remark
@@ -37,27 +37,30 @@ def is_drawable(file: File) -> bool:
 
 
 def read_info(file: File) -> FieldInfo:
-    with open_head(file) as parser, Reader(parser, file.case) as reader:
+    with open_head(file) as parser, EntryReader(parser, file.case) as reader:
         width, association, _ = _class_of(parser)
         try:
             units = units_of(reader.read(until="dimensions").get("dimensions"))
         except DamagedFileError:
-            if parser.source.path.suffix != ".gz":  # of which only the start is at hand
+            if parser.content.path.suffix != ".gz":  # of which only the start is at hand
                 raise
             units = ""
     return FieldInfo(width, units, association)
 
 
 @contextmanager
-def open_field(file: File, rows: int) -> Iterator["Field"]:
+def open_field(file: File, rows: int) -> Iterator["FieldFile"]:
     """`rows` is about how many values the mesh calls for."""
-    with open_foam(file, rows * _MOST_BYTES_PER_ROW) as parser, Reader(parser, file.case) as reader:
-        yield Field(parser, reader)
+    with (
+        open_foam(file, rows * _MOST_BYTES_PER_ROW) as parser,
+        EntryReader(parser, file.case) as reader,
+    ):
+        yield FieldFile(parser, reader)
 
 
-class Field:
-    def __init__(self, parser: Parser, reader: Reader) -> None:
-        self._place = Place(parser.source.path)
+class FieldFile:
+    def __init__(self, parser: Parser, reader: EntryReader) -> None:
+        self._place = Place(parser.content.path)
         self.width, self.association, is_bare = _class_of(parser)
         # The whole file is parsed, so that one cut short is noticed whatever is taken from it.
         entries = reader.read()
@@ -96,13 +99,13 @@ class Field:
     def finite_sizes(self, count: int) -> Iterator[Array]:
         """Values or magnitudes, a few at a time; one stands for all where they are uniform."""
         values = self._values(self._inner, count, f"{self.association}s")
-        for block in values.blocks() if isinstance(values, Numbers) else [values[:count]]:
+        for block in values.blocks() if isinstance(values, NumberList) else [values[:count]]:
             with np.errstate(over="ignore", invalid="ignore"):
                 rows = block.astype(np.float64, copy=False)
                 sizes = np.sqrt(np.einsum("ij,ij->i", rows, rows)) if self.width > 1 else rows[:, 0]
             yield sizes[np.isfinite(sizes)]
 
-    def in_cells(self) -> Numbers | Array:
+    def in_cells(self) -> NumberList | Array:
         """As stored, for where the number of cells is not known. A uniform value is one row."""
         self._expect("cell")
         return self._values(self._inner, None, "cells")
@@ -131,7 +134,7 @@ class Field:
             return np.zeros_like(inside)
         return mirrored(inside, normals) if kind in _MIRRORS else inside
 
-    def _stored(self, patch: Patch) -> tuple[str, Numbers | Array | None]:
+    def _stored(self, patch: Patch) -> tuple[str, NumberList | Array | None]:
         """The condition's type, and its values unless they follow from the cells'."""
         what, condition = f"faces on '{patch.name}'", self._condition(patch)
         kind = condition.word("type")
@@ -173,15 +176,15 @@ class Field:
     def _take(self, entry: Any, count: int, rows: Array, what: str) -> Array:
         return _rows_of(self._values(entry, count, what), rows)
 
-    def _values(self, entry: Any, count: int | None, what: str) -> Numbers | Array:
+    def _values(self, entry: Any, count: int | None, what: str) -> NumberList | Array:
         """A list, or rows in double precision: `count` of them, or one for all."""
         if unknown := first_unknown(entry):
             raise self._unknown(what, unknown)
         if isinstance(entry, list):  # openfoam.org allows units beside a value
             entry = [item for item in entry if powers_of(item) is None]
-        values: Numbers | Array
+        values: NumberList | Array
         match entry:
-            case ["nonuniform", Numbers() as numbers] if numbers.width == self.width:
+            case ["nonuniform", NumberList() as numbers] if numbers.width == self.width:
                 found, values = numbers.count, numbers
             case ["nonuniform", "0"] if not count:
                 return np.empty((0, self.width))
@@ -212,11 +215,9 @@ class Field:
         )
 
 
-def _rows_of(values: Numbers | Array, rows: Array) -> Array:
-    if isinstance(values, Numbers):
-        return values.take(rows)
-    with np.errstate(over="ignore"):
-        values = values.astype(np.float32)
+def _rows_of(values: NumberList | Array, rows: Array) -> Array:
+    if isinstance(values, NumberList):
+        return values.take(rows, values.precision)
     return values.repeat(len(rows), axis=0) if len(values) == 1 else values[rows]
 
 
@@ -225,7 +226,7 @@ def _class_of(parser: Parser) -> tuple[int, Association, bool]:
     name = parser.header.get("class", "")
     match = _CLASS.fullmatch(name)
     if match is None:
-        raise Place(parser.source.path).error(
+        raise Place(parser.content.path).error(
             f"it is a {name or 'file without a class'}. Only fields in cells (vol…Field) or at "
             "points (point…Field) can be drawn."
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from vizdask.mesh.piece import Patch, PatchKind
-from vizdask.sources.openfoam.syntax.entries import Reader
+from vizdask.sources.openfoam.syntax.entries import EntryReader
 from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.parser import Parser
 from vizdask.sources.openfoam.syntax.scopes import Dictionary
@@ -13,7 +13,7 @@ _WITHOUT_VALUES = ("empty", "wedge", "cyclic", "nonConformal", "overset")
 
 
 def read_patches(file: File) -> tuple[Patch, ...]:
-    with open_foam(file) as parser, Reader(parser, file.case) as reader:
+    with open_foam(file) as parser, EntryReader(parser, file.case) as reader:
         if parser.token() != "(" and parser.token() != "(":
             raise parser.damaged("expected a list of patches")
         patches = []

@@ -9,7 +9,7 @@ from pathlib import Path
 from vizdask._util.files import remove, temporary_beside
 from vizdask.clusters.worker.slot import WorkerSlot
 from vizdask.sources.openfoam.case import FoamCase
-from vizdask.sources.openfoam.layout.stores import is_store
+from vizdask.sources.openfoam.layout.rank_folders import is_processor_folder
 from vizdask.sources.openfoam.syntax.parser import existing
 from vizdask.tasks.paraview.specs import Subject
 from vizdask.tasks.work import Frame
@@ -49,7 +49,7 @@ def scratch_for(subject: Subject, slot: WorkerSlot) -> Iterator[Scratch]:
         ranks = {f"processor{rank}" for rank in range(case.processors)}
         for entry in case.path.iterdir():
             # ParaView would also read the ranks that an earlier, wider run has left.
-            is_leftover = is_store(entry.name) and entry.name not in ranks
+            is_leftover = is_processor_folder(entry.name) and entry.name not in ranks
             if entry.is_dir() and entry.name != scratch.case_file.name and not is_leftover:
                 scratch.case_file.with_name(entry.name).symlink_to(entry)
         yield scratch

@@ -9,11 +9,11 @@ from vizdask._util.arrays import Array
 from vizdask.errors import InputError
 from vizdask.sources.openfoam import mesh
 from vizdask.sources.openfoam.fields import open_field
-from vizdask.sources.openfoam.layout.allowance import Allowance, TooLargeError
 from vizdask.sources.openfoam.layout.layouts import Layout
+from vizdask.sources.openfoam.layout.read_budget import ReadBudget, TooLargeError
 from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.labels import plain_list
-from vizdask.sources.openfoam.syntax.lists import Numbers
+from vizdask.sources.openfoam.syntax.lists import NumberList
 
 # Of the largest magnitude, since what is derived from rounded values is all noise near zero.
 _TEXT_ROUNDING, _BINARY_ROUNDING = 1e-3, 1e-6
@@ -32,7 +32,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class _Copy:
+class _RegionCopy:
     """One region of a layout, at one time."""
 
     layout: Layout
@@ -72,18 +72,18 @@ class _UnpairedError(Exception):
 
 def compare(one: Layout, other: Layout, time: float, fields: Iterable[FieldName]) -> Comparison:
     one, other = sorted((one, other), key=lambda layout: -layout.ranks)
-    found, allowance, pairings = Comparison(), Allowance(), dict[str, list[_Pairing]]()
+    found, budget, pairings = Comparison(), ReadBudget(), dict[str, list[_Pairing]]()
     for region, name in fields:
-        finer, coarser = _Copy(one, region, time), _Copy(other, region, time)
+        finer, coarser = _RegionCopy(one, region, time), _RegionCopy(other, region, time)
         if region not in pairings:
-            pairings[region] = _pair(finer, coarser, allowance)
+            pairings[region] = _pair(finer, coarser, budget)
         try:
             try:
-                ours, theirs = _paired(finer, coarser, name, pairings[region], allowance)
+                ours, theirs = _paired(finer, coarser, name, pairings[region], budget)
             except _UnpairedError:
                 pairings[region] = []
-                allowance.spend(c.file(name, rank) for c in (coarser, finer) for rank in c.ranks)
-                ours, theirs = _sorted(finer, name, allowance), _sorted(coarser, name, allowance)
+                budget.spend(c.file(name, rank) for c in (coarser, finer) for rank in c.ranks)
+                ours, theirs = _sorted(finer, name, budget), _sorted(coarser, name, budget)
         except TooLargeError:
             found.too_large.append(name)
             continue
@@ -101,7 +101,7 @@ def compare(one: Layout, other: Layout, time: float, fields: Iterable[FieldName]
     return found
 
 
-def _pair(finer: _Copy, whole: _Copy, allowance: Allowance) -> list[_Pairing]:
+def _pair(finer: _RegionCopy, whole: _RegionCopy, budget: ReadBudget) -> list[_Pairing]:
     """Of the first, middle and last piece, as `decomposePar` noted them. Empty if that is stale."""
     if whole.layout.ranks:
         return []
@@ -112,7 +112,7 @@ def _pair(finer: _Copy, whole: _Copy, allowance: Allowance) -> list[_Pairing]:
             file = replace(owner, path=owner.path.with_name("cellProcAddressing"))
             if file.written() < max(owner.written(), whole.mesh(0).owner.written()):
                 return []  # as after renumberMesh
-            allowance.spend([file], is_sample=True)
+            budget.spend([file], is_sample=True)
             with open_foam(file) as parser:
                 labels = plain_list(parser, "label")
                 cells = np.arange(0, labels.count, labels.count // _CELLS_COMPARED + 1)
@@ -123,12 +123,12 @@ def _pair(finer: _Copy, whole: _Copy, allowance: Allowance) -> list[_Pairing]:
 
 
 def _paired(
-    finer: _Copy, whole: _Copy, name: str, pairings: list[_Pairing], allowance: Allowance
+    finer: _RegionCopy, whole: _RegionCopy, name: str, pairings: list[_Pairing], budget: ReadBudget
 ) -> tuple[_Values, _Values]:
     if not pairings:
         raise _UnpairedError
     files = [finer.file(name, pairing.rank) for pairing in pairings]
-    allowance.spend([whole.file(name, 0), *files], is_sample=True)
+    budget.spend([whole.file(name, 0), *files], is_sample=True)
     pieces = [_sample(file, p.cells, p.count) for file, p in zip(files, pairings, strict=True)]
     addresses = np.concatenate([pairing.addresses for pairing in pairings])
     return _joined(pieces, files[0]), _sample(whole.file(name, 0), addresses)
@@ -137,30 +137,30 @@ def _paired(
 def _sample(file: File, cells: Array, count: int | None = None) -> _Values:
     with open_field(file, 0) as opened:
         values = opened.in_cells()
-        if not isinstance(values, Numbers) and len(values) == 1:  # uniform
+        if not isinstance(values, NumberList) and len(values) == 1:  # uniform
             return _Values(values.repeat(len(cells), axis=0), False)
-        found = values.count if isinstance(values, Numbers) else len(values)
+        found = values.count if isinstance(values, NumberList) else len(values)
         if count not in (None, found) or ((cells < 0) | (cells >= found)).any():
             raise _UnpairedError
-        if isinstance(values, Numbers):
+        if isinstance(values, NumberList):
             return _Values(values.pick(cells), values.binary)
         return _Values(values[cells], False)
 
 
-def _sorted(copy: _Copy, name: str, allowance: Allowance) -> _Values:
+def _sorted(copy: _RegionCopy, name: str, budget: ReadBudget) -> _Values:
     """All values, in an order that does not depend on that of the cells."""
     pieces = []
     for rank in copy.ranks:
         with open_field(copy.file(name, rank), 0) as opened:
             values = opened.in_cells()
-            if isinstance(values, Numbers) and values.repeated:
+            if isinstance(values, NumberList) and values.repeated:
                 values = values.pick(np.arange(min(values.count, 1)))
-            if isinstance(values, Numbers):
+            if isinstance(values, NumberList):
                 pieces.append(_Values(values.read(np.float64), values.binary))
                 continue
             if len(values) == 1:
                 files = copy.mesh(rank)
-                allowance.spend([files.owner, files.neighbour])
+                budget.spend([files.owner, files.neighbour])
                 values = values.repeat(mesh.count_cells(files), axis=0)
             pieces.append(_Values(values, False))
     joined = _joined(pieces, copy.file(name, 0))

@@ -6,39 +6,60 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from operator import itemgetter
 from pathlib import Path
 
 from vizdask.errors import InputError, Place
 from vizdask.sources.openfoam.layout.leftovers import count_ranks
-from vizdask.sources.openfoam.layout.stores import Spread, Store, entries_of, find_stores
+from vizdask.sources.openfoam.layout.rank_folders import (
+    RankFiles,
+    RankFolders,
+    entries_of,
+    find_rank_folders,
+)
 from vizdask.sources.openfoam.mesh import MeshFiles
 from vizdask.sources.openfoam.patches import neighbours, read_patches
 from vizdask.sources.remarks import remark
 
 TIME_NAME = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_MOVABLE = ("points", "faces", "boundary")  # owner and neighbour go with the faces
+# Each is taken from the folder that has this other one.
+MESH_FILES = {
+    "points": "points",
+    "faces": "faces",
+    "owner": "faces",
+    "neighbour": "faces",
+    "boundary": "boundary",
+}
+_MOVABLE = tuple(dict.fromkeys(MESH_FILES.values()))
+_TIME = itemgetter(0)
 
-Instance = tuple[float, str, int]  # a folder's time, its name, and the number of its store
+Instance = tuple[float, str, int]  # a folder's time, its name, and its place in `folder_sets`
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A run may change its file handler, so the steps of one decomposition lie in any store."""
+    """A run may change its file handler, so the steps of one decomposition lie in any set."""
 
-    stores: tuple[Store, ...]
-    times: dict[str, int] = field(hash=False, repr=False)  # rising; the store of each
+    folder_sets: tuple[RankFolders, ...]
+    times: dict[str, int] = field(
+        hash=False, repr=False
+    )  # rising; each one's place in `folder_sets`
     # By region ("" is the default one) and file, the folders that hold a version of it.
     meshes: dict[str, dict[str, list[Instance]]] = field(hash=False, repr=False)
 
     @property
+    def case(self) -> Path:
+        return self.folder_sets[0].case
+
+    @property
     def ranks(self) -> int:
-        return self.stores[0].ranks
+        return self.folder_sets[0].ranks
 
     @property
     def words(self) -> str:
         if not self.ranks:
             return "reconstructed"
-        holder = self.stores[next(iter(self.times.values()), 0)]
+        holder = self.folder_sets[next(iter(self.times.values()), 0)]
         return f"decomposed in {self.ranks}" + ", collated" * bool(holder.groups)
 
     @property
@@ -50,40 +71,40 @@ class Layout:
     def names(self) -> dict[float, str]:
         return {float(name): name for name in self.times}
 
-    def field(self, region: str, step: str, name: str) -> Spread:
-        return Spread(self.stores[self.times.get(step, 0)], (step, region, name))
+    def folders_of(self, step: str) -> RankFolders:
+        return self.folder_sets[self.times.get(step, 0)]
 
-    def mesh(self, region: str, time: float) -> list[Spread]:
-        """As OpenFOAM finds them: each in the latest folder up to this time that has it."""
+    def field(self, region: str, step: str, name: str) -> RankFiles:
+        return RankFiles(self.folders_of(step), (step, region, name))
 
-        def find(name: str, leader: str) -> Spread:
-            instances = self.meshes.get(region, {}).get(leader, [])
-            place = bisect_right(instances, time, key=lambda instance: instance[0])
-            _, folder, store = instances[place - 1] if place else (0, "constant", 0)
-            return Spread(self.stores[store], (folder, region, "polyMesh", name))
-
-        return [
-            find("points", "points"),
-            find("faces", "faces"),
-            find("owner", "faces"),
-            find("neighbour", "faces"),
-            find("boundary", "boundary"),
-        ]
+    def mesh_instances(self, region: str, time: float) -> dict[str, Instance]:
+        """As OpenFOAM finds them: each file in the latest folder up to this time that has it."""
+        held, found = self.meshes.get(region, {}), dict[str, Instance]()
+        for name, leader in MESH_FILES.items():
+            instances = held.get(leader, [])
+            place = bisect_right(instances, time, key=_TIME)
+            found[name] = instances[place - 1] if place else (-math.inf, "constant", 0)
+        return found
 
     def mesh_files(self, region: str, rank: int, time: float) -> MeshFiles:
-        return MeshFiles(*(spread.file(rank) for spread in self.mesh(region, time)))
+        return MeshFiles(
+            **{
+                name: self.folder_sets[number].file(rank, folder, region, "polyMesh", name)
+                for name, (_, folder, number) in self.mesh_instances(region, time).items()
+            }
+        )
 
     def check_neighbours(self, ranks: set[int]) -> None:
         """A gap in the numbers shows a missing piece, but not one missing from the end."""
         if 0 < self.ranks <= (highest := max(ranks, default=0)):
-            raise Place(self.stores[0].case).error(f"processor{highest} is missing. Restore it.")
+            raise Place(self.case).error(f"processor{highest} is missing. Restore it.")
 
 
 def find_layouts(case: Path) -> list[Layout]:
     """Those that can be read."""
-    by_ranks: dict[int, list[Store]] = {}
-    for store in find_stores(case):
-        by_ranks.setdefault(store.ranks, []).append(store)
+    by_ranks: dict[int, list[RankFolders]] = {}
+    for folders in find_rank_folders(case):
+        by_ranks.setdefault(folders.ranks, []).append(folders)
     sound, broken = [], []
     for layout in map(_survey, by_ranks.values()):
         try:
@@ -128,9 +149,9 @@ def by_preference(case: Path, layouts: list[Layout]) -> tuple[Layout, ...]:
 
 def _is_whole(layout: Layout) -> bool:
     """False if it has no mesh at all."""
-    for store in layout.stores:
-        if store.absent:
-            raise Place(store.case).error(f"{store.absent} is missing. Restore it.")
+    for folders in layout.folder_sets:
+        if folders.absent:
+            raise Place(folders.case).error(f"{folders.absent} is missing. Restore it.")
     if layout.ranks and layout.meshes:
         layout.check_neighbours(_neighbours(layout, min(layout.meshes), layout.ranks - 1))
     return bool(layout.meshes)
@@ -151,7 +172,7 @@ def _is_emptied(layout: Layout, rank: int) -> bool:
 
 
 def _without_leftovers(layout: Layout) -> Layout:
-    plain, *collated = layout.stores
+    plain, *collated = layout.folder_sets
     if collated or plain.groups or plain.ranks < 2:  # collated folders are named by their count
         return layout
 
@@ -170,32 +191,34 @@ def _without_leftovers(layout: Layout) -> Layout:
             f"{plain.case}: the folders from processor{count} on belong to an earlier "
             "decomposition, and are left out."
         )
-    return replace(layout, stores=(replace(plain, ranks=count),))
+    return replace(layout, folder_sets=(replace(plain, ranks=count),))
 
 
-def _survey(stores: Sequence[Store]) -> Layout:
+def _survey(folder_sets: Sequence[RankFolders]) -> Layout:
     found: dict[float, Instance] = {}
     constants: list[Instance] = []
-    for number, store in enumerate(stores):  # collated ones come last, and win as in OpenFOAM
-        for name, entry in sorted(entries_of(store.folder()).items(), reverse=True):
+    # Collated ones come last, and win as in OpenFOAM.
+    for number, folders in enumerate(folder_sets):
+        for name, entry in sorted(entries_of(folders.folder()).items(), reverse=True):
             if name == "constant":
                 constants.append((-math.inf, name, number))
             elif TIME_NAME.fullmatch(name) and math.isfinite(float(name)) and entry.is_dir():
                 _, twin, holder = found.get(float(name), (0, name, number))
                 if twin != name and holder == number:
-                    remark(f"{store.folder(twin)} is left out: '{name}' is the same time.")
+                    remark(f"{folders.folder(twin)} is left out: '{name}' is the same time.")
                 found[float(name)] = (float(name), name, number)
     steps = sorted(found.values())
     regions = {""}
     for _, name, number in constants + steps[:2] + steps[-1:]:
-        folder = stores[number].folder(name)
+        folder = folder_sets[number].folder(name)
         inside = (key for key, entry in entries_of(folder).items() if entry.is_dir())
         regions.update(key for key in inside if entries_of(folder / key / "polyMesh"))
     meshes: dict[str, dict[str, list[Instance]]] = {}
     for region in sorted(regions - {"polyMesh"}):
         for instance in constants + steps:
-            names = entries_of(stores[instance[2]].folder(instance[1], region, "polyMesh"))
+            _, step, number = instance
+            names = entries_of(f"{folder_sets[number].prefixes[0]}{step}/{region}/polyMesh")
             for name in _MOVABLE:
                 if name in names or f"{name}.gz" in names:
                     meshes.setdefault(region, {}).setdefault(name, []).append(instance)
-    return Layout(tuple(stores), {name: number for _, name, number in steps}, meshes)
+    return Layout(tuple(folder_sets), {name: number for _, name, number in steps}, meshes)

@@ -8,8 +8,7 @@ from pathlib import Path
 from vizdask.errors import InputError, Place, suggest
 from vizdask.sources.openfoam.fields import is_drawable
 from vizdask.sources.openfoam.layout.layouts import Layout
-from vizdask.sources.openfoam.layout.stores import entries_of
-from vizdask.sources.openfoam.syntax.files import File
+from vizdask.sources.openfoam.layout.rank_folders import entries_of
 from vizdask.sources.openfoam.syntax.parser import existing
 from vizdask.sources.remarks import remark
 
@@ -21,16 +20,16 @@ _HEADERLESS = re.compile(rb"(?:\s++|//[^\n]*+|/\*.*?\*/)*+(?!FoamFile)[\w#$(\"].
 
 def field_names(layout: Layout, region: str, step: str, drawable: dict[str, bool]) -> set[str]:
     """`drawable` remembers headers by name, so that one is read for all of the steps."""
-    folder, names = layout.field(region, step, "").file(0), set()
-    for file_name, entry in entries_of(folder.path).items():
+    folders, names = layout.folders_of(step), set()
+    for file_name, entry in entries_of(f"{folders.prefixes[0]}{step}/{region}").items():
         name = file_name.removesuffix(".gz" if file_name.endswith(".gz") else ".orig")
-        if entry.is_dir() or _BACKUP.fullmatch(name):
+        if entry.is_dir() or (name not in drawable and _BACKUP.fullmatch(name)):
             continue
         if name not in drawable and entry.is_file():
             try:
-                drawable[name] = is_drawable(File(folder.path / name, folder.case, folder.block))
+                drawable[name] = is_drawable(folders.file(0, step, region, name))
             except InputError:
-                if _is_snippet(folder.path / file_name):
+                if _is_snippet(Path(entry.path)):
                     continue
         if drawable.get(name, True):  # a damaged file is listed, so that reading it names it
             names.add(name)
@@ -54,7 +53,7 @@ def choose_regions(case: Path, layout: Layout, parts: Sequence[str]) -> tuple[st
 def _is_used(layout: Layout, region: str) -> bool:
     """splitMeshRegions leaves the whole mesh behind, and people keep spare ones."""
     if not region and not layout.solved:
-        marks = (layout.stores[0].case / folder / "cellToRegion" for folder in ("constant", "0"))
+        marks = (layout.case / folder / "cellToRegion" for folder in ("constant", "0"))
         if any(existing(mark).exists() for mark in marks):
             return False
     steps = [name for name in layout.times if float(name) != 0] or list(layout.times)

@@ -126,7 +126,7 @@ def _remark_if_doubtful(one: Layout, other: Layout, fields: _Fields) -> None:
 
 
 def _say(layout: Layout, words: str) -> None:
-    remark(f"{layout.stores[0].case}: {words}")
+    remark(f"{layout.case}: {words}")
 
 
 def _span(layout: Layout, times: Iterable[float]) -> str:

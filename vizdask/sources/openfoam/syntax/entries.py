@@ -8,7 +8,7 @@ from typing import Any
 from vizdask.errors import InputError
 from vizdask.sources.openfoam.syntax import includes
 from vizdask.sources.openfoam.syntax.files import File, open_foam
-from vizdask.sources.openfoam.syntax.lists import Numbers
+from vizdask.sources.openfoam.syntax.lists import NumberList
 from vizdask.sources.openfoam.syntax.parser import WIDTHS, Parser
 from vizdask.sources.openfoam.syntax.scopes import Dictionary, Unknown, fits
 
@@ -24,14 +24,14 @@ _MODES |= {"#warn": "protect", "#error": "merge"}
 _CONSTRAINTS = ("symmetry", "symmetryPlane")
 
 
-class Reader(ExitStack):
+class EntryReader(ExitStack):
     """Included files stay open until it is left, since their lists are decoded late."""
 
     def __init__(self, parser: Parser, case: Path) -> None:
         super().__init__()
         self.included: list[Path] = []
         self._parser, self._case = parser, case
-        self._chain = [parser.source.path]
+        self._chain = [parser.content.path]
         self._words, self._conditions, self._mode = 0, 0, "merge"
 
     def read(self, closer: str = "", until: str | None = None) -> Dictionary:
@@ -51,7 +51,7 @@ class Reader(ExitStack):
                 self._splice(scope.resolve(key), scope, depth)
             elif key != ";":
                 self._entry(key, scope, depth, self._mode)
-                if key == "value" and any(isinstance(v, Numbers) for v in scope.get(key, ())):
+                if key == "value" and any(isinstance(v, NumberList) for v in scope.get(key, ())):
                     if has_values:  # else a patch would show the values of the next one
                         raise self._parser.damaged("one patch has two lists of values")
                     has_values = True
@@ -143,7 +143,7 @@ class Reader(ExitStack):
     def _inside(self, directive: str, name: str, scope: Dictionary) -> Iterator[object]:
         """Reads from the included file for a while, if it is found."""
         outer = self._parser
-        found = includes.locate(directive, name, scope, outer.source.path.parent, self._case)
+        found = includes.locate(directive, name, scope, outer.content.path.parent, self._case)
         if not isinstance(found, Path):
             yield found
             return
@@ -220,7 +220,7 @@ class Reader(ExitStack):
             )
 
     def _refusal(self, message: str) -> InputError:
-        return self._parser.source.place(self._parser.position).error(message)
+        return self._parser.content.place(self._parser.position).error(message)
 
     def _unexpected(self, token: str) -> InputError:
         return self._parser.damaged(f"unexpected '{token}'" if token else "the file ends too early")

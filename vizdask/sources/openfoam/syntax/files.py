@@ -16,7 +16,7 @@ from pathlib import Path
 
 from vizdask._util.files import stamp
 from vizdask.errors import Place
-from vizdask.sources.openfoam.syntax.lists import Source
+from vizdask.sources.openfoam.syntax.lists import FileContent
 from vizdask.sources.openfoam.syntax.parser import Header, Parser, existing
 
 _HEAD_BYTES = 2**16
@@ -37,14 +37,14 @@ class File:
     def written(self) -> int:
         """When, or 0 if it is not there."""
         found = stamp(self.path) or stamp(existing(self.path))
-        return found[1] if found else 0
+        return max(found[1], 1) if found else 0
 
     def exists(self) -> bool:
         return self.stamp() is not None
 
 
 @dataclass(frozen=True)
-class _Blocks:
+class _CollatedIndex:
     header: Header  # only the first block has one
     spans: list[tuple[int, int]]
 
@@ -52,8 +52,8 @@ class _Blocks:
 @contextmanager
 def open_foam(file: File, room: int = 0, header: Header | None = None) -> Iterator[Parser]:
     """A parser behind the header. `room` is the bytes that a well-packed file may rightly hold."""
-    with _source(file, room) as source:
-        yield _parser(source, file, header)
+    with _content(file, room) as content:
+        yield _parser(content, file, header)
 
 
 @contextmanager
@@ -65,31 +65,31 @@ def open_head(file: File) -> Iterator[Parser]:
             yield parser
         return
     with _reporting(path), gzip.open(path) as stream:
-        source = Source(path, stream.read(_HEAD_BYTES), None)
-    parser = Parser(source, (0, len(source.data)))
-    if _is_collated(parser) and (block := _BLOCK.match(source.data, parser.position)):
-        parser = Parser(source, (block.end(), parser.end), _inner_header(parser))
+        content = FileContent(path, stream.read(_HEAD_BYTES), None)
+    parser = Parser(content, (0, len(content.data)))
+    if _is_collated(parser) and (block := _BLOCK.match(content.data, parser.position)):
+        parser = Parser(content, (block.end(), parser.end), _inner_header(parser))
     yield parser
 
 
 def count_blocks(file: File) -> int:
-    with _source(file, 0) as source:
-        return len(_blocks(source).spans)
+    with _content(file, 0) as content:
+        return len(_blocks(content).spans)
 
 
-def _parser(source: Source, file: File, header: Header | None) -> Parser:
-    parser = Parser(source, (0, len(source.data)), header)
+def _parser(content: FileContent, file: File, header: Header | None) -> Parser:
+    parser = Parser(content, (0, len(content.data)), header)
     if not _is_collated(parser):
         # One plain file may serve all ranks as a start condition, but never as a mesh.
         if file.block and file.path.parent.name == "polyMesh":
             raise parser.damaged("it is not collated, though its folder is")
         return parser
     if file.block is None:
-        raise Place(source.path).error("it is collated. Name the folder that holds 'processors'.")
-    blocks = _blocks(source)
+        raise Place(content.path).error("it is collated. Name the folder that holds 'processors'.")
+    blocks = _blocks(content)
     if file.block >= len(blocks.spans):
-        raise source.damaged(0, f"it ends after {len(blocks.spans)} ranks' blocks")
-    return Parser(source, blocks.spans[file.block], blocks.header)
+        raise content.damaged(0, f"it ends after {len(blocks.spans)} ranks' blocks")
+    return Parser(content, blocks.spans[file.block], blocks.header)
 
 
 def _is_collated(parser: Parser) -> bool:
@@ -103,25 +103,27 @@ def _inner_header(outer: Parser) -> Header:
 
 
 @lru_cache(maxsize=64)
-def _known_blocks(path: Path, version: object) -> list[_Blocks]:
+def _known_blocks(path: Path, version: object) -> list[_CollatedIndex]:
     """A slot for a file's index, which is then found once and not for each of its ranks."""
     return []
 
 
-def _blocks(source: Source) -> _Blocks:
-    slot = _known_blocks(source.path, (len(source.data), _version(source.path)))
+def _blocks(content: FileContent) -> _CollatedIndex:
+    slot = _known_blocks(content.path, (len(content.data), _version(content.path)))
     if not slot:
-        outer = Parser(source, (0, len(source.data)))
+        outer = Parser(content, (0, len(content.data)))
         position, spans = outer.position, []
-        while match := _BLOCK.match(source.read(position, 512)):
+        while match := _BLOCK.match(content.read(position, 512)):
             start = position + match.end()
             end = start + int(match[1])
-            if (source.read(end, 1) != b")") if match[2] else (end > start):
+            if (content.read(end, 1) != b")") if match[2] else (end > start):
                 break
             spans.append((start, end))
             position = end + len(match[2])
         header = _inner_header(outer)
-        slot.append(_Blocks(Parser(source, spans[0], header).header if spans else header, spans))
+        slot.append(
+            _CollatedIndex(Parser(content, spans[0], header).header if spans else header, spans)
+        )
     return slot[0]
 
 
@@ -135,13 +137,13 @@ def _reporting(path: Path) -> Iterator[None]:
     try:
         yield
     except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise Source(path, b"", None).damaged(0, "it cannot be unpacked") from None
+        raise FileContent(path, b"", None).damaged(0, "it cannot be unpacked") from None
     except OSError as error:
         raise Place(path).error(f"cannot be read: {error.strerror}.") from None
 
 
 @contextmanager
-def _source(file: File, room: int) -> Iterator[Source]:
+def _content(file: File, room: int) -> Iterator[FileContent]:
     path = existing(file.path)
     with _reporting(path):
         if path.suffix == ".gz" and file.block is not None:
@@ -151,24 +153,24 @@ def _source(file: File, room: int) -> Iterator[Source]:
         else:
             with path.open("rb", buffering=0) as stream:
                 if os.fstat(stream.fileno()).st_size == 0:
-                    yield Source(path, b"", None)
+                    yield FileContent(path, b"", None)
                     return
                 with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    yield Source(path, data, stream.fileno())
+                    yield FileContent(path, data, stream.fileno())
 
 
 @lru_cache(maxsize=6)  # the files of a mesh, and a field
-def _unpacked_for_all_ranks(path: Path, version: object) -> Source:
+def _unpacked_for_all_ranks(path: Path, version: object) -> FileContent:
     return _unpacked(path, 2**28)
 
 
-def _unpacked(path: Path, room: int) -> Source:
+def _unpacked(path: Path, room: int) -> FileContent:
     most = _IN_MEMORY_BYTES + room + _MOST_SHRINKAGE * path.stat().st_size
     with gzip.open(path) as stream, ExitStack() as stack:
         chunks = iter(lambda: stream.read(_HEAD_BYTES), b"")
         start = b"".join(islice(chunks, _IN_MEMORY_BYTES // _HEAD_BYTES))
         if len(start) < _IN_MEMORY_BYTES:
-            return Source(path, start, None)
+            return FileContent(path, start, None)
         spill = stack.enter_context(tempfile.TemporaryFile())
         spill.write(start)
         for chunk in chunks:
@@ -179,6 +181,8 @@ def _unpacked(path: Path, room: int) -> Source:
                 )
             spill.write(chunk)
         spill.flush()
-        source = Source(path, mmap.mmap(spill.fileno(), 0, access=mmap.ACCESS_READ), spill.fileno())
-        weakref.finalize(source, stack.pop_all().close)
-        return source
+        content = FileContent(
+            path, mmap.mmap(spill.fileno(), 0, access=mmap.ACCESS_READ), spill.fileno()
+        )
+        weakref.finalize(content, stack.pop_all().close)
+        return content

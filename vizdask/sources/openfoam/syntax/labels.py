@@ -4,15 +4,15 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.sources.openfoam.syntax.files import File, open_foam
-from vizdask.sources.openfoam.syntax.lists import Numbers, text_numbers
+from vizdask.sources.openfoam.syntax.lists import NumberList, text_numbers
 from vizdask.sources.openfoam.syntax.parser import Parser
 
 MOST_REPEATS = 1000  # only tiny meshes repeat one label throughout
 
-_MAX_LABEL = 2**31 - 1
+MAX_LABEL = 2**31 - 1
 
 
-def plain_list(parser: Parser, kind: str) -> Numbers:
+def plain_list(parser: Parser, kind: str) -> NumberList:
     numbers = parser.numbers(kind)
     if numbers.repeated and numbers.count > MOST_REPEATS:
         raise parser.damaged(f"one value is repeated {numbers.count:,} times")
@@ -29,7 +29,7 @@ def _labels(parser: Parser, padded: bool = False) -> Array:
 
 
 def _checked(labels: Array, parser: Parser) -> Array:
-    if len(labels) and not 0 <= labels.min() <= labels.max() <= _MAX_LABEL:
+    if len(labels) and not 0 <= labels.min() <= labels.max() <= MAX_LABEL:
         raise parser.damaged("a label is negative or above 2**31")
     return labels.astype(np.int32, copy=False)
 
@@ -71,7 +71,7 @@ def _binary_faces(parser: Parser) -> tuple[Array, Array]:
 def _text_faces(parser: Parser) -> tuple[Array, Array]:
     faces = parser.numbers("face")
     # `4(0 1 2 3)` is read as `4 -1 0 1 2 3`, which marks where each face starts.
-    numbers = text_numbers(parser.source, faces.start, faces.end, True, opener=b" -1 ")
+    numbers = text_numbers(parser.content, faces.start, faces.end, True, opener=b" -1 ")
     marks = np.flatnonzero(numbers == -1)
     sizes = np.diff(marks, append=len(numbers) + 1) - 2
     if len(marks) != faces.count or not np.array_equal(sizes, numbers[marks - 1]):

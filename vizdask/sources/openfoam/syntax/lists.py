@@ -22,7 +22,7 @@ _FIX = "The file is damaged or still being written: restore it, or leave its ste
 
 
 @dataclass(frozen=True)
-class Source:
+class FileContent:
     """An open file. `data` is mapped, or lies in memory when `descriptor` is None."""
 
     path: Path
@@ -52,10 +52,10 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Numbers:
-    """`count` rows of `width` numbers, between `start` and `end` of the source."""
+class NumberList:
+    """`count` rows of `width` numbers, between `start` and `end` of the file."""
 
-    source: Source
+    content: FileContent
     start: int
     end: int
     count: int
@@ -76,12 +76,26 @@ class Numbers:
                 rows[first : first + len(block)] = block
         return rows
 
-    def take(self, rows: Array) -> Array:
-        """The given rows, which must rise, as float32. Blocks with none of them are not read."""
-        taken = np.empty((len(rows), self.width), np.float32)
+    @property
+    def precision(self) -> type[np.generic]:
+        """Text is double, whatever its header says."""
+        return np.float32 if self.binary and self.dtype.itemsize == 4 else np.float64
+
+    def stretch(self, first: int, end: int) -> Array:
+        """Consecutive rows of a binary list, as they are stored."""
+        size, count = self.width * self.dtype.itemsize, max(end - first, 0)
+        data = self.content.read(self.start + first * size, count * size)
+        if len(data) != count * size:
+            raise self.content.damaged(self.start, "the file shrank while it was read")
+        return np.frombuffer(data, self.dtype).reshape(count, self.width)
+
+    def take(self, rows: Array, dtype: type[np.generic]) -> Array:
+        """The given rows, which must rise. Blocks with none of them are not read."""
+        taken = np.empty((len(rows), self.width), dtype)
+        rows = rows.astype(np.int64, copy=False)  # else each search would convert all of them
         for first, block in self._blocks(rows):
             low, high = rows.searchsorted([first, first + len(block)])
-            with np.errstate(over="ignore", invalid="ignore"):
+            with np.errstate(invalid="ignore"):  # a signalling NaN
                 taken[low:high] = block.take(rows[low:high] - first, axis=0)
         return taken
 
@@ -93,20 +107,20 @@ class Numbers:
         if not self.binary:
             return self.read(dtype)[rows]
         size = self.width * self.dtype.itemsize
-        data = b"".join(self.source.read(self.start + row * size, size) for row in rows.tolist())
+        data = b"".join(self.content.read(self.start + row * size, size) for row in rows.tolist())
         if len(data) != len(rows) * size:
-            raise self.source.damaged(self.start, "the file shrank while it was read")
+            raise self.content.damaged(self.start, "the file shrank while it was read")
         with np.errstate(invalid="ignore"):  # a signalling NaN
             return np.frombuffer(data, self.dtype).reshape(-1, self.width).astype(dtype)
 
     def _blocks(self, wanted: Array | None) -> Iterator[tuple[int, Array]]:
-        descriptor, row_bytes = self.source.descriptor, self.width * self.dtype.itemsize
+        descriptor, row_bytes = self.content.descriptor, self.width * self.dtype.itemsize
         most = _BLOCK_BYTES // row_bytes
         if self.binary and descriptor is not None:
             buffer = np.empty((min(most, self.count), self.width), self.dtype)
         elif self.binary:
             values = np.frombuffer(
-                self.source.data, self.dtype, self.count * self.width, self.start
+                self.content.data, self.dtype, self.count * self.width, self.start
             )
             buffer = values.reshape(self.count, self.width)
         elif self.repeated:
@@ -125,7 +139,7 @@ class Numbers:
             if self.binary and descriptor is not None:
                 block, position = buffer[: self.count - first], self.start + first * row_bytes
                 if os.preadv(descriptor, [block.data], position) != block.nbytes:
-                    raise self.source.damaged(self.start, "the file shrank while it was read")
+                    raise self.content.damaged(self.start, "the file shrank while it was read")
             else:
                 block = buffer[first : first + most]
             yield first, block
@@ -133,13 +147,13 @@ class Numbers:
 
     def _text_blocks(self, count: int) -> Iterator[tuple[int, Array]]:
         """Text is always read to its end: only then is it known to hold what it claims."""
-        data, whole, start = self.source.data, self.dtype.kind == "i", self.start
+        data, whole, start = self.content.data, self.dtype.kind == "i", self.start
         has_comments = data.find(b"/", start, self.end) >= 0
         first, found, rest = 0, 0, np.empty(0, np.int64 if whole else np.float64)
         while start < self.end:
             cut = None if has_comments else _SPACE.search(data, start + _BLOCK_BYTES, self.end)
             end = cut.start() if cut else self.end
-            values = text_numbers(self.source, start, end, whole)
+            values = text_numbers(self.content, start, end, whole)
             start, found = end, found + len(values)
             if found <= count * self.width:
                 values = np.concatenate([rest, values])
@@ -149,14 +163,16 @@ class Numbers:
                     yield first, values[: rows * self.width].reshape(rows, self.width)
                 first += rows
         if found != count * self.width:
-            raise self.source.damaged(
+            raise self.content.damaged(
                 self.start, f"a list has {found:,} numbers, not {count * self.width:,}"
             )
 
 
-def text_numbers(source: Source, start: int, end: int, whole: bool, opener: bytes = b" ") -> Array:
+def text_numbers(
+    content: FileContent, start: int, end: int, whole: bool, opener: bytes = b" "
+) -> Array:
     """All numbers in a stretch of text. Each `(` is read as `opener`."""
-    text = source.data[start:end]
+    text = content.data[start:end]
     if b"/" in text:
         text = _COMMENT.sub(b" ", text)
     text = text.replace(b"(", opener).translate(_NO_BRACKETS).strip()
@@ -164,4 +180,4 @@ def text_numbers(source: Source, start: int, end: int, whole: bool, opener: byte
         with warnings.catch_warnings(action="error", category=DeprecationWarning):
             return np.fromstring(text, np.int64 if whole else np.float64, sep=" ")
     except (ValueError, DeprecationWarning):
-        raise source.damaged(start, "a list holds something that is not a number") from None
+        raise content.damaged(start, "a list holds something that is not a number") from None

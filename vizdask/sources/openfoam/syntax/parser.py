@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vizdask.errors import InputError, Place
-from vizdask.sources.openfoam.syntax.lists import Numbers, Source
+from vizdask.sources.openfoam.syntax.lists import FileContent, NumberList
 
 WIDTHS = {"label": 1, "scalar": 1, "vector": 3, "sphericalTensor": 1, "symmTensor": 6, "tensor": 9}
 WIDTHS |= {"bool": 1, "vector2D": 2}  # only among the settings of patches
@@ -44,9 +44,11 @@ def existing(path: Path) -> Path:
 class Parser:
     """Reads a stretch of a file. `header` holds unless the stretch starts with its own."""
 
-    def __init__(self, source: Source, span: tuple[int, int], header: Header | None = None) -> None:
-        self.source, (self.position, self.end) = source, span
-        if source.data[self.position : self.position + 3] == b"\xef\xbb\xbf":
+    def __init__(
+        self, content: FileContent, span: tuple[int, int], header: Header | None = None
+    ) -> None:
+        self.content, (self.position, self.end) = content, span
+        if content.data[self.position : self.position + 3] == b"\xef\xbb\xbf":
             self.position += 3
         if self.skips("FoamFile"):
             header = self._header((header or {}).get("arch", ""))
@@ -56,16 +58,16 @@ class Parser:
         self.binary = header.get("format") == "binary"
         self._arch = header.get("arch", "")
         if self.binary and re.search(r"(label|scalar)=(?!32\b|64\b)", self._arch):
-            raise Place(source.path).error(
+            raise Place(content.path).error(
                 f"arch '{self._arch}' is not supported. Write it as ASCII."
             )
 
     def damaged(self, cause: str) -> InputError:
-        return self.source.damaged(self.position, cause)
+        return self.content.damaged(self.position, cause)
 
     def token(self) -> str:
         """The next token, or "" at the end."""
-        match = _TOKEN.match(self.source.data, self.position, self.end)
+        match = _TOKEN.match(self.content.data, self.position, self.end)
         if match is None:
             raise self.damaged("a quote or a comment is never closed")
         self.position = match.end()
@@ -85,7 +87,7 @@ class Parser:
         return False
 
     def skip_line(self) -> None:
-        end = self.source.data.find(b"\n", self.position, self.end)
+        end = self.content.data.find(b"\n", self.position, self.end)
         self.position = self.end if end < 0 else end
 
     def length(self) -> int:
@@ -94,17 +96,17 @@ class Parser:
             raise self.damaged("a list has no length" if size else "the file ends too early")
         return int(size)
 
-    def numbers(self, kind: str) -> Numbers:
+    def numbers(self, kind: str) -> NumberList:
         """A list of `kind` (a key of `WIDTHS`, or "face" in ASCII), located but not decoded."""
         width, dtypes = WIDTHS.get(kind, 0), self._dtypes(kind)
         if not self.binary and self.peek() == "(":
             return self._uncounted(kind)
         count, dtype = self.length(), dtypes[0]
         if count == 0 and self.peek() != "(":
-            return Numbers(self.source, self.position, self.position, 0, width, dtype, False)
+            return NumberList(self.content, self.position, self.position, 0, width, dtype, False)
         opener, start = self.token(), self.position
         if opener == "{":
-            end = self.source.data.find(b"}", start, self.end)
+            end = self.content.data.find(b"}", start, self.end)
         elif opener != "(":
             end = -1
         elif self.binary:
@@ -116,7 +118,7 @@ class Parser:
             raise self.damaged(f"a list of {count:,} values is cut short")
         self.position = end + 1
         binary = self.binary and opener == "("
-        return Numbers(self.source, start, end, count, width, dtype, binary, opener == "{")
+        return NumberList(self.content, start, end, count, width, dtype, binary, opener == "{")
 
     def _header(self, arch: str) -> Header:
         header, words = {"arch": arch}, list[str]()
@@ -150,24 +152,24 @@ class Parser:
     ) -> tuple[np.dtype[np.generic], int]:
         ends = [(dtype, self.position + count * dtype.itemsize) for dtype in dtypes]
         closed = [
-            (dtype, end) for dtype, end in ends if end < self.end and self.source.data[end] == 0x29
+            (dtype, end) for dtype, end in ends if end < self.end and self.content.data[end] == 0x29
         ]
-        if len(closed) > 1 and not _BEHIND_LIST.match(self.source.data, closed[0][1], self.end):
+        if len(closed) > 1 and not _BEHIND_LIST.match(self.content.data, closed[0][1], self.end):
             return closed[1]
         return closed[0] if closed else (dtypes[0], -1)
 
-    def _uncounted(self, kind: str) -> Numbers:
+    def _uncounted(self, kind: str) -> NumberList:
         self.token()
         start, width = self.position, WIDTHS.get(kind, 0)
         end = self._end_of_text(kind, self.peek() != ")")
         if end < 0:
             raise self.damaged("a list is cut short")
         self.position = end + 1
-        count = self.source.count_rows(start, end, nested=kind not in ("label", "scalar"))
-        return Numbers(self.source, start, end, count, width, self._dtypes(kind)[0], False)
+        count = self.content.count_rows(start, end, nested=kind not in ("label", "scalar"))
+        return NumberList(self.content, start, end, count, width, self._dtypes(kind)[0], False)
 
     def _end_of_text(self, kind: str, has_rows: bool) -> int:
-        data, position = self.source.data, self.position
+        data, position = self.content.data, self.position
         if not has_rows or kind in ("label", "scalar", "bool"):
             match = _END_OF_NUMBERS.match(data, position, self.end)
             return match.end() - 1 if match else -1

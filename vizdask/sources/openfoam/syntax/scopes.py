@@ -19,7 +19,7 @@ class Unknown:
 
 
 class Dictionary(dict[str, Any]):
-    """A value is a `Dictionary`, or a list of words, (lists), [tuples], `Numbers` and `Unknown`."""
+    """A value is a `Dictionary` or a list: words, (lists), [tuples], `NumberList`, `Unknown`."""
 
     def __init__(self, parent: "Dictionary | None" = None) -> None:
         super().__init__()

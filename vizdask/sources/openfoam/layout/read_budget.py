@@ -15,7 +15,7 @@ class TooLargeError(Exception):
     pass
 
 
-class Allowance:
+class ReadBudget:
     def __init__(self) -> None:
         self._left = MOST_BYTES
 

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from vizdask._util.files import stamp
 from vizdask.errors import DamagedFileError, InputError
 from vizdask.sources.openfoam import mesh
 from vizdask.sources.openfoam.fields import open_field
 from vizdask.sources.openfoam.patches import read_patches
-from vizdask.sources.openfoam.syntax.entries import Reader
+from vizdask.sources.openfoam.syntax.entries import EntryReader
 from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.parser import existing
 
@@ -31,7 +32,7 @@ def included_files(file: File) -> list[Path]:
     if not _is_handwritten(file):
         return []
     try:
-        with open_foam(file) as parser, Reader(parser, file.case) as reader:
+        with open_foam(file) as parser, EntryReader(parser, file.case) as reader:
             reader.read()
             return reader.included
     except InputError:  # reading its values reports this
@@ -40,4 +41,5 @@ def included_files(file: File) -> list[Path]:
 
 def _is_handwritten(file: File) -> bool:
     path = existing(file.path)
-    return path.is_file() and path.stat().st_size < _HANDWRITTEN_BYTES
+    found = stamp(path)
+    return found is not None and found[0] < _HANDWRITTEN_BYTES and path.is_file()

@@ -1,10 +1,12 @@
 """The folders that hold a case's ranks: its own, `processorN`, or collated `processors…`."""
 
+import errno
 import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from vizdask.errors import Place
@@ -15,7 +17,9 @@ _COLLATED = re.compile(r"processors(?:([1-9][0-9]{0,8})(?:_([0-9]{1,9})-([0-9]{1
 
 
 @dataclass(frozen=True)
-class Store:
+class RankFolders:
+    """The folders that one decomposition was written to, by one file handler."""
+
     case: Path
     ranks: int  # 0 for the reconstructed copy
     groups: tuple[tuple[int, str], ...] = ()  # if collated, each folder's first rank and name
@@ -25,6 +29,20 @@ class Store:
     def leaders(self) -> Sequence[int]:
         """The first rank in each of its folders."""
         return [first for first, _ in self.groups] or range(self.ranks or 1)
+
+    @cached_property
+    def prefixes(self) -> list[str]:
+        """Each folder's path with a slash, for loops in which a `Path` would be too slow."""
+        names = [name for _, name in self.groups] or [f"processor{r}" for r in range(self.ranks)]
+        return [f"{self.case}/{name}/" for name in names] or [f"{self.case}/"]
+
+    @cached_property
+    def end_prefixes(self) -> list[str]:
+        return self.prefixes[:1] + self.prefixes[1:][-1:]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without the prefixes, so that tasks stay small."""
+        return RankFolders, (self.case, self.ranks, self.groups, self.absent)
 
     def file(self, rank: int, *names: str) -> File:
         if not self.groups:
@@ -39,33 +57,33 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Spread:
+class RankFiles:
     """A file that each rank has a part of."""
 
-    store: Store
+    folders: RankFolders
     names: tuple[str, ...]  # its path in a rank's folder
 
     def file(self, rank: int) -> File:
-        return self.store.file(rank, *self.names)
+        return self.folders.file(rank, *self.names)
 
 
-def is_store(name: str) -> bool:
+def is_processor_folder(name: str) -> bool:
     return bool(_RANK.fullmatch(name) or _COLLATED.fullmatch(name))
 
 
-def find_stores(case: Path) -> Iterator[Store]:
+def find_rank_folders(case: Path) -> Iterator[RankFolders]:
     names = sorted(entries_of(case))
-    yield Store(case, 0)
+    yield RankFolders(case, 0)
     ranks = {int(match[1]) for name in names if (match := _RANK.fullmatch(name))}
     if ranks:
         gap = min(set(range(len(ranks) + 1)) - ranks)
-        yield Store(case, max(ranks) + 1, absent=f"processor{gap}" * (gap < len(ranks)))
+        yield RankFolders(case, max(ranks) + 1, absent=f"processor{gap}" * (gap < len(ranks)))
     spans: dict[int, dict[tuple[int, int], str]] = {}
     for match in filter(None, map(_COLLATED.fullmatch, names)):
         if count := int(match[1] or 0) or _count_ranks(case, match[0]) or len(ranks):
             span = (int(match[2]), int(match[3]) + 1) if match[2] else (0, count)
             if span == (0, count):
-                yield Store(case, count, ((0, match[0]),))
+                yield RankFolders(case, count, ((0, match[0]),))
             elif span[0] < span[1]:
                 spans.setdefault(count, {})[span] = match[0]
     for count, folders in spans.items():
@@ -73,29 +91,29 @@ def find_stores(case: Path) -> Iterator[Store]:
             yield _chain(case, count, folders, size)
 
 
-def entries_of(folder: Path) -> dict[str, os.DirEntry[str]]:
+def entries_of(folder: Path | str) -> dict[str, os.DirEntry[str]]:
     """Empty if there is no such folder."""
     try:
         with os.scandir(folder) as entries:
             return {entry.name: entry for entry in entries}
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
     except OSError as error:
-        raise Place(folder).error(f"cannot be listed: {error.strerror}.") from None
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE):  # the last: purged, on NFS
+            return {}
+        raise Place(Path(folder)).error(f"cannot be listed: {error.strerror}.") from None
 
 
-def _chain(case: Path, count: int, folders: dict[tuple[int, int], str], size: int) -> Store:
+def _chain(case: Path, count: int, folders: dict[tuple[int, int], str], size: int) -> RankFolders:
     """Rank groups end to end. Runs that were grouped differently leave several such chains."""
     groups, rank = list[tuple[int, str]](), 0
     while rank < count:
         ends = [end for first, end in folders if first == rank]
         if not ends:
             absent = f"processors{count}_{rank}-…"
-            return Store(case, count, (*groups, (rank, absent)), absent)
+            return RankFolders(case, count, (*groups, (rank, absent)), absent)
         end = rank + size if rank + size in ends else max(ends)
         groups.append((rank, folders[rank, end]))
         rank = end
-    return Store(case, count, tuple(groups))
+    return RankFolders(case, count, tuple(groups))
 
 
 def _count_ranks(case: Path, name: str) -> int:

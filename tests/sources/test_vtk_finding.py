@@ -15,9 +15,9 @@ from vizdask.sources import is_case, open_case
 from vizdask.sources.model import TIMELESS
 from vizdask.sources.remarks import remarks_to
 from vizdask.sources.vtk import indexes, inventory, loading, reader_process
+from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats.ensight_case import read_case
 from vizdask.sources.vtk.formats.netcdf import check_size
-from vizdask.sources.vtk.source import Source
 
 
 def test_the_first_of_a_solvers_numbered_files_stands_for_all(tmp_path):
@@ -90,7 +90,7 @@ def test_planning_opens_only_the_ends_of_a_series(tmp_path):
         case = open_case(tmp_path)
         steps = case.steps()
         assert all(case.fields(step) == {"p", "U"} for step in steps)
-        assert len({repr(case.at(step).mesh_stamp()) for step in steps}) == 200
+        assert len({case.mesh_version(step) for step in steps}) == 200
     assert len(said) == 1 and "f199.vtu" in said[0]
     with pytest.raises(DamagedFileError, match=r"f1\.vtu.*no cell field 'p' at time 1"):
         read_cells(case, "p", steps[1], 0, case.mesh(0))
@@ -137,7 +137,7 @@ def test_a_reader_cannot_take_planning_down(question, words, tmp_path, monkeypat
     path = formats.vtu(tmp_path)
     with monkeypatch.context() as patch, pytest.raises(DamagedFileError, match=f"box.vtu.*{words}"):
         patch.setattr(reader_process, "PATIENCE_S", 1 if question is hang else 30)
-        reader_process.ask(question, Source(path))
+        reader_process.ask(question, DataFile(path))
     assert open_case(path).outline().cells == formats.CELLS
 
 
@@ -152,8 +152,8 @@ def test_opening_a_result_imports_no_vtk(tmp_path):
     [
         (formats.pvd, indexes.read_pvd),
         (formats.series, indexes.read_series),
-        (formats.vtm, lambda path: indexes.leaves(Source(path))),
-        (formats.pvtu, lambda path: indexes.leaves(Source(path))),
+        (formats.vtm, lambda path: indexes.leaves(DataFile(path))),
+        (formats.pvtu, lambda path: indexes.leaves(DataFile(path))),
         (formats.ensight, read_case),
         (formats.exodus, check_size),
     ],
@@ -203,22 +203,23 @@ def test_a_change_to_any_of_a_few_pieces_is_noticed(edited, tmp_path):
     index = tmp_path / "a.pvd"
     index.write_text(f'<VTKFile type="Collection"><Collection>{listed}</Collection></VTKFile>')
     case = open_case(index)
-    before = case.field_stamp("p", case.steps()[0])
+    before = case.field_version("p", case.steps()[0])
     os.utime(tmp_path / f"{edited}.vtu", (1, 1))
-    assert case.field_stamp("p", case.steps()[0]) != before
+    assert open_case(index).field_version("p", case.steps()[0]) != before
 
 
-@pytest.mark.parametrize(("steps", "is_noticed"), [(2500, True), (2501, False)])
-def test_many_pieces_are_sampled_only_beyond_100000_files(steps, is_noticed, tmp_path):
+def test_many_pieces_are_sampled_only_beyond_100000_files(tmp_path):
     piece = save(grid(), tmp_path / "piece.vtu").read_bytes()
     for part in range(40):
         (tmp_path / f"{part}.vtu").write_bytes(piece)
     listed = "".join(f'<Piece Source="{part}.vtu"/>' for part in range(40))
     index = tmp_path / "f0.pvtu"
     index.write_text(f"<VTKFile><PUnstructuredGrid>{listed}</PUnstructuredGrid></VTKFile>")
-    for step in range(1, steps):
+    for step in range(1, 2501):
         (tmp_path / f"f{step}.pvtu").symlink_to(index)
     case = open_case(tmp_path)
-    before = case.field_stamp("p", case.step)
+    within, beyond = case.steps()[-2:]
+    before = [case.field_version("p", step) for step in (within, beyond)]
     os.utime(tmp_path / "20.vtu", (1, 1))
-    assert (open_case(tmp_path).field_stamp("p", case.step) != before) == is_noticed
+    assert open_case(tmp_path).field_version("p", within) != before[0]
+    assert open_case(tmp_path).field_version("p", beyond) == before[1]

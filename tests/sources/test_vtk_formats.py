@@ -1,5 +1,6 @@
 """Each format gives back the box and the formulas that were written, or else an error."""
 
+import itertools
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -43,9 +44,11 @@ KINDS = {
     "nek5000": (TIMES, {"Pressure": scalar, "Velocity": vector}, "box0.f00001 box0.f00003"),
     "fluent": ((), {"PRESSURE": scalar}, "box.cas box.dat"),
 }
+# These are single by definition, or by default where the writer names no precision.
+SINGLE = {"ensight", "ensight_text", "tecplot", "xdmf", "nek5000"}
 
 
-def check_step(case, step, fields):
+def check_step(case, step, fields, dtype=None):
     case, volume = case.at(step), 0.0
     for piece in range(case.piece_count):
         mesh = case.mesh(piece).solid()
@@ -60,7 +63,7 @@ def check_step(case, step, fields):
                 values, where = read_cells(case, name, step, piece, mesh, cells), centres[cells]
             else:
                 values, where = case.read_points(name, step, piece, labels), mesh.points[labels]
-            assert values.dtype == np.float32
+            assert dtype is None or values.dtype == dtype
             np.testing.assert_allclose(values.ravel(), formula(where, step.time).ravel(), 1e-5)
     assert volume == pytest.approx(CELLS)
 
@@ -73,14 +76,17 @@ def test_a_format_gives_back_what_was_written(kind, tmp_path, capfd):
     path = getattr(formats, kind)(folder)
     capfd.readouterr()
     assert is_case(path) and is_case(folder)
-    said = []
+    said, dtype = [], np.float32 if kind in SINGLE else np.float64
     with remarks_to(said.append):
         case = pickle.loads(pickle.dumps(open_case(path)))
         steps = case.steps()
         assert [step.time for step in steps if step.name != "steady"] == list(times)
         assert open_case(folder).steps() == steps
         with ThreadPoolExecutor(3) as threads:
-            list(threads.map(lambda step: check_step(case, step, fields), steps))
+            list(threads.map(lambda step: check_step(case, step, fields, dtype), steps))
+        for step, name in itertools.product(steps, fields):
+            assert case.why_incomplete(name, step) is None
+            assert case.written(name, step) > 0
     outline = case.outline()
     assert (outline.cells, outline.is_solid) == (CELLS, True)
     np.testing.assert_allclose(outline.bounds, [(0, 0, 0), formats.SHAPE])
@@ -89,9 +95,9 @@ def test_a_format_gives_back_what_was_written(kind, tmp_path, capfd):
     ends = scalar(np.add(outline.bounds, [[inset], [-inset]]), last.time)
     assert case.extremes(name, last) == pytest.approx(ends, rel=1e-5)
     assert len({case.at(step).mesh_digest(0) for step in steps}) == 1
-    assert len({repr(case.field_stamp(name, step)) for step in steps}) == len(steps)
+    assert len({case.field_version(name, step) for step in steps}) == len(steps)
     if kind.startswith(("exodus", "ensight", "nek")):
-        assert len({repr(case.at(step).mesh_stamp()) for step in steps}) == 1
+        assert len({case.mesh_version(step) for step in steps}) == 1
     assert (said, capfd.readouterr()) == ([], ("", ""))
 
 
@@ -116,6 +122,66 @@ def test_a_file_that_is_cut_short_is_named(kind, victim, tmp_path, capfd):
             for step in case.steps():
                 check_step(case, step, fields)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("kind", "victim"),
+    [
+        *(("vtu", "box.vtu"), ("legacy", "box.vtk"), ("pvtu", "box_1.vtu")),
+        *(("pvd", "1_10.0.vtu"), ("vtkhdf", "box.vtkhdf"), ("exodus", "box.e")),
+        *(("exodus_split", "box.e.2.1"), ("ensight", "p.009"), ("ensight_text", "p.009")),
+        *(("xdmf", "box.xmf"), ("nek5000", "box0.f00003"), ("fluent", "box.dat")),
+        *(("plot3d", "box.q"), ("tecplot", "box.dat"), ("legacy_binary", "box.vtk")),
+    ],
+)
+def test_a_file_that_is_being_written_or_is_gone_is_told_without_reading(kind, victim, tmp_path):
+    case, field = open_case(getattr(formats, kind)(tmp_path)), next(iter(KINDS[kind][1]))
+    step, content = case.steps()[-1], (tmp_path / victim).read_bytes()
+    only_reading_tells = kind in ("plot3d", "tecplot", "legacy_binary")
+    for size in [0] if only_reading_tells else [0, len(content) - 20]:
+        (tmp_path / victim).write_bytes(content[:size])
+        assert victim in case.why_incomplete(field, step)
+        assert case.written(field, step) > 0
+    (tmp_path / victim).unlink()
+    assert victim in case.why_incomplete(field, step)
+    assert case.written(field, step) == 0
+    assert case.field_version(field, step) and case.mesh_version(step) and case.fields(step)
+
+
+@pytest.mark.parametrize("kind", ["pvd", "series", "numbered", "ensight", "nek5000"])
+def test_versions_outlast_a_move_and_a_rewritten_list_of_steps(kind, tmp_path):
+    def versions(path):
+        case, field = open_case(path), next(iter(KINDS[kind][1]))
+        return [(case.field_version(field, s), case.mesh_version(s)) for s in case.steps()]
+
+    (tmp_path / "here").mkdir()
+    path = getattr(formats, kind)(tmp_path / "here")
+    before = versions(path)
+    path = (tmp_path / "here").rename(tmp_path / "there") / path.name
+    if path.exists():
+        path.write_text(path.read_text() + "\n")
+    assert versions(path) == before
+
+
+def test_a_series_opens_though_its_first_step_is_purged(tmp_path):
+    for number in range(3):
+        formats.save(formats.grid(), tmp_path / f"{number}.vtkhdf", "IOHDF", "vtkHDFWriter")
+    listed = "".join(f'<DataSet timestep="{n}" file="{n}.vtkhdf"/>' for n in range(3))
+    formats.text(tmp_path / "a.pvd", f"<VTKFile><Collection>{listed}</Collection></VTKFile>")
+    (tmp_path / "0.vtkhdf").unlink()
+    case = open_case(tmp_path / "a.pvd")
+    assert [bool(case.why_incomplete("p", step)) for step in case.steps()] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("stored", "given"), [("f4", np.float32), ("f8", np.float64), ("i4", np.float64)]
+)
+def test_values_keep_all_their_digits(stored, given, tmp_path):
+    data, written = formats.grid(), (2**24 + 1.1 * np.arange(CELLS)).astype(stored)
+    formats.add(data.GetCellData(), "p", written)
+    case = open_case(formats.save(data, tmp_path / "box.vtu"))
+    values = read_cells(case, "p", case.steps()[0], 0, case.mesh(0))
+    assert (values.dtype, values[:, 0].tolist()) == (given, written.tolist())
 
 
 def _with_tensor(order):

@@ -9,8 +9,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkPoints
 
-from vizdask.mesh.piece import CellSelection
-from vizdask.sources.vtk.source import new
+from vizdask.sources.vtk.file_format import new
 
 SHAPE = (4, 3, 2)  # cells of size 1
 CELLS = 24
@@ -388,5 +387,5 @@ def measure(mesh):
 def read_cells(case, field, step, piece, mesh, cells=None):
     cells = np.arange(mesh.cell_count) if cells is None else cells
     none = np.empty(0, np.int64)
-    probe = CellSelection(piece, mesh.cell_count, mesh.patches, cells, none, none, np.empty((0, 3)))
-    return case.read(field, step, probe)
+    selection = mesh.selection(piece, cells, none, none, np.empty((0, 3)))
+    return case.reader(step).read(field, step, selection)

@@ -1,37 +1,25 @@
 """A result in any format that VTK reads. Each block of each file is a piece."""
 
-import os
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask._util.files import fingerprint, stamp
-from vizdask.errors import InputError, Place, suggest
+from vizdask._util.files import fingerprint
+from vizdask.errors import Place, suggest
 from vizdask.mesh.piece import Association, CellSelection, Mesh, Patch, PatchKind
+from vizdask.sources import versions
 from vizdask.sources.model import FieldInfo, Outline, Step
+from vizdask.sources.versions import Memo
 from vizdask.sources.vtk.cells import cells_of
-from vizdask.sources.vtk.formats import format_of
-from vizdask.sources.vtk.indexes import Entries, leaves
+from vizdask.sources.vtk.file_format import DataFile, Fields, damaged
 from vizdask.sources.vtk.inventory import Inventory, take_inventory
-from vizdask.sources.vtk.loading import Block, held
-from vizdask.sources.vtk.source import Fields, Source, damaged
-from vizdask.sources.watching import Seen
-
-_FEW_FILES = 32  # of one step; so many are watched in a case of any size
-_File = TypeVar("_File")
-
-
-@dataclass(frozen=True)
-class Moment:
-    """Where a step is stored."""
-
-    entries: Entries
-    place: int = 0  # among the times in those files
+from vizdask.sources.vtk.loading import Block, load_cached
+from vizdask.sources.vtk.step_files import Stamps, StepFiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +28,17 @@ class VtkCase:
     format: str
     layout: str
     chosen: tuple[str, ...]
-    moments: dict[Step, Moment] = field(repr=False)
+    step_files: dict[Step, StepFiles] = field(repr=False)
     is_static: bool
     step: Step
     # Of the first and last sound steps, and of those where fields come or go. Each stands for the
     # steps before it, which planning never opens.
     known: dict[Step, Inventory] = field(default_factory=dict, repr=False)
-    is_sampled: bool = field(default=False, repr=False)  # only the ends of many files are watched
-    _middles: Seen[tuple[Entries, str], str] = field(default_factory=Seen, repr=False)
+    sampled_from: float = math.inf  # the time from which only the ends of many files are watched
+    _shared_stamps: Memo[int, Stamps] = field(default_factory=Memo, repr=False)
 
     def steps(self) -> list[Step]:
-        return list(self.moments)
+        return list(self.step_files)
 
     def fields(self, step: Step) -> set[str]:
         return set(self._likely(step).fields)
@@ -67,37 +55,29 @@ class VtkCase:
         )
 
     def field_version(self, field: str, step: Step) -> str:
-        return fingerprint(self.field_stamp(field, step))
+        stamps = self._stamps(step, (field,))
+        return versions.field_version(f"{self.chosen} {step.time} {stamps.ends}", stamps.middle)
 
     def mesh_version(self, step: Step) -> str:
-        return fingerprint(self.at(step).mesh_stamp())
+        place = None if self.is_static else self.step_files[step].place
+        stamps = self._stamps(step, ())
+        return versions.mesh_version(f"{self.chosen} {place} {stamps.ends} {stamps.middle}")
 
     def written(self, field: str, step: Step) -> int:
-        try:
-            files = _files(_few(self.sources(step)), (field,))
-        except InputError:
-            return 0
-        return min((stamp(file) or (0, 0))[1] for file in files)
+        return self.step_files[step].written(self.chosen, field)
 
     def why_incomplete(self, field: str, step: Step) -> str | None:
-        return None if self.written(field, step) else f"{self.path}: a file is missing."
+        return self.step_files[step].why_incomplete(self.chosen, field)
 
     def reader(self, step: Step) -> "VtkCase":
         return self.at(step)
 
-    def field_stamp(self, field: str, step: Step) -> object:
-        return self.chosen, self.moments[step].place, self._stamps(step, (field,))
-
     def at(self, step: Step) -> "VtkCase":
         return replace(self, step=step)
 
-    def mesh_stamp(self) -> object:
-        place = None if self.is_static else self.moments[self.step].place
-        return self.chosen, place, self._stamps(self.step, ())
-
     @property
     def piece_count(self) -> int:
-        return len(self.sources(self.step)) * self._blocks_per_file
+        return len(self.data_files(self.step)) * self._blocks_per_file
 
     def parts(self) -> list[str]:
         return list(dict.fromkeys(name for known in self.known.values() for name in known.names))
@@ -156,12 +136,12 @@ class VtkCase:
     def inventory(self, step: Step) -> Inventory:
         return self.known.get(step) or self._inventory(step, in_full=False)
 
-    def sources(self, step: Step) -> tuple[Source, ...]:
-        moment, folder = self.moments[step], self.path.parent
-        return _sources(folder, moment, self.chosen, stamp(folder / moment.entries[0][1]))
+    def data_files(self, step: Step) -> tuple[DataFile, ...]:
+        return self.step_files[step].data_files(self.chosen)
 
     def _inventory(self, step: Step, in_full: bool) -> Inventory:
-        return _inventory(self.sources(step), in_full, repr(self._stamps(step, None)))
+        stamps = self.step_files[step].stamps(self.chosen, None, step.time >= self.sampled_from)
+        return _inventory(self.data_files(step), in_full, stamps)
 
     def _likely(self, step: Step) -> Inventory:
         later = (inventory for known, inventory in self.known.items() if known.time >= step.time)
@@ -176,19 +156,19 @@ class VtkCase:
         return "skin" if self.piece_count > 1 else "other"
 
     def _block(self, step: Step, piece: int, field: str | None) -> Block:
-        sources = self.sources(step)
+        data_files = self.data_files(step)
         file, place = divmod(piece, self._blocks_per_file)
-        if file >= len(sources):
+        if file >= len(data_files):
             raise damaged(self.path, f"at time {step.name} it lists too few pieces")
-        blocks = held(sources[file], field)
+        blocks = load_cached(data_files[file], field)
         if len(blocks) > self._blocks_per_file:
-            raise Place(sources[file].path).error(
+            raise Place(data_files[file].path).error(
                 f"at time {step.name} it has more blocks than at its first and last step. "
                 "Export it as .vtm files with a .pvd."
             )
-        if len(sources) == 1 and all(block.data is None for block in blocks):
-            raise damaged(sources[0].path, f"VTK finds no cells in it at time {step.name}")
-        return blocks[place] if place < len(blocks) else Block(sources[file].path, "", None)
+        if len(data_files) == 1 and all(block.data is None for block in blocks):
+            raise damaged(data_files[0].path, f"VTK finds no cells in it at time {step.name}")
+        return blocks[place] if place < len(blocks) else Block(data_files[file].path, "", None)
 
     def _take(
         self, block: Block, field: str, step: Step, association: Association, rows: Array
@@ -201,63 +181,27 @@ class VtkCase:
                 raise damaged(
                     block.path, f"it has no {association} field '{field}' at time {step.name}"
                 )
-            return np.full((len(rows), components), np.nan, np.float32)
+            return np.full((len(rows), components), np.nan)
         if values.shape[1] != components or rows.max(initial=-1) >= len(values):
             raise damaged(block.path, f"'{field}' has another size at time {step.name}")
-        with np.errstate(over="ignore"):
-            return values[rows].astype(np.float32)
+        is_single = values.dtype == np.float32
+        return values[rows].astype(np.float32 if is_single else np.float64, copy=False)
 
-    def _stamps(self, step: Step, fields: Fields) -> object:
-        """Receipts hold fingerprints of these, so a change to their form redraws everything."""
-        moment, folder = self.moments[step], self.path.parent
-        listed = [folder / file for _, file in _few(moment.entries)]
-        try:
-            ends = _ends(folder, moment, self.chosen, stamp(listed[0]))
-            stamps = self._stamped(listed + _files(ends, fields))
-            key = moment.entries, fingerprint(stamps)  # fields and steps often share their files
-            if key not in self._middles:
-                sources = () if self.is_sampled else self.sources(step)
-                middle = _files([source for source in sources if source not in ends], fields)
-                self._middles[key] = fingerprint(self._stamped(middle)) if middle else ""
-        except InputError:
-            return self._stamped(listed)  # it fails the tasks that need this step, and no others
-        return [*stamps, self._middles[key]] if self._middles[key] else stamps
-
-    def _stamped(self, files: list[Path]) -> list[object]:
-        return [(os.path.relpath(f, self.path.parent), stamp(f)) for f in dict.fromkeys(files)]
-
-
-def _files(sources: Sequence[Source], fields: Fields) -> list[Path]:
-    return [file for source in sources for file in format_of(source.path).files(source, fields)]
-
-
-def _few(files: tuple[_File, ...]) -> tuple[_File, ...]:
-    return files if len(files) <= _FEW_FILES else (files[0], files[-1])
+    def _stamps(self, step: Step, fields: Fields) -> Stamps:
+        stored = self.step_files[step]
+        key = id(stored.entries)  # steps in the same files share them, and hashing many is slow
+        if stamps := self._shared_stamps.get(key):
+            return stamps
+        stamps = stored.stamps(self.chosen, fields, step.time >= self.sampled_from)
+        if stamps.is_shared:
+            self._shared_stamps[key] = stamps
+        return stamps
 
 
 def _groups(name: str) -> tuple[str, ...]:
     return tuple(name.split("/")) if "/" in name else ()
 
 
-# These take a stamp only so that a changed file is read again.
-
-
-@lru_cache(maxsize=64)
-def _sources(
-    folder: Path, moment: Moment, parts: tuple[str, ...], version: object
-) -> tuple[Source, ...]:
-    listed = (Source(folder / file, name, moment.place, parts) for name, file in moment.entries)
-    found = (leaf for source in listed for leaf in leaves(source))
-    return tuple(s for s in found if not format_of(s.path).has_one_block or s.wants(""))
-
-
-@lru_cache(maxsize=1 << 14)
-def _ends(
-    folder: Path, moment: Moment, parts: tuple[str, ...], version: object
-) -> tuple[Source, ...]:
-    return _few(_sources(folder, moment, parts, version))
-
-
-@lru_cache(maxsize=16)
-def _inventory(sources: tuple[Source, ...], in_full: bool, version: str) -> Inventory:
-    return take_inventory(sources, in_full)
+@lru_cache(maxsize=16)  # it takes the stamps only so that a changed file is read again
+def _inventory(data_files: tuple[DataFile, ...], in_full: bool, stamps: Stamps) -> Inventory:
+    return take_inventory(data_files, in_full)

@@ -9,8 +9,8 @@ from vizdask._util.arrays import Array, offsets_of
 from vizdask.errors import Place
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import shapes
+from vizdask.sources.vtk.file_format import Vtk, damaged
 from vizdask.sources.vtk.loading import Block
-from vizdask.sources.vtk.source import Vtk, damaged
 
 _MOST_LABELS = 2**31 - 1
 _LEFT_OUT_CELL = 1 | 8 | 32  # another piece's, refined or blanked

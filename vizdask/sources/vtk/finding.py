@@ -25,7 +25,7 @@ _PRECEDENCE = (tuple(_TIMETABLES), indexes.COMPOSITE, indexes.PARTITIONED)
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundResult:
     path: Path  # a file or a pattern
     format: str
     layout: str
@@ -39,7 +39,7 @@ def looks_like_result(path: Path) -> bool:
     return _is_known(path.name) or bool(_is_pattern(path) and _matches(path))
 
 
-def find(path: Path, is_exact: bool = False) -> Found:
+def find(path: Path, is_exact: bool = False) -> FoundResult:
     """Unless `is_exact`, the first file of a numbered series stands for all of it."""
     if path.is_dir():
         path = _only_result(path)
@@ -47,7 +47,7 @@ def find(path: Path, is_exact: bool = False) -> Found:
         return _numbered(path)
     if pieces := _split_pieces(path):
         entries = tuple(("", name) for name in pieces)
-        return Found(path, "exodus", f"Exodus, split in {len(pieces)}", [(None, entries)])
+        return FoundResult(path, "exodus", f"Exodus, split in {len(pieces)}", [(None, entries)])
     if not os.path.isfile(path):  # noqa: PTH113 - it does not raise
         beside = _names(path.parent)
         fix = suggest(path.name, beside) if beside else "Name a result's file or folder."
@@ -58,7 +58,7 @@ def find(path: Path, is_exact: bool = False) -> Found:
             raise Place(path).error("it lists no files. Run the solver, or name another result.")
         if name == "series":
             name = f"{_describe(path.parent / timetable[0][1][0][1])[0]}-series"
-        return Found(path, name, f"VTK, {title}", timetable)
+        return FoundResult(path, name, f"VTK, {title}", timetable)
     kin = [name for name in _names(path.parent) if _shape(name) == _shape(path.name)]
     if len(kin) > 1:
         pattern = _pattern_of(kin)
@@ -68,7 +68,7 @@ def find(path: Path, is_exact: bool = False) -> Found:
             remark(f"{path} is taken with its series, '{pattern}'. For it alone, name '{alone}'.")
             return _numbered(path.with_name(pattern))
         remark(f"{path} is one of {len(kin)} numbered files. Name '{pattern}' to get them all.")
-    return Found(path, *_describe(path), [(None, (("", path.name),))])
+    return FoundResult(path, *_describe(path), [(None, (("", path.name),))])
 
 
 def _describe(path: Path) -> tuple[str, str]:
@@ -150,7 +150,7 @@ def _only_result(folder: Path) -> Path:
     return folder / choices[0]
 
 
-def _numbered(pattern: Path) -> Found:
+def _numbered(pattern: Path) -> FoundResult:
     names = _matches(pattern)
     if not names:
         raise Place(pattern).error("no result file matches this pattern. Check folder and name.")
@@ -173,7 +173,7 @@ def _numbered(pattern: Path) -> Found:
         )
     name, title = _describe(pattern.parent / names[0])
     timetable: Timetable = [(t, (("", file),)) for t, file in zip(times, names, strict=True)]
-    return Found(pattern, name, f"{title}, numbered files", timetable, is_timed=False)
+    return FoundResult(pattern, name, f"{title}, numbered files", timetable, is_timed=False)
 
 
 def _split_pieces(path: Path) -> list[str]:

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from vizdask.errors import DamagedFileError, Place
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.source import Source, damaged, mapped
+from vizdask.sources.vtk.file_format import DataFile, damaged, mapped
 
 Entries = tuple[tuple[str, str], ...]  # names of blocks, and of files relative to the index
 Timetable = list[tuple[float | None, Entries]]
@@ -63,20 +63,20 @@ def read_series(path: Path) -> Timetable:
     return list(steps.items())
 
 
-def leaves(source: Source) -> list[Source]:
+def leaves(data_file: DataFile) -> list[DataFile]:
     """The files of data that a partitioned or multi-block file stands for."""
-    found: list[Source] = []
-    pending = [(source, 0)]
+    found: list[DataFile] = []
+    pending = [(data_file, 0)]
     while pending:
-        source, depth = pending.pop()
-        path = source.path
+        data_file, depth = pending.pop()
+        path = data_file.path
         if path.suffix.lower() not in PARTITIONED + COMPOSITE:
-            found.append(source)
+            found.append(data_file)
             continue
         if depth > _MOST_DEPTH or len(found) + len(pending) > _MOST_FILES:
             raise damaged(path, "it lists itself, or over a million files")
-        for name, file in reversed(list(_listed(path, _xml(path), source.name, 0))):
-            pending.append((Source(path.parent / file, name, 0, source.parts), depth + 1))
+        for name, file in reversed(list(_listed(path, _xml(path), data_file.name, 0))):
+            pending.append((DataFile(path.parent / file, name, 0, data_file.parts), depth + 1))
     return found
 
 

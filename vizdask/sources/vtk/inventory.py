@@ -9,9 +9,9 @@ from vizdask.errors import Place
 from vizdask.sources.model import FieldInfo, Outline
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import reader_process
+from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats import format_of
-from vizdask.sources.vtk.source import Source
-from vizdask.sources.vtk.survey import Summary, glance, survey
+from vizdask.sources.vtk.survey import BlockSummary, survey, survey_headers
 
 # Planning loads no more than this where a format lets it choose.
 MOST_FILE_BYTES = 256 << 20
@@ -32,14 +32,17 @@ class Inventory:
     extremes: dict[str, tuple[float, float]] | None
 
 
-def take_inventory(sources: Sequence[Source], in_full: bool = False) -> Inventory:
-    spread = sources[:: max(1, len(sources) // _FILES_SAMPLED)]
-    sizes = [reader_process.size_of(source) for source in spread]
+def take_inventory(data_files: Sequence[DataFile], in_full: bool = False) -> Inventory:
+    spaced = data_files[:: max(1, len(data_files) // _FILES_SAMPLED)]
+    sizes = [reader_process.size_of(data_file) for data_file in spaced]
     is_small = max(sizes, default=0) <= MOST_FILE_BYTES
-    in_full |= is_small and sum(sizes) * len(sources) <= MOST_STEP_BYTES * len(spread)
-    named = list({source.name: source for source in sources}.values())[:_NAMES_SAMPLED]
-    sample = sources if in_full else dict.fromkeys([*spread, *named])
-    files = {source: reader_process.ask(survey if in_full else glance, source) for source in sample}
+    in_full |= is_small and sum(sizes) * len(data_files) <= MOST_STEP_BYTES * len(spaced)
+    named = list({data_file.name: data_file for data_file in data_files}.values())[:_NAMES_SAMPLED]
+    sample = data_files if in_full else dict.fromkeys([*spaced, *named])
+    files = {
+        data_file: reader_process.ask(survey if in_full else survey_headers, data_file)
+        for data_file in sample
+    }
     blocks = [block for file in files.values() for block in file if block.cells]
     proper = [block for block in blocks if not block.is_patch] or blocks
     fields = _fields(files)
@@ -51,13 +54,13 @@ def take_inventory(sources: Sequence[Source], in_full: bool = False) -> Inventor
         names[block.name] = solids or block.solids > 0, sheets or block.sheets > 0
         own = frozenset(name for name, info in block.fields.items() if info == fields[name])
         certain[block.name] = certain.get(block.name, own) & own
-    for source in sources:
-        if source not in files and format_of(source.path).has_one_block:
-            is_sheet = source.path.suffix.lower() == ".vtp"
-            names.setdefault(source.name_of(""), (not is_sheet, is_sheet))
+    for data_file in data_files:
+        if data_file not in files and format_of(data_file.path).has_one_block:
+            is_sheet = data_file.path.suffix.lower() == ".vtp"
+            names.setdefault(data_file.name_of(""), (not is_sheet, is_sheet))
 
-    cells = sum(block.cells for block in proper) * len(sources) // max(len(files), 1)
-    is_exact = len(files) == len(sources) and all(block.bounds is not None for block in blocks)
+    cells = sum(block.cells for block in proper) * len(data_files) // max(len(files), 1)
+    is_exact = len(files) == len(data_files) and all(block.bounds is not None for block in blocks)
     return Inventory(
         names,
         fields,
@@ -70,22 +73,24 @@ def take_inventory(sources: Sequence[Source], in_full: bool = False) -> Inventor
     )
 
 
-def _fields(files: dict[Source, list[Summary]]) -> dict[str, FieldInfo]:
+def _fields(files: dict[DataFile, list[BlockSummary]]) -> dict[str, FieldInfo]:
     found = [(s, *field) for s, file in files.items() for b in file for field in b.fields.items()]
     fields: dict[str, FieldInfo] = {}
-    for source, name, info in sorted(found, key=lambda entry: entry[2].association):
+    for data_file, name, info in sorted(found, key=lambda entry: entry[2].association):
         first = fields.setdefault(name, info)
         if first.association != info.association:
-            remark(f"{source.path}: blocks that have '{name}' only on points are drawn without it.")
+            remark(
+                f"{data_file.path}: blocks that have '{name}' only on points are drawn without it."
+            )
         elif first != info:
-            raise Place(source.path).error(
+            raise Place(data_file.path).error(
                 f"'{name}' has {first.components} components in one block and {info.components} "
                 "in another. Choose blocks that agree with 'parts'."
             )
     return fields
 
 
-def _outline(blocks: list[Summary]) -> Outline:
+def _outline(blocks: list[BlockSummary]) -> Outline:
     corners = np.concatenate(
         [b.bounds for b in blocks if b.bounds is not None] or [np.zeros((1, 3))]
     )
@@ -94,7 +99,7 @@ def _outline(blocks: list[Summary]) -> Outline:
 
 
 def _extremes(
-    proper: list[Summary], blocks: list[Summary], fields: dict[str, FieldInfo]
+    proper: list[BlockSummary], blocks: list[BlockSummary], fields: dict[str, FieldInfo]
 ) -> dict[str, tuple[float, float]]:
     """Patches count only for the fields that nothing else has."""
     extremes = {}

@@ -13,23 +13,23 @@ from vizdask.errors import DamagedFileError, InputError, Place
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.formats import format_of
-from vizdask.sources.vtk.messages import Heard, listen
-from vizdask.sources.vtk.source import (
+from vizdask.sources.vtk.file_format import (
     BOOKKEEPING,
     Blocks,
+    DataFile,
     Fields,
-    Source,
     Timeline,
     Vtk,
     damaged,
     text_of,
 )
+from vizdask.sources.vtk.formats import format_of
+from vizdask.sources.vtk.messages import VtkMessages, listen
 
 _TENSOR = ["xx", "xy", "xz", "yy", "yz", "zz"]
 _MOST_WARNINGS = 3
 
-_held = threading.local()
+_last_loaded = threading.local()
 
 
 @dataclass(frozen=True)
@@ -80,69 +80,73 @@ def _tensor_order(array: Vtk, path: Path) -> list[int]:
     return [stored.index(component) for component in _TENSOR]
 
 
-def held(source: Source, field: str | None) -> list[Block]:
+def load_cached(data_file: DataFile, field: str | None) -> list[Block]:
     """Each thread keeps what it read last, since pieces are asked for in turn."""
     fields = () if field is None else (field,)
-    stamps = {path: stamp(path) for path in format_of(source.path).files(source, fields)}
-    if last := getattr(_held, "last", None):
-        same = last[0] == source and field in (None, last[1])
+    stamps = {path: stamp(path) for path in format_of(data_file.path).files(data_file, fields)}
+    if last := getattr(_last_loaded, "last", None):
+        same = last[0] == data_file and field in (None, last[1])
         if same and stamps.items() <= last[2].items():
             return list(last[3])
-    _held.last = last = None
-    blocks = load(source, fields)
-    _held.last = source, field, stamps, blocks
+    _last_loaded.last = last = None
+    blocks = load(data_file, fields)
+    _last_loaded.last = data_file, field, stamps, blocks
     return blocks
 
 
-def load(source: Source, fields: Fields) -> list[Block]:
-    format = format_of(source.path)
-    found, heard = _attempt(source, fields, alone=not format.is_threadsafe)
-    if format.is_threadsafe and heard != Heard():  # it may have been about another thread's file
-        found, heard = _attempt(source, fields, alone=True)
-    if isinstance(found, InputError) and not heard.errors:
+def load(data_file: DataFile, fields: Fields) -> list[Block]:
+    format = format_of(data_file.path)
+    found, messages = _attempt(data_file, fields, alone=not format.is_threadsafe)
+    if (
+        format.is_threadsafe and messages != VtkMessages()
+    ):  # it may have been about another thread's file
+        found, messages = _attempt(data_file, fields, alone=True)
+    if isinstance(found, InputError) and not messages.errors:
         raise found
-    _report(source, fields, heard)
+    _report(data_file, fields, messages)
     assert not isinstance(found, InputError)
-    return [_block(source, name, data) for name, data in found if source.wants(name)]
+    return [_block(data_file, name, data) for name, data in found if data_file.wants(name)]
 
 
-def timeline(source: Source) -> Timeline:
-    path = source.path
-    with listen(alone=True) as heard:
+def timeline(data_file: DataFile) -> Timeline:
+    path = data_file.path
+    with listen(alone=True) as messages:
         found = format_of(path).timeline(path)
-    _report(source, (), heard)
+    _report(data_file, (), messages)
     if not np.isfinite(found.times).all():
         raise damaged(path, "some of its times are not numbers")
     return found
 
 
-def _attempt(source: Source, fields: Fields, alone: bool) -> tuple[Blocks | InputError, Heard]:
-    with listen(alone) as heard:
+def _attempt(
+    data_file: DataFile, fields: Fields, alone: bool
+) -> tuple[Blocks | InputError, VtkMessages]:
+    with listen(alone) as messages:
         try:
-            return format_of(source.path).read(source, fields), heard
+            return format_of(data_file.path).read(data_file, fields), messages
         except InputError as error:
             traceback.clear_frames(error.__traceback__)  # a reader must close its file in its turn
-            return error, heard
+            return error, messages
 
 
-def _report(source: Source, fields: Fields, heard: Heard) -> None:
-    path = source.path
-    if heard.errors:
+def _report(data_file: DataFile, fields: Fields, messages: VtkMessages) -> None:
+    path = data_file.path
+    if messages.errors:
         format = format_of(path)
         others = [
-            file.name for file in format.files(source, fields) if file != path and file.exists()
+            file.name for file in format.files(data_file, fields) if file != path and file.exists()
         ]
         what = f"it (with {', '.join(others[:4])})" if others else "it"
-        cause = f'VTK cannot read {what} as {format.title}: "{heard.errors[0]}"'
+        cause = f'VTK cannot read {what} as {format.title}: "{messages.errors[0]}"'
         raise DamagedFileError(f"{path}: {cause}. {format.advice}")
-    for warning in list(dict.fromkeys(heard.warnings))[:_MOST_WARNINGS]:
+    for warning in list(dict.fromkeys(messages.warnings))[:_MOST_WARNINGS]:
         remark(f'{path}: VTK warns: "{warning}".')
 
 
-def _block(source: Source, name: str, data: Vtk) -> Block:
+def _block(data_file: DataFile, name: str, data: Vtk) -> Block:
     if data is not None and not data.IsA("vtkDataSet"):
-        raise Place(source.path).error(
+        raise Place(data_file.path).error(
             f"it holds a {data.GetClassName()}, not a mesh. Save it as an unstructured grid."
         )
     is_empty = data is None or not data.GetNumberOfCells()
-    return Block(source.path, source.name_of(name), None if is_empty else data)
+    return Block(data_file.path, data_file.name_of(name), None if is_empty else data)

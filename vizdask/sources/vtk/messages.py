@@ -25,7 +25,7 @@ _NOISE = re.compile(r"\x1b\[[\d;]*m|vtk\w+ ?\((0x)?[\da-fA-F]+\):? ?| in /\S+ li
 
 
 @dataclass
-class Heard:
+class VtkMessages:
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -56,9 +56,9 @@ class _Streams:
         self._file = -1
 
     @contextmanager
-    def listen(self, alone: bool) -> Iterator[Heard]:
+    def listen(self, alone: bool) -> Iterator[VtkMessages]:
         """Unless it is `alone`, a thread also hears what is meant for others."""
-        heard = Heard()
+        messages = VtkMessages()
         self._turn.acquire()
         try:
             with self._change:
@@ -73,11 +73,11 @@ class _Streams:
         if not alone:
             self._turn.release()
         try:
-            yield heard
+            yield messages
         finally:
             with self._change:
                 ctypes.CDLL(None).fflush(None)
-                heard.take(os.pread(self._file, _MOST_BYTES, start).decode(errors="replace"))
+                messages.take(os.pread(self._file, _MOST_BYTES, start).decode(errors="replace"))
                 self._listeners -= 1
                 if not self._listeners:
                     self._restore()

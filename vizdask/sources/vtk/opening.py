@@ -1,21 +1,24 @@
 """Finding a result's steps, and what its first and last ones hold."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from vizdask._util.files import stamp
 from vizdask.errors import DamagedFileError, InputError, Place, suggest
 from vizdask.sources.model import TIMELESS, Step
 from vizdask.sources.remarks import remark
+from vizdask.sources.versions import MOST_FILES_WATCHED
 from vizdask.sources.vtk import reader_process
-from vizdask.sources.vtk.case import Moment, VtkCase
-from vizdask.sources.vtk.finding import Found, find
+from vizdask.sources.vtk.case import VtkCase
+from vizdask.sources.vtk.file_format import DataFile, Timeline, is_chosen
+from vizdask.sources.vtk.finding import FoundResult, find
 from vizdask.sources.vtk.formats import find_format, format_of
 from vizdask.sources.vtk.inventory import Inventory
 from vizdask.sources.vtk.loading import timeline
-from vizdask.sources.vtk.source import Source, Timeline, is_chosen
-from vizdask.sources.watching import MOST_FILES_WATCHED
+from vizdask.sources.vtk.step_files import StepFiles
 
 _STEPS_TRIED = 3  # from each end: a running solver's last step is often incomplete
 _MOST_STEPS_OPENED = 48
@@ -23,17 +26,17 @@ _MOST_STEPS_OPENED = 48
 
 def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
     found = find(path)
-    moments, is_static = _moments(found)
+    step_files, is_static = _step_files(found)
     case = VtkCase(
         found.path,
         found.format,
         found.layout,
         tuple(parts),
-        moments,
+        step_files,
         is_static,
-        next(iter(moments)),
+        next(iter(step_files)),
     )
-    case = replace(case, is_sampled=_is_too_large(case))
+    case = replace(case, sampled_from=_first_sampled_time(case))
     steps = case.steps()
     known: dict[Step, Inventory] = {}
     errors: dict[Step, InputError] = {}
@@ -55,21 +58,24 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
     case = replace(case, known=dict(sorted(known.items(), key=lambda item: item[0].time)))
     _check_parts(case)
     if not any(inventory.cells for inventory in known.values()):
-        sources = case.sources(steps[-1])
-        advice = format_of(sources[0].path).advice if sources else "Write it again."
+        data_files = case.data_files(steps[-1])
+        advice = format_of(data_files[0].path).advice if data_files else "Write it again."
         raise Place(found.path).error(
             f"VTK finds no surface or volume cells in this {found.layout} result. {advice}"
         )
     return case
 
 
-def _is_too_large(case: VtkCase) -> bool:
-    """Whether it has more files than are watched, going by the pieces of its first sound step."""
-    sets_of_files = len({moment.entries for moment in case.moments.values()})
-    for step in case.steps():
+def _first_sampled_time(case: VtkCase) -> float:
+    """It goes by the pieces of the first sound step, and may be infinite."""
+    steps = case.steps()
+    if len({id(stored.entries) for stored in case.step_files.values()}) == 1:
+        return math.inf  # all steps lie in the same files
+    for step in steps:
         with suppress(InputError):
-            return len(case.sources(step)) * sets_of_files > MOST_FILES_WATCHED
-    return False
+            watched = math.ceil(MOST_FILES_WATCHED / max(len(case.data_files(step)), 1))
+            return steps[watched].time if watched < len(steps) else math.inf
+    return math.inf
 
 
 def _find_changes(case: VtkCase, known: dict[Step, Inventory], first: int, last: int) -> None:
@@ -87,30 +93,36 @@ def _find_changes(case: VtkCase, known: dict[Step, Inventory], first: int, last:
     _find_changes(case, known, middle, last)
 
 
-def _moments(found: Found) -> tuple[dict[Step, Moment], bool]:
+def _step_files(found: FoundResult) -> tuple[dict[Step, StepFiles], bool]:
     time, entries = found.timetable[0]
-    own = _own_timeline(found.path.parent / entries[0][1])
+    folder = found.path.parent
+    # A series may list steps that have been purged.
+    firsts = (files[0][1] for _, files in found.timetable)
+    sample = next((name for name in firsts if stamp(folder / name)), entries[0][1])
+    own = _own_timeline(folder / sample)
     if time is None and not own.times:
-        return {TIMELESS: Moment(entries)}, False
+        return {TIMELESS: StepFiles(folder, entries)}, False
     if time is None:
-        moments = {t: Moment(entries, place) for place, t in enumerate(own.times)}
-        if len(moments) < len(own.times):
+        step_files = {t: StepFiles(folder, entries, place) for place, t in enumerate(own.times)}
+        if len(step_files) < len(own.times):
             remark(f"{found.path}: some times are stored twice, so the later values are used.")
     elif len(own.times) > 1:
         raise Place(found.path).error(
-            f"{entries[0][1]} has {len(own.times)} steps of its own. Name one such file at a time."
+            f"{sample} has {len(own.times)} steps of its own. Name one such file at a time."
         )
     else:
-        moments = {t or 0.0: Moment(files) for t, files in found.timetable}
-    times = sorted(moments)
+        step_files = {t or 0.0: StepFiles(folder, files) for t, files in found.timetable}
+    times = sorted(step_files)
     named = zip(times, _names(times), strict=True)
-    steps = {Step(t, name, found.is_timed): moments[t] for t, name in named}
+    steps = {Step(t, name, found.is_timed): step_files[t] for t, name in named}
     return steps, time is None and own.is_static
 
 
 def _own_timeline(path: Path) -> Timeline:
     format = find_format(path.name)
-    return reader_process.ask(timeline, Source(path)) if format and format.has_times else Timeline()
+    return (
+        reader_process.ask(timeline, DataFile(path)) if format and format.has_times else Timeline()
+    )
 
 
 def _names(times: list[float]) -> list[str]:

@@ -18,8 +18,8 @@ import psutil
 from vizdask._util.files import fingerprint, published, stamp
 from vizdask.errors import DamagedFileError, InputError
 from vizdask.sources.remarks import remark, remarks_to
+from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats import format_of
-from vizdask.sources.vtk.source import Source
 
 Answer = TypeVar("Answer")
 
@@ -32,21 +32,21 @@ _lock = threading.Lock()
 _children: dict[int, subprocess.Popen[bytes]] = {}  # by the parent's id: a fork needs its own
 
 
-def size_of(source: Source) -> int:
-    files = format_of(source.path).files(source, None)
+def size_of(data_file: DataFile) -> int:
+    files = format_of(data_file.path).files(data_file, None)
     return sum(size for size, _ in filter(None, map(stamp, files)))
 
 
-def ask(question: Callable[[Source], Answer], source: Source) -> Answer:
-    size = size_of(source)
-    kept = _cache_file(question, source) if size > _LARGE_BYTES else None
+def ask(question: Callable[[DataFile], Answer], data_file: DataFile) -> Answer:
+    size = size_of(data_file)
+    kept = _cache_file(question, data_file) if size > _LARGE_BYTES else None
     reply = None
     if kept:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             reply = pickle.loads(kept.read_bytes())
     if reply is None:
         with _lock:
-            reply = _exchange(question, source, size)
+            reply = _exchange(question, data_file, size)
             if kept or isinstance(reply[0], InputError):  # it may be swollen, or corrupted
                 _dismiss()
         if kept and not isinstance(reply[0], InputError):
@@ -60,15 +60,15 @@ def ask(question: Callable[[Source], Answer], source: Source) -> Answer:
     return cast(Answer, answer)
 
 
-def _cache_file(question: Callable[[Source], object], source: Source) -> Path:
-    files = format_of(source.path).files(source, None)
+def _cache_file(question: Callable[[DataFile], object], data_file: DataFile) -> Path:
+    files = format_of(data_file.path).files(data_file, None)
     code = sorted(Path(__file__).parent.rglob("*.py"))
-    name = fingerprint(question.__name__, source, Path.cwd(), [*map(stamp, files + code)])
+    name = fingerprint(question.__name__, data_file, Path.cwd(), [*map(stamp, files + code)])
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "vizdask" / "surveys" / name
 
 
-def _exchange(question: Callable[[Source], object], source: Source, size: int) -> Any:
+def _exchange(question: Callable[[DataFile], object], data_file: DataFile, size: int) -> Any:
     child = _children.get(os.getpid())
     if child is None or child.poll() is not None:
         _dismiss()
@@ -81,22 +81,22 @@ def _exchange(question: Callable[[Source], object], source: Source, size: int) -
         )
     assert child.stdin and child.stdout
     seconds = PATIENCE_S + size // _BYTES_PER_S
-    request = question, source, Path.cwd(), seconds, _MEMORY_BYTES + size * _MEMORY_PER_BYTE
+    request = question, data_file, Path.cwd(), seconds, _MEMORY_BYTES + size * _MEMORY_PER_BYTE
     try:
         child.stdin.write(pickle.dumps(request))
         child.stdin.flush()
         return pickle.load(child.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
         is_late = child.wait() == -signal.SIGALRM
-        return _failure(source, f"did not finish in {seconds} s" if is_late else "crashed"), []
+        return _failure(data_file, f"did not finish in {seconds} s" if is_late else "crashed"), []
     except BaseException:
         _dismiss()
         raise
 
 
-def _failure(source: Source, what: str) -> DamagedFileError:
-    format = format_of(source.path)
-    return DamagedFileError(f"{source.path}: the {format.title} reader {what}. {format.advice}")
+def _failure(data_file: DataFile, what: str) -> DamagedFileError:
+    format = format_of(data_file.path)
+    return DamagedFileError(f"{data_file.path}: the {format.title} reader {what}. {format.advice}")
 
 
 @atexit.register
@@ -114,7 +114,7 @@ def serve() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     while True:
         try:
-            question, source, folder, seconds, memory = pickle.load(sys.stdin.buffer)
+            question, data_file, folder, seconds, memory = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
         os.chdir(folder)
@@ -123,13 +123,13 @@ def serve() -> None:
         remarks: list[str] = []
         try:
             with remarks_to(remarks.append):
-                answer = question(source)
+                answer = question(data_file)
         except InputError as error:
             answer = error
         except MemoryError:
-            answer = _failure(source, "asked for far more memory than the file can fill")
+            answer = _failure(data_file, "asked for far more memory than the file can fill")
         except Exception as error:  # VTK passes on C++ exceptions as Python's
-            answer = _failure(source, f"failed ({type(error).__name__}: {error})")
+            answer = _failure(data_file, f"failed ({type(error).__name__}: {error})")
         signal.alarm(0)
         replies.write(pickle.dumps((answer, remarks)))
         replies.flush()

@@ -8,15 +8,15 @@ from vizdask._util.arrays import Array
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.vtk import shapes
 from vizdask.sources.vtk.cells import cells_of
+from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.loading import Block, load
-from vizdask.sources.vtk.source import Source
 
 _PATCH_GROUPS = {"boundary", "patches"}
 
 
 @dataclass(frozen=True)
-class Summary:
+class BlockSummary:
     """Of one block."""
 
     name: str
@@ -36,18 +36,18 @@ class Summary:
         return not self.solids and not _PATCH_GROUPS.isdisjoint(self.name.lower().split("/")[:-1])
 
 
-def survey(source: Source) -> list[Summary]:
-    return [_summary(block) for block in load(source, None)]
+def survey(data_file: DataFile) -> list[BlockSummary]:
+    return [_summary(block) for block in load(data_file, None)]
 
 
-def glance(source: Source) -> list[Summary]:
+def survey_headers(data_file: DataFile) -> list[BlockSummary]:
     """Without bounds and extremes, where that saves loading the file."""
-    headers = format_of(source.path).headers(source)
+    headers = format_of(data_file.path).headers(data_file)
     if headers is None:
-        return survey(source)
+        return survey(data_file)
     return [
-        Summary(
-            source.name_of(h.name),
+        BlockSummary(
+            data_file.name_of(h.name),
             h.cells * h.is_solid,
             h.cells * (not h.is_solid),
             h.fields,
@@ -55,11 +55,11 @@ def glance(source: Source) -> list[Summary]:
             {},
         )
         for h in headers
-        if source.wants(h.name)
+        if data_file.wants(h.name)
     ]
 
 
-def _summary(block: Block) -> Summary:
+def _summary(block: Block) -> BlockSummary:
     cells, fields = cells_of(block), block.fields()
     used = {"cell": cells.types != shapes.EMPTY, "point": cells.used_points()}
     extremes = {}
@@ -73,4 +73,4 @@ def _summary(block: Block) -> Summary:
     points = cells.points[used["point"]]
     bounds = np.array([points.min(axis=0), points.max(axis=0)], float) if len(points) else None
     solids, sheets = (int(kind[cells.types].sum()) for kind in (shapes.IS_SOLID, shapes.IS_SHEET))
-    return Summary(block.name, solids, sheets, fields, bounds, extremes)
+    return BlockSummary(block.name, solids, sheets, fields, bounds, extremes)

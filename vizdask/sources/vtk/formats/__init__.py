@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vizdask.errors import Place
+from vizdask.sources.vtk.file_format import Format
 from vizdask.sources.vtk.formats.cgns import Cgns
 from vizdask.sources.vtk.formats.ensight import EnSight
 from vizdask.sources.vtk.formats.exodus import Exodus
@@ -15,7 +16,6 @@ from vizdask.sources.vtk.formats.nek5000 import Nek5000
 from vizdask.sources.vtk.formats.plot3d import Plot3d
 from vizdask.sources.vtk.formats.tecplot import BINARY_ADVICE, Tecplot
 from vizdask.sources.vtk.formats.xdmf import Xdmf
-from vizdask.sources.vtk.source import Format
 
 FORMATS = (
     Xml(),

@@ -9,7 +9,7 @@ from pathlib import Path
 from vizdask._util.files import stamp
 from vizdask.errors import Place
 from vizdask.sources.model import FieldInfo
-from vizdask.sources.vtk.source import damaged, mapped
+from vizdask.sources.vtk.file_format import damaged, mapped
 
 _VARIABLE = re.compile(r"(scalar|vector|tensor symm|tensor asym) per (node|element)")
 _COMPONENTS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from vizdask.sources.vtk.source import damaged, mapped
+from vizdask.sources.vtk.file_format import damaged, mapped
 
 _LINE_BYTES = 80
 

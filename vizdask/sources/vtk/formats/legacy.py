@@ -6,11 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.source import (
+from vizdask.sources.vtk.file_format import (
+    MOST_BYTES_CHECKED,
     Blocks,
+    DataFile,
     Fields,
     Format,
-    Source,
     blocks_of,
     damaged,
     mapped,
@@ -25,18 +26,27 @@ class Legacy(Format):
     name, title, pattern = "vtk-legacy", "VTK legacy", "vtk"
     is_threadsafe = True
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        with mapped(source.path) as content:
-            if re.search(rb"(?im)^ascii", content[:600]):
-                _check_end(source.path, content)
+    def check(self, data_file: DataFile, field: str) -> None:
+        with mapped(data_file.path) as content:
+            if _is_text(content) and len(content) <= MOST_BYTES_CHECKED:
+                _check_end(data_file.path, content)
+
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
+        with mapped(data_file.path) as content:
+            if _is_text(content):
+                _check_end(data_file.path, content)
         reader = new("IOLegacy", "vtkGenericDataObjectReader")
-        reader.SetFileName(str(source.path))
+        reader.SetFileName(str(data_file.path))
         # Unless told otherwise it keeps only the first array of each kind.
         for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords"):
             getattr(reader, f"SetReadAll{kind}")(fields is None or len(fields) > 0)
         reader.ReadAllFieldsOn()
         reader.Update()
         return blocks_of(reader.GetOutputDataObject(0))
+
+
+def _is_text(content: mmap.mmap) -> bool:
+    return re.search(rb"(?im)^ascii", content[:600]) is not None
 
 
 def _check_end(path: Path, content: mmap.mmap) -> None:

@@ -7,13 +7,13 @@ from pathlib import Path
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.source import (
+from vizdask.sources.vtk.file_format import (
     BOOKKEEPING,
+    BlockHeader,
     Blocks,
+    DataFile,
     Fields,
     Format,
-    Header,
-    Source,
     Timeline,
     Vtk,
     damaged,
@@ -23,6 +23,7 @@ from vizdask.sources.vtk.source import (
     select,
     times_of,
 )
+from vizdask.sources.vtk.formats import hdf5
 
 _XML_TYPE = re.compile(
     rb"<VTKFile[^>]*\stype\s*=\s*[\"']"
@@ -37,19 +38,22 @@ class Xml(Format):
     name, title, pattern = "vtk-xml", "VTK XML", "vt[upsri]"
     has_one_block = is_threadsafe = True
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        reader = new("IOXML", f"vtkXML{_xml_type(source.path)}Reader")
-        reader.SetFileName(str(source.path))
-        if len(times_of(reader)) > 1:
-            remark(f"{source.path}: only the first of the steps inside this file is read.")
-        select(fields, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
-        return run(reader, source)
+    def check(self, data_file: DataFile, field: str) -> None:
+        _xml_type(data_file.path)
 
-    def headers(self, source: Source) -> list[Header]:
-        is_solid, cells = _xml_type(source.path) != "PolyData", 0
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
+        reader = new("IOXML", f"vtkXML{_xml_type(data_file.path)}Reader")
+        reader.SetFileName(str(data_file.path))
+        if len(times_of(reader)) > 1:
+            remark(f"{data_file.path}: only the first of the steps inside this file is read.")
+        select(fields, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
+        return run(reader, data_file)
+
+    def headers(self, data_file: DataFile) -> list[BlockHeader]:
+        is_solid, cells = _xml_type(data_file.path) != "PolyData", 0
         fields: dict[str, FieldInfo] = {}
         section = None
-        with mapped(source.path) as content:
+        with mapped(data_file.path) as content:
             place = 0
             while (place := content.find(b"<", place) + 1) > 0:
                 tag = _TAG.match(content[place - 1 : place + 1000])
@@ -71,7 +75,7 @@ class Xml(Format):
                 elif section and tag[1] == b"DataArray" and not name.startswith(BOOKKEEPING):
                     info = FieldInfo(int(given.get("NumberOfComponents", 1)), "", section)
                     fields[name] = info if section == "cell" else fields.get(name, info)
-        return [Header("", cells, is_solid, fields)]
+        return [BlockHeader("", cells, is_solid, fields)]
 
 
 def _xml_type(path: Path) -> str:
@@ -88,14 +92,17 @@ class VtkHdf(Format):
     name, title, pattern = "vtkhdf", "VTKHDF", "vtkhdf|hdf"
     has_times = True
 
+    def check(self, data_file: DataFile, field: str) -> None:
+        hdf5.check_size(data_file.path)
+
     def timeline(self, path: Path) -> Timeline:
         reader = self._reader(path)
         return Timeline(times_of(reader) if reader.GetHasTemporalData() else ())
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        reader = self._reader(source.path)
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
+        reader = self._reader(data_file.path)
         select(fields, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
-        return run(reader, source)
+        return run(reader, data_file)
 
     def _reader(self, path: Path) -> Vtk:
         reader = new("IOHDF", "vtkHDFReader")

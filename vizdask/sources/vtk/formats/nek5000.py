@@ -4,11 +4,11 @@ import math
 import re
 from pathlib import Path
 
-from vizdask.sources.vtk.source import (
+from vizdask.sources.vtk.file_format import (
     Blocks,
+    DataFile,
     Fields,
     Format,
-    Source,
     Timeline,
     Vtk,
     damaged,
@@ -24,12 +24,16 @@ _CONVERSION = r"[^%]*%0?\d?d"
 
 class Nek5000(Format):
     name, title, pattern = "nek5000", "Nek5000", "nek5000"
-    has_times = True
+    has_times = has_files_per_step = True
 
-    def files(self, source: Source, fields: Fields) -> list[Path]:
+    def files(self, data_file: DataFile, fields: Fields) -> list[Path]:
         """The first step's file holds the mesh."""
-        first, now = (_field_file(source.path, step) for step in (0, source.step))
-        return [source.path, first, *([] if fields == () and not _has_mesh(now) else [now])]
+        first, now = (_field_file(data_file.path, step) for step in (0, data_file.step))
+        return [first, *([] if fields == () and not _has_mesh(now) else [now])]
+
+    def check(self, data_file: DataFile, field: str) -> None:
+        for path in self.files(data_file, (field,)):
+            _check(path)
 
     def timeline(self, path: Path) -> Timeline:
         _check(_field_file(path, 0))
@@ -38,15 +42,15 @@ class Nek5000(Format):
         later = (_field_file(path, step) for step in range(1, len(times)))
         return Timeline(times, is_static=not any(map(_has_mesh, later)))
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        for path in self.files(source, None)[1:]:
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
+        for path in self.files(data_file, None):
             _check(path)
-        reader = _reader(source.path)
+        reader = _reader(data_file.path)
         for name in [*map(reader.GetPointArrayName, range(reader.GetNumberOfPointArrays()))]:
             # It works a magnitude out from its vector.
             wanted = fields is None or any(field.startswith(name) for field in fields)
             reader.SetPointArrayStatus(name, wanted)
-        return run(reader, source)
+        return run(reader, data_file)
 
 
 def _reader(path: Path) -> Vtk:

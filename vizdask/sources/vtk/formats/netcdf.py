@@ -3,7 +3,7 @@
 import mmap
 from pathlib import Path
 
-from vizdask.sources.vtk.source import damaged, mapped
+from vizdask.sources.vtk.file_format import damaged, mapped
 
 _TYPE_BYTES = dict(enumerate([1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8], 1))
 

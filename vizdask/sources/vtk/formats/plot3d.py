@@ -4,13 +4,14 @@ import math
 from pathlib import Path
 
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.source import (
+from vizdask.sources.vtk.file_format import (
     Blocks,
+    DataFile,
     Fields,
     Format,
-    Source,
     Timeline,
     Vtk,
+    check_present,
     count_words,
     damaged,
     mapped,
@@ -26,9 +27,9 @@ class Plot3d(Format):
     name, title, pattern = "plot3d", "PLOT3D", "xyz|x|p3d|q"
     has_times = True
 
-    def files(self, source: Source, fields: Fields) -> list[Path]:
+    def files(self, data_file: DataFile, fields: Fields) -> list[Path]:
         """The grid, the solution and the functions, whether they exist or not."""
-        path = source.path
+        path = data_file.path
         grid = path
         if path.suffix.lower() == ".q":  # numbered solutions share one grid
             own = [grid for suffix in GRIDS if (grid := path.with_suffix(suffix)).exists()]
@@ -37,14 +38,22 @@ class Plot3d(Format):
         solution = path if grid != path else path.with_suffix(".q")
         return [grid, solution, solution.with_suffix(".f")]
 
+    def file_of(self, data_file: DataFile, field: str) -> Path:
+        _, solution, functions = self.files(data_file, (field,))
+        return functions if field.startswith("Function") else solution
+
+    def check(self, data_file: DataFile, field: str) -> None:
+        check_present(self.files(data_file, ())[0])
+        check_present(self.file_of(data_file, field))
+
     def timeline(self, path: Path) -> Timeline:
-        return Timeline(times_of(self._reader(Source(path), None)), is_static=True)
+        return Timeline(times_of(self._reader(DataFile(path), None)), is_static=True)
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        return run(self._reader(source, fields), source)
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
+        return run(self._reader(data_file, fields), data_file)
 
-    def _reader(self, source: Source, fields: Fields) -> Vtk:
-        grid, solution, functions = self.files(source, fields)
+    def _reader(self, data_file: DataFile, fields: Fields) -> Vtk:
+        grid, solution, functions = self.files(data_file, fields)
         reader = new("IOParallel", "vtkMultiBlockPLOT3DReader")
         reader.SetXYZFileName(str(grid))
         _describe(reader, grid, solution)
@@ -83,6 +92,7 @@ def _describe(reader: Vtk, grid: Path, solution: Path) -> None:
                 if count_words(content) < start + 4 * blocks + points * (axes + 2):
                     raise damaged(solution, f"it is cut short, or not for the grid {grid.name}")
         reader.BinaryFileOff()
+        reader.DoublePrecisionOn()
         reader.SetMultiGrid(is_multi)
         reader.SetTwoDimensionalGeometry(axes == 2)
         reader.SetIBlanking(blanks)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from vizdask.errors import Place
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.source import (
+from vizdask.sources.vtk.file_format import (
     Blocks,
+    DataFile,
     Fields,
     Format,
-    Source,
     Timeline,
     Vtk,
     damaged,
@@ -34,23 +34,23 @@ class Tecplot(Format):
     def timeline(self, path: Path) -> Timeline:
         return Timeline(tuple(sorted({time for time in _scan(path)[0] if time is not None})))
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        times, numbers = _scan(source.path)
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
+        times, numbers = _scan(data_file.path)
         reader = new("IOGeometry", "vtkTecplotReader")
-        reader.SetFileName(str(source.path))
+        reader.SetFileName(str(data_file.path))
         # All arrays are read: the text is parsed anyway, and they show whether it was complete.
         for place in range(reader.GetNumberOfDataArrays()):
             reader.SetDataArrayStatus(reader.GetDataArrayName(place), True)
-        blocks = [(name, data) for name, data in run(reader, Source(source.path)) if data]
+        blocks = [(name, data) for name, data in run(reader, DataFile(data_file.path)) if data]
         if len(blocks) != len(times):
-            raise Place(source.path).error(
+            raise Place(data_file.path).error(
                 f"VTK reads {len(blocks)} of its {len(times)} zones. {self.advice}"
             )
         needed = sum(_numbers_in(data, reader.GetNumberOfVariables()) for _, data in blocks)
         if numbers < needed:
-            raise damaged(source.path, f"it is cut short: it has {numbers} of {needed} numbers")
+            raise damaged(data_file.path, f"it is cut short: it has {numbers} of {needed} numbers")
         steps = sorted({time for time in times if time is not None})
-        now = steps[source.step : source.step + 1]
+        now = steps[data_file.step : data_file.step + 1]
         zones = [block for block, time in zip(blocks, times, strict=True) if time in (None, *now)]
         if len(steps) > 1:  # their titles often hold the time
             return [(f"zone{place}", data) for place, (_, data) in enumerate(zones)]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from vizdask._util.files import stamp
 from vizdask.errors import Place
-from vizdask.sources.vtk.source import (
+from vizdask.sources.vtk.file_format import (
     Blocks,
+    DataFile,
     Fields,
     Format,
-    Source,
     Timeline,
     Vtk,
     damaged,
@@ -31,19 +31,26 @@ class Xdmf(Format):
         "open them in ParaView and save them as .pvd or VTKHDF."
     )
 
-    def files(self, source: Source, fields: Fields) -> list[Path]:
-        return [source.path, *_heavy_files(source.path, stamp(source.path))]
+    def files(self, data_file: DataFile, fields: Fields) -> list[Path]:
+        return [data_file.path, *_heavy_files(data_file.path, stamp(data_file.path))]
+
+    def file_of(self, data_file: DataFile, field: str) -> Path:
+        """Only VTK knows which of the heavy files a step uses."""
+        return data_file.path
+
+    def check(self, data_file: DataFile, field: str) -> None:
+        _check_end(data_file.path)
 
     def timeline(self, path: Path) -> Timeline:
         return Timeline(times_of(_reader(path)))
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
-        reader = _reader(source.path)
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
+        reader = _reader(data_file.path)
         for kind in ("Cell", "Point"):
             count = getattr(reader, f"GetNumberOf{kind}Arrays")()
             for name in [*map(getattr(reader, f"Get{kind}ArrayName"), range(count))]:
                 getattr(reader, f"Set{kind}ArrayStatus")(name, fields is None or name in fields)
-        return run(reader, source)
+        return run(reader, data_file)
 
 
 @lru_cache(maxsize=16)
@@ -54,10 +61,15 @@ def _heavy_files(path: Path, version: object) -> list[Path]:
     return [path.parent / n.decode(errors="replace") for n in names[:2] + names[2:][-2:]]
 
 
-def _reader(path: Path) -> Vtk:
+def _check_end(path: Path) -> None:
     with mapped(path) as content:
         if b"</xdmf>" not in content[-4096:].lower():
             raise damaged(path, "it is cut short: it does not end with </Xdmf>")
+
+
+def _reader(path: Path) -> Vtk:
+    _check_end(path)
+    with mapped(path) as content:
         if re.search(rb"href\s*=\s*[\"']\w+://", content):
             raise Place(path).error("it includes a URL. Include only files beside it.")
     reader = new("IOXdmf2", "vtkXdmfReader")

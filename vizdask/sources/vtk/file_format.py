@@ -16,11 +16,12 @@ Vtk = Any  # an object of VTK's
 Fields = Collection[str] | None  # None stands for all
 Blocks = list[tuple[str, Vtk]]  # names and data sets; an empty block is None and keeps its place
 
+MOST_BYTES_CHECKED = 64 << 20  # where `Format.check` would have to go through a whole file
 BOOKKEEPING = ("vtkGhost", "vtkOriginal")  # how the names of arrays that are no fields start
 
 
 @dataclass(frozen=True)
-class Source:
+class DataFile:
     """What one call of a reader reads."""
 
     path: Path
@@ -42,7 +43,7 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class Header:
+class BlockHeader:
     """What a file tells of a block without the block being loaded."""
 
     name: str
@@ -57,22 +58,35 @@ class Format:
     pattern: ClassVar[str]  # a regular expression for the end of a file's name, in lower case
     has_one_block: ClassVar[bool] = False
     has_times: ClassVar[bool] = False
+    has_files_per_step: ClassVar[bool] = False  # whether `files` depends on the step or the fields
     is_threadsafe: ClassVar[bool] = False
     tensor_order: ClassVar[str] = "xx yy zz xy yz xz"  # as the reader gives six components
     advice: ClassVar[str] = "If it is cut short or damaged, restore it or write it again."
 
-    def read(self, source: Source, fields: Fields) -> Blocks:
+    def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         """It may give more fields than were asked for."""
         raise NotImplementedError
 
     def timeline(self, path: Path) -> Timeline:
         return Timeline()
 
-    def files(self, source: Source, fields: Fields) -> list[Path]:
+    def files(self, data_file: DataFile, fields: Fields) -> list[Path]:
         """Those that hold the mesh and these fields."""
-        return [source.path]
+        return [data_file.path]
 
-    def headers(self, source: Source) -> list[Header] | None:
+    def file_of(self, data_file: DataFile, field: str) -> Path:
+        """The one that holds this field's values."""
+        return self.files(data_file, (field,))[-1]
+
+    def check(self, data_file: DataFile, field: str) -> None:
+        """Raises `DamagedFileError` for a file that is missing, or is cheaply seen to be cut short.
+
+        It runs on the driver, so it may not use VTK.
+        """
+        for path in self.files(data_file, (field,)):
+            check_present(path)
+
+    def headers(self, data_file: DataFile) -> list[BlockHeader] | None:
         """One for each block that `read` gives, if they can be had without loading it."""
         return None
 
@@ -102,6 +116,11 @@ def mapped(path: Path) -> Iterator[mmap.mmap]:
         yield content
 
 
+def check_present(path: Path) -> None:
+    with mapped(path):
+        pass
+
+
 def count_words(content: mmap.mmap) -> int:
     content.seek(0)
     return sum(len(line.split()) for line in iter(content.readline, b""))
@@ -123,13 +142,13 @@ def select(fields: Fields, *selections: Vtk) -> None:
             selection.SetArraySetting(name, wanted)
 
 
-def run(reader: Vtk, source: Source) -> Blocks:
+def run(reader: Vtk, data_file: DataFile) -> Blocks:
     times = times_of(reader)
-    if source.step >= max(len(times), 1):
-        raise damaged(source.path, f"it has only {len(times)} steps now")
-    succeeded = reader.UpdateTimeStep(times[source.step]) if times else reader.Update()
+    if data_file.step >= max(len(times), 1):
+        raise damaged(data_file.path, f"it has only {len(times)} steps now")
+    succeeded = reader.UpdateTimeStep(times[data_file.step]) if times else reader.Update()
     if succeeded is not None and not succeeded:
-        raise damaged(source.path, "VTK could not read it")
+        raise damaged(data_file.path, "VTK could not read it")
     return blocks_of(reader.GetOutputDataObject(0))
 
 

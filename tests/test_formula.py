@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vizdask.fields.formula import Expression, ExpressionError
+from vizdask.fields.formula import Expression, ExpressionError, drawn
 
 RANDOM = np.random.default_rng(1)
 FIELDS = {name: RANDOM.uniform(1, 2, (20, n)) for name, n in {"p": 1, "U": 3, "R": 6}.items()}
@@ -18,7 +18,7 @@ def drawn(text):
             raise ExpressionError("unknown")
         return Expression.of_field(name)
 
-    return Expression.parse(text, resolve).scalar(FIELDS)
+    return drawn(Expression.parse(text, resolve).evaluate(FIELDS))
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,10 @@ class DamagedFileError(InputError):
     """A result file is cut short or corrupt. Other files of the same result may be sound."""
 
 
+class StepGoneError(InputError):
+    """The solver has purged a step since the run was planned."""
+
+
 @dataclass(frozen=True)
 class Place:
     """A file, and the line in it where that is known."""

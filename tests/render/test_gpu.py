@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.campaigns import VARIANT, pixels, render, values
 from vizdask.render.gpu import device
-from vizdask.tasks.frames.graphics import OWN_RENDERER
+from vizdask.tasks.drawing.graphics import OWN_RENDERER
 
 CORES = {"iso": {"Q": 0.25}}
 WITHIN = {"position": [4, 0.3, 1], "target": [0, 0, 1], "projection": "perspective"}

@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import foam
-from tests.support.campaigns import pixels, render
-from vizdask.extractors.contours import Contourer
-from vizdask.fields.formula import Expression
-from vizdask.sources import open_case
+from tests.support.campaigns import pixels, render, stored_geometries
 
 FIELDS = {"r": lambda x, y, z, t: np.sqrt((x - 0.5) ** 2 + (y - 0.5) ** 2 + (z - 0.5) ** 2)}
 
@@ -23,16 +20,16 @@ def cases(tmp_path_factory):
     ]
 
 
-def test_an_iso_surface_of_eight_pieces_is_closed_and_as_large_as_that_of_one(cases):
+def test_an_iso_surface_of_eight_pieces_is_closed_and_as_large_as_that_of_one(cases, tmp_path):
     areas = []
-    for case in map(open_case, cases):
-        contourer = Contourer(case, Expression.of_field("r"), 0.3, (), lambda note: None)
-        edges, area = Counter(), 0.0
-        for part in contourer.parts([(case.steps()[0], [])], smooth=True, known=None):
-            vertices, triangles = part.cut.polygons.triangles()
-            hub, one, other = vertices[triangles.T]
-            area += np.linalg.norm(np.cross(one - hub, other - hub), axis=1).sum() / 2
-            edges.update(zip(map(tuple, one.round(10)), map(tuple, other.round(10)), strict=True))
+    for case in cases:
+        render(tmp_path / case.name, case=case, variables="r", views={"v": {"iso": {"r": 0.3}}})
+        (geometry,) = stored_geometries(tmp_path / case.name)
+        polygons, _ = geometry.layer(0).polygons()
+        vertices, triangles = polygons.triangles()
+        hub, one, other = vertices[triangles.T]
+        area = np.linalg.norm(np.cross(one - hub, other - hub), axis=1).sum() / 2
+        edges = Counter(map(tuple, polygons.rims.tolist()))
         assert all(edges[end, start] == count for (start, end), count in edges.items())
         areas.append(area)
     assert areas[1] == pytest.approx(areas[0], rel=1e-6)

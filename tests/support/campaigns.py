@@ -13,10 +13,13 @@ import yaml
 from PIL import Image
 
 from tests.support.minislurm import wait_for
+from vizdask._util.arrayfile import ArrayFile
 from vizdask.clusters.gpus.pinning import pin_worker
 from vizdask.clusters.worker.slot import Context, WorkerSlot
+from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.planning.plan import Options, make_plan
 from vizdask.store.event_log import read_lines
+from vizdask.store.manifest import GEOMETRY, Manifest
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -79,8 +82,8 @@ def render(folder, threads=1, pin=NO_GPU, order=reversed, **keys):
     needs, so one that fails to say so runs too early.
     """
     plan = make_plan(Options(write_campaign(folder, **keys)))
-    plan.clearance.carry_out()
-    facts, waiting = {}, {task.id: task for task in order(plan.remaining.tasks)}
+    plan.begin()
+    facts, waiting = {}, {task.id: task for task in order(plan.tasks)}
     while waiting:
         task = next(t for t in waiting.values() if not waiting.keys() & {*t.after, *t.waits})
         context = Context(WorkerSlot("base", threads, 2**40, pin), lambda note: None)
@@ -88,6 +91,16 @@ def render(folder, threads=1, pin=NO_GPU, order=reversed, **keys):
         facts |= context.facts
         del waiting[task.id]
     return facts
+
+
+def stored_geometries(folder):
+    batches = Manifest(folder / "out/.vizdask/extracts").batches.values()
+    return [
+        StoredGeometry([ArrayFile(path) for path in batch.paths], name)
+        for batch in batches
+        for name in batch.entries
+        if batch.field == GEOMETRY
+    ]
 
 
 def vizdask(*arguments, cwd=None, timeout=240):

@@ -1,12 +1,13 @@
 """Publishing files whole, and naming work by what it depends on."""
 
+import dataclasses
 import hashlib
 import itertools
 import json
 import os
 import secrets
 import shutil
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,11 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def free_bytes(path: Path) -> int:
+    """On the file system where it is, or would be."""
+    return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+
+
 def umask() -> int:
     """Read without setting it, which other threads would notice."""
     status = Path("/proc/self/status").read_text(errors="replace")
@@ -56,6 +62,13 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError):
         return None
+
+
+def append_lines(path: Path, values: Iterable[Any]) -> None:
+    """As JSON. Each line's break comes first, to end one that a killed writer left unfinished."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.write("".join("\n" + json.dumps(value) for value in values))
 
 
 def stamp(path: Path) -> tuple[int, int] | None:
@@ -96,9 +109,21 @@ def digest_of(path: Path) -> str | None:
     return fingerprint(list(itertools.islice(stamps_under(path), _MOST_FILES_DIGESTED)))
 
 
+def _as_json(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):  # without its defaults, so that a new field changes no key
+        pairs = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
+        return [type(value).__name__, {f.name: v for f, v in pairs if v != f.default}]
+    if isinstance(value, bytes):
+        return hashlib.blake2b(value).hexdigest()
+    return os.fspath(value)
+
+
+_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_as_json).encode
+
+
 def fingerprint(*parts: object) -> str:
-    """A short digest of values whose `repr` is stable from one process to the next."""
-    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+    """A short digest of JSON's values, dataclasses, paths and bytes."""
+    return hashlib.blake2b(_canonical_json(parts).encode(), digest_size=12).hexdigest()
 
 
 def tail(path: Path, lines: int = 10) -> str:

@@ -1,12 +1,30 @@
 """Spreading steps and frames over a worker's threads."""
 
+import functools
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class SharedCache(Generic[Result]):
+    """The latest results. A thread waits for one that another is making, and for no other."""
+
+    def __init__(self, size: int) -> None:
+        self._lock = threading.Lock()
+        self._slot = functools.lru_cache(size)(lambda _: (threading.Lock(), list[Result]()))
+
+    def get(self, key: Hashable, make: Callable[[], Result]) -> Result:
+        with self._lock:
+            lock, made = self._slot(key)
+        with lock:
+            if not made:
+                made.append(make())
+            return made[0]
 
 
 def in_order(

@@ -76,7 +76,7 @@ def _early_start(partition: str | None) -> AbstractContextManager[None]:
     from vizdask.config.profiles.choice import LOCAL, chosen_partitions
 
     is_local = chosen_partitions(partition)[0] == LOCAL
-    return head_start(["vizdask.tasks.specs"]) if is_local else nullcontext()
+    return head_start(["vizdask.tasks.drawing.specs"]) if is_local else nullcontext()
 
 
 @main.command()

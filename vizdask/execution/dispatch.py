@@ -21,7 +21,7 @@ from vizdask.planning.plan import Plan
 from vizdask.planning.sizing import ResourceClass
 from vizdask.planning.task import Task
 from vizdask.store.event_log import EventLog
-from vizdask.tasks.specs import Command
+from vizdask.tasks.command import Command
 
 _DEFAULT_TIMEOUT_S = 1800  # for one step of our own work; a command has none
 _MOST_LABELS = 300  # Dask keeps figures for each name that it has seen, for good
@@ -33,7 +33,7 @@ class Dispatcher:
         self._plan, self._events = plan, events
         self._client, self._fleet = session.client, session.fleet
         readers = min(partition.profile.readers for partition in plan.sizer.partitions)
-        self.queue = TaskQueue(plan.remaining.tasks, self._seconds, readers)
+        self.queue = TaskQueue(plan.tasks, self._seconds, readers)
         self._running: dict[str, Attempt] = {}  # by worker
         self._watchers: set[asyncio.Task[None]] = set()
         self._labels: set[str] = set()
@@ -84,7 +84,7 @@ class Dispatcher:
         return WorkerDemand(demand, resources.beyond_bytes, seconds)
 
     def _seconds(self, task: Task) -> float:
-        return self._plan.history[task.family].seconds
+        return self._plan.history[task.kind.family].seconds
 
     def _offer(self, task: Task, job: Job) -> None:
         limit = job.pool.barricade.limit_bytes
@@ -98,7 +98,7 @@ class Dispatcher:
             self._start(task, job, min(job.workers.keys() - job.busy))
 
     def _start(self, task: Task, job: Job, worker: str) -> None:
-        token, label = secrets.token_hex(6), re.sub(r"\W", "_", task.label)
+        token, label = secrets.token_hex(6), re.sub(r"\W", "_", task.kind.label)
         if len(self._labels) < _MOST_LABELS:
             self._labels.add(label)
         default_timeout = None if isinstance(task.work, Command) else _DEFAULT_TIMEOUT_S
@@ -107,11 +107,13 @@ class Dispatcher:
             pickle.dumps(task.work),
             self._plan.output.logs / f"{label[:60]}-{token}.log",
             self._plan.source.campaign.timeout or default_timeout,
-            task.uses_gpu,
+            task.kind.uses_gpu,
             self._outcomes.is_last_resort(task),
             is_log_private=job.pool.partition.profile.has_private_logs,
         )
-        resources = {n: a for n, a in job.pool.resources.items() if n != "GPU" or task.uses_gpu}
+        resources = {
+            n: a for n, a in job.pool.resources.items() if n != "GPU" or task.kind.uses_gpu
+        }
         future = self._client.submit(
             run_task,
             request,

@@ -19,9 +19,8 @@ from vizdask.config.units import counted, listed
 from vizdask.errors import InputError
 from vizdask.planning.describe import describe_plan
 from vizdask.planning.plan import Plan
-from vizdask.planning.reruns import resume
 from vizdask.planning.reruns.leftovers import set_leftovers_aside
-from vizdask.planning.reruns.outputs import Output
+from vizdask.planning.reruns.outputs import Output, remove_temporaries
 from vizdask.reporting.advice import advise
 from vizdask.reporting.findings import findings
 from vizdask.reporting.provenance import provenance
@@ -31,7 +30,7 @@ from vizdask.store.ownership import set_aside, what_was_set_aside
 from vizdask.store.paths import OutputFolder
 from vizdask.store.run_lock import RunLock, run_lock
 from vizdask.store.summaries import summaries_in_the_way
-from vizdask.tasks.work import RANGE_FACTS
+from vizdask.tasks.movies.ranges import RANGE_FACTS
 
 if TYPE_CHECKING:
     from vizdask.clusters.dask.dashboard_auth import Route
@@ -78,7 +77,7 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
         with ExitStack() as stack:
             try:
                 _prepare(plan, events)
-                if plan.remaining.tasks:
+                if plan.tasks:
                     is_local = plan.sizer.partitions[0].is_local
                     with head_start(plan.preload) if is_local else nullcontext():
                         watcher.recorded(stack.enter_context(recorded_as_running(output)))
@@ -120,8 +119,8 @@ def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
 
 def _tidy_up(plan: Plan, score: _Score, events: EventLog) -> None:
     try:
-        if plan.remaining.tasks:
-            resume.remove_temporaries(plan.output, plan.tasks)
+        if plan.tasks:
+            remove_temporaries(plan.output, plan.outputs)
         for output in plan.outputs:
             set_leftovers_aside(output, score.failed_outputs)
         for file in summaries_in_the_way(plan.output):
@@ -140,7 +139,9 @@ def _fail_if_edited(output: Output, events: EventLog) -> None:
     if edited := [str(file) for file in files if stamp(file) != files[file]]:
         events.emit(
             "task_failed",
-            **output.tasks[-1].facts(),
+            task=output.name,
+            name=output.name,
+            phase="command" if output.command else "draw",
             why=f"{listed(edited)} changed during the run, so the output is out of date."
             + " If the command writes that itself, give it 'inputs'." * bool(output.command),
             log=None,
@@ -149,13 +150,13 @@ def _fail_if_edited(output: Output, events: EventLog) -> None:
             frames=0,
         )
         with suppress(OSError):  # the failure stands, and the edit itself changes most keys
-            resume.forget(output.tasks)
+            output.revoke()
 
 
 def _take_stock(plan: Plan, run_name: str, jobs: list[Event], events: EventLog) -> None:
     if held := held_times(run_name, jobs):
         events.emit("accounts", jobs=held)
-    for name, finding in findings(plan.tasks):
+    for name, finding in findings(plan.outputs):
         events.emit("warning", message=f"{name}: {finding}", finding={name: finding})
     events.emit("advice", pools=advise(plan))
 
@@ -167,16 +168,16 @@ def _prepare(plan: Plan, events: EventLog) -> None:
     except BatchError as error:
         events.emit("warning", message=f"An earlier run may have left jobs: {error}")
     remove(plan.output.private / "keys")
-    resume.remove_temporaries(plan.output, plan.tasks)
+    remove_temporaries(plan.output, plan.outputs)
     for warning in plan.warnings:
         events.emit("warning", message=warning)
-    plan.clearance.carry_out()
-    if plan.options.force:
-        resume.forget(plan.tasks)
+    plan.begin()
     for output in plan.outputs:
-        if output.paintings and (output.view, output.variable) not in plan.remaining.reasons:
-            ranges = dict(zip(RANGE_FACTS, output.paintings[0].limits() or (), strict=False))
-            events.emit("range_kept", name=output.name, **ranges)
+        if output.paintings and not output.reasons:
+            limits = output.paintings[0].movie.ranges.settled() or ()
+            events.emit(
+                "range_kept", name=output.name, **dict(zip(RANGE_FACTS, limits, strict=False))
+            )
 
 
 def _drive(

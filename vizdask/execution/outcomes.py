@@ -13,6 +13,7 @@ from vizdask.clusters.scaling.job_tracker import JobTracker
 from vizdask.clusters.scaling.jobs import Job
 from vizdask.clusters.worker.slot import Ending, TaskRequest, TaskResult
 from vizdask.config.units import format_clock, format_duration
+from vizdask.execution.extracted_steps import ExtractedSteps
 from vizdask.execution.retries import is_last_resort, remedy
 from vizdask.execution.task_queue import TaskQueue
 from vizdask.planning.history import Usage
@@ -20,7 +21,7 @@ from vizdask.planning.plan import Plan
 from vizdask.planning.sizing import ResourceClass
 from vizdask.planning.task import Task
 from vizdask.store.event_log import EventLog
-from vizdask.tasks.specs import Join
+from vizdask.tasks.movies.join import Join
 
 FREE_SPACE = "Free some space and run again."
 
@@ -46,7 +47,7 @@ class Outcomes:
     ) -> None:
         self.too_long: dict[str, str] = {}  # by task: why no job can finish it
         self._plan, self._queue, self._tracker = plan, queue, tracker
-        self._events, self._stop = events, stop
+        self._events, self._stop, self._extracted = events, stop, ExtractedSteps(plan)
         self._endings: dict[str, Counter[Ending]] = defaultdict(Counter)
         self._outgrown: dict[str, int] = {}  # by family
         self._cut_short: dict[str, list[tuple[Task, float]]] = defaultdict(list)  # by job
@@ -54,7 +55,9 @@ class Outcomes:
 
     def known_bytes(self, task: Task) -> int:
         """The most that its like have used, or have not fitted into."""
-        return max(self._outgrown.get(task.family, 0), self._plan.history[task.family].peak_bytes)
+        return max(
+            self._outgrown.get(task.kind.family, 0), self._plan.history[task.kind.family].peak_bytes
+        )
 
     def is_last_resort(self, task: Task) -> bool:
         return is_last_resort(self._endings.get(task.id, Counter()))
@@ -83,9 +86,11 @@ class Outcomes:
         for task, seconds in self._cut_short.pop(job.name, ()):
             if job.status.state == "memory":
                 limit = job.pool.barricade.limit_bytes
-                self._outgrown[task.family] = max(self._outgrown.get(task.family, 0), limit)
+                self._outgrown[task.kind.family] = max(
+                    self._outgrown.get(task.kind.family, 0), limit
+                )
             elif job.status.state == "timeout":
-                self._plan.history.note(task.family, Usage(seconds=seconds))
+                self._plan.history.note(task.kind.family, Usage(seconds=seconds))
                 longest = max(partition.longest_job_s for partition in self._plan.sizer.partitions)
                 if seconds > 0.9 * longest:
                     self.too_long[task.id] = (
@@ -97,13 +102,18 @@ class Outcomes:
         task, job = attempt.task, attempt.job
         if not result.facts.get("already_done"):
             usage = Usage(result.peak_bytes or 0, job.pool.barricade.threads, result.seconds)
-            self._plan.history.note(task.family, usage)
-            self._plan.sizer.learn(task)
+            self._plan.history.note(task.kind.family, usage)
+            self._plan.sizer.learn(task.kind)
         self._tracker.health[job.pool.partition.name].worked(job.node)
         if (suspect := self._suspects.pop(task.id, job)).node != job.node:
             self._tracker.strike(suspect)  # so it was not the task's fault
         self._endings.pop(task.id, None)
-        self._events.emit("task_done", **task.facts(), frames=self._plan.remaining.frames[task.id])
+        try:
+            if times := self._extracted.task_done(task):
+                self._events.emit("extracted", times=times)
+        except OSError as error:
+            self._stop(f"The store's manifest cannot be written ({error.strerror}). {FREE_SPACE}")
+        self._events.emit("task_done", **task.facts(), frames=task.frames)
         self._queue.end(task, succeeded=True)
 
     def _recover(self, attempt: Attempt, result: TaskResult) -> None:
@@ -121,8 +131,8 @@ class Outcomes:
             resources = resources._replace(avoid=job.node)
         if action == "enlarge":
             resources = ResourceClass("heavy", job.pool.barricade.limit_bytes)
-            self._outgrown[task.family] = max(
-                self._outgrown.get(task.family, 0), resources.beyond_bytes
+            self._outgrown[task.kind.family] = max(
+                self._outgrown.get(task.kind.family, 0), resources.beyond_bytes
             )
             if not self._plan.sizer.options(resources):
                 action = "fail"
@@ -154,7 +164,7 @@ class Outcomes:
         if any(isinstance(t.work, Join) and t.work.target.exists() for t in dropped):
             message += "\nThe movie that is there is from an earlier run."
         outputs = sorted({"/".join(other.output) for other in dropped if other.output})
-        frames = sum(self._plan.remaining.frames[other.id] for other in dropped)
+        frames = sum(other.frames for other in dropped)
         self._events.emit(
             "task_failed",
             **task.facts(),

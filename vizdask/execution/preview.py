@@ -2,20 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from vizdask._util.files import remove
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.view import View
 from vizdask.execution.execute import Result, Watcher, execute
 from vizdask.outputs.contact_sheet import contact_sheet
+from vizdask.planning.cases.inputs import PREVIEW_STEPS
 from vizdask.planning.defaults import find_campaign
-from vizdask.planning.inputs import PREVIEW_STEPS
 from vizdask.planning.plan import Options, Plan, make_plan
+from vizdask.planning.reruns.outputs import Output
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.store.ownership import refusal, what_was_set_aside
 from vizdask.store.receipts import Receipt
 from vizdask.store.summaries import publishing_summary, summary_claim
-from vizdask.tasks.work import Painting
 
 _LONGEST_SIDE = 800
 _HEADING = (
@@ -28,28 +29,30 @@ def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[R
     """The result's `output` is the sheet. With it comes what was moved aside, in words."""
     source = find_campaign(options.campaign)
     whole = make_plan(options, source)  # so that it refuses what the real run would
-    output, sketch = whole.output, _sketch(whole.source)
+    output, smaller_campaign = whole.output, _cut_down(whole.source)
     sheet = output.sheet
     if summary_claim(output, sheet) == "foreign" and not options.force:
         raise refusal([sheet], output, "Choose another output folder, or give --force to move it.")
-    plan = make_plan(replace(options, output=output.preview.root), sketch)
+    plan = make_plan(replace(options, output=output.preview.root), smaller_campaign, output)
     if plan.clearance.lost:  # the sheet shows the same steps as its frames
         Receipt(output.summaries, output).amend(sheet, unique=True)
     plan = replace(plan, notes=whole.notes)
     result = execute(plan, watcher_for(plan))
     remove(plan.output.set_aside.parent)
     if result.state != "interrupted":
-        frames = [
-            (" / ".join(task.output), None if work.missing() else work.file(work.frames[0], "png"))
-            for task in plan.tasks
-            if task.output and isinstance(work := task.work, Painting)
-        ]
+        frames = [(" / ".join(each.key), _frame(each)) for each in plan.outputs]
         with publishing_summary(output, sheet) as temporary:
-            contact_sheet(_HEADING, frames, sketch.campaign.size).save(temporary, "PNG")
+            contact_sheet(_HEADING, frames, smaller_campaign.campaign.size).save(temporary, "PNG")
     return replace(result, output=sheet), what_was_set_aside(output)
 
 
-def _sketch(source: CampaignFile) -> CampaignFile:
+def _frame(output: Output) -> Path | None:
+    (painting,) = output.paintings
+    look = painting.movie.look(painting.movie.ranges.settled())
+    return None if painting.missing(look) else painting.file(painting.frames[0], "png")
+
+
+def _cut_down(source: CampaignFile) -> CampaignFile:
     campaign = source.campaign
     drawn = {name: _shorter(view) for name, view in campaign.views.items() if not view.command}
     if not drawn:

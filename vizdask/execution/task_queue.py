@@ -20,11 +20,11 @@ class TaskQueue:
         self._blockers = {task.id: len({*task.after, *task.waits}) for task in tasks}
         self._followers: dict[str, list[Task]] = defaultdict(list)
         # Of unfinished tasks only.
-        self._classes = {task.id: ResourceClass(task.stage) for task in tasks}
+        self._classes = {task.id: ResourceClass(task.kind.stage) for task in tasks}
         self._phases: dict[ResourceClass, Counter[str]] = defaultdict(Counter)
         self._ready: dict[ResourceClass, list[tuple[float, int]]] = defaultdict(list)
         for task in tasks:
-            self._phases[ResourceClass(task.stage)][task.phase] += 1
+            self._phases[ResourceClass(task.kind.stage)][task.kind.phase] += 1
             for other in {*task.after, *task.waits}:
                 self._followers[other].append(task)
             if not self._blockers[task.id]:
@@ -62,8 +62,8 @@ class TaskQueue:
 
     def put_back(self, task: Task, resources: ResourceClass | None = None) -> None:
         if resources:
-            self._phases[self._classes[task.id]][task.phase] -= 1
-            self._phases[resources][task.phase] += 1
+            self._phases[self._classes[task.id]][task.kind.phase] -= 1
+            self._phases[resources][task.kind.phase] += 1
             self._classes[task.id] = resources
         # Known long tasks go first, since one that starts last holds up the end of the run.
         entry = (-self._seconds(task), self._numbers[task.id])
@@ -72,7 +72,7 @@ class TaskQueue:
     def end(self, task: Task, succeeded: bool) -> list[Task]:
         """Returns the tasks that can no longer run, which have ended too."""
         ended = [task]
-        self._phases[self._classes.pop(task.id)][task.phase] -= 1
+        self._phases[self._classes.pop(task.id)][task.kind.phase] -= 1
         self._reading.discard(task.id)
         if self._held_back and len(self._reading) < self._readers:
             self._admit(self._tasks[heapq.heappop(self._held_back)])
@@ -82,7 +82,7 @@ class TaskQueue:
                     continue
                 self._blockers[follower.id] -= 1
                 if not succeeded and earlier.id in follower.after:
-                    self._phases[self._classes.pop(follower.id)][follower.phase] -= 1
+                    self._phases[self._classes.pop(follower.id)][follower.kind.phase] -= 1
                     ended.append(follower)
                 elif not self._blockers[follower.id]:
                     self._admit(follower)

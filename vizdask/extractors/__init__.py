@@ -1,46 +1,75 @@
-"""The kinds of view that we draw ourselves.
+"""The kinds of view that we draw ourselves, as geometry in the world's coordinates.
 
 A new one is a module here, named as its key in `View`, and a line for that key. Planning imports
 these modules, so they import their kernels late.
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, cast
 
 from vizdask.config.campaign.view import View
-from vizdask.errors import Place
-from vizdask.render.camera import Viewport
-from vizdask.sources.model import Source
+from vizdask.fields.formula import Expression, Statistic
+from vizdask.sources.model import Step
 
 if TYPE_CHECKING:
-    from vizdask.extractors.shapes import Shape
+    from vizdask.extractors.geometry import Part
+    from vizdask.extractors.indexed_mesh import IndexedMesh
 
-Progress = Callable[[str], None]
+Lighting = Literal["none", "creased", "smooth"]
+PartsAt = Callable[[Step], list["Part"]]
 
 
 @dataclass(frozen=True)
-class ViewSpec:
-    """A view of one case, with its patch patterns resolved."""
+class Extractor:
+    """A plain value that holds all that its geometry depends on, and nothing of the camera."""
 
-    case: Source
-    view: View
-    place: Place
-    patches: tuple[str, ...]
-    body: tuple[str, ...]
-    viewport: Viewport
+    LIGHTING: ClassVar[Lighting]
+    IF_EMPTY: ClassVar[str] = ""  # what to tell the user, with {} for the case
+
+    smooth: bool  # it has a value for each corner, and not for each polygon
+
+    @property
+    def height(self) -> Expression | None:
+        """What it follows, if it varies with a quantity and not only with the mesh."""
+        return None
+
+    @property
+    def changes_with_time(self) -> bool:
+        """Even on a mesh that does not."""
+        return bool(self.height and self.height.fields)
+
+    def with_fields_for(self, names: Mapping[Statistic, str]) -> "Extractor":
+        """With each statistic in its height replaced by a field that holds its values."""
+        return self
+
+    @property
+    def layer_count(self) -> int:
+        """Each layer makes a frame of its own."""
+        return 1
+
+    def touches(self, mesh: "IndexedMesh", piece: int, step: Step) -> bool:
+        """False spares loading the piece."""
+        raise NotImplementedError
+
+    def prepare(self, mesh: "IndexedMesh", piece: int) -> PartsAt:
+        """Does what the steps share. Threads may then ask for each one's parts."""
+        raise NotImplementedError
+
+
+class Names(Protocol):
+    """What the names in a view stand for, in one case."""
+
+    def patches(self, key: str) -> tuple[str, ...]: ...
+
+    def quantity(self, key: str, name: str) -> Expression: ...
 
 
 class Kind(Protocol):
-    """An iso-surface has only a title, since a task of its own builds its shape at each step."""
-
-    IS_LIT: bool
-    IF_EMPTY: str  # what to tell the user, with {} for the case
-
     def title(self, view: View) -> str: ...
 
-    def shape(self, subject: ViewSpec, smooth: bool, progress: Progress) -> "Shape | None": ...
+    def extractor(self, view: View, names: Names) -> Extractor: ...
 
 
 def kind_of(view: View) -> Kind:

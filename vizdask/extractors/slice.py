@@ -1,17 +1,38 @@
 """A plane through the mesh."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vizdask.config.campaign.values import Point
 from vizdask.config.campaign.view import View
-from vizdask.extractors import Progress, ViewSpec
+from vizdask.extractors import Extractor, Names, PartsAt
+from vizdask.mesh.planes import may_reach
+from vizdask.sources.model import Step
 
 if TYPE_CHECKING:
-    from vizdask.extractors.shapes import Shape
+    from vizdask.extractors.indexed_mesh import IndexedMesh
 
-IS_LIT = False  # so that its colours match the legend
-IF_EMPTY = "the plane cuts no cell of {}. Move it into the mesh."
+
+@dataclass(frozen=True)
+class Slice(Extractor):
+    LIGHTING = "none"  # so that its colours match the legend
+    IF_EMPTY = "the plane cuts no cell of {}. Move it into the mesh."
+
+    planes: tuple[tuple[Point, Point], ...]  # origins and normals
+
+    @property
+    def layer_count(self) -> int:
+        return len(self.planes)
+
+    def touches(self, mesh: "IndexedMesh", piece: int, step: Step) -> bool:
+        return bool(may_reach(mesh.index.piece_bounds[piece], np.array(self.planes)).any())
+
+    def prepare(self, mesh: "IndexedMesh", piece: int) -> PartsAt:
+        from vizdask.extractors.plane_cuts import plane_parts
+
+        return lambda _: plane_parts(mesh, piece, np.array(self.planes), self.smooth)
 
 
 def title(view: View) -> str:
@@ -22,7 +43,5 @@ def title(view: View) -> str:
     return f"slice through ({', '.join(f'{value:g}' for value in origin)})"
 
 
-def shape(subject: ViewSpec, smooth: bool, progress: Progress) -> "Shape | None":
-    from vizdask.extractors.shapes import slice_shape
-
-    return slice_shape(subject.case, np.array(subject.view.planes(), float), smooth, progress)
+def extractor(view: View, names: Names) -> Extractor:
+    return Slice(view.interpolate == "smooth", tuple(view.planes()))

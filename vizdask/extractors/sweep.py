@@ -1,9 +1,9 @@
 """A slice with a plane for each frame."""
 
 from vizdask.config.campaign.view import View
-from vizdask.extractors.slice import IF_EMPTY, IS_LIT, shape
+from vizdask.extractors.slice import extractor
 
-__all__ = ["IF_EMPTY", "IS_LIT", "shape", "title"]
+__all__ = ["extractor", "title"]
 
 
 def title(view: View) -> str:

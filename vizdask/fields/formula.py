@@ -6,11 +6,12 @@ A value is an array of shape (samples, components), so a scalar broadcasts over 
 import ast
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from vizdask._util.arrays import Array
+from vizdask.config.campaign.variable import Reduction
 from vizdask.errors import suggest
 from vizdask.fields.names import AmbiguousNameError, hide_names
 
@@ -20,7 +21,6 @@ _MAX_TERMS = 5000  # with other variables' formulas written out
 # A tree is a number, ("field", name), (".", tree, component), ("over time", reduction, tree),
 # or (operation, *trees).
 Tree = float | tuple[Any, ...]
-Reduction = Literal["mean", "rms", "std", "min", "max"]
 Values = Mapping["str | Statistic", Array]  # by field or statistic
 
 
@@ -160,16 +160,33 @@ class Expression:
         return int(self.evaluate({key: np.ones((1, n)) for key, n in sizes.items()}).shape[1])
 
     def evaluate(self, fields: Values) -> Array:
+        """In double precision, unless it is only a field."""
+        match self.tree:
+            case ("field", name) if fields[name].shape[1] != 2:
+                return fields[name]
         with np.errstate(all="ignore"):
             return _evaluate(self.tree, fields)
 
-    def scalar(self, fields: Values) -> Array:
-        """What is drawn: the value, or its magnitude. NaN where that is not finite."""
-        value = self.evaluate(fields)
-        with np.errstate(all="ignore"):
-            drawn = (value if value.shape[1] == 1 else magnitude(value))[:, 0].astype(np.float32)
-        drawn[np.isinf(drawn)] = np.nan
-        return drawn
+    def with_fields_for(self, names: Mapping[Statistic, str]) -> "Expression":
+        """With each statistic replaced by a field that holds its values."""
+
+        def replaced(tree: Any) -> Any:
+            if not isinstance(tree, tuple):
+                return tree
+            if tree[0] == "over time":
+                return "field", names[Statistic(tree[1], Expression(tree[2]))]
+            return tuple(map(replaced, tree))
+
+        return Expression(replaced(self.tree))
+
+
+def drawn(value: Array) -> Array:
+    """The value, or its magnitude. NaN where that is not finite."""
+    with np.errstate(all="ignore"):
+        sizes = value if value.shape[1] == 1 else magnitude(value.astype(float, copy=False))
+        scalars = sizes[:, 0].astype(np.float32)
+    scalars[np.isinf(scalars)] = np.nan
+    return scalars
 
 
 def _terms(tree: Tree) -> list[Tree]:

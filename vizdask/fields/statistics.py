@@ -5,14 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.fields.formula import Reduction, magnitude
+from vizdask.config.campaign.variable import Reduction
+from vizdask.fields.formula import magnitude
 
 
-def reduce_steps(reduction: Reduction, steps: Iterable[Array], weights: Iterable[float]) -> Array:
-    """Each step has the shape (samples, components)."""
+def reduce_steps(reduction: Reduction, steps: Iterable[tuple[Array, float]]) -> Array:
+    """Each step has values, of the shape (samples, components), and a weight."""
     total, result, squares = 0.0, np.zeros(1), np.zeros(1)
     with np.errstate(all="ignore"):
-        for step, weight in zip(steps, weights, strict=True):
+        for step, weight in steps:
+            step = step.astype(float, copy=False)
             value = step if reduction == "mean" or step.shape[1] == 1 else magnitude(step)
             total += weight
             if reduction in ("min", "max"):

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 from vizdask.mesh.piece import Mesh
 from vizdask.mesh.polygons import Polygons
-from vizdask.mesh.stencil import renumber
+from vizdask.mesh.sparse import renumber
 
 
 @dataclass(frozen=True)
@@ -18,17 +17,6 @@ class Cut:
     cells: Array  # each polygon's cell
     ends: Array  # (corners, 2): the mesh edge on which each corner lies
     blend: Array  # how far along that edge
-
-    @classmethod
-    def load(cls, file: ArrayFile, prefix: str) -> "Cut":
-        arrays = (file[f"{prefix}/{name}"] for name in ("cells", "ends", "blend"))
-        return cls(Polygons.load(file, prefix), *arrays)
-
-    def save(self, file: ArrayWriter, prefix: str) -> None:
-        self.polygons.save(file, prefix)
-        file.add(f"{prefix}/cells", self.cells.astype(np.int32))
-        file.add(f"{prefix}/ends", self.ends.astype(np.int32))
-        file.add(f"{prefix}/blend", self.blend)
 
 
 def cut(mesh: Mesh, height: Array) -> Cut:
@@ -40,7 +28,7 @@ def cut(mesh: Mesh, height: Array) -> Cut:
         crossings = crossings[np.isfinite(height[crossings[:, :4]]).all(axis=1)]
 
     rims, ends = _number_corners(crossings, height)
-    # Stored samples have a row for each corner, so this order must not change between releases.
+    # Corners in the order of their points lie near one another, which spares the cache.
     order = (ends[:, 0].astype(np.int64) * len(height) + ends[:, 1]).argsort()
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order), dtype=np.int32)

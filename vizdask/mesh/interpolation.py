@@ -6,7 +6,8 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
-from vizdask.mesh.stencil import SparseMatrix, Stencil
+from vizdask.mesh.sparse import SparseMatrix
+from vizdask.mesh.stencil import Stencil
 from vizdask.mesh.topology import Surroundings
 
 # From an exact fit towards the plain mean; the first that leaves out no neighbour is taken.
@@ -37,9 +38,7 @@ def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
     deal(offsets[:-1].copy(), columns)
     centres = np.concatenate([np.empty((0, 3)), *(part.centres for part in parts)])
     _fit(offsets, columns, centres, points, _RIDGES, weights)
-    return Stencil(
-        tuple(part.selection for part in parts), (SparseMatrix(offsets, columns, weights),)
-    )
+    return Stencil(tuple(part.selection for part in parts), SparseMatrix(offsets, columns, weights))
 
 
 @kernel

@@ -10,6 +10,7 @@ _FLATNESS = 1e-6
 # Of the mesh's size. In map coordinates, those shares of a coordinate would be metres.
 _MOST_ROUNDING, _MOST_FLATNESS = 1e-5, 1e-4
 _POINTS_SAMPLED = 4096
+_MARGIN = 0.005  # of a box, which covers all of those, and rough walls
 
 
 def _size(points: Array) -> float:
@@ -37,3 +38,12 @@ def heights_above(points: Array, origin: Array, normal: Array) -> Array:
 def lies_in(points: Array, origin: Array, normal: Array) -> Array:
     reach = flatness(points) * np.linalg.norm(normal)
     return np.abs(heights_above(points, origin, normal)) <= reach  # type: ignore[no-any-return]
+
+
+def may_reach(bounds: Array, planes: Array) -> Array:
+    """For each of the (origin, normal) pairs, false if it certainly misses the box."""
+    if not np.isfinite(bounds).all():
+        return np.zeros(len(planes), bool)
+    middle, half, normals = bounds.mean(axis=0), np.ptp(bounds, axis=0) / 2, planes[:, 1]
+    reach = np.abs(normals) @ (half + _MARGIN * half.max())
+    return np.abs(((middle - planes[:, 0]) * normals).sum(axis=1)) <= reach  # type: ignore[no-any-return]

@@ -13,8 +13,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
-from vizdask.mesh.stencil import renumber
-from vizdask.mesh.topology import unit
+from vizdask.mesh.sparse import renumber
 
 _ARRAYS = ("corners", "rims", "hubs")
 
@@ -27,6 +26,8 @@ class Polygons:
 
     @classmethod
     def join(cls, parts: Sequence["Polygons"]) -> "Polygons":
+        if len(parts) == 1:
+            return parts[0]
         corners = offsets_of(np.array([len(part.corners) for part in parts], int)).tolist()
         hubs = offsets_of(np.array([part.polygon_count for part in parts], int)).tolist()
         return cls(
@@ -47,7 +48,7 @@ class Polygons:
         for name in _ARRAYS:
             file.add(f"{prefix}/{name}", getattr(self, name))
 
-    @property
+    @cached_property
     def polygon_count(self) -> int:
         return int(self.hubs.max(initial=-1)) + 1
 
@@ -74,6 +75,11 @@ class Polygons:
         corners, rims = renumber(self.rims.compress(triangles, axis=0))
         polygons, hubs = renumber(self.hubs[triangles])
         return Polygons(self.corners.take(corners, axis=0), rims, hubs), corners, polygons
+
+
+def unit(vectors: Array) -> Array:
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return vectors / np.where(lengths > 0, lengths, 1)
 
 
 @kernel

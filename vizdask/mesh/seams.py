@@ -1,97 +1,114 @@
 """Points that several pieces share. They are recognised by position, so no addressing is needed."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from vizdask._util.arrays import Array, offsets_of
-from vizdask.mesh.interpolation import point_stencil
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter
+from vizdask._util.arrays import Array
 from vizdask.mesh.piece import Mesh
-from vizdask.mesh.stencil import Stencil
-from vizdask.mesh.topology import surroundings
-from vizdask.sources.model import Source
+from vizdask.mesh.stencil import load_selections, narrowed, save_selections
+from vizdask.mesh.topology import Surroundings, face_surroundings, faces_touching, surroundings
 
 # Positions that agree to this part of the largest coordinate are one point.
 _RESOLUTION = 2.0**-32
 
 
-class Pieces:
-    """A case's volume meshes, one in memory at a time."""
-
-    def __init__(self, case: Source) -> None:
-        self.case = case
-        self._held: dict[int, Mesh] = {}
-
-    def __getitem__(self, piece: int) -> Mesh:
-        if piece not in self._held:
-            self._held.clear()
-            self._held[piece] = self.case.mesh(piece).solid()
-        return self._held[piece]
-
-
 @dataclass(frozen=True)
-class PiecePoints:
-    """Some of one piece's points."""
+class Border:
+    """What a piece's neighbours need of it to interpolate: its shared points, and what they touch.
 
-    piece: int
-    labels: Array
+    With it, no piece loads another's mesh.
+    """
+
     positions: Array
-    shared: Array  # whether other pieces have the point too
+    around: Surroundings  # its rows are those points
 
     @classmethod
-    def of(cls, mesh: Mesh, piece: int, labels: Array) -> "PiecePoints":
-        return cls(piece, labels, mesh.points[labels], np.isin(labels, mesh.seam_points()))
+    def of_cells(cls, mesh: Mesh, piece: int) -> "Border":
+        labels = mesh.seam_points()
+        row_of_point = np.full(len(mesh.points), -1, np.int32)
+        row_of_point[labels] = np.arange(len(labels))
+        return cls(mesh.points[labels], surroundings(mesh.solid(), piece, row_of_point))
+
+    @classmethod
+    def of_patches(cls, mesh: Mesh, piece: int) -> "Border":
+        faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind != "seam"])
+        is_shared = np.zeros(len(mesh.points), bool)
+        is_shared[mesh.seam_points()] = True
+        is_sheet = faces >= len(mesh.solid().owner)  # their seams are not marked
+        faces = faces[faces_touching(mesh, faces, is_shared) | is_sheet]
+        polygons, _, _, around = face_surroundings(mesh, piece, faces, np.zeros(len(faces), int))
+        return cls(polygons.corners, around)
+
+    @classmethod
+    def load(cls, file: ArrayFile, prefix: str, table: list[Any]) -> "Border":
+        (selection,) = load_selections(file, prefix, table)
+        arrays = (file[f"{prefix}/{name}"] for name in ("centres", "rows", "columns"))
+        return cls(file[f"{prefix}/positions"], Surroundings(selection, *arrays))
+
+    def save(self, file: ArrayWriter, prefix: str) -> list[Any]:
+        """Returns the table that `load` needs."""
+        file.add(f"{prefix}/positions", self.positions)
+        for name in ("centres", "rows", "columns"):
+            file.add(f"{prefix}/{name}", getattr(self.around, name))
+        return save_selections(file, prefix, [self.around.selection])
+
+    def part(self, rows: Array) -> tuple[Surroundings, Array]:
+        """Its pairs with new `rows`, without those that get -1; and the selected rows that stay."""
+        around, pairs = self.around, np.flatnonzero(rows >= 0)
+        columns, kept = around.columns[pairs], np.zeros(len(around.selection), bool)
+        kept[columns] = True
+        selection = narrowed(around.selection, kept)
+        places = np.flatnonzero(kept)
+        columns = places.searchsorted(columns).astype(np.int32)
+        return Surroundings(selection, around.centres[places], rows[pairs], columns), places
 
 
-def weld(positions: Array, shared: Array, groups: Array | None = None) -> tuple[Array, Array]:
-    """Merges the `shared` points that coincide within a group.
+class SharedPoints:
+    """Finds some numbered points again among those of other pieces."""
+
+    def __init__(
+        self, positions: Array, rows: Array, quantum: float, groups: Array | None = None
+    ) -> None:
+        keys = _keys(positions, quantum, groups)
+        order = keys.argsort()
+        self._keys, self._rows, self._quantum = keys[order], rows[order], quantum
+        self.bounds = bounds_of(positions) + np.array([[-quantum], [quantum]])
+
+    def rows_at(self, positions: Array, groups: Array | None = None) -> Array:
+        """-1 where there is none."""
+        rows, near = np.full(len(positions), -1, np.int32), within(positions, self.bounds)
+        if len(near):
+            keys = _keys(positions[near], self._quantum, None if groups is None else groups[near])
+            match = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
+            found = self._keys[match] == keys
+            rows[near[found]] = self._rows[match[found]]
+        return rows
+
+
+def weld(
+    positions: Array, shared: Array, quantum: float, groups: Array | None = None
+) -> tuple[Array, Array]:
+    """Merges those of the points numbered in `shared` that coincide, and have one of its `groups`.
 
     Returns the points that remain, and for every point its place among those.
     """
-    candidates = np.flatnonzero(shared)
-    keys = _keys(
-        positions[candidates], _quantum(positions), None if groups is None else groups[shared]
-    )
+    keys = _keys(positions[shared], quantum, groups)
     _, first, twins = np.unique(keys, return_index=True, return_inverse=True)
-    leader = np.arange(len(positions))
-    leader[candidates] = candidates[first][twins]
-    remains = leader == np.arange(len(positions))
+    leader = np.arange(len(positions), dtype=np.int32)
+    leader[shared] = shared[first][twins]
+    remains = leader == np.arange(len(positions), dtype=np.int32)
     return np.flatnonzero(remains), (np.cumsum(remains, dtype=np.int32) - 1)[leader]
 
 
-def stencil_across(
-    pieces: Pieces, wanted: Sequence[PiecePoints], bounds: Array
-) -> tuple[Stencil, list[Array]]:
-    """A stencil for points of several pieces, as if the mesh were whole, and each part's rows.
-
-    `bounds` is every piece's (low, high): a piece may border on a point without being in `wanted`.
-    """
-    positions = np.concatenate([part.positions for part in wanted])
-    shared = np.concatenate([part.shared for part in wanted])
-    remaining, places = weld(positions, shared)
-    rows = np.split(places, offsets_of(np.array([len(part.labels) for part in wanted]))[1:-1])
-    own = {part.piece: (part.labels, row) for part, row in zip(wanted, rows, strict=True)}
-    quantum, positions = _quantum(positions), positions[remaining]
-    seam_rows = np.flatnonzero(shared[remaining])
-    seam = positions[seam_rows]
-    parts = []
-    for piece, (low, high) in enumerate(bounds):
-        near = ((seam >= low - quantum) & (seam <= high + quantum)).all(axis=1)
-        if piece not in own and not near.any():
-            continue
-        mesh = pieces[piece]
-        row_of_point = np.full(len(mesh.points), -1, np.int32)
-        if near.any():
-            labels, keys = mesh.seam_points(), _keys(seam[near], quantum)
-            order, local = keys.argsort(), _keys(mesh.points[labels], quantum)
-            match = order[keys.searchsorted(local, sorter=order).clip(max=len(keys) - 1)]
-            found = keys[match] == local
-            row_of_point[labels[found]] = seam_rows[near][match[found]]
-        if piece in own:
-            row_of_point[own[piece][0]] = own[piece][1]
-        parts.append(surroundings(mesh, piece, row_of_point))
-    return point_stencil(parts, positions), rows
+def within(positions: Array, bounds: Array) -> Array:
+    """The numbers of those in the box."""
+    inside = np.ones(len(positions), bool)
+    for column, low, high in zip(positions.T, *bounds, strict=True):
+        inside &= (column >= low) & (column <= high)
+    return np.flatnonzero(inside)
 
 
 def bounds_of(points: Array) -> Array:
@@ -99,13 +116,9 @@ def bounds_of(points: Array) -> Array:
     return np.array([(c.min(initial=np.inf), c.max(initial=-np.inf)) for c in points.T]).T
 
 
-def bounds_of_all(parts: Sequence[Array]) -> Array:
-    """From each part's bounds, which are infinite if it is empty."""
-    return np.array([np.min(parts, axis=0)[0], np.max(parts, axis=0)[1]])
-
-
-def _quantum(positions: Array) -> float:
-    largest = float(np.abs(positions).max(initial=0)) or 1.0
+def quantum_of(bounds: Array) -> float:
+    """How near two points of a mesh with these bounds must be to count as one."""
+    largest = float(np.abs(bounds[np.isfinite(bounds)]).max(initial=0)) or 1.0
     return _RESOLUTION * float(2 ** np.ceil(np.log2(largest)))
 
 

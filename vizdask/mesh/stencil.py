@@ -1,166 +1,99 @@
-"""Fixed linear maps from a field's cells and boundary faces to the values that a view needs."""
+"""Fixed linear maps from a field's cells and boundary faces to the values on a shape."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
-from vizdask._util.jit import kernel
-from vizdask.mesh.piece import Association, CellSelection, Patch
+from vizdask.mesh.piece import CellSelection, Patch
+from vizdask.mesh.sparse import SparseMatrix
 
-_PROBE_ARRAYS = ("cells", "faces", "owners", "normals")
-_MIX_ARRAYS = ("offsets", "columns", "weights")
-
-
-@dataclass(frozen=True)
-class SparseMatrix:
-    """A sparse matrix whose rows are weighted means."""
-
-    offsets: Array  # int64
-    columns: Array  # int32
-    weights: Array  # float32
-
-    @classmethod
-    def picking(cls, columns: Array) -> "SparseMatrix":
-        ones = np.ones(len(columns), np.float32)
-        return cls(np.arange(len(columns) + 1), columns.astype(np.int32), ones)
-
-    @classmethod
-    def blending(cls, ends: Array, blend: Array) -> "SparseMatrix":
-        """Each row lies `blend` of the way from its first end to its second."""
-        weights = np.stack([1 - blend, blend], axis=1).astype(np.float32)
-        return cls(2 * np.arange(len(ends) + 1), ends.astype(np.int32).ravel(), weights.ravel())
-
-    @classmethod
-    def averaging(cls, rows: Array, columns: Array) -> "SparseMatrix":
-        """Each row is the plain mean of the columns that are paired with it."""
-        counts = np.bincount(rows)
-        weights = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
-        order = rows.argsort(kind="stable")
-        return cls(offsets_of(counts), columns[order].astype(np.int32), weights)
-
-    def apply(self, values: Array) -> Array:
-        mixed = np.empty((len(self.offsets) - 1, values.shape[1]), np.float32)
-        _mix(self.offsets, self.columns, self.weights, values, mixed)
-        return mixed
-
-    def restricted(self, rows: Array) -> "SparseMatrix":
-        counts = self.offsets[rows + 1] - self.offsets[rows]
-        offsets = offsets_of(counts)
-        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[rows] - offsets[:-1], counts)
-        return SparseMatrix(offsets, self.columns[entries], self.weights[entries])
+_ARRAYS = {"cells": np.int32, "faces": np.int32, "owners": np.int32, "normals": np.float32}
 
 
 @dataclass(frozen=True)
 class Stencil:
-    """The selections' values, joined in order, pass through each mix in turn."""
+    """The matrix takes the selections' values, joined in order."""
 
     selections: tuple[CellSelection, ...]
-    mixes: tuple[SparseMatrix, ...]
+    matrix: SparseMatrix
 
-    def apply(self, probed: Sequence[Array]) -> Array:
-        values = probed[0] if len(probed) == 1 else np.concatenate(probed)
-        for mix in self.mixes:
-            values = mix.apply(values)
-        return values
+    @property
+    def width(self) -> int:
+        return sum(map(len, self.selections))
 
-    def then(self, mix: SparseMatrix) -> "Stencil":
-        return Stencil(self.selections, (*self.mixes, mix))
-
-    def restricted(self, rows: Array) -> "Stencil":
-        """Only these rows, and only the cells, faces and pieces that they depend on."""
-        mixes: list[SparseMatrix] = []
-        for mix in reversed(self.mixes):
-            mix = mix.restricted(rows)
-            rows, columns = renumber(mix.columns)
-            mixes.insert(0, replace(mix, columns=columns))
-        starts = offsets_of(np.array([len(selection) for selection in self.selections]))
-        kept = np.zeros(starts[-1], bool)
-        kept[rows] = True
-        parts = np.split(kept, starts[1:-1])
+    def then(self, matrix: SparseMatrix) -> "Stencil":
+        """Followed by another matrix, with only the cells and faces that still count."""
+        product = matrix.after(self.matrix, self.width)
+        kept = np.zeros(self.width, bool)
+        kept[product.columns] = True
+        parts = np.split(kept, offsets_of(np.array([len(s) for s in self.selections], int))[1:-1])
         selections = [
-            _narrowed(p, k) for p, k in zip(self.selections, parts, strict=True) if k.any()
+            narrowed(s, k) for s, k in zip(self.selections, parts, strict=True) if k.any()
         ]
-        places = (np.cumsum(kept, dtype=np.int32) - 1)[rows]
-        mixes[0] = replace(mixes[0], columns=places[mixes[0].columns])
-        return Stencil(tuple(selections), tuple(mixes))
-
-    def save(self, file: ArrayWriter, name: Association) -> None:
-        selections = [
-            (selection.piece, selection.cell_count, [vars(p) for p in selection.patches if p.size])
-            for selection in self.selections
-        ]
-        file.meta[name] = {"mixes": len(self.mixes), "selections": selections}
-        for selection in self.selections:
-            for key in _PROBE_ARRAYS:
-                file.add(f"{name}/selection/{selection.piece}/{key}", getattr(selection, key))
-        for index, mix in enumerate(self.mixes):
-            for key in _MIX_ARRAYS:
-                file.add(f"{name}/mix/{index}/{key}", getattr(mix, key))
-
-    @classmethod
-    def load(cls, file: ArrayFile, name: Association) -> "Stencil":
-        selections = [
-            CellSelection(
-                piece,
-                cell_count,
-                tuple(Patch(**patch | {"groups": tuple(patch["groups"])}) for patch in patches),
-                *(file[f"{name}/selection/{piece}/{key}"] for key in _PROBE_ARRAYS),
-            )
-            for piece, cell_count, patches in file.meta[name]["selections"]
-        ]
-        mixes = [
-            SparseMatrix(*(file[f"{name}/mix/{index}/{key}"] for key in _MIX_ARRAYS))
-            for index in range(file.meta[name]["mixes"])
-        ]
-        return cls(tuple(selections), tuple(mixes))
+        return Stencil(tuple(selections), product.renumbered(np.cumsum(kept, dtype=np.int32) - 1))
 
 
-def renumber(labels: Array) -> tuple[Array, Array]:
-    """The labels in use, rising, and `labels` as places among them. It needs no sorting."""
-    used = np.zeros(int(labels.max(initial=-1)) + 1, bool)
-    used[labels] = True
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1).take(labels)
-
-
-def _narrowed(selection: CellSelection, kept: Array) -> CellSelection:
-    """The selection with only the rows in `kept`, to which the kept faces' cells are added."""
+def narrowed(selection: CellSelection, kept: Array) -> CellSelection:
+    """Only the rows in the mask `kept`, to which it adds the kept faces' cells."""
     cells, faces = kept[: len(selection.cells)], kept[len(selection.cells) :]
-    cells[selection.owners[faces]] = True
+    owners = selection.owners[faces]
+    cells[owners] = True
+    places = np.flatnonzero(cells)
     return replace(
         selection,
-        cells=selection.cells[cells],
+        cells=selection.cells.take(places),
         faces=selection.faces[faces],
-        owners=(np.cumsum(cells) - 1)[selection.owners[faces]],
+        owners=places.searchsorted(owners),
         normals=selection.normals[faces],
     )
 
 
-@kernel
-def _mix(offsets: Array, columns: Array, weights: Array, values: Array, mixed: Array) -> None:
-    # Unsigned indices spare the wrap-around checks. Summing differences keeps a uniform field
-    # exactly uniform.
-    one, width = np.uint64(1), values.shape[1]
-    for row in range(len(mixed)):
-        start, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-        if end == start:
-            mixed[row] = np.nan
-            continue
-        first = np.uint32(columns[start])
-        if width == 3:
-            a, b, c = values[first, 0], values[first, 1], values[first, 2]
-            x = y = z = np.float32(0)
-            for entry in range(start + one, end):
-                column, weight = np.uint32(columns[entry]), weights[entry]
-                x += weight * (values[column, 0] - a)
-                y += weight * (values[column, 1] - b)
-                z += weight * (values[column, 2] - c)
-            mixed[row, 0], mixed[row, 1], mixed[row, 2] = a + x, b + y, c + z
-            continue
-        for component in range(width):
-            a, x = values[first, component], np.float32(0)
-            for entry in range(start + one, end):
-                x += weights[entry] * (values[np.uint32(columns[entry]), component] - a)
-            mixed[row, component] = a + x
+def save_selections(
+    file: ArrayWriter, prefix: str, selections: Sequence[CellSelection]
+) -> list[Any]:
+    """Returns their table, for the file's index: each one's piece, cells, faces and the rest."""
+    for name, dtype in _ARRAYS.items() if selections else ():
+        joined = np.concatenate([getattr(selection, name) for selection in selections])
+        if len(joined):
+            file.add(f"{prefix}/{name}", joined.astype(dtype, copy=False))
+    return [
+        [s.piece, len(s.cells), len(s.faces), s.cell_count, _patches_in_use(s)] for s in selections
+    ]
+
+
+def load_selections(file: ArrayFile, prefix: str, table: Sequence[Any]) -> list[CellSelection]:
+    arrays = {name: np.empty(0, dtype) for name, dtype in _ARRAYS.items()}
+    arrays |= {name: file[f"{prefix}/{name}"] for name in _ARRAYS if f"{prefix}/{name}" in file}
+    cells, faces, owners, normals = arrays.values()
+    selections, cell, face = [], 0, 0
+    for piece, cell_rows, face_rows, cell_count, patches in table:
+        own_cells, own_faces = slice(cell, cell + cell_rows), slice(face, face + face_rows)
+        selections.append(
+            CellSelection(
+                piece,
+                cell_count,
+                tuple(
+                    Patch(name, kind, tuple(groups), *span) for name, kind, groups, *span in patches
+                ),
+                cells[own_cells],
+                faces[own_faces],
+                owners[own_faces],
+                normals[own_faces].reshape(-1, 3),
+            )
+        )
+        cell, face = own_cells.stop, own_faces.stop
+    return selections
+
+
+def _patches_in_use(selection: CellSelection) -> list[Any]:
+    patches = selection.patches if len(selection.faces) else ()
+    spans = (selection.faces.searchsorted([p.start, p.start + p.size]) for p in patches)
+    return [
+        [p.name, p.kind, p.groups, int(p.start), int(p.size)]
+        for p, (low, high) in zip(patches, spans, strict=True)
+        if high > low
+    ]

@@ -7,7 +7,8 @@ import numpy as np
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
 from vizdask.mesh.piece import CellSelection, Mesh
-from vizdask.mesh.stencil import renumber
+from vizdask.mesh.polygons import Polygons, unit
+from vizdask.mesh.sparse import renumber
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,13 @@ def surroundings(mesh: Mesh, piece: int, row_of_point: Array) -> Surroundings:
     wanted[mesh.owner[touching]] = True
     wanted[mesh.neighbour[touching[: len(mesh.neighbour)]]] = True
     faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind == "boundary"])
-    selection, face_centres = selection_of(
-        mesh, piece, np.flatnonzero(wanted), faces[touching[faces]]
-    )
-
-    offsets, cell_faces = _faces_of_cells(
-        mesh.owner, mesh.neighbour, selection.cells, mesh.cell_count
-    )
+    cells, faces = np.flatnonzero(wanted), faces[touching[faces]]
+    selection, face_centres = selection_of(mesh, piece, cells, faces)
+    offsets, cell_faces = _faces_of_cells(mesh.owner, mesh.neighbour, cells, mesh.cell_count)
     cell_centres = _cell_centres(mesh.points, *arrays, offsets, cell_faces)
     # A boundary face joins the list as a "cell" that has only that face.
-    offsets = np.concatenate([offsets, offsets[-1] + 1 + np.arange(len(selection.faces))])
-    cell_faces = np.concatenate([cell_faces, selection.faces.astype(np.int32)])
+    offsets = np.concatenate([offsets, offsets[-1] + 1 + np.arange(len(faces))])
+    cell_faces = np.concatenate([cell_faces, faces.astype(np.int32)])
     rows, columns = _pairs(*arrays, offsets, cell_faces, row_of_point)
     return Surroundings(selection, np.concatenate([cell_centres, face_centres]), rows, columns)
 
@@ -49,9 +46,31 @@ def selection_of(mesh: Mesh, piece: int, cells: Array, faces: Array) -> tuple[Ce
     centres, areas = _face_geometry(mesh.points, mesh.face_offsets, mesh.face_points, faces)
     normals = unit(areas).astype(np.float32)
     owners = places[: len(faces)].copy()
-    return CellSelection(
-        piece, mesh.cell_count, mesh.patches, all_cells, faces, owners, normals
-    ), centres
+    return mesh.selection(piece, all_cells, faces, owners, normals), centres
+
+
+def face_surroundings(
+    mesh: Mesh, piece: int, faces: Array, groups: Array
+) -> tuple[Polygons, Array, Array, Surroundings]:
+    """Rising boundary faces as polygons, which share corners only within their group.
+
+    With them come each corner's point and group, and the faces around each corner.
+    """
+    edges, hubs = rings(mesh, faces)
+    numbers, places = np.unique(groups, return_inverse=True)
+    keys, rims = np.unique(places[hubs, None] * len(mesh.points) + edges, return_inverse=True)
+    places, labels = np.divmod(keys, max(len(mesh.points), 1))
+    rims = rims.reshape(-1, 2).astype(np.int32)
+    selection, centres = selection_of(mesh, piece, np.empty(0, np.int64), faces)
+    centres = np.concatenate([np.zeros((len(selection.cells), 3)), centres])
+    around = Surroundings(selection, centres, rims[:, 0].copy(), hubs + len(selection.cells))
+    return Polygons(mesh.points[labels], rims, hubs), labels, numbers[places], around
+
+
+def faces_touching(mesh: Mesh, faces: Array, points: Array) -> Array:
+    """For each of the faces, whether it has a point of this mask."""
+    edges, hubs = rings(mesh, faces)
+    return np.bincount(hubs, points[edges[:, 0]], len(faces)) > 0
 
 
 def rings(mesh: Mesh, faces: Array) -> tuple[Array, Array]:
@@ -62,11 +81,6 @@ def rings(mesh: Mesh, faces: Array) -> tuple[Array, Array]:
     turn = np.arange(len(places)) - offsets_of(sizes)[places]
     ends = [starts[places] + turn, starts[places] + (turn + 1) % sizes[places]]
     return mesh.face_points[np.stack(ends, axis=1)], places
-
-
-def unit(vectors: Array) -> Array:
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return vectors / np.where(lengths > 0, lengths, 1)
 
 
 @kernel

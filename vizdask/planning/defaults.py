@@ -13,7 +13,7 @@ from vizdask.config.validation import file_name_for
 from vizdask.config.yamlfile import Document
 from vizdask.errors import InputError, Place
 from vizdask.mesh.planes import flatness
-from vizdask.planning.inputs import Inputs
+from vizdask.planning.cases.inputs import Inputs
 from vizdask.sources import is_case
 from vizdask.sources.model import Outline
 
@@ -44,13 +44,17 @@ def with_defaults(source: CampaignFile, inputs: Inputs, notes: list[str]) -> Cam
 
 def default_variables(inputs: Inputs, notes: list[str]) -> dict[str, str]:
     """The fields that can be drawn, by a name that can name a file."""
-    catalogue, named = inputs.case, dict[str, str]()
-    templates = catalogue.case.templates(inputs.steps[0]) if len(inputs.steps) == 1 else set()
+    index, named = inputs.case, dict[str, str]()
+    templates = (
+        index.source.templates(inputs.steps[0])
+        if index.source and len(inputs.steps) == 1
+        else set()
+    )
     if templates:
         notes.append(f"Only the solver can work out {', '.join(sorted(templates))}: left out.")
-    for field in sorted(catalogue.names(inputs.steps) - templates):
+    for field in sorted(index.names(inputs.steps) - templates):
         try:
-            catalogue.info(field, inputs.steps)
+            index.info(field, inputs.steps)
         except InputError as error:
             notes.append(f"{field} is left out. {error}")
             continue
@@ -59,14 +63,14 @@ def default_variables(inputs: Inputs, notes: list[str]) -> dict[str, str]:
             name += "_"
         named[name] = field
     if not named:
-        raise Place(catalogue.case.path).error(
+        raise Place(index.path).error(
             " ".join(["it has no field to draw. Have the solver write some.", *notes])
         )
     return named
 
 
 def default_view(inputs: Inputs) -> tuple[str, dict[str, Any]]:
-    case = inputs.case.case
+    case = inputs.case
     outline = case.outline()
     if outline is None:
         raise Place(case.path).error(

@@ -1,58 +1,87 @@
 """A plan as plain data, for `plan --json`, the displays and the run's record."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from vizdask._util.files import free_bytes
 from vizdask.clusters.backend import JobOrder
 from vizdask.clusters.hardware.pools import Pool
 from vizdask.config.units import GB
 from vizdask.planning.plan import Plan
-from vizdask.tasks.specs import Command
-from vizdask.tasks.work import Frame, Painting
+from vizdask.planning.reruns.outputs import Output
+from vizdask.planning.task import Task
+from vizdask.tasks.movies.painting import Frame
 
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
-    renders: dict[tuple[str, str], dict[str, Any]] = {}
-    to_run = Counter(task.output for task in plan.remaining.tasks)
+    by_output = defaultdict(list)
     for task in plan.tasks:
-        if task.output and isinstance(task.work, Painting | Command):
-            view, variable = task.output
-            blank: dict[str, Any] = {
-                "view": view,
-                "variable": variable,
-                "stage": task.stage,
-                "frames": 0,
-            }
-            why = sorted(plan.remaining.reasons.get(task.output, ()))
-            blank |= {"to_render": 0, "why": why, "tasks": to_run[task.output]}
-            render = renders.setdefault(task.output, blank)
-            if isinstance(task.work, Painting):
-                label = plan.source.campaign.variables[variable].label
-                render.update(label=label, formats=list(task.work.formats), fps=task.work.fps)
-                _extend(render.setdefault("positions", []), task.work.frames)
-                render["frames"] += len(task.work.frames)
-                render["to_render"] += plan.remaining.frames[task.id]
+        by_output[task.output].append(task)
+    renders = [_describe_output(output, by_output[output.key], plan) for output in plan.outputs]
+    finished = sum(_task_count(output) for output in plan.outputs) - sum(
+        task.kind.phase in ("draw", "join", "command") for task in plan.tasks
+    )
+    unread = {time for task in plan.tasks for time in task.reads.values()}
     return {
         "campaign": str(plan.source.document.path.absolute()),
         "output": str(plan.output.root),
         "cases": plan.cases,
         "pools": [_describe_pool(pool, plan) for pool in plan.pools],
-        "frames": {"total": plan.total_frames, "to_render": plan.remaining.frames.total()},
-        "tasks": {"total": len(plan.tasks), "to_run": len(plan.remaining.tasks)},
-        "renders": list(renders.values()),
+        "frames": {
+            "total": sum(render["frames"] for render in renders),
+            "to_render": sum(render["to_render"] for render in renders),
+        },
+        "tasks": {"total": finished + len(plan.tasks), "to_run": len(plan.tasks)},
+        "extracts": {
+            "stored_bytes": plan.manifest.size,
+            "new_bytes": plan.graph.extract_bytes,
+            "free_bytes": free_bytes(plan.output.root),
+        },
+        "extracted": sorted(plan.graph.times - unread),
+        "renders": renders,
         "notes": plan.notes + ([] if plan.source.is_preview else plan.clearance.notes()),
         "warnings": plan.warnings,
     }
 
 
-def _extend(spans: list[list[int]], frames: Iterable[Frame]) -> None:
+def _task_count(output: Output) -> int:
+    """Of those that write its files."""
+    return len(output.paintings) + (not output.paintings or "mp4" in output.paintings[0].formats)
+
+
+def _describe_output(output: Output, tasks: list[Task], plan: Plan) -> dict[str, Any]:
+    described = {
+        "view": output.view,
+        "variable": output.variable,
+        "stage": output.stage,
+        "frames": sum(len(painting.frames) for painting in output.paintings),
+        "to_render": sum(task.frames for task in tasks),
+        "why": sorted(output.reasons),
+        "tasks": len(tasks),
+    }
+    if not output.paintings:
+        return described
+    return described | {
+        "label": plan.source.campaign.variables[output.variable].label,
+        "formats": list(output.paintings[0].formats),
+        "fps": output.paintings[0].movie.fps,
+        "positions": _spans(painting.frames for painting in output.paintings),
+    }
+
+
+def _spans(chunks: Iterable[Sequence[Frame]]) -> list[list[int]]:
     """The frames' numbers, as spans from first to last. Skipped steps leave gaps."""
-    for frame in frames:
-        if spans and spans[-1][1] == frame.position - 1:
-            spans[-1][1] = frame.position
-        else:
-            spans.append([frame.position, frame.position])
+    spans: list[list[int]] = []
+    for frames in chunks:
+        first, last = frames[0].position, frames[-1].position
+        has_gaps = last - first >= len(frames)
+        for low, high in [(f.position,) * 2 for f in frames] if has_gaps else [(first, last)]:
+            if spans and spans[-1][1] == low - 1:
+                spans[-1][1] = high
+            else:
+                spans.append([low, high])
+    return spans
 
 
 def _describe_pool(pool: Pool, plan: Plan) -> dict[str, Any]:

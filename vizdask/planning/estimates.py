@@ -1,10 +1,11 @@
-"""The memory model's terms for each kind of task, from the sizes that planning knows."""
+"""The memory model's terms for each kind of task, and the size of extracts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from vizdask.clusters.hardware.memory import Estimate
 from vizdask.config.units import MB
+from vizdask.planning.extraction.shapes import Shape
 
 # Python, NumPy and the kernel compiler at work; with FFmpeg; with an OpenGL driver.
 _PROCESS, _WITH_VIDEO, _WITH_OPENGL = 140 * MB, 180 * MB, 350 * MB
@@ -17,7 +18,7 @@ _CUT_CELLS = 4  # times cells ** (2/3): refinement gathers where the slices are
 class Sizes:
     cells: int
     largest_piece: int
-    pixels: int
+    pixels: int = 0
     planes: int = 1  # of a sweep
 
     @property
@@ -26,34 +27,52 @@ class Sizes:
         return min(int(_CUT_CELLS * self.cells ** (2 / 3)), self.cells)
 
     @property
-    def seen(self) -> int:
-        """Values stored for each step. A sweep keeps also those that no pixel sees."""
-        return self.polygons * self.planes if self.planes > 1 else min(self.polygons, self.pixels)
+    def mesh_bytes(self) -> int:
+        return self.largest_piece * _MESH_BYTES_PER_CELL
 
 
-def for_compile(sizes: Sizes) -> Estimate:
-    maps = 30 * sizes.pixels + 800 * sizes.polygons * sizes.planes
-    return Estimate(sizes.largest_piece * _MESH_BYTES_PER_CELL, 1.05, maps, process_bytes=_PROCESS)
+def sizes_of(shape: Shape, pixels: int = 0) -> Sizes:
+    return Sizes(*shape.index.cell_counts, pixels, shape.extractor.layer_count)
 
 
-def for_extract(views: Iterable[Sizes]) -> Estimate:
-    seen = sum(sizes.seen for sizes in views)
-    return Estimate(
-        maps_bytes=250 * seen, per_thread_bytes=4 * MB + 120 * seen, process_bytes=_PROCESS
-    )
+def geometry_bytes(sizes: Sizes) -> int:
+    return 120 * sizes.polygons * sizes.planes
 
 
-def for_survey(sizes: Sizes) -> Estimate:
-    return Estimate(process_bytes=_PROCESS)
+def values_bytes(sizes: Sizes, components: int) -> int:
+    """Of one field at one step."""
+    return 12 * components * sizes.polygons * sizes.planes
+
+
+def for_index(sizes: Sizes) -> Estimate:
+    return Estimate(sizes.mesh_bytes, 1.5, process_bytes=_PROCESS)
+
+
+def for_scan(sizes: Sizes) -> Estimate:
+    per_thread = 60 * sizes.largest_piece
+    return Estimate(maps_bytes=2 * per_thread, per_thread_bytes=per_thread, process_bytes=_PROCESS)
+
+
+def for_compile(sizes: Sizes, *, iso: bool) -> Estimate:
+    cut = Sizes(sizes.largest_piece, sizes.largest_piece).polygons
+    if iso:
+        per_thread = 40 * sizes.largest_piece + 1000 * cut
+        return Estimate(sizes.mesh_bytes, 3, per_thread_bytes=per_thread, process_bytes=_PROCESS)
+    return Estimate(sizes.mesh_bytes, 1.5, 800 * cut * sizes.planes, process_bytes=_PROCESS)
+
+
+def for_extract(shapes: Iterable[Sizes], components: int) -> Estimate:
+    rows = sum(sizes.polygons * sizes.planes for sizes in shapes)
+    per_thread = 4 * MB + 40 * components * rows
+    return Estimate(maps_bytes=50 * rows, per_thread_bytes=per_thread, process_bytes=_PROCESS)
+
+
+def for_map(sizes: Sizes) -> Estimate:
+    return Estimate(maps_bytes=60 * sizes.pixels + 200 * sizes.polygons, process_bytes=_PROCESS)
 
 
 def for_reduce(sizes: Sizes) -> Estimate:
-    return Estimate(maps_bytes=200 * sizes.seen, process_bytes=_PROCESS)
-
-
-def for_contour(sizes: Sizes) -> Estimate:
-    data = sizes.largest_piece * _MESH_BYTES_PER_CELL
-    return Estimate(data, 3.6, 600 * sizes.polygons, process_bytes=_PROCESS)
+    return Estimate(maps_bytes=200 * sizes.polygons, process_bytes=_PROCESS)
 
 
 def for_draw(sizes: Sizes, *, iso: bool, lic: bool, delta: bool, video: bool) -> Estimate:

@@ -1,10 +1,10 @@
 """What each family of tasks has taken, in this and earlier runs of the campaign."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from vizdask._util.files import append_lines
 from vizdask.store.event_log import read_lines
 
 FORMAT_VERSION = 1
@@ -39,6 +39,6 @@ class History:
         self._timed.add(family)
         if usage != known:
             self._usage[family] = usage
-            line = json.dumps({"version": FORMAT_VERSION, "family": family, **vars(usage)})
-            with suppress(OSError), self.path.open("a", encoding="utf-8") as file:
-                file.write(f"\n{line}")
+            with suppress(OSError):
+                line = {"version": FORMAT_VERSION, "family": family, **vars(usage)}
+                append_lines(self.path, [line])

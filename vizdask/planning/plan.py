@@ -4,34 +4,34 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from vizdask._util.files import free_bytes
 from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.dask.network import scheduler_host
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.hardware.pools import Pool
 from vizdask.clusters.sites import find_partitions
-from vizdask.config.campaign.load import CampaignFile, check_names
+from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import misspelt_placeholders
-from vizdask.config.units import format_clock, format_duration
+from vizdask.config.units import format_clock, format_duration, format_memory, listed
 from vizdask.errors import InputError
-from vizdask.planning.defaults import find_campaign, with_defaults
+from vizdask.planning.cases.inputs import Inputs, describe_steps, is_another_time
+from vizdask.planning.defaults import find_campaign
+from vizdask.planning.graph import Graph
 from vizdask.planning.history import History
-from vizdask.planning.inputs import Inputs, describe_steps, open_inputs
-from vizdask.planning.programs.commands import command_tasks
-from vizdask.planning.programs.paraview import check_paraview, paraview_tasks
-from vizdask.planning.renders import view_checks
-from vizdask.planning.renders.graph import render_tasks
+from vizdask.planning.programs.paraview import check_paraview
+from vizdask.planning.reconcile import reconcile
 from vizdask.planning.reruns.clearance import Clearance, plan_clearance
 from vizdask.planning.reruns.obstacles import check_outside_cases, foreign_files
-from vizdask.planning.reruns.outputs import Output, planned_outputs
-from vizdask.planning.reruns.resume import Remaining, what_remains
+from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.sizing import Sizer
-from vizdask.planning.task import MAX_TASKS, STEPS_PER_TASK, Task
+from vizdask.planning.task import Task
 from vizdask.sources.openfoam.case import is_foam
 from vizdask.sources.remarks import remarks_to
+from vizdask.store.integrity import check_files
+from vizdask.store.manifest import Manifest
 from vizdask.store.ownership import refusal
 from vizdask.store.paths import OutputFolder
-from vizdask.tasks.specs import Draw
-from vizdask.tasks.work import Painting
+from vizdask.tasks.drawing.specs import Draw
 
 
 @dataclass(frozen=True)
@@ -52,25 +52,32 @@ class Plan:
     output: OutputFolder
     host: str
     cases: list[str]  # described in words
-    tasks: list[Task]
-    remaining: Remaining
+    tasks: list[Task]  # those that are still to be done
+    graph: Graph
+    manifest: Manifest
     history: History
     sizer: Sizer
     pools: list[Pool]
     notes: list[str]
     warnings: list[str]
-    outputs: list[Output]
     clearance: Clearance
 
     @property
-    def total_frames(self) -> int:
-        return sum(len(t.work.frames) for t in self.tasks if isinstance(t.work, Painting))
+    def outputs(self) -> list[Output]:
+        return self.graph.outputs
 
     @property
     def preload(self) -> list[str]:
         """What a task process imports while it waits for work."""
-        draws = any(isinstance(task.work, Draw) for task in self.remaining.tasks)
+        draws = any(isinstance(task.work, Draw) for task in self.tasks)
         return ["vizdask.tasks.preload" if draws else "vizdask.tasks.command"]
+
+    def begin(self) -> None:
+        """Clears the way for its tasks, and records what they will write. It needs the lock."""
+        self.clearance.carry_out()
+        for output in self.outputs if self.options.force else ():
+            output.revoke()
+        self.manifest.flush()
 
     def connection(self, run_name: str, address: str = "") -> ConnectionInfo:
         folders = (*folders_of(self.source), self.output.root)
@@ -86,8 +93,10 @@ def folders_of(source: CampaignFile) -> list[Path]:
     return [path if path.is_dir() else path.parent for path in paths]
 
 
-def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
-    """`source` stands in for the campaign that the options name."""
+def make_plan(
+    options: Options, source: CampaignFile | None = None, archive: OutputFolder | None = None
+) -> Plan:
+    """`source` stands in for the campaign that the options name. `archive` lends its extracts."""
     if options.max_nodes is not None and options.max_nodes < 1:
         raise InputError("--max-nodes must be at least 1.")
     source = source or find_campaign(options.campaign)
@@ -97,57 +106,40 @@ def make_plan(options: Options, source: CampaignFile | None = None) -> Plan:
     )
     check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
-    notes, warnings = list[str](), list(misspelt_placeholders(source))
-    with remarks_to(notes.append):
-        views_given = source.campaign.views.values()
-        needs_case = not views_given or not source.campaign.variables
-        cases = open_inputs(source) if needs_case or not all(v.command for v in views_given) else []
-        source = with_defaults(source, cases[0], notes) if needs_case else source
-        check_names(source)
-        tasks = _tasks(source, cases, output, notes, warnings)
-        outputs, remaining = planned_outputs(output, tasks), what_remains(tasks, options.force)
-        clearance = _clearance(source, cases, outputs, remaining, options.force)
-    history = History(output.private / "history.jsonl")
-    sizer = Sizer(source, partitions, tasks, history)
-    pools, sizing_notes = sizer.planned()
-    _check_walltime(remaining.tasks, partitions, history)
-    notes += [note for partition in partitions for note in partition.notes] + sizing_notes
-    notes, warnings = list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
-    lines = _describe(source, cases)
-    return Plan(
-        options,
-        source,
-        output,
-        host,
-        lines,
-        tasks,
-        remaining,
-        history,
-        sizer,
-        pools,
-        notes,
-        warnings,
-        outputs,
-        clearance,
+    graph, manifest = (
+        Graph(output, options.force),
+        Manifest(output.extracts, archive.extracts if archive else None),
     )
+    graph.warnings += [*misspelt_placeholders(source), *check_files(manifest)]
+    with remarks_to(graph.notes.append):
+        source, cases = reconcile(graph, source, manifest)
+        clearance = _clearance(source, cases, graph.outputs, options.force)
+    tasks, history = graph.tasks(), History(output.private / "history.jsonl")
+    sizer = Sizer(source, partitions, graph.kinds, history)
+    pools, sizing_notes = sizer.planned()
+    _check_walltime(tasks, partitions, history)
+    graph.notes += [note for partition in partitions for note in partition.notes] + sizing_notes
+    if graph.extract_bytes > (free := free_bytes(output.root)):
+        graph.warnings.append(
+            f"The extracts will take about {format_memory(graph.extract_bytes)} more, but "
+            f"{output.root} has {format_memory(free)} free. Make room, or choose another folder."
+        )
+    notes, warnings = list(dict.fromkeys(graph.notes)), list(dict.fromkeys(graph.warnings))
+    found = _describe(source, cases), tasks, graph, manifest, history, sizer, pools
+    return Plan(options, source, output, host, *found, notes, warnings, clearance)
 
 
 def _clearance(
-    source: CampaignFile,
-    cases: list[Inputs],
-    outputs: list[Output],
-    remaining: Remaining,
-    force: bool,
+    source: CampaignFile, cases: list[Inputs], outputs: list[Output], force: bool
 ) -> Clearance:
     folder = outputs[0].folder
     check_outside_cases(source, folder, outputs, set(filter(is_foam, folders_of(source)[1:])))
-    foreign = foreign_files(folder, outputs, remaining)
+    foreign = foreign_files(folder, outputs)
     if foreign and not force:
         fix = "Choose another output folder, or give --force to have them moved aside."
         raise refusal(foreign, folder, fix)
-    catalogues = [c for inputs in cases for c in (inputs.case, inputs.baseline) if c]
-    campaign = source.document.path.resolve()
-    return plan_clearance(folder, campaign, outputs, remaining, catalogues, foreign)
+    indexes = [c for inputs in cases for c in (inputs.case, inputs.baseline) if c]
+    return plan_clearance(folder, source.document.path.resolve(), outputs, indexes, foreign)
 
 
 def output_of(options: Options, source: CampaignFile) -> OutputFolder:
@@ -158,49 +150,29 @@ def output_of(options: Options, source: CampaignFile) -> OutputFolder:
 def _check_walltime(tasks: list[Task], partitions: list[Partition], history: History) -> None:
     longest = max(partitions, key=lambda partition: partition.longest_job_s)
     for task in tasks:
-        if (seconds := history[task.family].seconds) > longest.longest_job_s:
+        if (seconds := history[task.kind.family].seconds) > longest.longest_job_s:
             raise longest.source.place("walltime").error(
-                f"'{task.label}' took {format_duration(seconds)} in an earlier run, but jobs end "
+                f"'{task.kind.label}' took {format_duration(seconds)} in an earlier run, but jobs end "
                 f"after {format_clock(longest.walltime_s)}. Raise 'walltime', or delete "
                 f"{history.path} if it will be quicker here."
             )
 
 
-def _tasks(
-    source: CampaignFile,
-    cases: list[Inputs],
-    output: OutputFolder,
-    notes: list[str],
-    warnings: list[str],
-) -> list[Task]:
-    campaign = source.campaign
-    pairs = sum(len(campaign.variables_of(name)) for name in campaign.views)
-    if pairs * (sum(1 + len(i.steps) // STEPS_PER_TASK for i in cases) or 1) > MAX_TASKS:
-        raise source.place().error(f"it has more than {MAX_TASKS:,} tasks. Split the campaign.")
-    tasks: list[Task] = []
-    if cases:
-        view_checks.check_picture(source)
-        tasks += render_tasks(source, cases, output, notes)
-    for name, view in campaign.views.items():
-        if view.paraview:
-            tasks += paraview_tasks(source, cases, name, output, notes)
-        if view.command:
-            tasks += command_tasks(source, name, output, warnings)
-    if not tasks:
-        raise source.place("views").error(f"there is nothing to draw. {' '.join(notes)}")
-    return tasks
-
-
 def _describe(source: CampaignFile, cases: list[Inputs]) -> list[str]:
-    lines = [
-        f"Case {inputs.case.case.path}: {inputs.case.case.layout}, {describe_steps(inputs.steps)}"
-        for inputs in cases
-    ]
+    lines = []
+    for inputs in cases:
+        archived = len(set(inputs.case.purged).intersection(step.name for step in inputs.steps))
+        steps = describe_steps(inputs.steps) + f", {archived:,} archived" * bool(archived)
+        lines.append(f"Case {inputs.case.path}: {inputs.case.layout}, {steps}")
     if cases and (baseline := cases[0].baseline):
-        rule = (
-            "its one step serves all"
-            if len(baseline.steps) == 1
-            else f"paired by {source.campaign.pair}"
-        )
-        lines.append(f"Baseline {baseline.case.path}: {baseline.case.layout}, {rule}")
+        rule = "from the end" if source.campaign.times.last else f"by {source.campaign.pair}"
+        rule = "its one step serves all" if len(baseline.steps) == 1 else f"paired {rule}"
+        others = [
+            f"{partner.name} for {step.name}"
+            for inputs in cases
+            for step, partner in zip(inputs.steps, inputs.partners, strict=True)
+            if partner and is_another_time(step, partner)
+        ]
+        rule += f" (its t = {listed(list(dict.fromkeys(others)), 3)})" if others else ""
+        lines.append(f"Baseline {baseline.path}: {baseline.layout}, {rule}")
     return lines

@@ -19,7 +19,7 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import format_memory
 from vizdask.config.validation import STAGES, StageName
 from vizdask.planning.history import History
-from vizdask.planning.task import Task
+from vizdask.planning.task import TaskKind
 
 
 class ResourceClass(NamedTuple):
@@ -31,7 +31,7 @@ class ResourceClass(NamedTuple):
 
 
 @dataclass
-class _Kind:
+class _Families:
     """Families with one estimate."""
 
     name: str
@@ -44,19 +44,19 @@ class Sizer:
         self,
         source: CampaignFile,
         partitions: Sequence[Partition],
-        tasks: Iterable[Task],
+        kinds: Iterable[TaskKind],
         history: History,
     ) -> None:
         self.partitions = list(partitions)
         self._source, self._history = source, history
-        self._kinds: dict[StageName, dict[Estimate, _Kind]] = defaultdict(dict)
+        self._kinds: dict[StageName, dict[Estimate, _Families]] = defaultdict(dict)
         self._options: dict[ResourceClass, tuple[Pool, ...]] = {}
-        for task in tasks:
-            kind = self._kinds[task.stage].setdefault(task.estimate, _Kind(task.phase))
+        for task in kinds:
+            kind = self._kinds[task.stage].setdefault(task.estimate, _Families(task.phase))
             kind.unmeasured.add(task.family)
             self.learn(task)
 
-    def learn(self, task: Task) -> None:
+    def learn(self, task: TaskKind) -> None:
         """Takes in what the history now says about the task's family."""
         kind, usage = self._kinds[task.stage][task.estimate], self._history[task.family]
         if usage.peak_bytes:

@@ -9,9 +9,10 @@ from vizdask.config.campaign.load import DEFAULT_NAME
 from vizdask.config.campaign.schema import Campaign
 from vizdask.config.jsonschema import json_schema
 from vizdask.errors import Place
+from vizdask.planning.cases.inputs import Inputs, describe_steps, open_inputs
 from vizdask.planning.defaults import bare_campaign, default_variables, default_view
-from vizdask.planning.inputs import Inputs, describe_steps, open_inputs
 from vizdask.sources.remarks import remarks_to
+from vizdask.store.manifest import Manifest
 from vizdask.store.ownership import what_was_set_aside, write_text
 from vizdask.store.paths import OutputFolder
 
@@ -26,7 +27,7 @@ def write_starter(case: Path, folder: Path, force: bool) -> str:
     if path.exists() and not force:
         raise Place(path).error("it exists already. Move it away, or have --force do that.")
     with remarks_to(notes.append):
-        (inputs,) = open_inputs(bare_campaign(case.expanduser()))
+        (inputs,) = open_inputs(bare_campaign(case.expanduser()), Manifest.empty(), [])
         text = _campaign(os.fspath(case), inputs, default_variables(inputs, notes))
     try:
         for target, content in ((folder / SCHEMA_NAME, json_schema(Campaign)), (path, text)):
@@ -41,7 +42,8 @@ def write_starter(case: Path, folder: Path, force: bool) -> str:
 
 
 def _campaign(case: str, inputs: Inputs, variables: dict[str, str]) -> str:
-    steps, result = inputs.steps, inputs.case.case
+    steps, result = inputs.steps, inputs.case.source
+    assert result
     infos = {name: inputs.case.info(field, steps) for name, field in variables.items()}
     vectors = [name for name, info in infos.items() if info and info.components in (2, 3)]
     scalars = [name for name, info in infos.items() if info and info.components == 1]

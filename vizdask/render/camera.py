@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -76,31 +77,33 @@ class Projection:
         return cls(np.array(saved[0]), np.array(saved[1]), Viewport(*saved[2]), saved[3])
 
 
-def aim(view: View, points: Array, viewport: Viewport) -> Projection:
-    """Fits the view's region, or else all of `points`, unless the camera leaves no freedom."""
+def aim(view: View, blocks: Callable[[], Iterable[Array]], viewport: Viewport) -> Projection:
+    """Fits the view's region, or else all the points, unless the camera leaves no freedom."""
     camera = view.camera
-    low, high = points.min(axis=0), points.max(axis=0)
+    low, high = _extent(blocks(), np.zeros(3), np.eye(3))
     if view.region is not None:
         low, high = _within(view.region, low, high)
-        points = box_corners(low, high)
+        blocks = [box_corners(low, high)].__iter__
     target = (low + high) / 2 if camera.target is None else np.array(camera.target)
     axes = camera_axes(camera, _backwards(view, target))
-    seen = (points - target) @ axes.T
+    seen = _extent(blocks(), target, axes)
     if camera.target is None and camera.position is None:
-        middle = (seen.min(axis=0) + seen.max(axis=0)) / 2
+        middle = seen.mean(axis=0)
         target, seen = target + middle @ axes, seen - middle
 
     width, height = viewport.right - viewport.left, viewport.bottom - viewport.top
-    half_heights = np.maximum(np.abs(seen[:, 1]), np.abs(seen[:, 0]) * height / width)
-    if not view.planes() and view.region is None:
-        half_heights *= 1.05  # a body should not touch the frame
+    margin = 1.0 if view.planes() or view.region else 1.05  # a body should not touch the frame
+    to_height = margin * np.array([height / width, 1.0])  # from right and up, to a half height
     distance = 0.0
     if camera.projection == "parallel":
-        half = camera.height / 2 if camera.height else float(half_heights.max()) or 1.0
+        fitting = float((np.abs(seen[:, :2]) * to_height).max()) or 1.0
+        half = camera.height / 2 if camera.height else fitting
     else:
         half = math.tan(math.radians(camera.angle) / 2)
-        distance = float((seen[:, 2] + half_heights / half).max())
-        if camera.position is not None:
+        if camera.position is None:
+            sides = axes[:2] * to_height[:, None] / half
+            distance = float(_extent(blocks(), target, axes[2] + np.vstack([sides, -sides])).max())
+        else:
             distance = float(np.linalg.norm(camera.position - target))
     right, up, back = np.column_stack([axes, -axes @ (target + distance * axes[2])])
     w = np.array([0.0, 0.0, 0.0, 1.0]) if camera.projection == "parallel" else -back
@@ -108,6 +111,13 @@ def aim(view: View, points: Array, viewport: Viewport) -> Projection:
     x, y = viewport.left + width / 2, viewport.top + height / 2
     matrix = np.array([x * w + scale * right, y * w - scale * up, w, -back])
     return Projection(matrix, axes, viewport, camera.projection == "perspective")
+
+
+def _extent(blocks: Iterable[Array], origin: Array, directions: Array) -> Array:
+    """The least and the greatest distance of the points along each direction."""
+    along = (directions @ (points - origin).T for points in blocks if len(points))
+    ends = np.array([[each.min(axis=1), each.max(axis=1)] for each in along])
+    return np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
 
 
 def camera_axes(camera: Camera, backwards: Array) -> Array:

@@ -34,7 +34,6 @@ class Layout:
 @dataclass(frozen=True)
 class Captions:
     title: str
-    widest_stamp: str
     legends: tuple[str, ...]
     panels: tuple[str, ...]
 

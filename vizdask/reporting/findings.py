@@ -1,26 +1,23 @@
 """Warnings about outputs that were made without a fault, but are unlikely to be what was meant."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from vizdask.outputs.frame_checks import FrameCheck
-from vizdask.planning.task import Task
-from vizdask.tasks.specs import Draw
+from vizdask.planning.reruns.outputs import Output
 
 _MOSTLY_MASKED = 0.5
 
 
-def findings(tasks: Iterable[Task]) -> Iterator[tuple[str, str]]:
+def findings(outputs: Iterable[Output]) -> Iterator[tuple[str, str]]:
     """Each output's name and what is odd about it, whichever run drew its frames."""
-    seen: dict[str, list[FrameCheck]] = defaultdict(list)
-    for task in tasks:
-        if task.output and isinstance(work := task.work, Draw):
-            notes = work.open_receipt().notes()
-            noted = (notes.get(f"{frame.position}/{frame.key}") for frame in work.frames)
-            seen["/".join(task.output)] += [FrameCheck(*note) for note in noted if note]
-    for name, frames in seen.items():
+    for output in outputs:
+        frames: list[FrameCheck] = []
+        for painting in output.paintings:
+            notes = painting.open_receipt().notes()
+            noted = (notes.get(painting.note_name(frame)) for frame in painting.frames)
+            frames += [FrameCheck(*note) for note in noted if note]
         if frames and (finding := _judge(frames)):
-            yield name, finding
+            yield output.name, finding
 
 
 def _judge(frames: list[FrameCheck]) -> str | None:

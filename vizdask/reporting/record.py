@@ -14,7 +14,7 @@ from vizdask.store.event_log import Event, read_run
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
 from vizdask.store.summaries import publishing_summary
-from vizdask.tasks.work import RANGE_FACTS
+from vizdask.tasks.movies.ranges import RANGE_FACTS
 
 FORMAT_VERSION = 1
 

@@ -44,6 +44,7 @@ class RunState:
     failures: list[Event] = field(default_factory=list)
     renderers: set[str] = field(default_factory=set)
     coverage: dict[str, float] = field(default_factory=dict)
+    extracted: set[float] = field(default_factory=set)
     _first_task: float | None = None
     _ended_jobs: deque[str] = field(default_factory=deque)
 
@@ -58,13 +59,15 @@ class RunState:
         elif kind.startswith(("task_", "attempt_")):
             self._follow_task(event)
         elif kind == "run_started":
-            self.start = event
+            self.start, self.extracted = event, set(event["plan"].get("extracted", ()))
             self.renders = {
                 f"{render['view']}/{render['variable']}": RenderProgress(render)
                 for render in event["plan"]["renders"]
             }
         elif kind == "run_ended":
             self.end = event
+        elif kind == "extracted":
+            self.extracted.update(event["times"])
         elif kind == "dashboard":
             self.dashboard = event
         elif kind == "pulse":

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from vizdask._util.files import published
+from vizdask._util.files import append_lines, published
 from vizdask.config.redaction import Redactor
 from vizdask.errors import Place
 
@@ -50,8 +50,7 @@ def _stamped(kind: str, facts: Event) -> Event:
 
 def append_event(path: Path, kind: str, **facts: Any) -> None:
     """To the log of a run that is over."""
-    with path.open("ab") as file:
-        file.write(b"\n" + json.dumps(_stamped(kind, facts)).encode() + b"\n")
+    append_lines(path, [_stamped(kind, facts)])
 
 
 def read_run(path: Path) -> Iterator[Event]:

@@ -60,8 +60,13 @@ class OutputFolder:
 
     @property
     def store(self) -> Path:
-        """View maps, samples and ranges, each named by its fingerprint."""
+        """Caches, each named by its fingerprint. It may be deleted between runs."""
         return self.private / "store"
+
+    @property
+    def extracts(self) -> Path:
+        """Geometry and values, of which the case may no longer have a copy."""
+        return self.private / "extracts"
 
     @property
     def logs(self) -> Path:

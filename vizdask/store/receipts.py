@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from vizdask._util.files import published
+from vizdask._util.files import append_lines, published
 from vizdask.store.event_log import read_lines
 from vizdask.store.paths import OutputFolder
 
@@ -105,10 +105,7 @@ class Receipt:
         return {name: note for line in self._lines("notes") for name, note in line["notes"].items()}
 
     def _append(self, line: Line) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a", encoding="utf-8") as lines:
-            # The line break comes first, to end a line that a killed writer left unfinished.
-            lines.write("\n" + json.dumps({"version": FORMAT_VERSION, **line}))
+        append_lines(self.path, [{"version": FORMAT_VERSION, **line}])
 
     def _name(self, file: Path) -> str:
         return os.fspath(file).removeprefix(f"{self.output.root}/")

@@ -16,7 +16,7 @@ from vizdask.config.campaign.view import View
 from vizdask.errors import VizdaskError
 from vizdask.render.camera import Viewport, aim
 from vizdask.render.raster.rasteriser import CENTRE, Projected
-from vizdask.tasks.frames.graphics import Graphics
+from vizdask.tasks.drawing.graphics import Graphics
 from vizdask.tasks.work import Work
 
 _SIDE = 256
@@ -56,7 +56,7 @@ def check_up(work: Checkup, context: Context) -> None:
     if rasteriser:
         corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], float)
         view = View.model_validate({"slice": {"z": 0}})
-        projection = aim(view, corners, Viewport(_SIDE, _SIDE, 0, 0, _SIDE, _SIDE))
+        projection = aim(view, lambda: [corners], Viewport(_SIDE, _SIDE, 0, 0, _SIDE, _SIDE))
         scene = Projected(projection.project(corners), np.array([[0, 1, 2]], np.int32), projection)
         seen = rasteriser(scene, np.arange(_SIDE**2, dtype=np.int32), CENTRE)
         facts["drew"] = bool(abs((seen == 0).mean() - 0.5) < 0.01)  # the triangle is half of it

@@ -7,6 +7,7 @@ import shutil
 import stat
 import subprocess
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from vizdask._util.files import digest_of, remove, temporary_beside
@@ -15,7 +16,43 @@ from vizdask.config.campaign.placeholders import fill_in
 from vizdask.config.units import MB
 from vizdask.errors import InputError
 from vizdask.store.ownership import make_way, set_aside
-from vizdask.tasks.specs import Command
+from vizdask.store.paths import OutputFolder
+from vizdask.store.receipts import OUTDATED, Receipt
+from vizdask.tasks.work import Work
+
+COMMAND_RECEIPT = "command.jsonl"
+
+
+@dataclass(frozen=True)
+class Command(Work):
+    """Runs the user's program for one variable."""
+
+    ENTRY = "vizdask.tasks.command:run_command"
+    output: OutputFolder
+    receipt: Path
+    arguments: tuple[str, ...]
+    placeholders: Mapping[str, str]
+    cwd: Path
+    key: str
+    target: Path
+    named: Mapping[str, str | None]  # its arguments that may be files, with their digests
+
+    @property
+    def mark(self) -> Path:
+        """Recorded last, so that it shows that publishing ran to its end."""
+        return self.receipt.with_suffix(".end")
+
+    def open_receipt(self) -> Receipt:
+        return Receipt(self.receipt, self.output)
+
+    def why_not_done(self) -> str | None:
+        receipt = self.open_receipt()
+        reasons = (receipt.why_not(file, self.key) for file in [self.mark, *receipt.files()])
+        if why := next(filter(None, reasons), None if self.target.is_dir() else "missing"):
+            return why
+        notes = receipt.notes()
+        read, earlier = self.named.keys() - set(notes.get("written", ())), notes.get("named", {})
+        return OUTDATED if any(earlier.get(word) != self.named[word] for word in read) else None
 
 
 def run_command(work: Command, context: Context) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-import vizdask.tasks.draw
-import vizdask.tasks.extract  # noqa: F401
-from vizdask.mesh.stencil import SparseMatrix
+import vizdask.tasks.drawing.draw
+import vizdask.tasks.extraction.extract  # noqa: F401
+from vizdask.mesh.sparse import SparseMatrix
 
 # The first call of any kernel sets Numba up, which takes half a second.
 SparseMatrix.picking(np.zeros(1)).apply(np.zeros((1, 1), np.float32))

@@ -36,6 +36,7 @@ class Times(Section):
     start: float | None = Field(None, alias="from")
     end: float | None = Field(None, alias="to")
     every: int = Field(1, ge=1)
+    last: int | None = Field(None, ge=1)
 
 
 class StageSize(Section):
@@ -61,13 +62,14 @@ class Campaign(Section):
     constants: dict[str, float] = Field(default_factory=dict)
     cameras: dict[str, Camera] = Field(default_factory=dict)
     variables: dict[FileName, Variable] = Field(default_factory=dict, min_length=1)
+    keep: Texts | None = None
     views: dict[FileName, View] = Field(default_factory=dict, min_length=1)
     stages: dict[Stage, StageSize] = Field(default_factory=dict)
 
     @field_validator("times", mode="before")
     @classmethod
-    def _all_is_the_default(cls, value: Any) -> Any:
-        return {} if str(value).lower() == "all" else value
+    def _words_for_times(cls, value: Any) -> Any:
+        return {"all": {}, "last": {"last": 1}}.get(str(value).lower(), value)
 
     @field_validator("variables", mode="before")
     @classmethod

@@ -13,13 +13,13 @@ _LONE_START_GAPS = 10
 
 
 def choose(times: Sequence[float], wanted: Times) -> list[int]:
-    """Indices of the wanted steps among the rising `times`."""
+    """Indices of the wanted steps among the rising `times`, before `last` keeps only some."""
 
     def ordered(low: float | None, high: float | None) -> bool:
         return low is None or high is None or low <= high or _same(low, high)
 
     inside = [i for i, t in enumerate(times) if ordered(wanted.start, t) and ordered(t, wanted.end)]
-    return inside[:: wanted.every]
+    return inside[:: -wanted.every][::-1] if wanted.last else inside[:: wanted.every]
 
 
 def pair(time: float, index: int, baseline: Sequence[float], rule: Pairing) -> int | None:

@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from vizdask.config.campaign.values import Interval, at_most_one
 from vizdask.config.validation import Section, Stage, keyword, wrong_key
-from vizdask.fields.formula import Reduction
 
 MOST_LEVELS = 128
 
+Reduction = Literal["mean", "rms", "std", "min", "max"]
 Scale = Literal["linear", "log"]
 
 

@@ -13,10 +13,11 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import fill_in, uses
 from vizdask.config.campaign.schema import Times
 from vizdask.errors import InputError
-from vizdask.planning.inputs import SourceIndex
+from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.programs.modules import is_script, modules_of
 from vizdask.sources import open_case
 from vizdask.sources.openfoam.case import FoamCase
+from vizdask.store.manifest import Manifest
 from vizdask.store.paths import OutputFolder
 
 _SOLVER_LOG = re.compile(r"log(\.(?!.*vizdask).*)?")
@@ -92,17 +93,17 @@ class CommandInputs:
             if uses(key, self._arguments) or path in map(self._path, self._arguments)
         ]
 
-    def _whole_case(self, path: Path, catalogue: SourceIndex | None) -> str:
+    def _whole_case(self, path: Path, index: SourceIndex | None) -> str:
         # Batch systems and we write logs beside the campaign and the case, at every run.
         ignored = {*self._own, self._source.document.path.resolve()}
         if path in self._folder.parents:
             ignored |= _loose_files(self._folder)
-        if catalogue and isinstance(case := catalogue.case, FoamCase):
+        if index and isinstance(case := index.source, FoamCase):
             path = case.path
             ignored |= _loose_files(path) | case.unwatched_folders()
             ignored -= {log for log in path.glob("log*") if _SOLVER_LOG.fullmatch(log.name)}
-        elif catalogue:
-            return fingerprint(_state(catalogue, catalogue.names(catalogue.steps)))
+        elif index:
+            return fingerprint(_state(index, index.names(index.steps)))
         shared = self._output.root, path / "postProcessing"
         return fingerprint(list(stamps_under(path, ignored, shared)))
 
@@ -128,13 +129,16 @@ def _readable_cases(paths: Mapping[str, Path]) -> Iterator[tuple[str, SourceInde
     """A command may well read what we cannot."""
     for key, path in paths.items():
         with suppress(InputError):
-            catalogue = SourceIndex(open_case(path), str(path), Times.model_validate({}))
-            if catalogue.names(catalogue.steps) and catalogue.cell_counts:
-                yield key, catalogue
+            nothing_stored = Manifest.empty()
+            index = SourceIndex(open_case(path), nothing_stored, nothing_stored.note(key))
+            index.choose(Times.model_validate({}))
+            if index.names(index.steps) and index.cell_counts:
+                yield key, index
 
 
-def _state(catalogue: SourceIndex, fields: set[str]) -> object:
-    steps = [
-        (s.name, catalogue.stamps(sorted(catalogue.fields(s) & fields), s)) for s in catalogue.steps
-    ]
-    return catalogue.identity, steps
+def _state(index: SourceIndex, fields: set[str]) -> object:
+    def of_step(step: str) -> list[object]:
+        versions = {f: index.field_version(f, step) for f in index.fields(step) & fields}
+        return [step, index.mesh_version(step), versions]
+
+    return str(index.path), [of_step(step.name) for step in index.steps]

@@ -1,37 +1,36 @@
 """The tasks of `command` views."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
+from pathlib import Path
 
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import fill_in, uses
 from vizdask.planning import estimates
-from vizdask.planning.inputs import prefix_of
+from vizdask.planning.cases.inputs import prefix_of
+from vizdask.planning.graph import Graph
 from vizdask.planning.programs.command_inputs import CommandInputs
 from vizdask.planning.reruns.origins import Basis
+from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
-from vizdask.store.paths import OutputFolder
-from vizdask.tasks.specs import COMMAND_RECEIPT, Command
+from vizdask.tasks.command import COMMAND_RECEIPT, Command
 
 
-def command_tasks(
-    source: CampaignFile, name: str, output: OutputFolder, warnings: list[str]
-) -> list[Task]:
-    return [
-        task
-        for case, path in source.campaign.named_cases().items()
-        for task in _of_case(source, name, prefix_of(case) + name, path, output, warnings)
-    ]
+def add_commands(graph: Graph, source: CampaignFile, name: str, gone: Collection[Path]) -> None:
+    """`gone` are the cases of which only extracts remain."""
+    for case, path in source.campaign.named_cases().items():
+        folder = prefix_of(case) + name
+        if (
+            path
+            and source.resolve(path) in gone
+            and uses("case", source.campaign.views[name].command or ())
+        ):
+            graph.warnings.append(f"{folder} is left out: its command needs the case.")
+        else:
+            _add_case(graph, source, name, folder, path)
 
 
-def _of_case(
-    source: CampaignFile,
-    name: str,
-    folder: str,
-    case: str | None,
-    output: OutputFolder,
-    warnings: list[str],
-) -> Iterator[Task]:
+def _add_case(graph: Graph, source: CampaignFile, name: str, folder: str, case: str | None) -> None:
     campaign, view = source.campaign, source.campaign.views[name]
     arguments, given = view.command or (), {"case": case, "baseline": campaign.baseline}
     for key, path in given.items():
@@ -40,9 +39,10 @@ def _of_case(
                 f"the command uses {{{key}}}, but the campaign has no '{key}'. Add it."
             )
     paths = {key: source.resolve(path) for key, path in given.items() if path}
-    inputs = CommandInputs(source, name, paths, output)
-    cells = max((catalogue.cell_counts[0] for catalogue in inputs.cases.values()), default=0)
-    shown = inputs.cases["case"].case.path if "case" in inputs.cases else paths.get("case")
+    inputs = CommandInputs(source, name, paths, graph.folder)
+    cells = max((index.cell_counts[0] for index in inputs.cases.values()), default=0)
+    shown = inputs.cases["case"].path if "case" in inputs.cases else paths.get("case")
+    steps = {step.name: step.time for index in inputs.cases.values() for step in index.steps}
     for variable in campaign.variables_of(name):
         values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
         words = [fill_in(argument, values) for argument in arguments]
@@ -50,17 +50,17 @@ def _of_case(
         stamps = {file: stamp(file) for file in [*scripts, *modules]}
         data = [*inputs.data(values), *(stamps[module] for module in modules)]
         key = fingerprint(arguments, values, [stamps[script] for script in scripts], *data)
-        receipt = output.receipts(folder, variable) / COMMAND_RECEIPT
-        target, named = output.frames(folder, variable), inputs.named(words)
-        yield Task(
-            f"{folder}/{variable}",
-            variable,
+        stage, basis = (
             campaign.variables[variable].stage_or_default,
-            Command(output, receipt, arguments, values, source.folder, key, target, named),
-            key,
-            estimates.for_command(cells),
-            output=(folder, variable),
-            uses_gpu=True,
-            basis=Basis(shown, program_files=stamps),
+            Basis(shown, program_files=stamps),
         )
-    warnings += inputs.warnings
+        graph.outputs.append(output := Output(graph.folder, folder, variable, stage, basis))
+        files, named = (graph.folder, output.private / COMMAND_RECEIPT), inputs.named(words)
+        output.command = Command(
+            *files, arguments, values, source.folder, key, output.frames, named
+        )
+        kind = graph.kind("command", variable, stage, estimates.for_command(cells), key, True)
+        if why := "forced" if graph.force else output.command.why_not_done():
+            output.reasons.add(why)
+            graph.add(Task(output.name, kind, output.command, output=output.key, reads=steps))
+    graph.warnings += inputs.warnings

@@ -8,15 +8,17 @@ from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
 from vizdask.errors import InputError, suggest
-from vizdask.planning.inputs import Inputs
+from vizdask.planning.cases.inputs import Inputs
+from vizdask.planning.cases.source_index import SourceIndex
+from vizdask.planning.graph import Graph
 from vizdask.planning.programs.modules import modules_of
 from vizdask.planning.renders.quantities import Quantity, Resolver
+from vizdask.planning.renders.timeline import skipping_notes
 from vizdask.planning.reruns.origins import Basis, Reading
 from vizdask.sources.openfoam.case import FoamCase
-from vizdask.store.paths import OutputFolder
-from vizdask.tasks.paraview.specs import Subject
+from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.paraview.specs import ParaViewSpec
 from vizdask.tasks.paraview.state import State
-from vizdask.tasks.work import Frame
 
 # Raise this when the same state would be replayed to other pixels.
 REPLAY_VERSION = 1
@@ -24,24 +26,26 @@ REPLAY_VERSION = 1
 
 @dataclass(frozen=True)
 class ParaViewRender:
-    subject: Subject
+    output: tuple[str, str]
+    case: SourceIndex
+    spec: ParaViewSpec
     quantity: Quantity | None  # None for a name that only the script knows
     frames: tuple[Frame, ...]
-    key: str  # of the state or script, and the case
+    shown: str  # the key of the state or script, the case and the quantity
     basis: Basis
 
 
 class ParaViewRenders:
-    def __init__(
-        self,
-        source: CampaignFile,
-        inputs: Inputs,
-        name: str,
-        output: OutputFolder,
-        notes: list[str],
-    ) -> None:
-        self._source, self._inputs, self._name, self._notes = source, inputs, name, notes
-        self._view, self._store = source.campaign.views[name], output.store
+    def __init__(self, graph: Graph, source: CampaignFile, inputs: Inputs, name: str) -> None:
+        assert inputs.case.source
+        self._source, self._inputs, self._name, self._case = (
+            source,
+            inputs,
+            name,
+            inputs.case.source,
+        )
+        self._notes, self._warnings = graph.notes, graph.warnings
+        self._view, self._store = source.campaign.views[name], graph.folder.store
         assert self._view.paraview
         self._settings = settings = self._view.paraview
         kind = "script" if settings.state is None else "state"
@@ -64,9 +68,9 @@ class ParaViewRenders:
         files = self._check_state() if kind == "state" else modules_of([file], source.folder)
         others = [stamp(other) for other in files]
         program_files.update(zip(files, others, strict=True))
-        self._basis = Basis(inputs.case.case.path, (), fingerprint(content, others), program_files)
+        self._basis = Basis(inputs.case.path, (), fingerprint(content, others), program_files)
         shaping = settings.readers, settings.arguments, settings.allow_blank, settings.ignore
-        self._key = fingerprint(REPLAY_VERSION, content, others, shaping, inputs.case.identity)
+        self._key = fingerprint(REPLAY_VERSION, content, others, shaping, inputs.case.id)
 
     def __iter__(self) -> Iterator[ParaViewRender]:
         for name in self._source.campaign.variables_of(self._name):
@@ -83,22 +87,32 @@ class ParaViewRenders:
                 self._notes.append(
                     f"{self._name}: ParaView draws '{name}' without 'percentile' and 'lines'."
                 )
-            subject = self._subject(name, quantity)
-            if frames := self._frames(subject):
-                steps = [self._inputs.steps[frame.position] for frame in frames]
-                reading = Reading(self._inputs.case, self._read(subject, self._fields), steps)
-                basis = replace(self._basis, readings=[reading])
-                yield ParaViewRender(subject, quantity, frames, self._key, basis)
+            spec = self._spec(name, quantity)
+            if frames := self._frames(spec):
+                case, output = self._inputs.case, (self._inputs.prefix + self._name, name)
+                readings = [
+                    Reading(
+                        case, field, tuple(f.step for f in frames if case.is_live(field, f.step))
+                    )
+                    for field in self._read(spec, self._fields)
+                ]
+                shown = fingerprint(self._key, spec.scalar, spec.with_zero)
+                basis = replace(self._basis, readings=readings)
+                yield ParaViewRender(output, case, spec, quantity, frames, shown, basis)
 
     def _check_layout(self) -> None:
         """ParaView's reader gives nothing, or another step's values, for what it cannot find."""
-        case = self._inputs.case.case
+        case = self._case
         if not isinstance(case, FoamCase):
             raise self._place.error(
                 f"ParaView views take OpenFOAM cases, and this is {case.layout}. Run pvbatch from "
                 "a 'command' view, which gets {case}."
             )
-        layouts = {case.at(step).current for step in self._inputs.steps}
+        layouts = {
+            case.at(step).current
+            for step in self._inputs.steps
+            if self._inputs.case.live_fields(step.name)
+        }
         if len(layouts) > 1 or any(s.groups for s in case.layouts[case.current].folder_sets):
             raise self._place.error(
                 f"ParaView cannot read all steps of {case.path} ({case.layout}). Run "
@@ -111,7 +125,7 @@ class ParaViewRenders:
             state = State(self._file, self._settings.readers)
         except InputError as error:
             raise self._place.error(str(error)) from None
-        case = self._inputs.case.case
+        case = self._case
         self._loaded, self._needed = state.loaded_fields(), state.needed_fields()
         patches = {word for patch in case.patches() for word in (patch.name, *patch.groups)}
         for kind, wanted, known in (
@@ -137,53 +151,51 @@ class ParaViewRenders:
             raise self._source.place("views", self._name, "variables").error(f"{cause}. Remove it.")
         self._notes.append(f"{self._name}: {cause}; it is left out.")
 
-    def _subject(self, variable: str, quantity: Quantity | None) -> Subject:
-        catalogue, scalar = self._inputs.case, quantity.scalar if quantity else None
+    def _spec(self, variable: str, quantity: Quantity | None) -> ParaViewSpec:
+        index, scalar = self._inputs.case, quantity.scalar if quantity else None
         fields = self._needed.union(scalar.fields if scalar else ())
         field = scalar.bare_field if scalar else None
-        info = catalogue.info(field, self._inputs.steps) if field else None
-        return Subject(
+        info = index.info(field, self._inputs.steps) if field else None
+        return ParaViewSpec(
             self._settings,
             self._file,
-            catalogue.case,
+            self._case,
             variable,
             scalar,
             info.components if info else 0,
             tuple(sorted(fields)),
             tuple(sorted(self._fields - fields)),
-            any(step.time == 0 for step in catalogue.having(fields, self._inputs.steps)),
+            any(step.time == 0 for step in index.having(fields, self._inputs.steps)),
             self._source.folder,
             self._store,
         )
 
-    def _read(self, subject: Subject, present: set[str]) -> list[str]:
+    def _read(self, spec: ParaViewSpec, present: set[str]) -> list[str]:
         """A script may read any field."""
-        return sorted(
-            present if self._settings.script else present & {*subject.fields, *self._loaded}
-        )
+        return sorted(present if self._settings.script else present & {*spec.fields, *self._loaded})
 
-    def _frames(self, subject: Subject) -> tuple[Frame, ...]:
-        inputs, frames, skipped = self._inputs, [], []
-        shown, needs = (
-            fingerprint(self._key, subject.scalar, subject.with_zero),
-            " and ".join(subject.fields),
-        )
-        if not inputs.case.having(subject.fields, inputs.steps):
-            raise self._source.place("variables", subject.variable).error(
-                f"no chosen step has all of {needs}. Check 'times'."
+    def _frames(self, spec: ParaViewSpec) -> tuple[Frame, ...]:
+        inputs, case, frames = self._inputs, self._inputs.case, []
+        name, skipped, lacked = f"{inputs.prefix}{self._name}/{spec.variable}", [], []
+        if not case.having(spec.fields, inputs.steps):
+            raise self._source.place("variables", spec.variable).error(
+                f"no chosen step has all of {' and '.join(spec.fields)}. Check 'times'."
             )
         for position in inputs.drawn:
-            step = inputs.steps[position]
-            if not (present := inputs.case.fields(step)).issuperset(subject.fields):
-                skipped.append(step.name)
-                continue
-            read = self._read(subject, present)
-            key = fingerprint(shown, step.name, inputs.case.stamps(read, step))
-            frames.append(Frame(position, f"t = {step.name}", step.name, None, key))
-        if skipped:
-            self._notes.append(
-                f"{inputs.prefix}{self._name}/{subject.variable} skips "
-                f"{counted(len(skipped), 'step')} without values of {needs}: "
-                f"t = {listed(skipped)}."
+            step = inputs.steps[position].name
+            read = self._read(spec, present := case.live_fields(step))
+            if not case.has(spec.fields, step) or not case.has(read, step):
+                skipped.append(step)
+            elif not present or not present.issuperset(spec.fields):
+                lacked.append(step)
+            else:
+                versions = {field: case.field_version(field, step) for field in read}
+                key = fingerprint(step, case.mesh_version(step), versions)
+                frames.append(Frame(position, f"t = {step}", (step,), key))
+        self._notes += skipping_notes(name, spec.fields or sorted(self._fields), case, skipped)
+        if lacked:
+            self._warnings.append(
+                f"{name} lacks {counted(len(lacked), 'step')}: t = {listed(lacked)}. ParaView "
+                "needs the case, which no longer has them."
             )
         return tuple(frames)

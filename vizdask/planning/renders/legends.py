@@ -6,7 +6,7 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.variable import Variable
 from vizdask.render.colour import palettes
 from vizdask.render.colour.scales import Colouring
-from vizdask.tasks.frames.ranges import ColourRange
+from vizdask.tasks.movies.ranges import ColourRange
 
 # A comparison looks like the variable that it compares, unless it says otherwise.
 _INHERITED = ("range", "percentile", "scale", "cmap", "bands", "lines")
@@ -16,7 +16,7 @@ _INHERITED = ("range", "percentile", "scale", "cmap", "bands", "lines")
 class Legend:
     label: str
     colouring: Colouring
-    range: ColourRange  # without its measurements
+    range: ColourRange
 
 
 def legends_of(source: CampaignFile, name: str, label: str) -> tuple[Legend, ...]:
@@ -31,11 +31,11 @@ def legends_of(source: CampaignFile, name: str, label: str) -> tuple[Legend, ...
         )
     palette = _palette(source, name if own.cmap else own.compare or name, "cmap", variable.cmap)
     colouring = Colouring(palette, log, variable.bands or 0, variable.lines or ())
-    limits = ColourRange(variable.range, (), 0, percentiles, variable.delta is not None, log)
+    limits = ColourRange(variable.range, percentiles, variable.delta is not None, log)
     if own.compare is None:
         return (Legend(label, colouring, limits),)
     palette = _palette(source, name, "delta_cmap", own.delta_cmap)
-    delta = ColourRange(own.delta_range, (), 1, percentiles, symmetric=True)
+    delta = ColourRange(own.delta_range, percentiles, symmetric=True)
     return Legend(label, colouring, limits), Legend(f"Δ {label}", Colouring(palette), delta)
 
 

@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass
 
+from vizdask._util.caching import cached_method
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.variable import Variable
 from vizdask.errors import InputError, Place, suggest
 from vizdask.fields.formula import Expression, ExpressionError, Statistic
-from vizdask.planning.inputs import Inputs
+from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.renders.legends import Legend, legends_of
 from vizdask.sources.model import FieldInfo
-from vizdask.tasks.specs import Mode
+from vizdask.tasks.drawing.specs import Mode
 
 _WORDS = {
     "mean": "mean",
@@ -76,6 +77,17 @@ class Resolver:
                     f"'{name}' is also a field or a variable. Rename the constant."
                 )
 
+    def kept(self) -> list[str]:
+        """The fields that `keep` asks for."""
+        expressions: list[Expression] = []
+        for number, name in enumerate(self._source.campaign.keep or ()):
+            if name in self._variables:
+                expressions += self.quantity(name).expressions
+            else:
+                expressions.append(self.named(name, self._source.place("keep", number)))
+        return sorted({field for expression in expressions for field in expression.all_fields})
+
+    @cached_method
     def quantity(self, name: str) -> Quantity:
         variable = self._variables[name]
         key = "delta" if variable.delta else "compare" if variable.compare else "lic"
@@ -194,7 +206,9 @@ class Resolver:
         return [name for name, v in self._variables.items() if v.expr or v.field or v.reduction]
 
     def _unknown(self, name: str, known: list[str] | set[str]) -> str:
-        return f"{self._inputs.case.case.path} has no field '{name}'. {suggest(name, known)}"
+        case = self._inputs.case
+        lacks = "has no" if case.source else "is gone, and its extracts have no"
+        return f"{case.path} {lacks} field '{name}'. {suggest(name, known)}"
 
     def _info(self, field: str, place: Place) -> FieldInfo | None:
         try:
@@ -215,8 +229,7 @@ class Resolver:
         for field in scalar.all_fields:
             if field not in (names := baseline.names(steps)):
                 raise place.error(
-                    f"the baseline {baseline.case.path} has no field '{field}'. "
-                    + suggest(field, names)
+                    f"the baseline {baseline.path} has no field '{field}'. " + suggest(field, names)
                 )
             ours, theirs = self._info(field, place), baseline.info(field, steps)
             if (

@@ -1,65 +1,49 @@
 """Cases × views × variables: which renders there are, and what each one depends on."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.campaign.view import View
+from vizdask.config.units import counted, listed
 from vizdask.config.validation import StageName
 from vizdask.extractors import kind_of
-from vizdask.fields.formula import Expression, Statistic
-from vizdask.planning.inputs import Inputs, SourceIndex
+from vizdask.fields.formula import Statistic
+from vizdask.planning.cases.inputs import Inputs
+from vizdask.planning.cases.source_index import Names
+from vizdask.planning.extraction.shapes import Shape, lacking_steps, solver_fields
+from vizdask.planning.extraction.volume_statistics import add_statistic
+from vizdask.planning.extraction.wanted import Wanted
+from vizdask.planning.graph import Graph
 from vizdask.planning.renders import titles
 from vizdask.planning.renders.quantities import Quantity, Resolver
-from vizdask.planning.renders.stances import Stance, Stances
-from vizdask.planning.renders.timeline import Moment, Steps, Timeline
+from vizdask.planning.renders.timeline import Available, Steps, Timeline, Timelines
+from vizdask.planning.renders.views import ResolvedView, Views
 from vizdask.planning.reruns.origins import Reading
-from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.render.layout import Captions, Layout, layout_of
 from vizdask.sources.model import Step
-from vizdask.tasks.specs import Look
-from vizdask.tasks.work import Frame
+from vizdask.tasks.drawing.specs import FrameStyle
 
 _PANELS = {"plain": 1, "delta": 1, "pair": 2, "compare": 3}
 
 
 @dataclass(frozen=True)
-class Side:
+class RenderedCase:
     """The case of a render, or its baseline."""
 
-    stance: Stance
-    windows: Mapping[Statistic, Sequence[Steps]]  # also of statistics inside others
-
-    def steps_of(self, statistic: Statistic) -> list[Step]:
-        having, fields = self.stance.catalogue.having, statistic.of.fields
-        return [step for run in self.windows[statistic] for step in having(fields, run)]
+    view: ResolvedView
+    windows: Mapping[Statistic, Steps]  # of statistics on the shape, also those inside others
+    readings: Sequence[Reading]
 
     def weights_of(self, statistic: Statistic) -> tuple[float, ...]:
-        return tuple(times.weights([step.time for step in self.steps_of(statistic)]))
-
-    def reduced_steps(self) -> list[Step]:
-        steps = {step for statistic in self.windows for step in self.steps_of(statistic)}
-        return sorted(steps, key=lambda step: step.time)
+        return tuple(times.weights([step.time for step in self.windows[statistic]]))
 
     def key_of(self, statistic: Statistic) -> str:
-        catalogue, fields = self.stance.catalogue, statistic.of.fields
+        shape, names = self.view.shape, _names(self.windows[statistic])
         inner = [self.key_of(other) for other in statistic.of.statistics]
-        stamps = [catalogue.stamps(fields, step) for step in self.steps_of(statistic)]
-        uneven = [weight for weight in self.weights_of(statistic) if weight != 1]
-        return fingerprint(self.stance.key, statistic, stamps, inner, *uneven)
-
-
-@dataclass(frozen=True)
-class Run:
-    """The frames that one task draws, and the steps that are read for them on each side."""
-
-    number: int
-    frames: tuple[Frame, ...]
-    steps: tuple[Steps, ...]
+        entries = [shape.entries(field, names) for field in statistic.of.fields]
+        return fingerprint(shape.key, statistic, entries, inner, self.weights_of(statistic))
 
 
 @dataclass(frozen=True)
@@ -69,104 +53,172 @@ class Render:
     output: tuple[str, str]
     quantity: Quantity
     stage: StageName
-    sides: tuple[Side, ...]
-    look: Look
-    runs: tuple[Run, ...]
-    readings: tuple[Reading, ...]
+    sides: tuple[RenderedCase, ...]
+    style: FrameStyle
+    timeline: Timeline
+    is_still: bool
 
     @property
-    def stance(self) -> Stance:
-        return self.sides[0].stance
+    def view(self) -> ResolvedView:
+        return self.sides[0].view
 
     @property
-    def is_still(self) -> bool:
-        return not self.quantity.fields and not self.stance.is_iso and not self.view.sweep
+    def shown(self) -> str:
+        """The key of all that its values depend on, besides each frame's own data."""
+        quantity, sides = self.quantity, []
+        for side in self.sides:
+            shape = side.view.shape
+            fields = [f for f in (*quantity.fields, *shape.followed) if f in shape.index.statistics]
+            versions = [shape.index.statistics[field].version for field in fields]
+            sides.append([side.view.key, versions, list(map(side.key_of, quantity.statistics))])
+        tolerance = quantity.mode != "plain" and self.view.spec.view.tolerance
+        return fingerprint(sides, quantity.expressions, quantity.mode, tolerance)
 
-    @property
-    def view(self) -> View:
-        return self.stance.subject.view
 
-
-def _readings(
-    sides: Sequence[Side], fields: Sequence[str], moments: Sequence[Moment]
-) -> Iterator[Reading]:
-    for index, side in enumerate(sides):
-        catalogue = side.stance.catalogue
-        yield Reading(catalogue, fields, [moment.steps[index] for moment in moments if fields])
-        for statistic in side.windows:
-            yield Reading(catalogue, statistic.of.fields, side.steps_of(statistic))
+def _names(steps: Sequence[Step]) -> Names:
+    return tuple(step.name for step in steps)
 
 
 class Renders:
-    """Of one case."""
+    """Of one case. Each one adds what it needs to `wanted`."""
 
     def __init__(
-        self, source: CampaignFile, inputs: Inputs, stances: Stances, notes: list[str]
+        self, source: CampaignFile, inputs: Inputs, views: Views, wanted: Wanted, graph: Graph
     ) -> None:
-        self._source, self._inputs, self._stances, self._notes = source, inputs, stances, notes
-        self._resolver, self._timeline = Resolver(source, inputs), Timeline(source, inputs, notes)
+        self._source, self._inputs, self._views = source, inputs, views
+        self._wanted, self._notes, self._warnings = wanted, graph.notes, graph.warnings
+        self._resolver = Resolver(source, inputs)
+        self._timelines, self._kept = Timelines(source, inputs, graph.notes), self._resolver.kept()
 
     def of_view(self, name: str) -> Iterator[Render]:
-        view, height = self._source.campaign.views[name], self._height(name)
+        view = self._source.campaign.views[name]
+        extractor = self._views.shapes(name, self._inputs.case, self._resolver)[0].extractor
         for variable in self._source.campaign.variables_of(name):
             quantity = self._resolver.quantity(variable)
-            if height and (quantity.mode == "delta" or quantity.streaks or quantity.statistics):
-                cause = f"'{variable}' is a LIC, delta or statistic, which no iso-surface can show"
+            if extractor.height and quantity.mode == "delta":
+                cause = f"'{variable}' is a delta, and two iso-surfaces have no points in common"
                 if view.variables:
                     raise self._source.place("views", name, "variables").error(
                         f"{cause}. Remove it."
                     )
                 self._notes.append(f"{name}: {cause}; it is left out.")
                 continue
-            if height and quantity.mode == "compare":  # two iso-surfaces have no points in common
+            if extractor.height and quantity.mode == "compare":
                 quantity = replace(quantity, mode="pair", legends=quantity.legends[:1])
-            yield self._render(name, variable, quantity, height)
+            if render := self._render(name, variable, quantity):
+                yield render
 
-    def _height(self, name: str) -> Expression | None:
-        for field in self._source.campaign.views[name].iso or ():
-            place = self._source.place("views", name, "iso")
-            if (height := self._resolver.named(field, place)).statistics:
-                raise place.error(
-                    f"'{field}' is a statistic, and those are taken only on slices and surfaces. "
-                    "Name a field, such as one that the solver has averaged."
-                )
-            return height
-        return None
-
-    def _render(
-        self, name: str, variable: str, quantity: Quantity, height: Expression | None
-    ) -> Render:
+    def _render(self, name: str, variable: str, quantity: Quantity) -> Render | None:
         campaign, inputs = self._source.campaign, self._inputs
-        layout = self._layout(name, _PANELS[quantity.mode])
-        catalogues = [inputs.case]
-        if quantity.mode != "plain" and inputs.baseline:
-            catalogues.append(inputs.baseline)
-        sides = tuple(
-            Side(
-                self._stances.of(name, layout.viewport, catalogue, height),
-                self._windows(variable, quantity.statistics, catalogue),
+        layout, output = (
+            self._layout(name, _PANELS[quantity.mode]),
+            (inputs.prefix + name, variable),
+        )
+        cases = [inputs.case, *filter(None, [inputs.baseline] * (quantity.mode != "plain"))]
+        shapes = [self._views.shapes(name, case, self._resolver) for case in cases]
+        quantity, in_cells = self._with_volume_statistics(variable, quantity, shapes)
+        stored = sorted({*quantity.fields, *solver_fields(shapes[0][0].followed)})
+        fields, stage = solver_fields(stored), campaign.variables[variable].stage_or_default
+        windows = [self._windows(output, quantity.statistics, each) for each in shapes]
+        sides = tuple(Available(each[0].index, lacking_steps(each, stored)) for each in shapes)
+        pairs = list(zip(windows, in_cells, strict=True))
+        reduced = [_in_order([*own.values(), *taken.values()]) for own, taken in pairs]
+        timeline = Timeline([])
+        if all(steps for own in windows for steps in own.values()):
+            timeline = self._timelines.of(name, variable, fields, sides, reduced)
+            self._warn_of_lacking(output, timeline.lacked)
+        if not timeline.frames or any(
+            timeline.steps(n)[0] in s.lacking for n, s in enumerate(sides)
+        ):
+            self._warnings.append(
+                f"{'/'.join(output)} is left out, since none of its steps remains."
             )
-            for catalogue in catalogues
+            return None
+        rendered = []
+        for number, (each, (own, taken)) in enumerate(zip(shapes, pairs, strict=True)):
+            view = self._views.resolve(name, layout.viewport, each, timeline.steps(number)[0])
+            readings = self._want(view, stored, timeline.steps(number), own | taken, stage)
+            rendered.append(RenderedCase(view, own, readings))
+        captions = self._captions(name, quantity, timeline.time) if campaign.annotations else None
+        style = FrameStyle(tuple(legend.colouring for legend in quantity.legends), layout, captions)
+        is_still = not fields and not campaign.views[name].sweep
+        return Render(output, quantity, stage, tuple(rendered), style, timeline, is_still)
+
+    def _with_volume_statistics(
+        self, variable: str, quantity: Quantity, shapes: Sequence[Sequence[Shape]]
+    ) -> tuple[Quantity, list[dict[Statistic, Steps]]]:
+        """With fields for the statistics that need every cell; and each side's steps for those."""
+        extractor, names = shapes[0][0].extractor, dict[Statistic, str]()
+        own = quantity.statistics if extractor.changes_with_time else ()
+        place, taken = self._source.place("variables", variable), []
+        for shape, *_ in shapes:
+            steps: dict[Statistic, Steps] = {}
+            for statistic in (*own, *(extractor.height.statistics if extractor.height else ())):
+                window = self._timelines.window(variable, statistic, shape.index)
+                names[statistic] = add_statistic(
+                    shape.index, statistic, window, place, self._warnings
+                )
+                steps[statistic] = shape.index.statistics[names[statistic]].steps
+            taken.append(steps)
+        if own:
+            scalar, *streaks = (each.with_fields_for(names) for each in quantity.expressions)
+            quantity = replace(quantity, scalar=scalar, streaks=next(iter(streaks), None))
+        return quantity, taken
+
+    def _windows(
+        self, output: tuple[str, str], statistics: Sequence[Statistic], shapes: Sequence[Shape]
+    ) -> dict[Statistic, Steps]:
+        windows: dict[Statistic, Steps] = {}
+        for statistic in statistics:
+            windows |= self._windows(output, statistic.of.statistics, shapes)
+            steps = self._timelines.window(output[1], statistic, shapes[0].index)
+            lacking = lacking_steps(shapes, statistic.of.fields)
+            self._warn_of_lacking(output, [step.name for step in steps if step.name in lacking])
+            windows[statistic] = tuple(step for step in steps if step.name not in lacking)
+        return windows
+
+    def _want(
+        self,
+        view: ResolvedView,
+        fields: Sequence[str],
+        steps: Names,
+        windows: Mapping[Statistic, Steps],
+        stage: StageName,
+    ) -> list[Reading]:
+        """Returns what the render reads. A statistic's fields are kept even if it needs more."""
+        shape, case = view.shape, view.shape.index
+        readings = [Reading(case, field, steps) for field in solver_fields(fields)]
+        self._wanted.add(shape, fields, steps, stage)
+        for each in view.shapes:
+            self._wanted.add(each, (), steps, stage)
+            self._wanted.add(each, (), (view.step,), stage)
+        for statistic, window in windows.items():
+            for field in statistic.of.all_fields:
+                self._keep(shape, field, window, stage)
+            readings += [Reading(case, field, _names(window)) for field in statistic.of.fields]
+        is_movie = case is self._inputs.case and not view.spec.view.sweep
+        for field in () if self._source.is_preview else self._kept:
+            self._keep(
+                shape,
+                field,
+                self._inputs.steps if is_movie else [case.by_name[n] for n in steps],
+                stage,
+            )
+        return readings
+
+    def _keep(self, shape: Shape, field: str, steps: Sequence[Step], stage: StageName) -> None:
+        lacking, fields = lacking_steps([shape], [field]), (field, *solver_fields(shape.followed))
+        having = shape.index.having(fields, steps)
+        self._wanted.add(
+            shape, [field], tuple(s.name for s in having if s.name not in lacking), stage
         )
-        fields = sorted({*quantity.fields, *(height.fields if height else ())})
-        reduced = [side.reduced_steps() for side in sides]
-        moments, time = self._timeline.moments(name, variable, fields, catalogues, reduced)
-        shown = fingerprint(
-            [(side.stance.key, [side.key_of(s) for s in quantity.statistics]) for side in sides],
-            (quantity.scalar, quantity.streaks, quantity.mode),
-            quantity.mode != "plain" and campaign.views[name].tolerance,
-        )
-        runs = []
-        for number, group in groupby(moments, lambda moment: moment.position // STEPS_PER_TASK):
-            part = list(group)
-            frames = tuple(self._frame(moment, shown, fields, catalogues) for moment in part)
-            runs.append(Run(number, frames, part[0].runs or ((),) * len(sides)))
-        stamps = [moment.stamp for moment in moments]
-        captions = self._captions(name, quantity, time, stamps) if campaign.annotations else None
-        look = Look(tuple(legend.colouring for legend in quantity.legends), layout, captions)
-        stage = campaign.variables[variable].stage_or_default
-        output, readings = (inputs.prefix + name, variable), _readings(sides, fields, moments)
-        return Render(output, quantity, stage, sides, look, tuple(runs), tuple(readings))
+
+    def _warn_of_lacking(self, output: tuple[str, str], steps: Sequence[str]) -> None:
+        if steps:
+            self._warnings.append(
+                f"{'/'.join(output)} lacks {counted(len(steps), 'step')}: t = {listed(steps)}. The "
+                "case no longer has the data, and the store has no extract of it for this view."
+            )
 
     def _layout(self, name: str, panels: int) -> Layout:
         campaign = self._source.campaign
@@ -175,25 +227,7 @@ class Renders:
             raise self._source.place("size").error(f"{panels} panels do not fit. Enlarge it.")
         return layout
 
-    def _windows(
-        self, variable: str, statistics: Sequence[Statistic], catalogue: SourceIndex
-    ) -> dict[Statistic, list[Steps]]:
-        windows: dict[Statistic, list[Steps]] = {}
-        for statistic in statistics:
-            windows |= self._windows(variable, statistic.of.statistics, catalogue)
-            windows[statistic] = self._timeline.window(variable, statistic, catalogue)
-        return windows
-
-    def _frame(
-        self, moment: Moment, shown: str, fields: Sequence[str], catalogues: Sequence[SourceIndex]
-    ) -> Frame:
-        sides = zip(catalogues, moment.steps, strict=False)
-        key = fingerprint(shown, [catalogue.stamps(fields, step) for catalogue, step in sides])
-        step, partner = (*(step.name for step in moment.steps), "", "")[:2]
-        stamp = moment.stamp if self._source.campaign.annotations else ""
-        return Frame(moment.position, stamp, step, partner or None, key)
-
-    def _captions(self, name: str, quantity: Quantity, time: str, stamps: list[str]) -> Captions:
+    def _captions(self, name: str, quantity: Quantity, time: str) -> Captions:
         view, inputs = self._source.campaign.views[name], self._inputs
         case, baseline = titles.case_names(inputs)
         difference = f"{case} − {baseline}"
@@ -203,7 +237,10 @@ class Renders:
         count = _PANELS[quantity.mode]
         return Captions(
             title if view.title is None else view.title,
-            re.sub(r"\d", "0", max(stamps, key=len)),
             tuple(legend.label + units for legend in quantity.legends),
             (baseline, case, difference)[:count] if count > 1 else (),
         )
+
+
+def _in_order(windows: Sequence[Steps]) -> Steps:
+    return tuple(sorted({step for steps in windows for step in steps}, key=lambda step: step.time))

@@ -1,154 +1,207 @@
 """Which frames a variable has on a view, and which steps each one shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
+from vizdask._util.caching import cached_method
+from vizdask._util.files import fingerprint
 from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
 from vizdask.fields.formula import Statistic
-from vizdask.planning.inputs import Inputs, SourceIndex
+from vizdask.planning.cases.inputs import Inputs, is_another_time, partners_of
+from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.renders import titles
 from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.sources.model import Step
+from vizdask.tasks.movies.painting import Chunk, Frame
 
 Steps = tuple[Step, ...]
 
 
-@dataclass(frozen=True)
-class Moment:
-    """A frame. `steps` and `runs` have the case's entry, and then any baseline's."""
+class Available(NamedTuple):
+    """A case, and the steps that a view can no longer show of it."""
 
-    position: int
-    stamp: str
-    steps: Steps  # empty for a still
-    runs: tuple[Steps, ...]  # the steps that are read together with each of those
+    case: SourceIndex
+    lacking: frozenset[str]
 
 
+@dataclass(frozen=True, eq=False)
 class Timeline:
+    """Renders of the same fields share one."""
+
+    frames: Sequence[Frame]
+    time: str = ""  # that they all show, if it is not in their stamps
+    skipped: Sequence[str] = ()  # steps without the fields
+    lacked: Sequence[str] = ()  # steps that are gone, and were not extracted
+
+    @cached_property
+    def chunks(self) -> list[Chunk]:
+        return in_chunks(self.frames)
+
+    @cached_method
+    def steps(self, side: int) -> Names:
+        return tuple(dict.fromkeys(frame.steps[side] for frame in self.frames))
+
+
+def in_chunks(frames: Iterable[Frame]) -> list[Chunk]:
+    by_chunk = groupby(frames, lambda frame: frame.position // STEPS_PER_TASK)
+    return [Chunk(number, tuple(part)) for number, part in by_chunk]
+
+
+class Timelines:
+    """Of one case. Each method's `sides` are the case's, and then any baseline's."""
+
     def __init__(self, source: CampaignFile, inputs: Inputs, notes: list[str]) -> None:
         self._source, self._inputs, self._notes = source, inputs, notes
 
-    def moments(
+    def of(
         self,
         view: str,
         variable: str,
-        fields: Sequence[str],
-        sides: Sequence[SourceIndex],
-        reduced: Sequence[Sequence[Step]],
-    ) -> tuple[list[Moment], str]:
-        """The frames, and the time that they all show if that is not in their stamps.
-
-        `reduced` has, for each side, the steps that go into the variable's statistics.
-        """
-        sweep = self._source.campaign.views[view].sweep
+        fields: tuple[str, ...],
+        sides: tuple[Available, ...],
+        reduced: Sequence[Steps],
+    ) -> Timeline:
+        """`reduced` has, for each side, the steps that go into the variable's statistics."""
+        sweep, name = self._source.campaign.views[view].sweep, self._inputs.prefix + variable
         if len({len(steps) for steps in reduced}) > 1:
             self._notes.append(
-                f"{self._inputs.prefix}{variable} sets a statistic of "
-                f"{counted(len(reduced[0]), 'step')} against the baseline's {len(reduced[1])}."
+                f"{name} sets a statistic of {counted(len(reduced[0]), 'step')} against the "
+                f"baseline's {len(reduced[1])}."
             )
         if not fields:
             spans = dict.fromkeys(s[0].stamp(f"{s[0].name} to {s[-1].name}") for s in reduced)
-            found = [Moment(0, ", baseline ".join(spans), (), ())]
+            firsts = tuple(steps[0] for steps in reduced)
+            found = Timeline([self._frame(0, ", baseline ".join(spans), firsts, fields, sides)])
         elif sweep and sweep.time is not None:
-            found = [self._at_time(view, sweep.time, fields, sides)]
+            found = self._at_time(view, sweep.time, fields, sides)
         else:
-            only_last = sweep is not None or self._source.is_preview
-            found = self._each_step(variable, fields, sides, only_last)
-        if not sweep:
-            return found, ""
+            found = self._each_step(fields, sides, sweep is not None or self._source.is_preview)
+            if not found.frames and not found.lacked:
+                raise self._source.place("variables", variable).error(
+                    f"no chosen step has all of {', '.join(fields)}. Check 'times'."
+                )
+            self._note_skipped(variable, fields, sides[0].case, found.skipped)
+        if not (sweep and found.frames):
+            return found
         stamps = list(enumerate(titles.sweep_stamps(self._source.campaign.views[view])))
         stamps = [stamps[len(stamps) // 2]] if self._source.is_preview else stamps
-        return [Moment(*plane, found[0].steps, found[0].runs) for plane in stamps], found[0].stamp
+        (first,), is_shown = found.frames, self._source.campaign.annotations
+        frames = [first._replace(position=n, stamp=s * is_shown, layer=n) for n, s in stamps]
+        return Timeline(frames, first.stamp, lacked=found.lacked)
 
-    def window(self, variable: str, statistic: Statistic, catalogue: SourceIndex) -> list[Steps]:
-        """The runs of steps over which a statistic is taken."""
+    def window(self, variable: str, statistic: Statistic, case: SourceIndex) -> Steps:
+        """The steps over which a statistic is taken."""
         inputs, fields = self._inputs, statistic.of.fields
-        steps = inputs.steps if catalogue is inputs.case else inputs.window
-        usable = catalogue.having(fields, steps)
-        if not usable:
+        steps = inputs.steps if case is inputs.case else inputs.window
+        if not (usable := case.having(fields, steps)):
             raise self._source.place("variables", variable).error(
-                f"no chosen step of {catalogue.case.path} has all of {', '.join(fields)}. Check "
+                f"no chosen step of {case.path} has all of {', '.join(fields)}. Check "
                 "'times', or set 'pair: index' if the two runs cover different times."
             )
-        self._note_skipped(
-            variable, fields, [s.name for s in steps if not catalogue.having(fields, [s])]
-        )
+        names = {step.name for step in usable}
+        self._note_skipped(variable, fields, case, [s.name for s in steps if s.name not in names])
         if times.starts_late([step.time for step in usable]):
             self._notes.append(
-                f"{catalogue.case.path.name} has no step between 0 and {usable[1].name}, so in a "
+                f"{case.path.name} has no step between 0 and {usable[1].name}, so in a "
                 "statistic its start conditions weigh as one step. 'times' can leave them out."
             )
-        return in_runs(steps)
+        return usable
 
+    @cached_method
     def _each_step(
-        self, variable: str, fields: Sequence[str], sides: Sequence[SourceIndex], only_last: bool
-    ) -> list[Moment]:
-        inputs, found, skipped = self._inputs, [], []
-        runs = [in_runs(inputs.steps), in_runs(inputs.partners)][: len(sides)]
+        self, fields: tuple[str, ...], sides: tuple[Available, ...], only_last: bool
+    ) -> Timeline:
+        inputs, frames, skipped, lacked = self._inputs, [], list[str](), list[str]()
         positions = range(len(inputs.steps))
         for position in reversed(positions) if only_last else positions:
             step = inputs.steps[position]
             partner = inputs.partners[position] if len(sides) > 1 else None
-            steps = self._paired(step, partner, fields, sides)
-            stamp = step.stamp(inputs.labels[position])
-            if steps and only_last:
-                return [Moment(position, stamp, steps, tuple((s,) for s in steps))]
-            if steps:
-                together = tuple(side[position // STEPS_PER_TASK] for side in runs)
-                found.append(Moment(position, stamp, steps, together))
-            else:
+            if not (steps := self._paired(step, partner, fields, sides)):
                 skipped.append(step.name)
-        if not found:
-            raise self._source.place("variables", variable).error(
-                f"no chosen step has all of {', '.join(fields)}. Check 'times'."
-            )
-        self._note_skipped(variable, fields, skipped)
-        return found
+            elif any(s.name in side.lacking for s, side in zip(steps, sides, strict=True)):
+                lacked.append(step.name)
+            else:
+                stamp = _stamp(steps, inputs.labels[position])
+                frames.append(self._frame(position, stamp, steps, fields, sides))
+                if only_last:
+                    return Timeline(frames, lacked=lacked)
+        return Timeline(frames, "", skipped, lacked)
 
     def _at_time(
-        self, view: str, time: float, fields: Sequence[str], sides: Sequence[SourceIndex]
-    ) -> Moment:
-        known, place = sides[0].steps, self._source.place("views", view, "sweep", "time")
-        index = times.find([step.time for step in known], time)
-        if index is None:
-            nearest = min(known, key=lambda step: abs(step.time - time)).name
-            raise place.error(
-                f"{sides[0].case.path} has no step {time:g}. The nearest is {nearest}."
-            )
-        other = times.pair(
-            time, index, [s.time for s in sides[-1].steps], self._source.campaign.pair
-        )
-        partner = None if other is None else sides[-1].steps[other]
-        if not (steps := self._paired(known[index], partner, fields, sides)):
+        self, view: str, time: float, fields: tuple[str, ...], sides: tuple[Available, ...]
+    ) -> Timeline:
+        case, place = sides[0].case, self._source.place("views", view, "sweep", "time")
+        if (number := times.find([step.time for step in case.steps], time)) is None:
+            nearest = min(case.steps, key=lambda step: abs(step.time - time)).name
+            raise place.error(f"{case.path} has no step {time:g}. The nearest is {nearest}.")
+        step = case.steps[number]
+        (partner,) = partners_of(self._source, case, sides[-1].case, [step])
+        if not (steps := self._paired(step, partner, fields, sides)):
             raise place.error(f"step {time:g} lacks {' or '.join(fields)}. Choose another.")
-        return Moment(0, steps[0].stamp(f"{time:g}"), steps, tuple((step,) for step in steps))
+        if any(s.name in side.lacking for s, side in zip(steps, sides, strict=True)):
+            return Timeline([], lacked=[step.name])
+        return Timeline([self._frame(0, _stamp(steps, f"{time:g}"), steps, fields, sides)])
+
+    def _frame(
+        self,
+        position: int,
+        stamp: str,
+        steps: Steps,
+        fields: tuple[str, ...],
+        sides: tuple[Available, ...],
+    ) -> Frame:
+        names = tuple(step.name for step in steps)
+        versions = [
+            [name, case.mesh_version(name), *(case.field_version(f, name) for f in fields)]
+            for name, (case, _) in zip(names, sides, strict=True)
+        ]
+        return Frame(
+            position, stamp * self._source.campaign.annotations, names, fingerprint(versions)
+        )
 
     def _paired(
-        self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[SourceIndex]
+        self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[Available]
     ) -> Steps:
         """The step of each side; nothing if one of them lacks a field."""
-        if not sides[0].having(fields, [step]):
+        if not sides[0].case.has(fields, step.name):
             return ()
         if len(sides) == 1:
             return (step,)
         if partner is None:
-            steps, rule = sides[1].steps, self._source.campaign.pair
+            steps, rule = sides[1].case.steps, self._source.campaign.pair
             raise self._source.place("baseline").error(
                 f"the baseline has no step for t = {step.name} (by 'pair: {rule}'). It has "
                 f"{counted(len(steps), 'step')} from {steps[0].name} to {steps[-1].name}. "
                 "Narrow 'times', or set 'pair' to one of time, nearest and index."
             )
-        return (step, partner) if sides[1].having(fields, [partner]) else ()
+        return (step, partner) if sides[1].case.has(fields, partner.name) else ()
 
-    def _note_skipped(self, variable: str, fields: Sequence[str], skipped: list[str]) -> None:
-        if skipped:
-            self._notes.append(
-                f"{self._inputs.prefix}{variable} skips {counted(len(skipped), 'step')} without "
-                f"values of {' or '.join(fields)}: t = {listed(skipped)}."
-            )
+    def _note_skipped(
+        self, variable: str, fields: Sequence[str], case: SourceIndex, skipped: Sequence[str]
+    ) -> None:
+        self._notes += skipping_notes(self._inputs.prefix + variable, fields, case, skipped)
 
 
-def in_runs(steps: Sequence[Step | None]) -> list[Steps]:
-    starts = range(0, len(steps), STEPS_PER_TASK)
-    return [tuple(dict.fromkeys(filter(None, steps[i : i + STEPS_PER_TASK]))) for i in starts]
+def skipping_notes(
+    name: str, fields: Sequence[str], case: SourceIndex, skipped: Sequence[str]
+) -> list[str]:
+    whys = {step: why for field in fields for step, why in case.unfinished(field).items()}
+    notes = [f"t = {s} is not whole yet, so it waits: {whys[s]}" for s in skipped if s in whys]
+    if others := [step for step in skipped if step not in whys]:
+        notes.append(
+            f"{name} skips {counted(len(others), 'step')} without values of "
+            f"{' or '.join(fields)}: t = {listed(others)}."
+        )
+    return notes
+
+
+def _stamp(steps: Steps, label: str) -> str:
+    """With the baseline's time if that is another."""
+    step, other = steps[0], steps[-1]
+    theirs = f"baseline {other.stamp(f'{other.time:.9g}')}" if is_another_time(step, other) else ""
+    return ", ".join(filter(None, [step.stamp(label), theirs]))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from vizdask.config.campaign.view import View
-from vizdask.planning.inputs import Inputs
+from vizdask.planning.cases.inputs import Inputs
 
 
 def sweep_stamps(view: View) -> list[str]:
@@ -23,7 +23,7 @@ def sweep_stamps(view: View) -> list[str]:
 
 def case_names(inputs: Inputs) -> tuple[str, str]:
     """Of the case and the baseline. Folders of one name are told apart by those above them."""
-    case, baseline = inputs.case.case.path, (inputs.baseline or inputs.case).case.path
+    case, baseline = inputs.case.path, (inputs.baseline or inputs.case).path
     if inputs.name or case.name != baseline.name or case == baseline:
         return inputs.name or case.name, baseline.name
     return f"{case.parent.name}/{case.name}", f"{baseline.parent.name}/{baseline.name}"

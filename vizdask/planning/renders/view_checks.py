@@ -6,6 +6,7 @@ import numpy as np
 
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.errors import suggest
+from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.render.camera import check_camera
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.sources.model import Source
@@ -56,10 +57,10 @@ def check_plane(source: CampaignFile, name: str, case: Source) -> None:
         )
 
 
-def patch_names(source: CampaignFile, name: str, key: str, case: Source) -> tuple[str, ...]:
+def patch_names(source: CampaignFile, name: str, key: str, case: SourceIndex) -> tuple[str, ...]:
     """The patches that the patterns of a `surface` or `body` choose, by name or by group."""
     patterns = getattr(source.campaign.views[name], key) or ()
-    patches = case.patches() if patterns else []
+    patches = case.patches if patterns else []
     chosen: set[str] = set()
     for index, pattern in enumerate(patterns):
         found = {p.name for p in patches if p.name == pattern or fnmatchcase(p.name, pattern)}

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from vizdask.config.units import listed
 from vizdask.errors import InputError
-from vizdask.planning.inputs import SourceIndex
-from vizdask.planning.reruns.origins import Location, Origin
+from vizdask.planning.cases.source_index import SourceIndex
+from vizdask.planning.reruns.origins import Origin
 from vizdask.planning.reruns.outputs import Output, other_outputs
-from vizdask.planning.reruns.resume import Remaining
 from vizdask.store.event_log import read_run
 from vizdask.store.ownership import discard, set_aside
 from vizdask.store.paths import OutputFolder
+from vizdask.store.places import Location
 from vizdask.store.receipts import Receipt
 from vizdask.store.summaries import summaries_in_the_way
-from vizdask.tasks.specs import COMMAND_RECEIPT
+from vizdask.tasks.command import COMMAND_RECEIPT
 
 _OTHER_CASE = "they show another case"
 _DATA = {
@@ -70,11 +70,10 @@ def plan_clearance(
     folder: OutputFolder,
     campaign: Path,
     outputs: Sequence[Output],
-    remaining: Remaining,
-    catalogues: Sequence[SourceIndex],
+    indexes: Sequence[SourceIndex],
     foreign: Sequence[Path],
 ) -> Clearance:
-    planner = _Planner(folder, Location.of(campaign, folder.root), remaining, catalogues)
+    planner = _Planner(folder, Location.of(campaign, folder.root), indexes)
     for output in outputs:
         planner.add_planned(output, Origin.of(output.basis, campaign, folder.root))
     cases = {_case_name(output): output.basis.case for output in outputs if output.basis.case}
@@ -96,12 +95,11 @@ class _Planner:
         self,
         folder: OutputFolder,
         campaign: Location,
-        remaining: Remaining,
-        catalogues: Sequence[SourceIndex],
+        indexes: Sequence[SourceIndex],
     ) -> None:
         self.clearance = Clearance(folder)
         self._folder, self._campaign = folder, campaign
-        self._remaining, self._catalogues = remaining, catalogues
+        self._indexes = indexes
 
     def add_planned(self, output: Output, origin: Origin) -> None:
         earlier = Origin.read(output.origin_file)
@@ -123,7 +121,7 @@ class _Planner:
         elif (
             earlier
             and earlier.campaign.is_same(self._campaign)
-            and earlier.data_is(self._catalogues, self._folder.root) == "changed"
+            and earlier.data_is(self._indexes, self._folder.root) == "changed"
         ):
             self._move(output, _DATA["changed"], list(output.recorded), output.segments())
 
@@ -139,7 +137,7 @@ class _Planner:
             return f"they are from {earlier.campaign.absolute}"
         if earlier.program != origin.program:
             return "their state or script has changed"
-        return _DATA.get(earlier.data_is(self._catalogues, self._folder.root))
+        return _DATA.get(earlier.data_is(self._indexes, self._folder.root, origin))
 
     def _shows_another_case(self, earlier: Origin | None, case: Path | None) -> bool:
         if case is None:
@@ -160,7 +158,7 @@ class _Planner:
     def _clear_for_command(self, output: Output, why: str | None) -> None:
         """Its own earlier files stay until it has succeeded."""
         assert output.command
-        if (output.view, output.variable) not in self._remaining.reasons:
+        if not output.reasons:
             return
         own, is_other = output.command.receipt, why == _OTHER_CASE
         files = [f for f, receipt in output.recorded.items() if is_other or receipt.path != own]
@@ -169,9 +167,9 @@ class _Planner:
         self.clearance.spent += set(output.private.glob("*.jsonl")) - {own}
 
     def _clear_for_frames(self, output: Output, why: str | None) -> None:
-        works, to_write = output.paintings, self._remaining.files
+        works, to_write = output.paintings, output.to_write
         formats = works[0].formats
-        planned = {w.file(frame, kind) for w in works for frame in w.frames for kind in formats}
+        planned = {file for painting in works for file in painting.files()}
         planned.update([output.movie] if "mp4" in formats else [])
         doubtful = [f for f in output.present() if f in to_write or f not in planned]
         segments = [f for f in output.segments() if f in to_write or f not in planned]

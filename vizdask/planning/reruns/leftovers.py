@@ -20,19 +20,19 @@ def set_leftovers_aside(output: Output, failed: Container[str]) -> None:
     if "mp4" in works[0].formats:  # a failure says that the movie is an earlier run's
         files = [file for file in files if file != output.movie]
     files = [file for file in files if file in output.recorded]
-    if not files or works[0].limits() is None:
+    if not files or (limits := works[0].movie.ranges.settled()) is None:
         return
-    for file in list(_outdated(output, files)):
+    for file in list(_outdated(output, files, works[0].movie.look(limits))):
         if file == output.movie and output.movie_has_the_segments():
             for segment in output.segments():
                 segment.unlink()
         set_aside(file, output.folder)
 
 
-def _outdated(output: Output, files: list[Path]) -> Iterator[Path]:
+def _outdated(output: Output, files: list[Path], look: str) -> Iterator[Path]:
     holding = set[Path]()
     for work in output.paintings:
-        receipt, keys = work.open_receipt(), replace(work, formats=get_args(Format)).outputs()
+        receipt, keys = work.open_receipt(), replace(work, formats=get_args(Format)).keys(look)
         holding.update(file for file, key in keys.items() if receipt.holds(file, key))
     segments = [work.segment for work in output.paintings]
     if holding.issuperset(segments) and segments == output.segments():

@@ -7,25 +7,22 @@ from pathlib import Path
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.errors import Place
 from vizdask.planning.reruns.outputs import Output
-from vizdask.planning.reruns.resume import Remaining
 from vizdask.sources.openfoam.layout.layouts import TIME_NAME
 from vizdask.sources.openfoam.layout.rank_folders import is_processor_folder
 from vizdask.store.paths import OutputFolder
 from vizdask.store.summaries import foreign_summaries
 
 
-def foreign_files(
-    folder: OutputFolder, outputs: Sequence[Output], remaining: Remaining
-) -> list[Path]:
+def foreign_files(folder: OutputFolder, outputs: Sequence[Output]) -> list[Path]:
     """Other people's, where this run would write."""
     found = foreign_summaries(folder)
     for output in outputs:
-        if (output.view, output.variable) in remaining.reasons:
-            found += _in_the_way(output, remaining)
+        if output.reasons:
+            found += _in_the_way(output)
     return sorted(set(found), key=str)
 
 
-def _in_the_way(output: Output, remaining: Remaining) -> Iterator[Path]:
+def _in_the_way(output: Output) -> Iterator[Path]:
     has_folder = output.command or any(set(w.formats) - {"mp4"} for w in output.paintings)
     deepest = output.frames if has_folder else output.frames.parent
     for path in (deepest, *deepest.parents):
@@ -33,7 +30,7 @@ def _in_the_way(output: Output, remaining: Remaining) -> Iterator[Path]:
             yield path
     present = output.present()  # before the receipts are read, since a live run may add to both
     if not output.command:
-        yield from (present & remaining.files) - output.recorded.keys()
+        yield from (present & output.to_write) - output.recorded.keys()
     elif not output.command.receipt.exists():  # there is no telling yet which names it will use
         yield from present - output.recorded.keys() - {output.movie}
 

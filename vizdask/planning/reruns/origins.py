@@ -1,14 +1,13 @@
 """What each output was made from, and whether that is still there to make it again."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from vizdask._util.files import read_json, write_json
-from vizdask.planning.inputs import SourceIndex
-from vizdask.sources.model import Step
+from vizdask.planning.cases.source_index import Names, SourceIndex
+from vizdask.store.places import Location
 
 FORMAT_VERSION = 1
 
@@ -16,9 +15,9 @@ Versions = dict[str, dict[str, str]]  # by field, then by step
 
 
 class Reading(NamedTuple):
-    catalogue: SourceIndex
-    fields: Sequence[str]
-    steps: Sequence[Step]
+    case: SourceIndex
+    field: str
+    steps: Names
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +28,6 @@ class Basis:
     readings: Sequence[Reading] = ()  # also of the cases and steps that share its colour range
     program: str = ""  # a digest of the user's state or script
     program_files: Mapping[Path, object] = field(default_factory=dict)  # with their stamps
-
-
-class Location(NamedTuple):
-    """Both ways, since an output folder may move with its project or alone."""
-
-    absolute: str
-    relative: str
-
-    @classmethod
-    def of(cls, path: Path, root: Path) -> Self:
-        return cls(str(path), os.path.relpath(path, root))
-
-    def is_same(self, other: "Location") -> bool:
-        return self.absolute == other.absolute or self.relative == other.relative
 
 
 @dataclass(frozen=True)
@@ -57,13 +42,9 @@ class Origin:
     @classmethod
     def of(cls, basis: Basis, campaign: Path, root: Path) -> Self:
         readings: dict[Location, Versions] = {}
-        for catalogue, fields, steps in basis.readings:
-            versions = readings.setdefault(Location.of(catalogue.case.path, root), {})
-            for name in fields:
-                having = catalogue.having([name], steps)
-                versions.setdefault(name, {}).update(
-                    (step.name, catalogue.version(name, step)) for step in having
-                )
+        for index, name, steps in basis.readings:
+            versions = readings.setdefault(Location.of(index.path, root), {})
+            versions.setdefault(name, {}).update(index.versions(name, steps))
         case = Location.of(basis.case, root) if basis.case else None
         return cls(Location.of(campaign, root), case, basis.program, readings)
 
@@ -90,19 +71,20 @@ class Origin:
         return Origin(self.campaign, self.case, self.program, readings)
 
     def data_is(
-        self, catalogues: Iterable[SourceIndex], root: Path
+        self, indexes: Iterable[SourceIndex], root: Path, current: "Origin | None" = None
     ) -> Literal["there", "gone", "changed", "unused"]:
-        opened = {Location.of(catalogue.case.path, root): catalogue for catalogue in catalogues}
+        """An archived step is there only if the `current` origin of the output draws it too."""
+        opened = {Location.of(index.path, root): index for index in indexes}
         state: Literal["there", "gone", "unused"] = "there"
         for place, versions in self.readings.items():
-            if not (catalogue := next((c for at, c in opened.items() if place.is_same(at)), None)):
+            if not (at := next(filter(place.is_same, opened), None)):
                 state = "unused"
                 continue
-            steps = {step.name: step for step in catalogue.steps}
+            index, drawn = opened[at], current.readings.get(at, {}) if current else {}
             for name, known in versions.items():
-                for step, version in ((steps.get(s), v) for s, v in known.items()):
-                    if not (step and name in catalogue.fields(step)):
+                for step, version in known.items() - drawn.get(name, {}).items():
+                    if not index.is_live(name, step):
                         state = "gone"
-                    elif catalogue.version(name, step) != version:
+                    elif index.versions(name, (step,))[step] != version:
                         return "changed"
         return state

@@ -1,29 +1,39 @@
-"""One variable on one view: the tasks that make it, and the files that it has so far."""
+"""One variable on one view: what this run makes of it, and the files that it has so far."""
 
+import hashlib
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from vizdask._util.files import TEMPORARY_SUFFIX, remove
+from vizdask.config.validation import StageName
 from vizdask.planning.reruns.origins import Basis
-from vizdask.planning.task import Task
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
-from vizdask.tasks.specs import Command, movie_key
-from vizdask.tasks.work import Painting
+from vizdask.tasks.command import Command
+from vizdask.tasks.movies.painting import Painting, movie_key
 
 
-@dataclass
+@dataclass(eq=False)
 class Output:
-    """It has no tasks if an earlier run made it, and this campaign does not."""
+    """It has no paintings and no command if an earlier run made it, and this campaign does not."""
 
     folder: OutputFolder
     view: str  # after its case's name, if there are several
     variable: str
-    tasks: list[Task] = field(default_factory=list)
+    stage: StageName = "base"
+    basis: Basis = field(default_factory=lambda: Basis(None))
+    paintings: list[Painting] = field(default_factory=list)
+    command: Command | None = None
+    reasons: set[str] = field(default_factory=set)  # why this run works on it, if it does
+    to_write: set[Path] = field(default_factory=set)  # frames, segments and the movie
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.view, self.variable
 
     @property
     def name(self) -> str:
@@ -44,18 +54,6 @@ class Output:
     @property
     def origin_file(self) -> Path:
         return self.private / "origin.json"
-
-    @property
-    def basis(self) -> Basis:
-        return next(task.basis for task in self.tasks if task.basis)
-
-    @property
-    def paintings(self) -> list[Painting]:
-        return [task.work for task in self.tasks if isinstance(task.work, Painting)]
-
-    @property
-    def command(self) -> Command | None:
-        return next((task.work for task in self.tasks if isinstance(task.work, Command)), None)
 
     @cached_property
     def recorded(self) -> dict[Path, Receipt]:
@@ -81,21 +79,33 @@ class Output:
     def movie_has_the_segments(self) -> bool:
         """By the receipts, since a copy of the folder may have other file times."""
         receipt, segments = self.recorded.get(self.movie), self.segments()
+        lines = [Receipt(s.with_suffix(".jsonl"), self.folder).latest(s) for s in segments]
+        # Version 0.1 knew a movie by its segments' names, sizes and times.
         stamps = [
-            Receipt(s.with_suffix(".jsonl"), self.folder).latest(s)["stamp"] for s in segments
+            (s.name, tuple(line["stamp"] or ())) for s, line in zip(segments, lines, strict=True)
         ]
-        key = movie_key(segments, [each and tuple(each) for each in stamps])
+        first_key = hashlib.blake2b(repr((stamps,)).encode(), digest_size=12).hexdigest()
+        keys = movie_key([line["key"] for line in lines]), first_key
         return bool(
-            receipt and receipt.is_ours(self.movie) and receipt.latest(self.movie)["key"] == key
+            receipt and receipt.is_ours(self.movie) and receipt.latest(self.movie)["key"] in keys
         )
 
+    def revoke(self) -> None:
+        """Its files count as out of date."""
+        for path in self.private.glob("*.jsonl"):
+            Receipt(path, self.folder).revoke()
 
-def planned_outputs(folder: OutputFolder, tasks: Iterable[Task]) -> list[Output]:
-    grouped = defaultdict(list)
-    for task in tasks:
-        if task.output:
-            grouped[task.output].append(task)
-    return [Output(folder, *name, group) for name, group in grouped.items()]
+
+def remove_temporaries(folder: OutputFolder, outputs: Iterable[Output]) -> None:
+    """What killed attempts left unfinished."""
+    parents = {folder.root, folder.private, folder.store, *folder.extracts.glob("*/")}
+    for output in outputs:
+        parents.update(
+            [output.frames.parent, *[output.frames, output.private] * bool(output.paintings)]
+        )
+    for parent in parents:
+        for path in parent.glob(f".*{TEMPORARY_SUFFIX}"):
+            remove(path)
 
 
 def other_outputs(folder: OutputFolder, planned: Iterable[Output]) -> Iterator[Output]:

@@ -1,6 +1,8 @@
 """The title, the stamp, the panels' captions and the legends."""
 
+import functools
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,13 +19,9 @@ class Annotations:
     """Everything but the stamp is drawn once, so it is the same in every frame."""
 
     def __init__(self, layout: Layout, scales: Sequence[Scale], captions: Captions) -> None:
-        self._layout, self._unit = layout, text_unit(*layout.size)
-        left, top, right, _ = layout.inner
-        widest = font(30 * self._unit).getlength(captions.widest_stamp)
-        self._stamp_width = min(math.ceil(widest) + 1, right)
-        image = Image.new("RGB", layout.size, BACKGROUND)
-        room = right - left - self._stamp_width - 40 * self._unit
-        self._write(image, (left, top / 2), captions.title, 34, "lm", room)
+        self._layout, self._unit, self._title = layout, text_unit(*layout.size), captions.title
+        self._backdrops = functools.lru_cache(4)(self._backdrop)
+        self._image = image = Image.new("RGB", layout.size, BACKGROUND)
         for box, text in zip(layout.panels, captions.panels, strict=False):
             at = (box.left + box.right) / 2, box.top - 12 * self._unit
             self._write(image, at, text, 26, "ms", box.right - box.left)
@@ -31,21 +29,29 @@ class Annotations:
         spans = [(0.5, 1.0)] if len(scales) == 1 else [(0.336, 0.62), (0.823, 0.36)]
         for scale, label, (centre, part) in zip(scales, captions.legends, spans, strict=True):
             self._draw_legend(image, scale, label, int(centre * image.width), part * image.width)
-        self._backdrop = np.asarray(image.convert("RGBX"))
 
     def frame(self, stamp: str) -> Array:
         """A frame whose panels are still to be painted."""
         left, top, right, bottom = self._layout.inner
+        backdrop, width = self._backdrops(re.sub(r"\d", "0", stamp))
         if len(self._layout.panels) > 1:
-            frame = self._backdrop.copy()
+            frame = backdrop.copy()
         else:
-            frame = np.empty_like(self._backdrop)
+            frame = np.empty_like(backdrop)
             for band in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
-                frame[band] = self._backdrop[band]
-        image = Image.new("RGB", (self._stamp_width, top), BACKGROUND)
+                frame[band] = backdrop[band]
+        image = Image.new("RGB", (width, top), BACKGROUND)
         ImageDraw.Draw(image).text((0, top / 2), stamp, FAINT_INK, font(30 * self._unit), "lm")
-        frame[:top, right - self._stamp_width : right] = np.asarray(image.convert("RGBX"))
+        frame[:top, right - width : right] = np.asarray(image.convert("RGBX"))
         return frame
+
+    def _backdrop(self, stamp: str) -> tuple[Array, int]:
+        """With the title fitted beside stamps of this length, and the width that they get."""
+        left, top, right, _ = self._layout.inner
+        width = min(math.ceil(font(30 * self._unit).getlength(stamp)) + 1, right)
+        image, room = self._image.copy(), right - left - width - 40 * self._unit
+        self._write(image, (left, top / 2), self._title, 34, "lm", room)
+        return np.asarray(image.convert("RGBX")), width
 
     def _draw_legend(
         self, image: Image.Image, scale: Scale, label: str, centre: int, room: float

@@ -10,9 +10,17 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
+from vizdask.extractors import Lighting
 from vizdask.mesh.polygons import Polygons
 from vizdask.render.camera import Projection
-from vizdask.render.raster.rasteriser import CENTRE, EIGHT_SAMPLES, Projected, Rasteriser, locate
+from vizdask.render.raster.rasteriser import (
+    CENTRE,
+    EIGHT_SAMPLES,
+    FOUR_SAMPLES,
+    Projected,
+    Rasteriser,
+    locate,
+)
 from vizdask.render.raster.spans import Spans
 from vizdask.render.shading import lighting
 
@@ -77,32 +85,31 @@ class ViewMap:
     def load(cls, file: ArrayFile, for_delta: bool) -> "ViewMap":
         arrays = {name: file[name] for name in _ARRAYS}
         arrays |= {name: file[name] if for_delta else np.empty(0) for name in _FOR_DELTAS}
-        if "spans/places" in file:
-            spans = Spans(file["spans/places"], file["spans/weights"], file.meta["sample_count"])
-        else:  # the first release stored none
-            spans = Spans.of(file["seen"], file["weights"])
+        spans = Spans(file["spans/places"], file["spans/weights"], file.meta["sample_count"])
         projection = Projection.from_json(file.meta["projection"])
         return cls(projection, spans=spans, edge_samples=file.meta["edge_samples"], **arrays)
 
 
 @dataclass(frozen=True)
-class Style:
+class MapStyle:
     smooth: bool  # values are given per corner, not per polygon
     crease: float | None  # None leaves the shape unlit, so that its colours match the legend
     edge_offsets: Array
     with_relief: bool = False
 
     @classmethod
-    def of(cls, smooth: bool, is_surface: bool) -> "Style":
-        """Of patches, or else of a slice."""
-        return cls(smooth, lighting.CREASE if is_surface else None, EIGHT_SAMPLES, is_surface)
+    def of(cls, smooth: bool, light: Lighting) -> "MapStyle":
+        if light == "smooth":
+            return cls(smooth, lighting.NO_CREASE, FOUR_SAMPLES)
+        is_lit = light == "creased"
+        return cls(smooth, lighting.CREASE if is_lit else None, EIGHT_SAMPLES, is_lit)
 
 
 def compile_view(
     polygons: Polygons,
     body: Polygons | None,
     projection: Projection,
-    style: Style,
+    style: MapStyle,
     rasteriser: Rasteriser,
 ) -> tuple[ViewMap, Array]:
     """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
@@ -161,7 +168,8 @@ def in_sight(polygons: Polygons, projection: Projection) -> Array:
     _, _, left, top, right, bottom = projection.viewport
     kept = np.ones(polygons.polygon_count, bool)
     for within in (x >= left * w, x <= right * w, y >= top * w, y <= bottom * w):
-        kept &= np.bincount(polygons.hubs, within[polygons.rims].any(axis=1), len(kept)) > 0
+        if not within.all():
+            kept &= np.bincount(polygons.hubs, within[polygons.rims].any(axis=1), len(kept)) > 0
     return kept
 
 

@@ -21,6 +21,7 @@ from vizdask.render.shading import streak_passes
 Image = TypeVar("Image")
 Streaker = Callable[[Array, Array], Array]  # like `streaks`
 
+_BLOCK = 2**15
 _SHIFT = 0.21  # off the pixel grid, or streaks along it would blur less than oblique ones
 
 
@@ -37,15 +38,20 @@ class Passes(Protocol[Image]):
     def to_gain(self, image: Image, height: int, width: int) -> Array: ...
 
 
-def screen_directions(polygons: Polygons, projection: Projection, smooth: bool) -> Array:
-    """For each value of a shape, the (2, 3) matrix from a vector to its streak on screen."""
-    at_corners, of_polygons = polygons.normals()
-    normals = at_corners if smooth else of_polygons
-    motion = projection.screen_motion(
-        polygons.corners if smooth else polygons.at_hubs(polygons.corners)
-    )
-    tangential = motion - np.einsum("nij,nj->ni", motion, normals)[:, :, None] * normals[:, None]
-    return (tangential / (np.abs(motion).max(initial=0) or 1)).astype(np.float32)  # type: ignore[no-any-return]
+def screen_directions(
+    polygons: Polygons, projection: Projection, smooth: bool, rows: Array
+) -> Array:
+    """For some corners or polygons, the (2, 3) matrix from a vector to its streak on screen."""
+    normals = polygons.normals()[0 if smooth else 1]
+    points = polygons.corners if smooth else polygons.at_hubs(polygons.corners)
+    directions = np.empty((len(rows), 2, 3), np.float32)
+    scale = np.abs(projection.screen_motion(points[rows[:1]])).max(initial=0) or 1
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        motion, normal = projection.screen_motion(points[block]), normals[block]
+        motion -= np.einsum("nij,nj->ni", motion, normal)[:, :, None] * normal[:, None]
+        directions[start : start + _BLOCK] = motion / scale
+    return directions
 
 
 def streak_gain(view_map: ViewMap, directions: Array, vectors: Array, streaker: Streaker) -> Array:

@@ -33,7 +33,16 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
         console.print(table)
         if len(waiting) > _MOST_RENDERS_LISTED:
             console.print(f"… and {len(waiting) - _MOST_RENDERS_LISTED:,} more: see --json.")
-    console.print(workload(plan) + "\n")
+    console.print(workload(plan))
+    stored, new, free = (plan["extracts"][f"{key}_bytes"] for key in ("stored", "new", "free"))
+    if stored or new:
+        size = (
+            f"will take about {format_memory(stored + new)}"
+            if new
+            else f"take {format_memory(stored)}"
+        )
+        console.print(f"The extracts {size}, and {format_memory(free)} are free.")
+    console.print()
 
     table = new_table(
         "Partition", "Stage", "Workers/node", "Cores", "Threads", "Memory", "GPU of each"

@@ -24,6 +24,7 @@ def read_status(output: OutputFolder) -> dict[str, Any]:
         run_state(event)
     status = snapshot(run_state, time.time(), live_owner(output) is not None)
     status |= {"dashboard": None, "tunnel": None, "output": str(output.root)}
+    status["extracted"] = sorted(run_state.extracted)
     if status["state"] == "running" and run_state.dashboard:
         with suppress(OSError):  # only the run's owner can read it
             url = f"{run_state.dashboard['url']}?token={output.token.read_text()}"

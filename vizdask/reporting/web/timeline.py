@@ -8,7 +8,7 @@ from vizdask.reporting.cost import held_span
 
 _RESOLUTION = 0.1  # percent of the width; bars closer than this are joined
 _TICK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400)
-_PREPARING = ("compile", "survey", "track", "contour", "extract", "reduce", "measure")
+_PUBLISHING = ("draw", "join", "command")
 
 
 @dataclass
@@ -70,7 +70,7 @@ def timeline(record: dict[str, Any]) -> tuple[list[NodeRows], list[tuple[float, 
 def _kind(attempt: dict[str, Any], job: dict[str, Any]) -> str:
     if attempt["ending"] != "done":
         return "lost"
-    return "prepare" if attempt["phase"] in _PREPARING else str(job["stage"])
+    return str(job["stage"]) if attempt["phase"] in _PUBLISHING else "prepare"
 
 
 def _add(row: list[Bar], bar: Bar) -> None:

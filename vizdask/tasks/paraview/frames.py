@@ -6,31 +6,32 @@ import numpy as np
 from PIL import Image
 
 from vizdask._util.arrays import Array
-from vizdask._util.files import published
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.outputs.png import encode_png
 from vizdask.store.ownership import publishing
+from vizdask.tasks.movies.painting import Frame
 from vizdask.tasks.paraview.scratch import Scratch
 from vizdask.tasks.paraview.specs import Draw, Script
-from vizdask.tasks.work import Frame
 
 _MOST_PROBLEMS_SHOWN = 6
 
 
-class Reel:
+class FramePublisher:
     """A task's frames. Sound ones are kept when others fail, but a movie must not have a gap."""
 
     def __init__(self, work: Draw | Script, scratch: Scratch, context: Context) -> None:
         self._work, self._scratch, self._context = work, scratch, context
-        self._missing, self._receipt = work.missing(), work.open_receipt()
-        self._problems: dict[Frame, str] = {}
-        self._has_pngs = "png" in work.formats
+        self._painting = painting = work.painting
+        self._look = painting.movie.look(painting.movie.ranges.needed())
+        self._missing, self._receipt = painting.missing(self._look), painting.open_receipt()
+        self._encoded, self._problems = painting.encoded(self._look), dict[Frame, str]()
+        self._has_pngs = "png" in painting.formats
         # A lost segment is made again from the PNG files, without ParaView.
         self.wanted = [
             frame
-            for frame in work.frames_for(self._missing)
-            if not self._has_pngs or work.file(frame, "png") in self._missing
+            for frame in painting.frames_for(self._missing, self._encoded)
+            if not self._has_pngs or painting.file(frame, "png") in self._missing
         ]
 
     def accept(self, frame: Frame) -> None:
@@ -40,7 +41,7 @@ class Reel:
             self.reject(frame, str(error))
             return
         if self._has_pngs:
-            png = self._work.file(frame, "png")
+            png = self._painting.file(frame, "png")
             with publishing(png, self._missing[png], self._receipt) as temporary:
                 temporary.write_bytes(encode_png(pixels))
         self._context.facts["frames"] = self._context.facts.get("frames", 0) + 1
@@ -49,28 +50,25 @@ class Reel:
         self._problems.setdefault(frame, problem)
 
     def finish(self) -> None:
-        work = self._work
+        painting, threads = self._painting, self._context.slot.threads
         if self._problems:
             raise InputError(self._report())
-        if work.segment not in self._missing:
+        if painting.segment not in self._missing:
             return
-        from vizdask.outputs.video import segment_writer, to_video_frame  # FFmpeg is large
+        from vizdask.outputs.video import to_video_frame  # FFmpeg is large
+        from vizdask.tasks.movies.segments import writing_segment
 
-        with (
-            published(work.segment) as temporary,
-            segment_writer(temporary, work.look.size, work.fps, self._context.slot.threads) as add,
-        ):
-            for frame in work.frames:
+        with writing_segment(painting, self._look, self._encoded, threads) as add:
+            for frame in painting.frames[self._encoded :]:
                 self._context.progress(f"encoding {frame.stamp}")
-                png = work.file(frame, "png") if self._has_pngs else self._scratch.file(frame)
-                add(to_video_frame(self._read(png)))
-        self._receipt.record(work.segment, self._missing[work.segment])
+                png = painting.file(frame, "png") if self._has_pngs else self._scratch.file(frame)
+                add(frame, to_video_frame(self._read(png)))
 
     def _report(self) -> str:
         steps: dict[str, list[str]] = {}
         for frame, problem in self._problems.items():
             steps.setdefault(problem, []).append(frame.step)
-        file = self._work.subject.file
+        file = self._work.spec.file
         lines = [
             f"{file}: t = {', '.join(names[:3])}{', …' * (len(names) > 3)}: {why}"
             for why, names in steps.items()
@@ -78,7 +76,7 @@ class Reel:
         return "\n".join(lines[:_MOST_PROBLEMS_SHOWN])
 
     def _read(self, path: Path) -> Array:
-        size = self._work.look.size
+        size = self._work.style.size
         try:
             with Image.open(path) as image:
                 if image.size != size:
@@ -95,7 +93,7 @@ class Reel:
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
             raise InputError(f"{path.name} is cut short, or is no picture.") from None
         # A state's frames have passed a better test, which lets a uniform field fill the picture.
-        settings = self._work.subject.settings
+        settings = self._work.spec.settings
         if settings.script and not settings.allow_blank and (pixels == pixels[0, 0]).all():
             raise InputError("the frame is blank. If that is right, set 'allow_blank: true'.")
         return pixels

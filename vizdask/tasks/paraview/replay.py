@@ -10,17 +10,17 @@ import numpy as np
 from vizdask._util.files import write_json
 from vizdask.clusters.worker.locks import context_start
 from vizdask.clusters.worker.slot import Context
-from vizdask.errors import InputError, Place
+from vizdask.errors import Place
 from vizdask.render.colour.quantiles import QuantileSketch
-from vizdask.tasks.frames.ranges import write_measured
-from vizdask.tasks.paraview.frames import Reel
+from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.ranges import Limits
+from vizdask.tasks.paraview.frames import FramePublisher
 from vizdask.tasks.paraview.launch import launch
 from vizdask.tasks.paraview.process import complaint, messages, reported
 from vizdask.tasks.paraview.renderer import check_renderer
 from vizdask.tasks.paraview.scratch import Scratch, absent_file, scratch_for
-from vizdask.tasks.paraview.specs import Draw, Measure, Style, Subject
+from vizdask.tasks.paraview.specs import Draw, Measure, ParaViewSpec, ParaViewStyle
 from vizdask.tasks.paraview.state import State
-from vizdask.tasks.work import Frame, Limits
 
 
 @dataclass(frozen=True)
@@ -31,57 +31,54 @@ class _Outcome:
 
 
 def measure(work: Measure, context: Context) -> None:
-    with scratch_for(work.subject, context.slot) as scratch:
-        found = list(_replay(work.subject, work.frames, {"range": None}, scratch, context))
+    with scratch_for(work.spec, context.slot) as scratch:
+        found = list(_replay(work.spec, work.frames, {"range": None}, scratch, context))
     sound = [outcome for outcome in found if not outcome.problem]  # drawing reports the others
     values = np.array([value for outcome in sound for value in outcome.extremes], float)
-    write_measured(
-        work.target, [QuantileSketch.extremes_of(values)], complete=len(sound) == len(found)
-    )
+    work.write([QuantileSketch.extremes_of(values)], complete=len(sound) == len(found))
 
 
 def draw(work: Draw, context: Context) -> None:
-    limits = work.range.settle()
-    if limits is None:
-        raise InputError(
-            f"{work.output.root}: measured ranges were removed during the run. Run again."
-        )
+    (limits,) = work.painting.movie.ranges.needed()
     context.facts["range"] = limits
-    with scratch_for(work.subject, context.slot) as scratch:
-        reel, look = Reel(work, scratch, context), _look(work.subject, work.look, limits)
-        context.facts["already_done"] = not reel.wanted
-        for outcome in _replay(work.subject, reel.wanted, look, scratch, context):
+    with scratch_for(work.spec, context.slot) as scratch:
+        publisher, look = (
+            FramePublisher(work, scratch, context),
+            _look(work.spec, work.style, limits),
+        )
+        context.facts["already_done"] = not publisher.wanted
+        for outcome in _replay(work.spec, publisher.wanted, look, scratch, context):
             if outcome.problem:
-                reel.reject(outcome.frame, outcome.problem)
+                publisher.reject(outcome.frame, outcome.problem)
             else:
-                reel.accept(outcome.frame)
-        reel.finish()
+                publisher.accept(outcome.frame)
+        publisher.finish()
 
 
 def _replay(
-    subject: Subject,
+    spec: ParaViewSpec,
     wanted: Sequence[Frame],
     look: dict[str, Any],
     scratch: Scratch,
     context: Context,
 ) -> Iterator[_Outcome]:
-    absent = {frame: absent_file(subject, frame) for frame in wanted}
+    absent = {frame: absent_file(spec, frame) for frame in wanted}
     yield from (_Outcome(frame, problem) for frame, problem in absent.items() if problem)
     if not (frames := [frame for frame in wanted if not absent[frame]]):
         return
     context.progress("ParaView's start")
     arguments = [
         str(scratch.path / "vizdask_replay.py"),
-        _write_job(subject, frames, look, scratch),
+        _write_job(spec, frames, look, scratch),
     ]
-    place, complaints, ended = Place(subject.file), list[str](), 0
-    with launch(context.slot, arguments, {}, subject.cwd, scratch.path) as how, ExitStack() as lock:
+    place, complaints, ended = Place(spec.file), list[str](), 0
+    with launch(context.slot, arguments, {}, spec.cwd, scratch.path) as how, ExitStack() as lock:
         if how.display != "xvfb":
             lock.enter_context(context_start(context.slot.pin))
         for message in messages(how, scratch.path / "log"):
             if isinstance(message, str):
-                words = complaint(message, subject.settings.ignore)
-                complaints += [_in_users_paths(words, subject, scratch)] if words else []
+                words = complaint(message, spec.settings.ignore)
+                complaints += [_in_users_paths(words, spec, scratch)] if words else []
             elif "renderer" in message:
                 lock.close()
                 check_renderer(message["renderer"], how.display, context)
@@ -102,40 +99,40 @@ def _replay(
 
 
 def _write_job(
-    subject: Subject, frames: Sequence[Frame], look: dict[str, Any], scratch: Scratch
+    spec: ParaViewSpec, frames: Sequence[Frame], look: dict[str, Any], scratch: Scratch
 ) -> str:
-    assert subject.scalar
+    assert spec.scalar
     state, job = scratch.path / "state.pvsm", scratch.path / "job.json"
-    State(subject.file, subject.settings.readers).write_for(
+    State(spec.file, spec.settings.readers).write_for(
         state,
         scratch.case_file,
         decomposed=scratch.decomposed,
-        fields=dict.fromkeys(subject.idle_fields, False) | dict.fromkeys(subject.fields, True),
+        fields=dict.fromkeys(spec.idle_fields, False) | dict.fromkeys(spec.fields, True),
         time=float(frames[0].step),
-        with_zero=subject.with_zero,
+        with_zero=spec.with_zero,
     )
-    field, component = _as_paraview_has_it(subject)
+    field, component = _as_paraview_has_it(spec)
     # A formula may bear the name of a field, which other displays may still need.
-    own_name = subject.variable + " " * (subject.variable in subject.fields + subject.idle_fields)
+    own_name = spec.variable + " " * (spec.variable in spec.fields + spec.idle_fields)
     facts = {
         "state": str(state),
         "case_file": str(scratch.case_file),
-        "variable": subject.variable,
-        "fields": subject.scalar.fields,
+        "variable": spec.variable,
+        "fields": spec.scalar.fields,
         "array": field or own_name,
         "component": component,
-        "formula": None if field else subject.scalar.tree,
-        "allow_blank": subject.settings.allow_blank,
+        "formula": None if field else spec.scalar.tree,
+        "allow_blank": spec.settings.allow_blank,
         "frames": [{"time": float(f.step), "file": str(scratch.file(f))} for f in frames],
     }
     write_json(job, facts | look)
     return str(job)
 
 
-def _as_paraview_has_it(subject: Subject) -> tuple[str | None, int]:
+def _as_paraview_has_it(spec: ParaViewSpec) -> tuple[str | None, int]:
     """The array and its component, or -1 for all. No array if it must be computed."""
-    assert subject.scalar
-    match subject.scalar.tree, subject.components:
+    assert spec.scalar
+    match spec.scalar.tree, spec.components:
         case (("field", str(field)), 1 | 3) | (("mag", ("field", str(field))), 3):
             return field, -1
         case (".", ("field", str(field)), str(axis)), 3:
@@ -143,10 +140,10 @@ def _as_paraview_has_it(subject: Subject) -> tuple[str | None, int]:
     return None, -1
 
 
-def _look(subject: Subject, style: Style, limits: Limits) -> dict[str, Any]:
-    field, component = _as_paraview_has_it(subject)
-    part = ("X", "Y", "Z", "Magnitude")[component] if field and subject.components == 3 else ""
-    title = [field or subject.variable, part]
+def _look(spec: ParaViewSpec, style: ParaViewStyle, limits: Limits) -> dict[str, Any]:
+    field, component = _as_paraview_has_it(spec)
+    part = ("X", "Y", "Z", "Magnitude")[component] if field and spec.components == 3 else ""
+    title = [field or spec.variable, part]
     if style.label or style.units:
         name = style.label or " ".join(title).strip()
         title = [f"{name} [{style.units}]" if style.units else name, ""]
@@ -162,5 +159,5 @@ def _look(subject: Subject, style: Style, limits: Limits) -> dict[str, Any]:
     }
 
 
-def _in_users_paths(words: str, subject: Subject, scratch: Scratch) -> str:
-    return words.replace(str(scratch.case_file.parent), str(subject.case.path))
+def _in_users_paths(words: str, spec: ParaViewSpec, scratch: Scratch) -> str:
+    return words.replace(str(scratch.case_file.parent), str(spec.case.path))

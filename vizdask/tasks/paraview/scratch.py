@@ -11,8 +11,8 @@ from vizdask.clusters.worker.slot import WorkerSlot
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.layout.rank_folders import is_processor_folder
 from vizdask.sources.openfoam.syntax.parser import existing
-from vizdask.tasks.paraview.specs import Subject
-from vizdask.tasks.work import Frame
+from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.paraview.specs import ParaViewSpec
 
 _INSIDE = Path(__file__).with_name("inside")
 
@@ -32,11 +32,11 @@ class Scratch:
 
 
 @contextmanager
-def scratch_for(subject: Subject, slot: WorkerSlot) -> Iterator[Scratch]:
+def scratch_for(spec: ParaViewSpec, slot: WorkerSlot) -> Iterator[Scratch]:
     """In the job's folder or else in the store: either is cleared even if this task is killed."""
     # ParaView's own container is only sure to show the output folder.
-    parent = subject.store if slot.paraview.container else slot.scratch or subject.store
-    path, case = temporary_beside(parent / "paraview"), _foam(subject)
+    parent = spec.store if slot.paraview.container else slot.scratch or spec.store
+    path, case = temporary_beside(parent / "paraview"), _foam(spec)
     try:
         path.mkdir(mode=0o700)
         scratch = Scratch(path, path / "case" / case.path.name / "case.foam", case.processors > 0)
@@ -57,18 +57,18 @@ def scratch_for(subject: Subject, slot: WorkerSlot) -> Iterator[Scratch]:
         remove(path)
 
 
-def absent_file(subject: Subject, frame: Frame) -> str | None:
+def absent_file(spec: ParaViewSpec, frame: Frame) -> str | None:
     """For a piece that lacks a step, ParaView would show the nearest one in its place."""
-    case = _foam(subject)
+    case = _foam(spec)
     pieces = [case.path / f"processor{rank}" for rank in range(case.processors)] or [case.path]
     for piece in pieces:
-        for field in subject.fields or ("",):
+        for field in spec.fields or ("",):
             paths = [piece / frame.step / region / field for region in case.regions]
             if not any(existing(path).exists() for path in paths):
                 return f"{paths[0]} is missing. Restore it, or leave the step out with 'times'."
     return None
 
 
-def _foam(subject: Subject) -> FoamCase:
-    assert isinstance(subject.case, FoamCase)
-    return subject.case
+def _foam(spec: ParaViewSpec) -> FoamCase:
+    assert isinstance(spec.case, FoamCase)
+    return spec.case

@@ -1,4 +1,4 @@
-"""Running the user's own pvbatch script for one variable and a run of steps."""
+"""Running the user's own pvbatch script for one variable and a chunk of steps."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.config.campaign.placeholders import fill_in
 from vizdask.errors import Place
 from vizdask.store.ownership import set_aside
-from vizdask.tasks.paraview.frames import Reel
+from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.paraview.frames import FramePublisher
 from vizdask.tasks.paraview.launch import launch
 from vizdask.tasks.paraview.process import complaint, messages, reported
 from vizdask.tasks.paraview.scratch import Scratch, absent_file, scratch_for
 from vizdask.tasks.paraview.specs import Script
-from vizdask.tasks.work import Frame
 
 JOB_VERSION = 1
 
@@ -21,65 +21,67 @@ _OF_A_DECOMPOSED_CASE = ("contains no meshes", "Algorithm vtkPOpenFOAMReader")
 
 
 def run_script(work: Script, context: Context) -> None:
-    with scratch_for(work.subject, context.slot) as scratch:
-        reel, frames = Reel(work, scratch, context), []
-        context.facts["already_done"] = not reel.wanted
-        for frame in reel.wanted:
-            if problem := absent_file(work.subject, frame):
-                reel.reject(frame, problem)
+    with scratch_for(work.spec, context.slot) as scratch:
+        publisher, frames = FramePublisher(work, scratch, context), []
+        context.facts["already_done"] = not publisher.wanted
+        for frame in publisher.wanted:
+            if problem := absent_file(work.spec, frame):
+                publisher.reject(frame, problem)
             else:
                 frames.append(frame)
         if frames:
             _run(work, frames, scratch, context)
         for frame in frames:
-            reel.accept(frame)
+            publisher.accept(frame)
         if others := set(scratch.frames.iterdir()) - {scratch.file(frame) for frame in frames}:
             for file in sorted(others):
-                kept = set_aside(file, work.output, work.folder / file.name)
+                kept = set_aside(
+                    file, work.painting.movie.output, work.painting.movie.folder / file.name
+                )
             context.warn(
-                f"{work.subject.file.name} wrote files that are not its frames, such as "
+                f"{work.spec.file.name} wrote files that are not its frames, such as "
                 f"{min(others).name}. They are in {kept.parent}."
             )
-        reel.finish()
+        publisher.finish()
 
 
 def _run(work: Script, frames: Sequence[Frame], scratch: Scratch, context: Context) -> None:
-    subject, seen = work.subject, -1
+    spec, seen = work.spec, -1
     values = _tell(work, frames, scratch)
-    arguments = [fill_in(argument, values) for argument in subject.settings.arguments]
+    arguments = [fill_in(argument, values) for argument in spec.settings.arguments]
     told = {f"VIZDASK_{name.upper()}": value for name, value in values.items()}
-    ignored = [*subject.settings.ignore, *(_OF_A_DECOMPOSED_CASE if scratch.decomposed else ())]
+    ignored = [*spec.settings.ignore, *(_OF_A_DECOMPOSED_CASE if scratch.decomposed else ())]
 
     def follow() -> None:
         nonlocal seen
         if (count := len(list(scratch.frames.iterdir()))) != seen:
             seen = count
-            context.progress(f"{subject.file.name}, after {count} of {len(frames)} frames")
+            context.progress(f"{spec.file.name}, after {count} of {len(frames)} frames")
 
-    command = [str(subject.file), *arguments]
-    with launch(context.slot, command, told, subject.cwd, scratch.path) as how:
+    command = [str(spec.file), *arguments]
+    with launch(context.slot, command, told, spec.cwd, scratch.path) as how:
         lines = (m for m in messages(how, scratch.path / "log", follow) if isinstance(m, str))
         complaints = [words for line in lines if (words := complaint(line, ignored))]
     if complaints:
-        words = complaints[0].replace(str(scratch.case_file.parent), str(subject.case.path))
-        raise Place(subject.file).error(reported(words))
+        words = complaints[0].replace(str(scratch.case_file.parent), str(spec.case.path))
+        raise Place(spec.file).error(reported(words))
 
 
 def _tell(work: Script, frames: Sequence[Frame], scratch: Scratch) -> dict[str, str]:
     """Writes the job's file, and gives those of its values that also fit a command line."""
     job = scratch.path / "job.json"
     values = {
-        "case": str(work.subject.case.path),
+        "case": str(work.spec.case.path),
         "case_file": str(scratch.case_file),
         "case_type": "Decomposed Case" if scratch.decomposed else "Reconstructed Case",
-        "variable": work.subject.variable,
+        "variable": work.spec.variable,
         "output": str(scratch.frames),
     }
     steps = [
         {"position": f.position, "time": float(f.step), "file": str(scratch.file(f))}
         for f in frames
     ]
-    size = work.look.size
+    size = work.style.size
     write_json(job, {"version": JOB_VERSION, **values, **work.told, "size": size, "frames": steps})
     return values | {
         "job": str(job),

@@ -1,18 +1,19 @@
 """The work of `paraview` views, as plain values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from vizdask.config.campaign.paraview import ParaView
 from vizdask.fields.formula import Expression
 from vizdask.sources.model import Source
-from vizdask.tasks.frames.ranges import ColourRange, is_measured
-from vizdask.tasks.work import Frame, Limits, Painting, Stored
+from vizdask.tasks.movies.painting import Frame, Painting
+from vizdask.tasks.movies.ranges import Measurement
+from vizdask.tasks.work import Work
 
 
 @dataclass(frozen=True)
-class Subject:
+class ParaViewSpec:
     """One variable of one case, in the user's state or script."""
 
     settings: ParaView
@@ -29,7 +30,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Style:
+class ParaViewStyle:
     size: tuple[int, int]
     label: str | None = None  # these two only if the campaign gives them
     palette: bytes | None = None
@@ -39,49 +40,30 @@ class Style:
 
 
 @dataclass(frozen=True)
-class Measure(Stored):
-    """Finds the extremes of what a state colours, over a run of steps."""
+class Measure(Measurement):
+    """Finds the extremes of what a state colours, over a chunk of steps."""
 
     ENTRY = "vizdask.tasks.paraview.replay:measure"
-    subject: Subject
+    spec: ParaViewSpec
     frames: tuple[Frame, ...]
-    target: Path
-
-    def products(self) -> Sequence[Path]:
-        return [self.target]
-
-    def is_done(self) -> bool:
-        return is_measured(self.target)
 
 
 @dataclass(frozen=True)
-class Draw(Painting):
-    """Replays a state over a run of steps."""
+class Draw(Work):
+    """Replays a state over a chunk of steps."""
 
     ENTRY = "vizdask.tasks.paraview.replay:draw"
-    subject: Subject
-    look: Style
-    range: ColourRange
-
-    def limits(self) -> tuple[Limits, ...] | None:
-        settled = self.range.settle()
-        return settled and (settled,)
-
-    def style(self) -> object:
-        return self.look
+    painting: Painting
+    spec: ParaViewSpec
+    style: ParaViewStyle
 
 
 @dataclass(frozen=True)
-class Script(Painting):
-    """Runs the user's pvbatch script over a run of steps."""
+class Script(Work):
+    """Runs the user's pvbatch script over a chunk of steps."""
 
     ENTRY = "vizdask.tasks.paraview.script:run_script"
-    subject: Subject
-    look: Style
+    painting: Painting
+    spec: ParaViewSpec
+    style: ParaViewStyle
     told: Mapping[str, object]  # the campaign's settings, as the script gets them
-
-    def limits(self) -> tuple[Limits, ...]:
-        return ()
-
-    def style(self) -> object:
-        return self.look, self.told

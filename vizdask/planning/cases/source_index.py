@@ -1,0 +1,268 @@
+"""What a case holds or has held. Each question goes to the disk once."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vizdask._util.caching import cached_method
+from vizdask.config.campaign import times
+from vizdask.config.campaign.schema import Times
+from vizdask.errors import DamagedFileError, Place
+from vizdask.fields.formula import Statistic
+from vizdask.mesh.piece import Association, Patch
+from vizdask.sources.model import TIMELESS, FieldInfo, Outline, Source, Step
+from vizdask.sources.versions import is_same_version
+from vizdask.store.manifest import CaseRecord, Manifest
+
+STATISTIC = "statistic:"  # begins the name of a field that holds one
+
+Names = tuple[str, ...]  # of steps
+
+_HEADERS_TRIED = 4
+_MOST_UNFINISHED = 3  # a solver's ranks may be a step or two apart
+_STILL_WRITING_S = 600
+
+
+@dataclass(frozen=True)
+class VolumeStatistic:
+    """One that is taken in every cell, and is then read like a field."""
+
+    statistic: Statistic  # with fields for those inside it
+    steps: tuple[Step, ...]
+    version: str
+    association: Association
+    is_live: bool
+
+
+class SourceIndex:
+    """A field at a step is live while the case has it, and archived when only the store has."""
+
+    def __init__(self, source: Source | None, manifest: Manifest, record: CaseRecord) -> None:
+        """`source` is None if the case is gone."""
+        self.source, self.id, self.statistics = source, record.id, dict[str, VolumeStatistic]()
+        self._manifest, self._record = manifest, record
+        self._stored = defaultdict[str, dict[str, str]](dict)  # entries by field, then by step
+        self._latest_entries: dict[str, str] = {}
+        for batch in manifest.values_of(record.id):
+            if not batch.field.startswith(STATISTIC):
+                self._stored[batch.field].update(sound := batch.sound())
+                self._latest_entries.update(sound)
+        self._live, self.seen = self._steps_seen()
+        self.steps = [
+            s for s in self.seen if s.name in self._live or s.name in self._latest_entries
+        ]
+        self.by_name = {step.name: step for step in self.steps}
+        self.chosen, self._infos = self.steps, dict[str, FieldInfo | None]()
+
+    def _steps_seen(self) -> tuple[dict[str, Step], list[Step]]:
+        """The live ones; and also those that were purged, by which `every` goes on counting."""
+        hidden, steps = self._record.superseded, self.source.steps() if self.source else []
+        self._manifest.note(self.id, steps={s.name: [s.time, s.is_timed] for s in steps})
+        live, taken = {s.name: s for s in steps if not hidden.get(s.name)}, {s.time for s in steps}
+        recorded = (Step(t, name, is_timed) for name, (t, is_timed) in self._record.steps.items())
+        purged = [s for s in recorded if s.time not in taken and not hidden.get(s.name)]
+        purged = [step for step in purged if not (live and step == TIMELESS)]
+        return live, sorted([*live.values(), *purged], key=lambda step: step.time)
+
+    def choose(self, wanted: Times) -> list[Step]:
+        """It then describes the mesh of the first of them that is live."""
+        seen = self.seen
+        if wanted.last and self.steps:
+            seen = seen[: 1 + seen.index(self.steps[-1 - self._count_unfinished()])]
+        numbers = times.choose([step.time for step in seen], wanted)
+        known = [seen[number] for number in numbers if seen[number].name in self.by_name]
+        self.chosen = known[-wanted.last :] if wanted.last else known
+        live = (step for step in [*self.chosen, *self.steps] if self.live_fields(step.name))
+        if self.source and (first := next(live, None)):
+            self.source = self.source.at(first)
+            self.mesh_version(first.name)
+        elif self._latest_entries:
+            self.source = None
+        return self.chosen
+
+    # What is said of the case as a whole. The store remembers it for when the case is gone.
+
+    def _fact(self, name: str, ask: Callable[[Source], Any]) -> Any:
+        if self.source:
+            self._manifest.note(self.id, facts={name: ask(self.source)})
+        elif name not in self._record.facts:
+            raise Place(self.path).error(f"it is gone, and its {name} were never read. Restore it.")
+        return self._record.facts[name]
+
+    @cached_property
+    def path(self) -> Path:
+        return self.source.path if self.source else Path(self._record.facts["places"][0][0])
+
+    @cached_property
+    def layout(self) -> str:
+        return str(self._fact("layout", lambda source: source.layout))
+
+    @cached_property
+    def cell_counts(self) -> tuple[int, int]:
+        """In all, and the most that are in memory at once."""
+        cells, largest = self._fact("cells", lambda source: list(map(int, source.cell_counts())))
+        return cells, largest
+
+    def group_count(self, cells_per_group: int) -> int:
+        pieces = self.source.piece_count if self.source else 1
+        return max(min(math.ceil(self.cell_counts[0] / cells_per_group), pieces), 1)
+
+    @cached_property
+    def patches(self) -> list[Patch]:
+        found = self._fact(
+            "patches", lambda s: [[p.name, p.kind, [*p.groups]] for p in s.patches()]
+        )
+        return [Patch(name, kind, tuple(groups), 0, 0) for name, kind, groups in found]
+
+    def outline(self) -> Outline | None:
+        def ask(source: Source) -> Any:
+            outline = source.outline()
+            return outline and [int(outline.cells), outline.bounds.tolist(), bool(outline.is_solid)]
+
+        found = self._fact("bounds", ask)
+        return found and Outline(found[0], np.array(found[1]), found[2])
+
+    def info(self, field: str, steps: Sequence[Step]) -> FieldInfo | None:
+        """None if the field's files are damaged: that fails its variables, not the campaign."""
+        if field not in self._infos:
+            live = (step for step in reversed(steps) if field in self.live_fields(step.name))
+            for _, step in zip(range(_HEADERS_TRIED), live if self.source else (), strict=False):
+                try:
+                    self._fact(f"field {field}", lambda s: vars(s.field_info(field, step)))  # noqa: B023
+                    break
+                except DamagedFileError:
+                    continue
+            known = self._record.facts.get(f"field {field}")
+            self._infos[field] = known and FieldInfo(**known)
+        return self._infos[field]
+
+    @cached_method
+    def association(self, field: str) -> Association:
+        if field in self.statistics:
+            return self.statistics[field].association
+        info = self.info(field, self.chosen) or self.info(field, self.steps)
+        return info.association if info else "cell"
+
+    def has_taken(self, version: str) -> bool:
+        """Whether an earlier run took this version of a statistic."""
+        return version in self._record.statistics
+
+    def add_statistic(self, name: str, statistic: VolumeStatistic) -> None:
+        self.statistics[name] = statistic
+        if statistic.is_live:
+            self._manifest.note(self.id, statistics={statistic.version: True})
+
+    # Which fields each step has.
+
+    @cached_method
+    def live_fields(self, name: str) -> set[str]:
+        if not (self.source and (step := self._live.get(name))):
+            return set()
+        if step.time == 0 and len(self.seen) > 1:  # start conditions must not cost the movie
+            return self.source.fields(step) - self.source.templates(step)
+        return self.source.fields(step)
+
+    @cached_method
+    def fields(self, name: str) -> set[str]:
+        return self.live_fields(name) | {f for f, steps in self._stored.items() if name in steps}
+
+    def is_live(self, field: str, name: str) -> bool:
+        if field in self.statistics:
+            return self.statistics[field].is_live
+        return field in self.live_fields(name)
+
+    @cached_method
+    def archived(self, field: str) -> Names:
+        """The steps at which it can no longer be read."""
+        if field in self.statistics:
+            return () if self.statistics[field].is_live else tuple(self.by_name)
+        stored = (name for name in self._stored.get(field, ()) if name in self.by_name)
+        return tuple(name for name in stored if field not in self.live_fields(name))
+
+    @cached_property
+    def purged(self) -> Names:
+        """The steps of which nothing can be read any longer."""
+        stored = (name for name in self._latest_entries if name in self.by_name)
+        return tuple(name for name in stored if not self.live_fields(name))
+
+    def names(self, steps: Iterable[Step]) -> set[str]:
+        return set[str]().union(*(self.fields(step.name) for step in steps))
+
+    def has(self, fields: Collection[str], name: str) -> bool:
+        """Whether the step has all these fields, and has them whole."""
+        known = self.fields(name)
+        return all(field in known and name not in self.unfinished(field) for field in fields)
+
+    def having(self, fields: Collection[str], steps: Iterable[Step]) -> tuple[Step, ...]:
+        return tuple(step for step in steps if self.has(fields, step.name))
+
+    @cached_method
+    def unfinished(self, field: str) -> dict[str, str]:
+        """The newest steps of which the solver is still writing it, each with the cause."""
+        found: dict[str, str] = {}
+        for step in (step for step in reversed(self.steps) if field in self.fields(step.name)):
+            if not self.source or self._is_stored(field, step.name):
+                return found
+            if not (why := self.source.why_incomplete(field, step)):
+                return found
+            if len(found) == _MOST_UNFINISHED:
+                break
+            found[step.name] = why
+        return {}  # no solver is at work here, so reading them will report the damage
+
+    def _count_unfinished(self) -> int:
+        """Of the newest steps: those of which any field is not whole, or is yet to come."""
+        count = 0
+        while count < min(_MOST_UNFINISHED, len(self.steps) - 1) and self.source:
+            before, step = self.steps[-2 - count : len(self.steps) - count]
+            fields = self.live_fields(step.name)
+            newest = max((self.source.written(f, step) for f in fields), default=time.time_ns())
+            is_recent = time.time() - newest / 1e9 < _STILL_WRITING_S
+            awaits = (
+                step.name in self._live and is_recent and self.live_fields(before.name) - fields
+            )
+            if not (
+                (before.time and awaits) or any(step.name in self.unfinished(f) for f in fields)
+            ):
+                break
+            count += 1
+        return count
+
+    # Versions. Those of an archived step are the ones that it had.
+
+    @cached_method
+    def field_version(self, field: str, name: str) -> str:
+        if field in self.statistics:
+            return self.statistics[field].version
+        stored = self._stored.get(field, {}).get(name, "").partition("|")[0]
+        if not (self.source and self.is_live(field, name)):
+            return stored
+        live = self.source.field_version(field, self._live[name])
+        return stored if stored and is_same_version(stored, live) else live
+
+    def _is_stored(self, field: str, name: str) -> bool:
+        stored = self._stored.get(field, {}).get(name)
+        return bool(stored and stored.partition("|")[0] == self.field_version(field, name))
+
+    @cached_method
+    def mesh_version(self, name: str) -> str:
+        if self.source and (self.live_fields(name) or name not in self._latest_entries):
+            return self.source.mesh_version(self.by_name[name])
+        return self._latest_entries[name].split("|")[1]
+
+    @cached_method
+    def mesh_versions(self, names: Names) -> dict[str, str]:
+        return {name: self.mesh_version(name) for name in names}
+
+    @cached_method
+    def versions(self, field: str, names: Names) -> dict[str, str]:
+        """By step: "version|mesh", as the store has it for a shape that stands still."""
+        meshes = self.mesh_versions(names).items()
+        return {name: f"{self.field_version(field, name)}|{mesh}" for name, mesh in meshes}

@@ -1,0 +1,54 @@
+"""Statistics that are taken in every cell, since an iso-surface has no fixed cells."""
+
+from collections.abc import Sequence
+
+from vizdask._util.files import fingerprint
+from vizdask.config.units import counted
+from vizdask.errors import Place
+from vizdask.fields.formula import Statistic
+from vizdask.planning.cases.source_index import STATISTIC, SourceIndex, VolumeStatistic
+from vizdask.sources.model import Step
+
+
+def field_name(statistic: Statistic) -> str:
+    return f"{STATISTIC}{statistic.reduction} {fingerprint(statistic)[:12]}"
+
+
+def add_statistic(
+    index: SourceIndex,
+    statistic: Statistic,
+    window: Sequence[Step],
+    place: Place,
+    warnings: list[str],
+) -> str:
+    """Makes it a field of the case, and returns that one's name."""
+    if (name := field_name(statistic)) in index.statistics:
+        return name
+    fields = statistic.of.fields
+    inner = {s: add_statistic(index, s, window, place, warnings) for s in statistic.of.statistics}
+    associations = {index.association(field) for field in statistic.of.all_fields}
+    if len(associations) > 1:
+        raise place.error(
+            "on an iso-surface, a statistic cannot mix cell and point fields. Take one of each."
+        )
+
+    def version_of(steps: Sequence[Step]) -> str:
+        names = tuple(step.name for step in steps)
+        versions = [index.versions(field, names) for field in (*fields, *inner.values())]
+        return fingerprint(statistic, names, versions)[:16]
+
+    steps = index.having(fields, window)
+    live = tuple(s for s in steps if all(index.is_live(field, s.name) for field in fields))
+    if live and live != steps and not index.has_taken(version_of(steps)):
+        warnings.append(
+            f"On iso-surfaces, the {statistic.reduction} of {' and '.join(fields)} needs every "
+            f"cell, so it is taken over the {counted(len(live), 'step')} that {index.path} still "
+            f"has, not all {len(steps):,}."
+        )
+        steps = live
+    is_live = live == steps and all(index.statistics[field].is_live for field in inner.values())
+    flat = Statistic(statistic.reduction, statistic.of.with_fields_for(inner))
+    index.add_statistic(
+        name, VolumeStatistic(flat, steps, version_of(steps), associations.pop(), is_live)
+    )
+    return name

@@ -1,0 +1,117 @@
+"""The tasks of a movie, whoever draws its frames: measure, merge the ranges, draw and join."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from vizdask._util.files import fingerprint
+from vizdask.config.campaign.schema import Campaign, Format
+from vizdask.planning import estimates
+from vizdask.planning.graph import Graph, Recipe
+from vizdask.planning.reruns.outputs import Output
+from vizdask.planning.task import Task, TaskKind
+from vizdask.store.receipts import Receipt
+from vizdask.tasks.movies.join import MOVIE_RECEIPT, Join
+from vizdask.tasks.movies.painting import Chunk, MovieFiles, Painting, movie_key
+from vizdask.tasks.movies.ranges import ColourRange, Measurement, MergeRanges, Ranges
+
+
+@dataclass(frozen=True)
+class Movie:
+    """One variable on one view of one case."""
+
+    output: Output
+    chunks: Sequence[Chunk]
+    formats: tuple[Format, ...]
+    shown: str  # the key of what its values depend on, besides each frame's own data
+    style: str  # and of what else its pixels depend on
+    draws: TaskKind
+    draw: Callable[[Painting], Recipe]
+    measures: TaskKind | None  # None if its ranges are fixed
+    measure: Callable[[Chunk, Path], Recipe]
+
+
+def add_movies(
+    graph: Graph, campaign: Campaign, movies: Sequence[Movie], legends: tuple[ColourRange, ...]
+) -> None:
+    """One variable on one view, of every case. They share their colour ranges."""
+    frames = [[movie.shown, [chunk.key for chunk in movie.chunks]] for movie in movies]
+    first = movies[0].output
+    ranges = Ranges(legends, first.private / "ranges.json", fingerprint(legends, frames))
+    limits = None if graph.force and not ranges.are_fixed else ranges.settled(in_full=True)
+    merging = _small_kind(graph, "range", first) if not ranges.are_fixed else None
+
+    @functools.cache
+    def merged() -> list[str]:
+        return [_merge(graph, merging, movies, ranges)] if merging and limits is None else []
+
+    for movie in movies:
+        output, keys = movie.output, (movie.shown, movie.style, ranges)
+        where = (graph.folder, output.frames, output.private)
+        files = MovieFiles(*where, campaign.size, campaign.fps, *keys)
+        output.paintings = [Painting(files, chunk, movie.formats) for chunk in movie.chunks]
+        graph.outputs.append(output)
+        _add_movie(graph, movie, files, files.look(limits), merged)
+
+
+def _merge(graph: Graph, kind: TaskKind, movies: Sequence[Movie], ranges: Ranges) -> str:
+    by_pixel = any(legend.by_pixel for legend in ranges.legends)
+    measured = [
+        graph.cached(
+            movie.measures,
+            Measurement,
+            (movie.shown, by_pixel, chunk.key),
+            functools.partial(movie.measure, chunk),
+            movie.output.key,
+        )
+        for movie in movies
+        for chunk in movie.chunks
+        if movie.measures
+    ]
+    work = MergeRanges(ranges, tuple(product.path for product in measured))
+    after = tuple(dict.fromkeys(task for product in measured for task in product.after))
+    output = movies[0].output
+    return graph.add(Task(f"{output.name}/range", kind, work, after, output=output.key))
+
+
+def _add_movie(
+    graph: Graph, movie: Movie, files: MovieFiles, look: str, merged: Callable[[], list[str]]
+) -> None:
+    output, formats, why_join = movie.output, movie.formats, None
+    if "mp4" in formats:
+        joining = _small_kind(graph, "join", output)
+        key = movie_key([files.segment_key(look, chunk) for chunk in movie.chunks])
+        receipt = Receipt(output.private / MOVIE_RECEIPT, graph.folder)
+        if not (why_join := "forced" if graph.force else receipt.why_not(output.movie, key)):
+            formats = tuple(kind for kind in formats if kind != "mp4")  # it needs no segments
+    segments_after = []
+    for painting in output.paintings if formats else ():
+        painting = replace(painting, formats=formats)
+        if task := _draw_task(graph, movie, painting, look, merged):
+            segments_after += [task] * (painting.segment in output.to_write)
+    if why_join:
+        output.reasons.update([] if segments_after else [why_join])
+        output.to_write.add(output.movie)
+        segments = tuple(painting.segment for painting in output.paintings)
+        work = Join(graph.folder, segments, files.fps, output.movie)
+        graph.add(Task(f"{output.name}/join", joining, work, tuple(segments_after), (), output.key))
+
+
+def _draw_task(
+    graph: Graph, movie: Movie, painting: Painting, look: str, merged: Callable[[], list[str]]
+) -> str | None:
+    output, receipt, keys = movie.output, painting.open_receipt(), painting.keys(look)
+    why = {f: "forced" if graph.force else receipt.why_not(f, key) for f, key in keys.items()}
+    if not (missing := {file for file in why if why[file]}):
+        return None
+    output.reasons.update(filter(None, why.values()))
+    output.to_write |= missing
+    encoded = painting.encoded(look) if painting.segment in missing and not graph.force else 0
+    count, (work, after, reads) = len(painting.frames_for(missing, encoded)), movie.draw(painting)
+    name, needs = f"{output.name}/draw/{painting.chunk.number}", dict.fromkeys([*after, *merged()])
+    return graph.add(Task(name, movie.draws, work, tuple(needs), (), output.key, count, reads))
+
+
+def _small_kind(graph: Graph, phase: str, output: Output) -> TaskKind:
+    return graph.kind(phase, output.variable, output.stage, estimates.for_join(), output.name)

@@ -1,0 +1,139 @@
+"""Drawing one variable on one view over a chunk of frames."""
+
+from collections.abc import Collection
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask._util.threads import in_order
+from vizdask.clusters.worker.slot import Context
+from vizdask.errors import InputError, StepGoneError
+from vizdask.outputs.frame_checks import FrameCheck, check_frame
+from vizdask.outputs.png import encode_png
+from vizdask.render.annotate.annotations import Annotations
+from vizdask.render.colour.painter import BACKGROUND, Painter
+from vizdask.render.colour.scales import Scale
+from vizdask.store.ownership import publishing
+from vizdask.tasks.drawing.builder import FrameBuilder, Picture
+from vizdask.tasks.drawing.specs import Draw
+from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.ranges import RANGE_FACTS, Limits
+
+
+def draw(work: Draw, context: Context) -> None:
+    painting, threads = work.painting, context.slot.threads
+    limits = painting.movie.ranges.needed()
+    context.facts.update(zip(RANGE_FACTS, limits, strict=False))
+    if not (missing := painting.missing(look := painting.movie.look(limits))):
+        context.facts["already_done"] = True
+        return
+    encoded = painting.encoded(look) if painting.segment in missing else len(painting.frames)
+    frames = painting.frames_for(missing, encoded)
+    drawer = _FrameDrawer(work, limits, missing, painting.frames[encoded:], context)
+    with ExitStack() as stack:
+        if painting.segment in missing:
+            from vizdask.tasks.movies.segments import writing_segment  # PNGs need no FFmpeg
+
+            add_to_video = stack.enter_context(writing_segment(painting, look, encoded, threads))
+        problems = []
+        for frame, result in zip(frames, in_order(drawer.draw, frames, threads), strict=True):
+            if isinstance(result, StepGoneError):
+                context.warn(f"{result} It has no frame.")
+            elif isinstance(result, InputError):
+                problems.append(str(result))
+            else:
+                context.facts["frames"] = context.facts.get("frames", 0) + 1
+                if result is not None and not problems:
+                    add_to_video(frame, result)
+        drawer.report()
+        if problems:  # the sound frames stay, but a movie must not have a gap
+            raise InputError("\n".join(dict.fromkeys(problems)))
+
+
+class _FrameDrawer:
+    """Draws single frames, on any thread."""
+
+    def __init__(
+        self,
+        work: Draw,
+        limits: tuple[Limits, ...],
+        missing: dict[Path, str],
+        to_encode: Collection[Frame],
+        context: Context,
+    ) -> None:
+        self._painting, self._receipt = work.painting, work.painting.open_receipt()
+        self._missing, self._to_encode, self._context = missing, to_encode, context
+        self._builder, style = FrameBuilder(work.series, context), work.style
+        scales = [Scale(c, *ends) for c, ends in zip(style.colourings, limits, strict=True)]
+        self._layout = style.layout
+        self._painters = [Painter(scale, style.layout.size) for scale in scales]
+        self._annotations = style.captions and Annotations(style.layout, scales, style.captions)
+        self._limits, self._checks = limits, dict[str, FrameCheck]()
+
+    def draw(self, frame: Frame) -> Any:
+        """Writes the frame's files. Returns its video frame if one is wanted, or its error."""
+        self._context.progress(f"t = {frame.step}")
+        npy, png = self._painting.file(frame, "npy"), self._painting.file(frame, "png")
+        try:
+            picture = self._builder.picture(frame)
+        except InputError as error:
+            return error
+        case = picture.panels[len(picture.panels) > 1]  # after the baseline's, if there is one
+        seen = check_frame(case.samples, self._limits[0], picture.coverage)
+        self._checks[self._painting.note_name(frame)] = seen
+        if npy in self._missing:
+            with (
+                publishing(npy, self._missing[npy], self._receipt) as temporary,
+                temporary.open("wb") as file,
+            ):
+                np.save(file, self._values(picture))
+        if png not in self._missing and frame not in self._to_encode:
+            return None
+        pixels = self._paint(picture, frame)
+        if png in self._missing:
+            with publishing(png, self._missing[png], self._receipt) as temporary:
+                temporary.write_bytes(encode_png(pixels))
+        if frame in self._to_encode:
+            from vizdask.outputs.video import to_video_frame
+
+            return to_video_frame(pixels)
+        return None
+
+    def report(self) -> None:
+        """What was noticed about the frames that it drew."""
+        self._receipt.note(self._checks)
+        for scene in self._builder.scenes:
+            scene.remark()
+        if coverages := [c.coverage for c in self._checks.values() if c.coverage is not None]:
+            self._context.facts["coverage"] = min(coverages)
+        if not self._checks:  # no range was used, and none may have been measured
+            for fact in RANGE_FACTS:
+                self._context.facts.pop(fact, None)
+
+    def _values(self, picture: Picture) -> Array:
+        images = [panel.view_map.picture(panel.samples) for panel in picture.panels]
+        if len(images) == 1:
+            return images[0]
+        values = np.full(self._layout.size[::-1], np.nan, np.float32)
+        for image, box in zip(images, self._layout.panels, strict=True):
+            values[box.top : box.bottom, box.left : box.right] = image
+        return values
+
+    def _paint(self, picture: Picture, frame: Frame) -> Array:
+        shape, alone = (*self._layout.size[::-1], 4), len(picture.panels) == 1
+        if self._annotations:
+            pixels = self._annotations.frame(frame.stamp)
+        else:
+            pixels = (
+                np.empty(shape, np.uint8) if alone else np.full(shape, (*BACKGROUND, 0), np.uint8)
+            )
+        for panel, box in zip(picture.panels, self._layout.panels, strict=True):
+            place = pixels[box.top : box.bottom, box.left : box.right]
+            canvas = pixels if alone else np.empty(place.shape, np.uint8)
+            self._painters[panel.legend].paint(canvas, panel.view_map, panel.samples, panel.gain)
+            if not alone:
+                place[...] = canvas
+        return pixels

@@ -1,0 +1,1 @@
+"""From the case to the store: index a mesh, compile geometry, extract values."""

@@ -1,0 +1,49 @@
+"""Taking a statistic over time in every cell, one piece after another."""
+
+from collections.abc import Iterator
+
+from vizdask._util.arrayfile import CacheFile, write_arrays
+from vizdask._util.arrays import Array
+from vizdask.clusters.worker.slot import Context
+from vizdask.errors import InputError
+from vizdask.fields.reading import ONE_MESH
+from vizdask.fields.statistics import reduce_steps
+from vizdask.mesh.index import MeshIndex
+from vizdask.mesh.piece import CellSelection
+from vizdask.sources.remarks import remarks_to
+from vizdask.tasks.extraction.specs import ReduceVolume
+
+
+def reduce_volume(work: ReduceVolume, context: Context) -> None:
+    fields, value = work.fields, work.statistic.of
+
+    def steps(selection: CellSelection) -> Iterator[tuple[Array, float]]:
+        for step, weight in zip(work.meshes, work.weights, strict=True):
+            context.progress(f"t = {step.name}")
+            yield fields.evaluate(value, step, selection), weight
+
+    with remarks_to(context.warn), write_arrays(work.target) as file:
+        try:
+            index = MeshIndex(list(map(CacheFile, work.index)), next(iter(work.meshes.values())))
+            file.meta["mesh"] = index.digest
+            fields.check_mesh(value.fields, index.digest)
+            for piece in work.group.pieces(len(index)):
+                _check_one_mesh(work, piece, len(index))
+                selection = index.whole(piece, fields.associations[value.fields[0]])
+                file.add(
+                    f"{piece}/values", reduce_steps(work.statistic.reduction, steps(selection))
+                )
+                file.add(f"{piece}/cells", selection.cells)
+                file.add(f"{piece}/faces", selection.faces)
+        except InputError as error:  # a statistic of only the sound steps would be another one
+            file.meta["problems"]["all"] = str(error)
+
+
+def _check_one_mesh(work: ReduceVolume, piece: int, count: int) -> None:
+    steps = {version: step for step, version in reversed(list(work.meshes.items()))}
+    first, *others = sorted(steps.values(), key=lambda step: step.time)
+    digest = work.fields.reader(first).mesh_digest(piece) if others else None
+    for step in others:
+        reader = work.fields.reader(step)
+        if reader.piece_count != count or reader.mesh_digest(piece) != digest:
+            raise InputError(ONE_MESH.format(f" at t = {step.name}"))

@@ -1,1 +1,0 @@
-"""From stored samples to a frame's panels, for measuring and drawing."""

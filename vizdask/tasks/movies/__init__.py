@@ -1,0 +1,1 @@
+"""What all movies share, whoever draws their frames: keys, ranges, segments and joining."""

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vizdask.fields.formula import Expression, ExpressionError, drawn
+from vizdask.fields import formula
+from vizdask.fields.formula import Expression, ExpressionError
 
 RANDOM = np.random.default_rng(1)
 FIELDS = {name: RANDOM.uniform(1, 2, (20, n)) for name, n in {"p": 1, "U": 3, "R": 6}.items()}
@@ -18,7 +19,7 @@ def drawn(text):
             raise ExpressionError("unknown")
         return Expression.of_field(name)
 
-    return drawn(Expression.parse(text, resolve).evaluate(FIELDS))
+    return formula.drawn(Expression.parse(text, resolve).evaluate(FIELDS))
 
 
 @pytest.mark.parametrize(

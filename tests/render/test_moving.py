@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import foam
-from tests.support.campaigns import pixels, render, unit_square, values
+from tests.support.campaigns import pixels, render, stored_geometries, unit_square, values
 from vizdask.errors import InputError
 
 RIGHT, UP = unit_square()
@@ -35,8 +35,8 @@ def slab(width, cells=8):
     return foam.hexes(np.linspace(0, width, cells + 1), 8, 4)
 
 
-def stored(folder, kind):
-    return len(list((folder / "out/.vizdask/store").glob(f"*.{kind}")))
+def compiled(folder):
+    return len({geometry.digest for geometry in stored_geometries(folder)})
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -55,13 +55,13 @@ def test_each_step_is_drawn_on_its_own_mesh_through_one_camera(view, tmp_path):
         np.testing.assert_allclose(drawn[inside], (RIGHT + 2 * UP + frame + 1)[inside], atol=1e-5)
         if "d" in variables:
             np.testing.assert_allclose(values(tmp_path, "v/d", frame)[inside], frame + 1, atol=1e-5)
-    assert stored(tmp_path, "map") == (0 if view == "iso" else 3 + 1)  # and the baseline's
+    assert compiled(tmp_path) == (5 if view == "iso" else 3)
 
 
 def test_a_mesh_that_is_only_written_again_is_compiled_once_and_has_statistics(tmp_path):
     case = write_changing(tmp_path / "case", [slab(1)] * 3)
     render(tmp_path, case=case, variables={"m": {"mean": "f"}}, views={"v": VIEWS["slice"]})
-    assert stored(tmp_path, "map") == 1
+    assert compiled(tmp_path) == 1
     assert values(tmp_path, "v/m")[32, 32] == pytest.approx(RIGHT[32, 32] + 2 * UP[32, 32] + 2)
 
 

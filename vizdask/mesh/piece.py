@@ -117,9 +117,9 @@ def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection
     faces, first = np.unique(np.concatenate([p.faces for p in selections]), return_index=True)
     owners = np.concatenate([selection.cells[selection.owners] for selection in selections])[first]
     normals = np.concatenate([selection.normals for selection in selections])[first]
-    one = selections[0]
+    one, patches = selections[0], dict.fromkeys(p for each in selections for p in each.patches)
     merged = CellSelection(
-        one.piece, one.cell_count, one.patches, cells, faces, cells.searchsorted(owners), normals
+        one.piece, one.cell_count, tuple(patches), cells, faces, cells.searchsorted(owners), normals
     )
     rows = [
         np.concatenate([cells.searchsorted(p.cells), len(cells) + faces.searchsorted(p.faces)])

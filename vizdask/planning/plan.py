@@ -152,8 +152,8 @@ def _check_walltime(tasks: list[Task], partitions: list[Partition], history: His
     for task in tasks:
         if (seconds := history[task.kind.family].seconds) > longest.longest_job_s:
             raise longest.source.place("walltime").error(
-                f"'{task.kind.label}' took {format_duration(seconds)} in an earlier run, but jobs end "
-                f"after {format_clock(longest.walltime_s)}. Raise 'walltime', or delete "
+                f"'{task.kind.label}' took {format_duration(seconds)} in an earlier run, but jobs "
+                f"end after {format_clock(longest.walltime_s)}. Raise 'walltime', or delete "
                 f"{history.path} if it will be quicker here."
             )
 

@@ -112,6 +112,5 @@ def link_steps(source, count, name="linked"):
 
 def warm(folder):
     """Every side starts with a warm page cache."""
-    for path in folder.rglob("*"):
-        if path.is_file():
-            path.read_bytes()
+    for path in {path.stat().st_ino: path for path in folder.rglob("*") if path.is_file()}.values():
+        path.read_bytes()

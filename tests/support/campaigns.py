@@ -4,6 +4,7 @@ import json
 import pkgutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import av
@@ -16,6 +17,7 @@ from tests.support.minislurm import wait_for
 from vizdask._util.arrayfile import ArrayFile
 from vizdask.clusters.gpus.pinning import pin_worker
 from vizdask.clusters.worker.slot import Context, WorkerSlot
+from vizdask.execution.extracted_steps import ExtractedSteps
 from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.planning.plan import Options, make_plan
 from vizdask.store.event_log import read_lines
@@ -83,13 +85,14 @@ def render(folder, threads=1, pin=NO_GPU, order=reversed, **keys):
     """
     plan = make_plan(Options(write_campaign(folder, **keys)))
     plan.begin()
-    facts, waiting = {}, {task.id: task for task in order(plan.tasks)}
+    facts = {"plan": plan, "phases": Counter(task.kind.phase for task in plan.tasks)}
+    waiting = {task.id: task for task in order(plan.tasks)}
     while waiting:
         task = next(t for t in waiting.values() if not waiting.keys() & {*t.after, *t.waits})
         context = Context(WorkerSlot("base", threads, 2**40, pin), lambda note: None)
         pkgutil.resolve_name(task.work.ENTRY)(task.work, context)
         facts |= context.facts
-        del waiting[task.id]
+        ExtractedSteps(plan).task_done(waiting.pop(task.id))
     return facts
 
 
@@ -146,6 +149,11 @@ def unit_square(size=64):
     """The right and up coordinates of the pixels of a picture of the unit square."""
     centres = (np.arange(size) + 0.5) / size
     return np.meshgrid(centres, centres[::-1])
+
+
+def assert_inside(drawn, expected):
+    """Of a picture of the unit square, away from its edges, where points take the walls' values."""
+    np.testing.assert_allclose(drawn[16:48, 16:48], expected[16:48, 16:48], atol=1e-5)
 
 
 def streak_angle(picture):

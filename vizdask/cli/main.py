@@ -201,6 +201,17 @@ def report(output: Path) -> None:
 
 
 @main.command()
+@click.argument("output", type=PATH, default=".")
+@click.option("--archived", is_flag=True, help="Also the extracts of steps that the case has lost.")
+def clean(output: Path, archived: bool) -> None:
+    """Remove caches, and the extracts that the campaign no longer uses."""
+    from vizdask.execution import clean, control
+
+    for line in clean.clean(control.find_output(output), archived):
+        click.echo(line)
+
+
+@main.command()
 @click.option("--output", type=PATH, required=True, metavar="DIR", help="Where to write them.")
 @click.option("--force", is_flag=True, help="Move profiles that exist aside.")
 def discover(output: Path, force: bool) -> None:

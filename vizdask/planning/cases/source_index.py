@@ -65,6 +65,7 @@ class SourceIndex:
         """The live ones; and also those that were purged, by which `every` goes on counting."""
         hidden, steps = self._record.superseded, self.source.steps() if self.source else []
         self._manifest.note(self.id, steps={s.name: [s.time, s.is_timed] for s in steps})
+        self._listed = {step.name for step in steps}
         live, taken = {s.name: s for s in steps if not hidden.get(s.name)}, {s.time for s in steps}
         recorded = (Step(t, name, is_timed) for name, (t, is_timed) in self._record.steps.items())
         purged = [s for s in recorded if s.time not in taken and not hidden.get(s.name)]
@@ -172,6 +173,10 @@ class SourceIndex:
     @cached_method
     def fields(self, name: str) -> set[str]:
         return self.live_fields(name) | {f for f, steps in self._stored.items() if name in steps}
+
+    def is_listed(self, name: str) -> bool:
+        """Whether the case has the step, superseded or not."""
+        return name in self._listed
 
     def is_live(self, field: str, name: str) -> bool:
         if field in self.statistics:

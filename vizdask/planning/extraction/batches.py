@@ -134,7 +134,7 @@ class Extraction:
                     task = Task(
                         f"extract/{field}/{batches[0].id}/{group.number}",
                         kind,
-                        Extract(group, reader, field, files),
+                        Extract(group, reader, field, files, (index, field) not in wanted.drawn),
                         after,
                         tuple(waits),
                         reads={name: index.by_name[name].time for name in names},

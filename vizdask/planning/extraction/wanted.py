@@ -13,6 +13,7 @@ from vizdask.store.manifest import GEOMETRY
 class Wanted:
     def __init__(self) -> None:
         self.steps = defaultdict[tuple[Shape, str], set[Names]](set)  # by shape and field
+        self.drawn: set[tuple[SourceIndex, str]] = set()  # the fields that are not only kept
         self._stages = defaultdict[Shape, set[StageName]](set)
 
     def add(self, shape: Shape, fields: Iterable[str], steps: Names, stage: StageName) -> None:

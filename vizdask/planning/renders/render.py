@@ -196,6 +196,7 @@ class Renders:
             for field in statistic.of.all_fields:
                 self._keep(shape, field, window, stage)
             readings += [Reading(case, field, _names(window)) for field in statistic.of.fields]
+        self._wanted.drawn.update((case, f) for f in (*fields, *(r.field for r in readings)))
         is_movie = case is self._inputs.case and not view.spec.view.sweep
         for field in () if self._source.is_preview else self._kept:
             self._keep(

@@ -45,6 +45,8 @@ def extract(work: Extract, context: Context) -> None:
         for number, (step, samples) in enumerate(zip(steps, found, strict=True)):
             for target, values in samples.items():
                 _save(files[target], step.name, str(number), values)
+                if work.is_only_kept and isinstance(values, InputError):
+                    context.warn(f"{work.field} is not kept at t = {step.name}: {values}")
 
 
 def _save(file: ArrayWriter, step: str, prefix: str, values: _Values | InputError) -> None:

@@ -90,3 +90,4 @@ class Extract(Work):
     fields: FieldReader
     field: str
     targets: Mapping[Path, Mapping[Step, GeometryFiles]]
+    is_only_kept: bool  # no frame will then report a step that cannot be read

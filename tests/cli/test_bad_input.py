@@ -103,14 +103,14 @@ def test_the_command_exits_2_on_bad_input(arguments, message, tmp_path):
     assert message in done.stderr
 
 
-def test_a_half_written_file_fails_only_what_needs_it_until_it_is_whole(tmp_path):
+def test_a_damaged_file_fails_only_what_needs_it_until_it_is_whole(tmp_path):
     fields = {"p": lambda x, y, z, t: x * t, "T": lambda x, y, z, t: y}
     case = foam.write_case(tmp_path / "case", foam.hexes(3), fields, "123", lambda c: 3 * c[0])
     views = {"v": {"slice": {"z": 0.5}}, "iso": {"iso": {"T": 0.5}}}
     campaign = write_campaign(
         tmp_path, case=case, variables=["p", "T"], views=views, formats=["png", "mp4"]
     )
-    damaged = case / "processor1/3/p"
+    damaged = case / "processor1/2/p"
     shutil.copy(damaged, tmp_path / "whole")
     damaged.write_bytes(damaged.read_bytes()[:200])
 
@@ -120,7 +120,7 @@ def test_a_half_written_file_fails_only_what_needs_it_until_it_is_whole(tmp_path
     for view in views:
         assert sorted(
             p.name for p in (tmp_path / "out" / view).rglob("*") if "p" in p.parts[-2:]
-        ) == ["000000.png", "000001.png", "p"]
+        ) == ["000000.png", "000002.png", "p"]
         assert not (tmp_path / "out" / view / "p.mp4").exists()
         assert len(movie_frames(tmp_path / "out" / view / "T.mp4")) == 3
 

@@ -17,7 +17,7 @@ from tests.support.campaigns import (
     write_campaign,
 )
 from vizdask.errors import InputError
-from vizdask.sources import open_case
+from vizdask.sources.openfoam.reader import FoamReader
 
 FIELDS = {name: lambda x, y, z, t, n=n: n * x + y + t / 100 for n, name in enumerate("abc", 1)}
 
@@ -38,7 +38,7 @@ def case(tmp_path):
     ids=lambda view: next(iter(view)),
 )
 def test_restyling_reads_only_fields_that_were_not_read_before(view, case, tmp_path, monkeypatch):
-    reader, read = type(open_case(case)), []
+    reader, read = FoamReader, []
     original = reader.read
     monkeypatch.setattr(
         reader,

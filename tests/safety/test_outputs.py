@@ -32,11 +32,15 @@ def run(*arguments, **options):
     assert (result.state, result.failures) == ("done", ())
 
 
-def test_a_rerun_after_a_purge_keeps_every_frame_and_says_where(tmp_path, out, capsys):
+def test_a_rerun_after_a_purge_without_extracts_keeps_every_frame_and_says_where(
+    tmp_path, out, capsys
+):
     solve(tmp_path / "case", range(1, 22))
     run(campaign(tmp_path, formats=["png", "npy", "mp4"], variables={"p": {}, "m": {"mean": "p"}}))
     earlier = contents(out)
     purge(tmp_path / "case", range(1, 18))
+    assert not vizdask.plan(tmp_path)["tasks"]["to_run"]
+    shutil.rmtree(out / ".vizdask/extracts")
     assert "steps that they show are gone" in " ".join(vizdask.plan(tmp_path)["notes"])
     assert contents(out) == earlier
 
@@ -67,13 +71,14 @@ def test_what_can_be_made_again_is_replaced_without_a_trace(tmp_path, out):
 
 
 def test_a_failed_run_does_not_forget_what_cannot_be_made_again(tmp_path, out):
-    case = solve(tmp_path / "case", [1, 2, 3])
+    case = solve(tmp_path / "case", [1, 2, 3, 4])
     run(campaign(tmp_path, variables={"p": {"range": [0, 4]}}))
     earlier = contents(out)
     purge(case, [1])
+    succeed("clean", out, "--archived")
     (case / "3/p").write_text("FoamFile")
     assert vizdask.run(tmp_path).state == "failed"
-    assert sorted(current(out)) == ["mid/p.mp4", "mid/p/000000.png"]
+    assert sorted(current(out)) == ["mid/p.mp4", "mid/p/000000.png", "mid/p/000002.png"]
     solve(case, [3], level=1)
     run(tmp_path)
     assert lost(earlier, out) == []

@@ -11,6 +11,9 @@ import pytest
 
 import vizdask
 from tests.safety.projects import SLICE, campaign, contents, current, purge, solve
+from vizdask.execution.clean import clean
+from vizdask.planning.plan import Options, make_plan
+from vizdask.store.paths import OutputFolder
 
 ROUNDS = 8
 
@@ -19,6 +22,8 @@ class Project:
     def __init__(self, folder, seed):
         self.folder, self.out, self.dice = folder, folder / "out", random.Random(seed)
         self.steps = {"a": {}, "b": {}}  # each case's levels of p and T, by time
+        self.read = {}  # by case, field and time: the level that a run last saw
+        self.shown = {}  # by variable: the time at each position of its movie
         self.levels = iter(range(1, 10_000))
         for case in self.steps:
             self.case = case
@@ -35,7 +40,13 @@ class Project:
         self.steps[self.case].update((time, {"p": level, "T": level}) for time in times)
 
     def data(self):
-        return {
+        """What the cases hold, and the purged steps that are still drawn."""
+        archived = {
+            (self.case, field, time, self.read[self.case, field, time])
+            for field, times in self.shown.items()
+            for time in set(times.values()) - self.steps[self.case].keys()
+        }
+        return archived | {
             (case, field, time, level)
             for case, steps in self.steps.items()
             for time, levels in steps.items()
@@ -93,6 +104,9 @@ class Project:
         path.write_text(f"mine {next(self.levels)}")
         self.made_from[path.read_bytes()] = None
 
+    def clean(self):
+        clean(OutputFolder(self.out), archived=self.dice.random() < 0.5)
+
     def use_force(self):
         self.force = True
 
@@ -108,10 +122,18 @@ class Project:
         try:
             result = vizdask.run(path, force=force)
         except vizdask.InputError as error:
-            assert "in the way" in str(error) and not force
+            assert ("in the way" in str(error) and not force) or "no step is chosen" in str(error)
             assert contents(self.out) == before
             self.force = True
             return
+        self.shown = {
+            output.variable: {f.position: int(f.step) for p in output.paintings for f in p.frames}
+            for output in make_plan(Options(path)).outputs
+            if output.paintings
+        }
+        for field, times in self.shown.items():
+            for time in self.steps[self.case].keys() & times.values():
+                self.read[self.case, field, time] = self.steps[self.case][time][field]
         for name, content in current(self.out).items():
             if content not in self.made_from:
                 self.made_from[content] = self.needs(name)
@@ -122,9 +144,13 @@ class Project:
         if not (found := re.fullmatch(rf"{self.view}/([pT])(?:/(\d+))?\.(png|npy|mp4)", name)):
             return None
         field, frame, kind = found.groups()
-        steps = sorted(d for d in self.data() if d[:2] == (self.case, field) and d[2] >= self.first)
+        data, shown = (
+            {d[2]: d for d in self.data() if d[:2] == (self.case, field)},
+            self.shown[field],
+        )
         # The colours of T depend on all its steps, by its automatic range.
-        return {steps[int(frame)]} if frame and (field == "p" or kind == "npy") else set(steps)
+        is_alone = frame and (field == "p" or kind == "npy")
+        return {data[time] for time in ([shown[int(frame)]] if is_alone else shown.values())}
 
     def check(self):
         index = self.out / "index.html"
@@ -146,6 +172,7 @@ ACTIONS = [
     Project.edit_the_script,
     Project.break_the_command,
     Project.use_force,
+    Project.clean,
 ]
 
 

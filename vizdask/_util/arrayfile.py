@@ -57,7 +57,7 @@ class ArrayFile:
                 length, checksum, mark = _TRAILER.unpack(file.read())
                 file.seek(max(end - length, 0))
                 text = file.read(length) if mark == _MARK and length <= end else b""
-        except (FileNotFoundError, struct.error):
+        except (FileNotFoundError, NotADirectoryError, struct.error):
             raise self._error() from None
         if not text or crc32(text) != checksum:
             raise self._error()

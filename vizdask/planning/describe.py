@@ -33,15 +33,19 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
             "to_render": sum(render["to_render"] for render in renders),
         },
         "tasks": {"total": finished + len(plan.tasks), "to_run": len(plan.tasks)},
-        "extracts": {
-            "stored_bytes": plan.manifest.size,
-            "new_bytes": plan.graph.extract_bytes,
-            "free_bytes": free_bytes(plan.output.root),
-        },
+        "extracts": _describe_extracts(plan) if plan.cases else None,
         "extracted": sorted(plan.graph.times - unread),
         "renders": renders,
         "notes": plan.notes + ([] if plan.source.is_preview else plan.clearance.notes()),
         "warnings": plan.warnings,
+    }
+
+
+def _describe_extracts(plan: Plan) -> dict[str, int]:
+    return {
+        "stored_bytes": plan.manifest.size,
+        "new_bytes": plan.graph.extract_bytes,
+        "free_bytes": int(float(f"{free_bytes(plan.output.root):.2g}")),  # it changes all the time
     }
 
 

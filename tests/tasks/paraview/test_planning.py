@@ -66,7 +66,7 @@ def test_bad_input_is_refused_at_its_line(words, tmp_path):
 def test_a_state_of_two_cases_names_the_reader_to_replace(tmp_path):
     text = STATE.replace(FILE, str(VARIANT / "case.foam"), 1)
     made = plan(tmp_path, text, state="wake.pvsm", readers=["OpenFOAMReader2"])
-    assert [task.phase for task in made.tasks] == ["measure", "draw"]
+    assert [task.kind.phase for task in made.tasks] == ["measure", "range", "draw"]
     assert all(task.kind.uses_gpu == (task.kind.phase != "range") for task in made.tasks)
     assert any(re.search("'mean' .* left out", note) for note in made.notes)
 

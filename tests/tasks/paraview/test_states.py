@@ -205,7 +205,7 @@ def test_damaged_steps_fail_alone_and_are_drawn_once_repaired(states, tmp_path):
     said = done.stdout + done.stderr
     assert done.returncode == 1
     assert "t = 1: ParaView reports" in said
-    assert f"t = 3: {tmp_path}/case/processor1/3/p is missing" in said
+    assert f"t = 3 is not whole yet, so it waits: {tmp_path}/case/processor1/3" in said
     made = listing(tmp_path / "out/square/p")
     assert sorted(path.name for path in made if path.is_file()) == ["000000.png", "000002.png"]
     assert not (tmp_path / "out/square/p.mp4").exists()

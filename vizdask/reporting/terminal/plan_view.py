@@ -34,13 +34,9 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
         if len(waiting) > _MOST_RENDERS_LISTED:
             console.print(f"… and {len(waiting) - _MOST_RENDERS_LISTED:,} more: see --json.")
     console.print(workload(plan))
-    stored, new, free = (plan["extracts"][f"{key}_bytes"] for key in ("stored", "new", "free"))
-    if stored or new:
-        size = (
-            f"will take about {format_memory(stored + new)}"
-            if new
-            else f"take {format_memory(stored)}"
-        )
+    if extracts := plan["extracts"]:
+        stored, new, free = (extracts[f"{key}_bytes"] for key in ("stored", "new", "free"))
+        size = f"{'will take about' if new else 'take'} {format_memory(stored + new)}"
         console.print(f"The extracts {size}, and {format_memory(free)} are free.")
     console.print()
 

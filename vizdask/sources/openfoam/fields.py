@@ -76,6 +76,8 @@ class FieldFile:
 
     def at_selection(self, selection: CellSelection) -> Array:
         cells = self.at_cells(selection.cell_count, selection.cells)
+        if not len(selection.faces):
+            return cells
         faces = cells[selection.owners]
         for patch in selection.patches if self._patches is not None else ():
             if patch.kind != "boundary":

@@ -90,7 +90,14 @@ class NumberList:
         return np.frombuffer(data, self.dtype).reshape(count, self.width)
 
     def take(self, rows: Array, dtype: type[np.generic]) -> Array:
-        """The given rows, which must rise. Blocks with none of them are not read."""
+        """The given rows, which must rise strictly. Blocks with none of them are not read."""
+        if (
+            self.binary
+            and len(rows)
+            and rows[-1] - rows[0] + 1 == len(rows) <= self.count - rows[0]
+        ):
+            with np.errstate(invalid="ignore"):
+                return self.stretch(int(rows[0]), int(rows[-1]) + 1).astype(dtype, copy=False)
         taken = np.empty((len(rows), self.width), dtype)
         rows = rows.astype(np.int64, copy=False)  # else each search would convert all of them
         for first, block in self._blocks(rows):

@@ -75,7 +75,7 @@ def _without_idle_cells(stencil: Stencil) -> tuple[SparseMatrix, list[int]]:
     Returns the matrix without their columns, and how many rows of each selection to skip.
     """
     selections = stencil.selections
-    if not any(len(selection.faces) for selection in selections):
+    if not all(len(selection.faces) for selection in selections):
         return stencil.matrix, [0] * len(selections)
     used, kept = np.zeros(stencil.width, bool), np.ones(stencil.width, bool)
     used[stencil.matrix.columns] = True

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from xxhash import xxh3_128
 
 from vizdask._util.arrays import Array
+from vizdask._util.files import fingerprint
 
 # "boundary" has values of its own, and "other" takes its cells'. A "seam" joins two pieces.
 # "skin" is like "other", but some of its faces may be seams: many formats do not say which.
@@ -67,6 +69,18 @@ class Mesh:
     def faces_of(self, patches: Sequence[Patch]) -> Array:
         ranges = [np.arange(patch.start, patch.start + patch.size) for patch in patches]
         return np.concatenate([np.empty(0, np.int64), *ranges])
+
+    def digest(self) -> str:
+        """Of its numbers alone, whatever the headers and encoding of its files."""
+        arrays = [self.points, self.face_offsets, self.face_points, self.owner, self.neighbour]
+        facts: list[object] = [self.patches]
+        if numbering := self.numbering:  # selections are stored in the file's numbers
+            arrays += [numbering.boundary_faces, numbering.points]
+            facts += [numbering.cell_count, numbering.first_cell, numbering.patches]
+        summed = xxh3_128(fingerprint(facts, [len(array) for array in arrays]).encode())
+        for array in arrays:
+            summed.update(np.ascontiguousarray(array).reshape(-1).data)
+        return summed.hexdigest()
 
     def solid(self) -> "Mesh":
         """Without its sheets. Everything keeps its number."""

@@ -4,7 +4,7 @@ Triangles stay in homogeneous coordinates, so those that pass behind the camera 
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -67,46 +67,55 @@ def _edge(screen: Array, one: np.uint32, other: np.uint32) -> tuple[float, float
 
 
 @kernel
-def _span(
-    screen: Array,
-    a: np.uint32,
-    b: np.uint32,
-    c: np.uint32,
-    axis: int,
-    size: int,
-    reach: tuple[float, float],
-) -> tuple[np.uint32, np.uint32]:
+def _span(p: float, q: float, r: float, size: int, reach: tuple[float, float]) -> tuple[Any, Any]:
     """The pixels along an axis that a triangle may cover at offsets within `reach`."""
-    if min(screen[a, 2], screen[b, 2], screen[c, 2]) <= 0:
-        return np.uint32(0), np.uint32(size)
-    p, q = screen[a, axis] / screen[a, 2], screen[b, axis] / screen[b, 2]
-    r = screen[c, axis] / screen[c, 2]
     low, high = min(p, q, r) + 1 - reach[1], max(p, q, r) + 1 - reach[0]
     return np.uint32(min(max(low, 0.0), size)), np.uint32(min(max(high, 0.0), size))
+
+
+@kernel
+def _has_slot(slots: Array, left: Any, right: Any, top: Any, bottom: Any) -> bool:
+    for row in range(top, bottom):
+        for column in range(left, right):
+            if slots[row, column] >= 0:
+                return True
+    return False
 
 
 @kernel
 def _rasterise(
     screen: Array, triangles: Array, slots: Array, offsets: Array, seen: Array, nearest: Array
 ) -> None:
-    reach = offsets.min() - 1e-3, offsets.max() + 1e-3
+    (height, width), reach = slots.shape, (offsets.min() - 1e-3, offsets.max() + 1e-3)
+    at = np.empty((len(screen), 2), np.float32)  # NaN behind the camera
+    for vertex in range(len(screen)):
+        scale = 1 / screen[vertex, 2] if screen[vertex, 2] > 0 else np.nan
+        at[vertex, 0], at[vertex, 1] = screen[vertex, 0] * scale, screen[vertex, 1] * scale
     for triangle in range(len(triangles)):
         a, b = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
         c = np.uint32(triangles[triangle, 2])
+        left, right, top, bottom = np.uint32(0), np.uint32(width), np.uint32(0), np.uint32(height)
+        if not np.isnan(at[a, 0] + at[b, 0] + at[c, 0]):
+            left, right = _span(at[a, 0], at[b, 0], at[c, 0], width, reach)
+            top, bottom = _span(at[a, 1], at[b, 1], at[c, 1], height, reach)
+        if not _has_slot(slots, left, right, top, bottom):
+            continue
         e0, e1, e2 = _edge(screen, b, c), _edge(screen, c, a), _edge(screen, a, b)
         # With this sign, the weights of a sample that sees the triangle are all positive.
         sign = np.sign(e0[0] * screen[a, 0] + e0[1] * screen[a, 1] + e0[2] * screen[a, 2])
         if not (abs(sign) == 1 and max(screen[a, 2], screen[b, 2], screen[c, 2]) > 0):
             continue
         e0, e1, e2 = _times(sign, e0), _times(sign, e1), _times(sign, e2)
-        left, right = _span(screen, a, b, c, 0, slots.shape[1], reach)
-        top, bottom = _span(screen, a, b, c, 1, slots.shape[0], reach)
+        closest = min(screen[a, 3], screen[b, 3], screen[c, 3])
+        closest -= 1e-6 * (max(screen[a, 3], screen[b, 3], screen[c, 3]) - closest)
         for row in range(top, bottom):
             for column in range(left, right):
                 if slots[row, column] < 0:
                     continue
                 slot = np.uint32(slots[row, column])
                 for sample in range(len(offsets)):
+                    if nearest[slot, sample] < closest:
+                        continue
                     x, y = column + offsets[sample, 0], row + offsets[sample, 1]
                     u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
                     w = e2[0] * x + e2[1] * y + e2[2]

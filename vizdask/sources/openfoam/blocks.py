@@ -1,6 +1,5 @@
 """A large mesh in blocks of consecutive cells, each of which is read without loading the rest."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -80,19 +79,6 @@ def read_block(files: MeshFiles, block: int, count: int) -> Mesh:
     return Mesh(
         points, offsets, labels, faces.owner, faces.neighbour, high - low, tuple(patches), numbering
     )
-
-
-def digest(block: Mesh) -> bytes:
-    """It covers the numbers in the file too, since selections are stored in those."""
-    numbering = block.numbering
-    assert numbering is not None
-    patches = [(p.name, p.kind, p.groups, p.start, p.size) for p in numbering.patches]
-    summed = hashlib.sha256(repr((numbering.cell_count, numbering.first_cell, patches)).encode())
-    topology = (block.face_offsets, block.face_points, block.owner, block.neighbour)
-    for array in (block.points, *topology, numbering.boundary_faces, numbering.points):
-        summed.update(b"%d," % len(array))
-        summed.update(array.ravel().data)
-    return summed.digest()
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
 """A `polyMesh` folder. It is checked in full, since the kernels trust its indices."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -100,25 +98,6 @@ def count_cells(files: MeshFiles) -> int:
     if highest >= faces and highest >= 0:
         raise mismatch(files.owner.path, "there are more cells than faces")
     return highest + 1
-
-
-def digest(files: MeshFiles) -> bytes:
-    """Of the numbers alone, whatever their headers and encoding."""
-    points = hashlib.sha256()
-    for block in point_blocks(files):
-        points.update(np.ascontiguousarray(block, np.float64).data)
-    topology = (files.faces, files.owner, files.neighbour, files.boundary)
-    return points.digest() + _topology_digest(topology, tuple(file.stamp() for file in topology))
-
-
-@lru_cache(maxsize=4096)  # a moving mesh keeps these files
-def _topology_digest(files: tuple[File, File, File, File], stamps: object) -> bytes:
-    faces, owner, neighbour, boundary = files
-    summed = hashlib.sha256(repr(read_patches(boundary)).encode())
-    for labels in (*read_faces(faces), read_cells(owner), read_cells(neighbour, padded=True)):
-        summed.update(b"%d," % len(labels))
-        summed.update(np.ascontiguousarray(labels).data)
-    return summed.digest()
 
 
 def _length(file: File) -> tuple[int, int | None]:

@@ -1,6 +1,6 @@
 """What workers read of an OpenFOAM case: a piece's mesh, and selected values of a field."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,12 +15,21 @@ from vizdask.sources.openfoam.pieces import Pieces
 @dataclass(frozen=True)
 class FoamReader:
     pieces: Pieces
+    _digested: dict[int, Mesh] = field(default_factory=dict)  # it is likely to be asked for next
 
     @property
     def piece_count(self) -> int:
         return len(self.pieces)
 
     def mesh(self, piece: int) -> Mesh:
+        return self._digested.pop(piece, None) or self._load(piece)
+
+    def mesh_digest(self, piece: int) -> str:
+        self._digested.clear()
+        loaded = self._digested[piece] = self._load(piece)
+        return loaded.digest()
+
+    def _load(self, piece: int) -> Mesh:
         region, rank, block, count = self.pieces[piece]
         files = self.pieces.mesh_files(region, rank)
         read = mesh.read_mesh(files) if count == 1 else blocks.read_block(files, block, count)
@@ -29,12 +38,6 @@ class FoamReader:
             numbering = replace(numbering, patches=self.pieces.in_region(numbering.patches, region))
         patches = self.pieces.in_region(read.patches, region)
         return replace(read, patches=patches, numbering=numbering)
-
-    def mesh_digest(self, piece: int) -> str:
-        region, rank, _, count = self.pieces[piece]
-        if count > 1:
-            return blocks.digest(self.mesh(piece)).hex()
-        return mesh.digest(self.pieces.mesh_files(region, rank)).hex()
 
     def read(self, field: str, step: Step, selection: CellSelection) -> Array:
         region, rank, _, _ = self.pieces[selection.piece]

@@ -21,6 +21,8 @@ from vizdask.tasks.drawing.specs import MapView, ViewSpec
 from vizdask.tasks.drawing.stored_values import Rows
 from vizdask.tasks.extraction.specs import GeometryFiles
 
+_MANY_POLYGONS = 300_000  # leaving out those beyond the picture then saves more than it costs
+
 
 @dataclass(frozen=True)
 class Visible:
@@ -41,7 +43,10 @@ class Visible:
         rasteriser: Rasteriser,
         with_streaks: bool,
     ) -> "Visible":
-        polygons, rows = polygons_in_sight(geometry, layer, projection)
+        if geometry.layer(layer).polygon_count > _MANY_POLYGONS:
+            polygons, rows = polygons_in_sight(geometry, layer, projection)
+        else:
+            polygons, rows = geometry.layer(layer).polygons()
         style = MapStyle.of(spec.extractor.smooth, spec.extractor.LIGHTING)
         view_map, seen = compile_view(polygons, body, projection, style, rasteriser)
         directions = (

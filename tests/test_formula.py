@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vizdask.fields import formula
-from vizdask.fields.formula import Expression, ExpressionError
+from vizdask.fields import functions
+from vizdask.fields.formula import Expression
+from vizdask.fields.functions import ExpressionError
 
 RANDOM = np.random.default_rng(1)
 FIELDS = {name: RANDOM.uniform(1, 2, (20, n)) for name, n in {"p": 1, "U": 3, "R": 6}.items()}
@@ -19,7 +20,7 @@ def drawn(text):
             raise ExpressionError("unknown")
         return Expression.of_field(name)
 
-    return formula.drawn(Expression.parse(text, resolve).evaluate(FIELDS))
+    return functions.drawn(Expression.parse(text, resolve).evaluate(FIELDS))
 
 
 @pytest.mark.parametrize(

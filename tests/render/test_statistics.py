@@ -95,7 +95,7 @@ def test_a_delta_of_statistics_needs_no_steps_in_common(case, tmp_path):
     np.testing.assert_allclose(values(tmp_path, "v/d"), ours - theirs, atol=1e-4)
     write_campaign(tmp_path, times={"from": 2, "to": 9}, annotations=True, size=[320, 180], **keys)
     plan = make_plan(Options(tmp_path))
-    assert plan.outputs[-1].paintings[0].frames[0].stamp == "t = 2 to 9, baseline t = 2.2 to 8.5"
+    assert plan.outputs[-1].chunks[0].frames[0].stamp == "t = 2 to 9, baseline t = 2.2 to 8.5"
     assert "d sets a statistic of 29 steps against the baseline's 10." in plan.notes
 
 

@@ -127,9 +127,9 @@ class Project:
             self.force = True
             return
         self.shown = {
-            output.variable: {f.position: int(f.step) for p in output.paintings for f in p.frames}
+            output.variable: {f.position: int(f.step) for p in output.chunks for f in p.frames}
             for output in make_plan(Options(path)).outputs
-            if output.paintings
+            if output.chunks
         }
         for field, times in self.shown.items():
             for time in self.steps[self.case].keys() & times.values():
@@ -144,10 +144,8 @@ class Project:
         if not (found := re.fullmatch(rf"{self.view}/([pT])(?:/(\d+))?\.(png|npy|mp4)", name)):
             return None
         field, frame, kind = found.groups()
-        data, shown = (
-            {d[2]: d for d in self.data() if d[:2] == (self.case, field)},
-            self.shown[field],
-        )
+        data = {d[2]: d for d in self.data() if d[:2] == (self.case, field)}
+        shown = self.shown[field]
         # The colours of T depend on all its steps, by its automatic range.
         is_alone = frame and (field == "p" or kind == "npy")
         return {data[time] for time in ([shown[int(frame)]] if is_alone else shown.values())}

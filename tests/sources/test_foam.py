@@ -187,10 +187,8 @@ def test_a_bracket_among_64_bit_labels_does_not_make_them_32_bit(tmp_path):
 
 def test_old_forms_of_mesh_files_give_the_same_mesh(tmp_path):
     folder = foam.write_case(tmp_path, foam.hexes(2), FIELDS) / "constant/polyMesh"
-    mesh, digest = (
-        first_reader(open_case(tmp_path)).mesh(0),
-        first_reader(open_case(tmp_path)).mesh_digest(0),
-    )
+    mesh = first_reader(open_case(tmp_path)).mesh(0)
+    digest = first_reader(open_case(tmp_path)).mesh_digest(0)
     faces = b"".join(Encoding().numbers(face, True) for face in mesh.face_points.reshape(-1, 4))
     Encoding().write(folder / "faces", "faceList", b"36\n(\n%s)\n" % faces)
     padded = " ".join(map(str, [*mesh.neighbour, *[-1] * 24]))

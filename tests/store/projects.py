@@ -54,7 +54,7 @@ def frames(out):
 
 
 def shown_steps(facts):
-    return [f.step for painting in facts["plan"].outputs[0].paintings for f in painting.frames]
+    return [f.step for files in facts["plan"].outputs[0].chunks for f in files.frames]
 
 
 def warnings(facts):

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.store.projects import CUT, VIEWS, frames, purge, reads, run, shown_steps, solve, warnings
+from tests.support import foam, formats
 from tests.support.campaigns import assert_inside, movie_frames, succeed, unit_square, values
 from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.files import fingerprint
@@ -118,7 +119,7 @@ def test_only_clean_archived_loses_an_archived_step(case, tmp_path):
     run(tmp_path)  # which no longer uses most of them
     size = Manifest(output.extracts).size
     assert "1 archived step, which only --archived removes" in succeed("clean", output.root)
-    assert not output.store.exists()
+    assert not output.caches.exists()
     assert Manifest(output.extracts).size < size
     succeed("run", tmp_path, "--force", "--partition", "local")
     for name in expected:
@@ -132,6 +133,63 @@ def test_only_clean_archived_loses_an_archived_step(case, tmp_path):
     assert not reads(facts)
     kept = {path.read_bytes() for path in (output.root / "set-aside").rglob("*.png")}
     assert expected["ball/U/000000.png"] in kept
+
+
+def test_a_purge_that_is_under_way_costs_no_step_and_clean_keeps_it(case, tmp_path):
+    run(tmp_path)
+    shutil.rmtree(case / "processor1/1")
+    assert not run(tmp_path)["phases"]
+    run(tmp_path, variables=["U"], times={"from": 2})
+    clean(OutputFolder(tmp_path / "out"), archived=False)
+    assert shown_steps(run(tmp_path)) == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("kind", [formats.pvd, formats.series])
+def test_a_step_that_an_index_file_still_lists_is_archived(tmp_path, kind):
+    (tmp_path / "case").mkdir()
+    keys = {"case": kind(tmp_path / "case")}
+    before = shown_steps(run(tmp_path, **keys))
+    min((tmp_path / "case").glob("*_0.5.vtu")).unlink()
+    facts = run(tmp_path, size=[48, 48], **keys)
+    assert shown_steps(facts) == before and not reads(facts)
+
+
+def test_frames_keep_their_numbers_when_a_step_without_the_field_goes(case, tmp_path):
+    for file in case.glob("processor*/1/p"):
+        file.unlink()
+    run(tmp_path)
+    for file in case.glob("processor*/[123]/*"):
+        file.unlink()
+    assert not run(tmp_path)["phases"]
+    shutil.rmtree(case)
+    assert not run(tmp_path)["phases"]
+
+
+def test_steps_whose_mesh_was_purged_with_an_earlier_one_are_not_drawn_on_another(tmp_path):
+    case, fields = tmp_path / "case", {"p": lambda x, y, z, t: x + t}
+    foam.write_case(case, foam.hexes(2), fields, "123")
+    moved = foam.write_case(tmp_path / "moved", foam.hexes([0, 0.3, 0.6], 2, 2), fields)
+    shutil.copytree(moved / "constant/polyMesh", case / "2/polyMesh")
+    plan = run(tmp_path)["plan"]
+    assert plan.graph.times == {1, 3}
+    shutil.rmtree(case / "2")
+    shutil.copytree(case / "3", case / "4")
+    facts = run(tmp_path)
+    assert not facts["phases"]
+    assert "t = 3, 4 had the mesh of t = 2" in warnings(facts)
+
+
+def test_outdated_values_never_stand_in_for_a_damaged_extract(case, tmp_path):
+    run(tmp_path)
+    other = solve(tmp_path / "other", [1], level=5)
+    for file in other.glob("processor*/1/p"):
+        shutil.copyfile(file, case / file.relative_to(other))
+    run(tmp_path)
+    purge(case, [1])
+    batches(tmp_path, "p")[-1].paths[0].unlink()
+    facts = run(tmp_path)
+    assert shown_steps(facts) == ["2", "3"]
+    assert "is missing or damaged" in warnings(facts)
 
 
 def flip(path, array):
@@ -170,7 +228,7 @@ def test_a_damaged_extract_is_named_and_made_again(case, tmp_path, damage, field
 def test_a_damaged_step_that_is_archived_costs_no_other(case, tmp_path):
     run(tmp_path)
     shutil.rmtree(case)
-    flip(batches(tmp_path, "p")[0].paths[0], "1/0")
+    flip(batches(tmp_path, "p")[0].paths[0], "1/0/0")
     facts = run(tmp_path, size=[48, 48])
     assert "p at t = 2 on 'cut'" in warnings(facts)
     assert shown_steps(facts) == ["1", "3"]
@@ -179,7 +237,7 @@ def test_a_damaged_step_that_is_archived_costs_no_other(case, tmp_path):
 def test_in_a_large_store_damage_is_found_by_the_task_that_reads_it(case, tmp_path, monkeypatch):
     monkeypatch.setattr(integrity, "_MOST_BYTES", 0)
     run(tmp_path)
-    flip(path := batches(tmp_path, "p")[0].paths[0], "1/0")
+    flip(path := batches(tmp_path, "p")[0].paths[0], "1/0/0")
     with pytest.raises(InputError, match=path.name):
         run(tmp_path, size=[48, 48])
     assert str(path) in warnings(run(tmp_path, size=[48, 48]))

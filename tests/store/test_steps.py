@@ -135,18 +135,27 @@ def test_with_no_record_steps_that_are_much_older_than_an_earlier_one_are_named(
     assert "the files of t = 3, 4 are much older" in warnings(run(tmp_path))
 
 
+def test_steps_that_no_run_has_read_are_compared_with_later_ones_by_their_times(tmp_path):
+    case = solve(tmp_path / "case", [1, 2, 3, 4])
+    for path in files(case, [1, 2, 3, 4]):
+        os.utime(path, (1e9, 1e9))
+    run(tmp_path, times={"from": 3})
+    solve(case, [1, 2], level=5)
+    assert "the files of t = 3, 4 are much older" in warnings(run(tmp_path))
+
+
 def test_last_takes_each_cases_own_and_the_picture_says_the_baselines_time(tmp_path):
     solve(tmp_path / "case", [1, 2, 3])
     solve(tmp_path / "old", [4, 6, 8])
     keys = {"baseline": "old", "variables": {"d": {"delta": "p"}}, "size": [160, 90]}
     plan = run(tmp_path, times={"last": 2}, annotations=True, **keys)["plan"]
-    stamps = [frame.stamp for frame in plan.outputs[0].paintings[0].frames]
+    stamps = [frame.stamp for frame in plan.outputs[0].chunks[0].frames]
     assert stamps == ["t = 2, baseline t = 6", "t = 3, baseline t = 8"]
     assert "6 for 2, 8 for 3" in plan.cases[1]
     assert np.nanmin(values(tmp_path, "cut/d", 1)) == pytest.approx(-5, abs=0.1)
 
     plan = run(tmp_path, times={"from": 3}, pair="nearest", annotations=True, **keys)["plan"]
-    assert plan.outputs[0].paintings[0].frames[0].stamp == "t = 3, baseline t = 4"
+    assert plan.outputs[0].chunks[0].frames[0].stamp == "t = 3, baseline t = 4"
 
 
 def test_plan_gives_the_extracts_size_and_status_the_steps_that_are_extracted(tmp_path):

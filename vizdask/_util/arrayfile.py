@@ -94,6 +94,9 @@ class ArrayFile:
         if problem := self.meta["problems"].get(entry):
             raise (StepGoneError if entry in self.meta.get("gone", ()) else InputError)(problem)
 
+    def length(self, name: str) -> int:
+        return int(self._arrays[name][1][0])
+
     def checksum(self, name: str) -> int | None:
         return self._arrays[name][3] if name in self else None
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from vizdask._util.files import remove
 from vizdask.config.units import counted, format_memory
 from vizdask.errors import InputError
-from vizdask.planning.cases.source_index import STATISTIC, SourceIndex
+from vizdask.fields.derived import STATISTIC
+from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.sources import open_case
 from vizdask.store.compaction import compact
 from vizdask.store.integrity import check_files
@@ -19,7 +20,7 @@ from vizdask.store.run_lock import run_lock
 
 def clean(output: OutputFolder, archived: bool) -> list[str]:
     """Returns what it did, in words."""
-    caches = (output.store, output.preview.store, output.preview.extracts)
+    caches = (output.caches, output.preview.caches, output.preview.extracts)
     with run_lock(output):
         manifest, before = Manifest(output.extracts), _size(output.extracts)
         lines = [f"Removed {format_memory(sum(map(_size, caches)))} of caches."]
@@ -60,8 +61,8 @@ class _Choice:
             index = _open(manifest, record)
             self._choose_geometries(index, self._choose_values(index))
             for name in list(record.steps) if drop_archived else ():
-                if not index.is_listed(name):
-                    for facts in (record.steps, record.written, record.superseded):
+                if not index.is_listed(name) or name in index.purged:
+                    for facts in (record.steps, record.written, record.chosen, record.superseded):
                         facts.pop(name, None)
 
     def _current(self, batch: Batch) -> list[str]:
@@ -80,18 +81,20 @@ class _Choice:
             for step in self._current(batch):
                 is_live = index.is_live(batch.field, step)
                 if is_statistic:
-                    is_live = bool(index.live_fields(step)) and (
-                        self._drop_archived or not index.purged
-                    )
+                    is_live = index.is_readable(step) and (self._drop_archived or not index.purged)
                 elif not is_live:
                     self.archived.add((index.id, step))
+                elif (batch.shape, batch.field) not in self._uses:  # the file may be damaged by now
+                    is_live = batch.entries[step].startswith(
+                        f"{index.field_version(batch.field, step)}|"
+                    )
                 if self._stays(batch, is_live):
                     self.kept[batch].add(step)
                     geometries.add((batch.shape, batch.entries[step].partition("|")[2]))
         return geometries
 
     def _choose_geometries(self, index: SourceIndex, needed: set[tuple[str, str]]) -> None:
-        meshes = {index.mesh_version(s.name) for s in index.steps if index.live_fields(s.name)}
+        meshes = {index.mesh_version(s.name) for s in index.steps if index.is_readable(s.name)}
         for batch in self._manifest.batches.values():
             if batch.case == index.id and batch.field == GEOMETRY:
                 self.kept[batch].update(

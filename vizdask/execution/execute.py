@@ -173,8 +173,8 @@ def _prepare(plan: Plan, events: EventLog) -> None:
         events.emit("warning", message=warning)
     plan.begin()
     for output in plan.outputs:
-        if output.paintings and not output.reasons:
-            limits = output.paintings[0].movie.ranges.settled() or ()
+        if output.chunks and not output.reasons:
+            limits = output.chunks[0].movie.ranges.settled() or ()
             events.emit(
                 "range_kept", name=output.name, **dict(zip(RANGE_FACTS, limits, strict=False))
             )

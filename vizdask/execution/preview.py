@@ -29,7 +29,7 @@ def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[R
     """The result's `output` is the sheet. With it comes what was moved aside, in words."""
     source = find_campaign(options.campaign)
     whole = make_plan(options, source)  # so that it refuses what the real run would
-    output, smaller_campaign = whole.output, _cut_down(whole.source)
+    output, smaller_campaign = whole.output, _cut_down(whole)
     sheet = output.sheet
     if summary_claim(output, sheet) == "foreign" and not options.force:
         raise refusal([sheet], output, "Choose another output folder, or give --force to move it.")
@@ -47,14 +47,16 @@ def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[R
 
 
 def _frame(output: Output) -> Path | None:
-    (painting,) = output.paintings
-    look = painting.movie.look(painting.movie.ranges.settled())
-    return None if painting.missing(look) else painting.file(painting.frames[0], "png")
+    (files,) = output.chunks
+    look = files.movie.look(files.movie.ranges.settled())
+    return None if files.missing(look) else files.file(files.frames[0], "png")
 
 
-def _cut_down(source: CampaignFile) -> CampaignFile:
-    campaign = source.campaign
-    drawn = {name: _shorter(view) for name, view in campaign.views.items() if not view.command}
+def _cut_down(whole: Plan) -> CampaignFile:
+    source, campaign = whole.source, whole.source.campaign
+    unread = {batch.view for task in whole.tasks for batch, _ in task.writes}
+    views = ((name, view) for name, view in campaign.views.items() if not view.command)
+    drawn = {name: _shorter(view) if name in unread else view for name, view in views}
     if not drawn:
         raise source.place("views").error("commands have no preview. Use 'vizdask run'.")
     least = max(small / side for small, side in zip(SMALLEST_ANNOTATED, campaign.size, strict=True))

@@ -6,8 +6,8 @@ these modules, so they import their kernels late.
 
 import importlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, cast
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Protocol, cast
 
 from vizdask.config.campaign.view import View
 from vizdask.fields.formula import Expression, Statistic
@@ -29,24 +29,25 @@ class Extractor:
     IF_EMPTY: ClassVar[str] = ""  # what to tell the user, with {} for the case
 
     smooth: bool  # it has a value for each corner, and not for each polygon
+    parts: tuple[str, ...] = field(default=(), kw_only=True)  # regions or blocks; none for all
 
     @property
-    def height(self) -> Expression | None:
+    def followed(self) -> Expression | None:
         """What it follows, if it varies with a quantity and not only with the mesh."""
         return None
 
     @property
     def changes_with_time(self) -> bool:
         """Even on a mesh that does not."""
-        return bool(self.height and self.height.fields)
+        return bool(self.followed and self.followed.fields)
 
     def with_fields_for(self, names: Mapping[Statistic, str]) -> "Extractor":
-        """With each statistic in its height replaced by a field that holds its values."""
+        """With each statistic in what it follows replaced by a field that holds its values."""
         return self
 
     @property
     def layer_count(self) -> int:
-        """Each layer makes a frame of its own."""
+        """A slice has one for each plane."""
         return 1
 
     def touches(self, mesh: "IndexedMesh", piece: int, step: Step) -> bool:
@@ -58,7 +59,14 @@ class Extractor:
         raise NotImplementedError
 
 
-class Names(Protocol):
+class Instance(NamedTuple):
+    """One layer of a shape, on one copy of the model."""
+
+    layer: int
+    copy: int
+
+
+class ViewNames(Protocol):
     """What the names in a view stand for, in one case."""
 
     def patches(self, key: str) -> tuple[str, ...]: ...
@@ -69,7 +77,7 @@ class Names(Protocol):
 class Kind(Protocol):
     def title(self, view: View) -> str: ...
 
-    def extractor(self, view: View, names: Names) -> Extractor: ...
+    def extractor(self, view: View, names: ViewNames) -> Extractor: ...
 
 
 def kind_of(view: View) -> Kind:

@@ -66,7 +66,8 @@ def part_of_cut(
         from_cells = Stencil((selection,), SparseMatrix.picking(np.arange(len(cut.cells))))
     at_corners = SparseMatrix.blending(cut.ends, cut.blend)
     points = from_points(mesh, piece, at_corners, cut.polygons, smooth=at_points is not None)
-    return Part(cut.polygons, {"cell": from_cells, "point": points})
+    ranks = None if mesh.overlay is None else mesh.overlay[cut.ends[:, 0]]
+    return Part(replace(cut.polygons, ranks=ranks), {"cell": from_cells, "point": points})
 
 
 def _without_idle_cells(stencil: Stencil) -> tuple[SparseMatrix, list[int]]:

@@ -1,12 +1,17 @@
 """Where a quantity has a level."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from vizdask.config.campaign.view import View
-from vizdask.extractors import Extractor, Names, PartsAt
+from vizdask.extractors import Extractor, PartsAt, ViewNames
 from vizdask.fields.formula import Expression, Statistic
+from vizdask.mesh.planes import may_overlap
+from vizdask.mesh.transforms import copies_of
 from vizdask.sources.model import Step
 
 if TYPE_CHECKING:
@@ -19,9 +24,10 @@ class IsoSurface(Extractor):
 
     quantity: Expression
     level: float
+    box: tuple[tuple[float, ...], ...] | None = None  # low and high; it needs no piece beyond
 
     @property
-    def height(self) -> Expression:
+    def followed(self) -> Expression:
         return self.quantity
 
     def with_fields_for(self, names: Mapping[Statistic, str]) -> Extractor:
@@ -30,6 +36,8 @@ class IsoSurface(Extractor):
     def touches(self, mesh: "IndexedMesh", piece: int, step: Step) -> bool:
         from vizdask.extractors.level_cuts import may_cross
 
+        if self.box and not may_overlap(mesh.index.piece_bounds[piece], np.array(self.box)):
+            return False
         return may_cross(mesh, piece, step, self.quantity, self.level)
 
     def prepare(self, mesh: "IndexedMesh", piece: int) -> PartsAt:
@@ -43,6 +51,11 @@ def title(view: View) -> str:
     return "iso-surface " + "".join(f"{name} = {level:g}" for name, level in levels)
 
 
-def extractor(view: View, names: Names) -> Extractor:
+def extractor(view: View, names: ViewNames) -> Extractor:
     ((name, level),) = (view.iso or {}).items()
-    return IsoSurface(view.interpolate == "smooth", names.quantity("iso", name), level)
+    box = None
+    if view.clip:  # with the parts of the model that its copies bring into the box
+        corners = np.array(list(itertools.product(*zip(*view.clip.bounds(), strict=True))))
+        points = np.concatenate([copy.inverse().apply(corners) for copy in copies_of(view)])
+        box = (tuple(points.min(axis=0).tolist()), tuple(points.max(axis=0).tolist()))
+    return IsoSurface(view.interpolate == "smooth", names.quantity("iso", name), level, box)

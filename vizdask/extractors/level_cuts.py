@@ -1,6 +1,7 @@
 """One piece's part of an iso-surface, and whether it can have any."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from vizdask._util.arrays import Array
 from vizdask.extractors.geometry import Part, part_of_cut
 from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.fields.evaluation import Location, Term, evaluate, location_of
-from vizdask.fields.formula import Expression, drawn, magnitude
+from vizdask.fields.formula import Expression
+from vizdask.fields.functions import drawn, magnitude
+from vizdask.fields.sampling import AtStep
 from vizdask.mesh.cut import cut
 from vizdask.mesh.piece import CellSelection
 from vizdask.sources.model import Step
@@ -24,12 +27,12 @@ def extremes_of(values: Array) -> Array:
 
 def may_cross(mesh: IndexedMesh, piece: int, step: Step, height: Expression, level: float) -> bool:
     """A point's value lies between those of its cells, of which some may be a neighbour's."""
-    own = mesh.extremes(piece, step)
+    own = mesh.scanned.extremes(piece, step)
     if own is None or _spans(level, own):
         return True
-    if location_of(height, mesh.fields.associations) == "point":
+    if location_of(height, mesh.reader.associations) == "point":
         return False
-    others = {other: mesh.extremes(other, step) for other in mesh.index.neighbours(piece)}
+    others = {other: mesh.scanned.extremes(other, step) for other in mesh.index.neighbours(piece)}
     known = {other: theirs for other, theirs in others.items() if theirs is not None}
     if not _spans(level, own, *known.values()):
         return False
@@ -73,6 +76,9 @@ class LevelCutter:
         self._rows = np.arange(len(mesh.points), dtype=np.int32)
         self._points = CellSelection.of_points(number, mesh.file_points(self._rows))
         self._stencil, self._border_rows = self._piece.stencil_at(self._rows)
+        is_mixed = location_of(height, indexed.reader.associations) == "shape"
+        terms = list(map(Expression.of_field, height.fields)) if is_mixed else [height]
+        self._values = {term: self._prepare(term) for term in terms}
 
     def parts(self, step: Step) -> list[Part]:
         found = cut(self._mesh, self._heights(step))
@@ -85,31 +91,37 @@ class LevelCutter:
 
     def _heights(self, step: Step) -> Array:
         """At the piece's points. A scalar loses its level while it still has all its digits."""
-        associations = self._indexed.fields.associations
+        associations = self._indexed.reader.associations
 
         def read(term: Term, location: Location) -> Array:
             assert isinstance(term, str)
-            return self._evaluate(Expression.of_field(term), location, step)
+            return self._values[Expression.of_field(term)](step)
 
         if (location := location_of(self._height, associations)) == "shape":
-            values = evaluate(self._height, associations, read, self._at_points)
+            values = evaluate(self._height, associations, step.time, read, self._at_points)
         else:
-            values = self._evaluate(self._height, location, step)
+            values = self._values[self._height](step)
         if values.shape[1] == 1:
             return drawn(self._at_points(values - np.float64(self._level), location))
         return drawn(self._at_points(values, location)) - np.float32(self._level)
 
-    def _evaluate(self, expression: Expression, location: Location, step: Step) -> Array:
+    def _prepare(self, expression: Expression) -> AtStep:
         indexed = self._indexed
-        if location == "point":
-            return indexed.fields.evaluate(expression, step, self._points)
+        if location_of(expression, indexed.reader.associations) == "point":
+            return indexed.expression(expression, self._points)
+
+        def at_border(piece: int, step: Step) -> Array:
+            return indexed.border_values(expression, piece, step)[self._border_rows[piece]]
+
         parts = [
-            indexed.border_values(expression, s.piece, step)[self._border_rows[s.piece]]
+            partial(at_border, s.piece)
             if s.piece in self._border_rows
-            else indexed.fields.evaluate(expression, step, s)
+            else indexed.expression(expression, s)
             for s in self._stencil.selections
         ]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return (
+            parts[0] if len(parts) == 1 else lambda step: np.concatenate([p(step) for p in parts])
+        )
 
     def _at_points(self, values: Array, location: Location) -> Array:
         return self._stencil.matrix.apply(values) if location == "cell" else values

@@ -7,8 +7,8 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.extractors.geometry import Part, from_points
-from vizdask.extractors.indexed_mesh import LoadedPiece
 from vizdask.mesh.interpolation import point_stencil
+from vizdask.mesh.loaded_piece import LoadedPiece
 from vizdask.mesh.piece import Patch
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import SharedPoints, weld
@@ -18,6 +18,9 @@ from vizdask.mesh.topology import Surroundings, face_surroundings, faces_touchin
 
 GroupOf = Callable[[Patch], int]  # values are smoothed within a group; -1 leaves the patch out
 Where = Callable[[Array], Array]  # which of these positions count
+
+_BACK_TO_BACK = -0.99
+_ANY_DIRECTION = np.array([0.61, 0.53, 0.59])  # along which no wall is likely to lie
 
 
 def patch_parts(
@@ -36,20 +39,58 @@ def patch_parts(
     remaining, places = weld(
         polygons.corners, np.flatnonzero(is_shared), quantum, groups[is_shared]
     )
-    polygons = Polygons(polygons.corners[remaining], places[polygons.rims], polygons.hubs)
-    shared = np.flatnonzero(is_shared[remaining])
-    seam = np.column_stack([shared, groups[remaining][shared]])
+    polygons = polygons.welded(remaining, places)
+    labels = labels[remaining]
+    groups = groups[remaining]
+    is_shared, parts = is_shared[remaining], {}
+    if smooth and len(shared := np.flatnonzero(is_shared)):
+        known = SharedPoints(polygons.corners[shared], shared, quantum, groups[shared])
+        parts = _around_seam(piece, known, group_of, where)
+    parts[piece.number] = replace(around, rows=places[around.rows])
+    polygons, parts, origins, sides = _split_thin_walls(
+        polygons, dict(sorted(parts.items())), piece.number
+    )
+    shared = np.flatnonzero(is_shared[origins])
+    seam = np.column_stack([shared, (3 * groups[origins] + sides)[shared]])
     if smooth:
-        known = SharedPoints(polygons.corners[shared], shared, quantum, seam[:, 1])
-        parts = _around_seam(piece, known, group_of, where) if len(shared) else {}
-        parts[piece.number] = replace(around, rows=places[around.rows])
-        from_cells = point_stencil([parts[number] for number in sorted(parts)], polygons.corners)
+        from_cells = point_stencil(list(parts.values()), polygons.corners)
     else:
         rows = len(around.selection.cells) + np.arange(len(faces))
         from_cells = Stencil((around.selection,), SparseMatrix.picking(rows))
-    at_corners = SparseMatrix.picking(labels[remaining])
+    at_corners = SparseMatrix.picking(labels[origins])
     points = from_points(mesh, piece.number, at_corners, polygons, smooth)
     return [Part(polygons, {"cell": from_cells, "point": points}, seam)]
+
+
+def _split_thin_walls(
+    polygons: Polygons, parts: dict[int, Surroundings], own: int
+) -> tuple[Polygons, dict[int, Surroundings], Array, Array]:
+    """Where faces lie back to back, each side gets corners of its own, so that values do not mix.
+
+    With them come each corner's earlier number, and its side: 0, or 1 or 2 alike in all pieces.
+    """
+    count = len(polygons.corners)
+    rows = np.concatenate([part.rows for part in parts.values()])
+    each = (p.selection.normals[p.columns - len(p.selection.cells)] for p in parts.values())
+    normals, reference = np.concatenate(list(each)), np.zeros((count, 3), np.float32)
+    reference[rows] = normals
+    agreement = np.einsum("ij,ij->i", normals, reference[rows])
+    is_thin = np.bincount(rows, agreement < _BACK_TO_BACK, count) > 0
+    if not is_thin.any():
+        return polygons, parts, np.arange(count), np.zeros(count, int)
+    twins = np.where(is_thin, count + np.cumsum(is_thin) - 1, np.arange(count)).astype(np.int32)
+    origins = np.append(np.arange(count), np.flatnonzero(is_thin))
+    rows = np.where(agreement < 0, twins[rows], rows)
+    sides = is_thin[origins] * (1 + (np.bincount(rows, normals @ _ANY_DIRECTION, len(origins)) > 0))
+    facing = parts[own].selection.normals[polygons.hubs, None]
+    rims = np.where(
+        (facing * reference[polygons.rims]).sum(axis=2) < 0, twins[polygons.rims], polygons.rims
+    )
+    ends = np.cumsum([len(part.rows) for part in parts.values()])[:-1]
+    parts = {
+        n: replace(p, rows=r) for (n, p), r in zip(parts.items(), np.split(rows, ends), strict=True)
+    }
+    return Polygons(polygons.corners[origins], rims, polygons.hubs), parts, origins, sides
 
 
 def _around_seam(

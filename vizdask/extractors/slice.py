@@ -1,14 +1,16 @@
 """A plane through the mesh."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from vizdask.config.campaign.values import Point
 from vizdask.config.campaign.view import View
-from vizdask.extractors import Extractor, Names, PartsAt
+from vizdask.config.units import listed
+from vizdask.extractors import Extractor, Instance, PartsAt, ViewNames
 from vizdask.mesh.planes import may_reach
+from vizdask.mesh.transforms import copies_of
 from vizdask.sources.model import Step
 
 if TYPE_CHECKING:
@@ -36,12 +38,35 @@ class Slice(Extractor):
 
 
 def title(view: View) -> str:
-    ((origin, normal),) = view.planes()
+    (origin, normal), *others = view.planes()
     axes = np.flatnonzero(normal)
     if len(axes) == 1:
-        return f"slice at {'xyz'[axes[0]]} = {origin[axes[0]]:g}"
+        places = listed([f"{each[axes[0]]:g}" for each, _ in view.planes()])
+        return f"slice{'s' * bool(others)} at {'xyz'[axes[0]]} = {places}"
     return f"slice through ({', '.join(f'{value:g}' for value in origin)})"
 
 
-def extractor(view: View, names: Names) -> Extractor:
-    return Slice(view.interpolate == "smooth", tuple(view.planes()))
+def extractor(view: View, names: ViewNames) -> Extractor:
+    return Slice(view.interpolate == "smooth", tuple(planes_in_model(view)[0]))
+
+
+def planes_in_model(view: View) -> tuple[list[tuple[Point, Point]], list[list[Instance]]]:
+    """Where the model must be cut so that its copies meet the view's planes; and for each of the
+    view's planes, which of those cuts each copy shows.
+    """
+    planes, layers, instances = list[Any](), dict[tuple[float, ...], int](), []
+    for origin, normal in view.planes():
+        across = np.linalg.svd([normal])[2][1:]
+        known, own = set[tuple[float, ...]](), []
+        for number, copy in enumerate(copy.inverse() for copy in copies_of(view)):
+            points = copy.apply(np.array([origin, *(origin + across)], float))
+            turned = copy.matrix @ normal
+            # A plane on the mirror would be shown twice.
+            if (place := tuple(points.round(9).ravel().tolist())) not in known:
+                known.add(place)
+                key = tuple(np.round([*turned, turned @ points[0]], 12).tolist())
+                if layers.setdefault(key, len(layers)) == len(planes):
+                    planes.append((tuple(points[0].tolist()), tuple(turned.tolist())))
+                own.append(Instance(layers[key], number))
+        instances.append(own)
+    return planes, instances

@@ -15,7 +15,7 @@ from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.files import fingerprint
 from vizdask.mesh.piece import Association, CellSelection
-from vizdask.mesh.polygons import Polygons
+from vizdask.mesh.polygons import Polygons, unit
 from vizdask.mesh.seams import weld
 from vizdask.mesh.sparse import SparseMatrix, renumber
 from vizdask.mesh.stencil import load_selections
@@ -46,10 +46,33 @@ class Layer:
     def corners(self) -> Iterator[Array]:
         return (file[f"{entry['prefix']}/corners"] for file, entry in self.parts)
 
-    def polygons(self, cull: Cull | None = None) -> tuple[Polygons, Array]:
-        """Joined, or else the lighting would show the seams; and the rising rows that they have."""
+    def polygons(
+        self, cull: Cull | None = None, numbers: range | None = None
+    ) -> tuple[Polygons, Array]:
+        """Of all parts or some, joined so that lighting shows no seam; and their rising rows."""
+        whole, rows, seam = self._unwelded(
+            cull, range(len(self.parts)) if numbers is None else numbers
+        )
+        if not len(seam):
+            return whole, rows
+        remaining, places = weld(whole.corners, seam[:, 0], self.quantum, seam[:, 1])
+        return whole.welded(remaining, places), rows[remaining] if self.smooth else rows
+
+    def normals(self, rows: Array) -> Array:
+        """At these rising rows."""
+        ends = self._first_rows.searchsorted(rows[[0, -1]], "right")
+        whole, own, seam = self._unwelded(None, range(ends[0] - 1, ends[1]))
+        _, places = weld(whole.corners, seam[:, 0], self.quantum, seam[:, 1])
+        at_corners, of_polygons = whole.areas()
+        if not self.smooth:
+            return unit(of_polygons[rows - own[0]])
+        sums = np.column_stack([np.bincount(places, column) for column in at_corners.T])
+        return unit(sums[places[rows - own[0]]])
+
+    def _unwelded(self, cull: Cull | None, numbers: range) -> tuple[Polygons, Array, Array]:
         parts, rows, seams, count = [], [np.empty(0, int)], [np.empty((0, 2), np.int32)], 0
-        for number, (file, entry) in enumerate(self.parts):
+        for number in numbers:
+            file, entry = self.parts[number]
             part = Polygons.load(file, entry["prefix"])
             seam, own = file[f"{entry['prefix']}/seam"], np.arange(entry["rows"])
             if cull and not (kept := cull(part)).all():
@@ -62,13 +85,8 @@ class Layer:
             rows.append(own + self._first_rows[number])
             seams.append(seam + np.array([count, 0], np.int32))
             count += len(part.corners)
-        whole, joined, seam = Polygons.join(parts), np.concatenate(rows), np.concatenate(seams)
-        if len(parts) < 2 or not len(seam):
-            return whole, joined
-        del parts
-        remaining, places = weld(whole.corners, seam[:, 0], self.quantum, seam[:, 1])
-        whole = Polygons(whole.corners[remaining], places[whole.rims], whole.hubs)
-        return whole, joined[remaining] if self.smooth else joined
+        seam = np.concatenate(seams if len(parts) > 1 else seams[:1])
+        return Polygons.join(parts), np.concatenate(rows), seam
 
     def matrix(self, association: Association, rows: Array) -> tuple[SparseMatrix, Array]:
         """The map to these rising rows, and the places of the stored values that it takes."""
@@ -123,8 +141,9 @@ class StoredGeometry:
         self.mesh: str = entries[0]["mesh"]  # its digest
         self.digest: str = entries[0]["digest"]  # equal if the geometry is, whatever its name
         self.piece_count: int = entries[0]["piece_count"]
-        self._quantum: float = entries[0]["quantum"]
-        self._smooth, self._parts = files[0].meta["smooth"], dict[int, list[Any]]()
+        self.mesh_bounds = np.array(entries[0]["bounds"])
+        self.quantum: float = entries[0]["quantum"]
+        self.smooth, self._parts = files[0].meta["smooth"], dict[int, list[Any]]()
         for file, entry in zip(files, entries, strict=True):
             for part in file.meta["parts"][entry["digest"]]:
                 self._parts.setdefault(part["layer"], []).append((file, part))
@@ -133,6 +152,11 @@ class StoredGeometry:
     def layers(self) -> list[int]:
         """Those that are not empty."""
         return sorted(self._parts)
+
+    def selected(self, association: Association) -> set[int]:
+        """The pieces from which it takes values."""
+        entries = (entry for number in self.layers for _, entry in self.layer(number).parts)
+        return {row[0] for entry in entries for row in entry[association]["selections"]}
 
     def signature(self, association: Association) -> str:
         """Of the cells that it selects, so that no values are taken for another geometry's."""
@@ -149,4 +173,4 @@ class StoredGeometry:
         parts = self._parts.get(number, [])
         least = min((entry["fallback"] for _, entry in parts), default=0)
         chosen = [(file, entry) for file, entry in parts if entry["fallback"] == least]
-        return Layer(chosen, self._smooth, self._quantum)
+        return Layer(chosen, self.smooth, self.quantum)

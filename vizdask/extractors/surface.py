@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from vizdask.config.campaign.view import View
-from vizdask.extractors import Extractor, Names, PartsAt
+from vizdask.extractors import Extractor, PartsAt, ViewNames
 from vizdask.sources.model import Step
 
 if TYPE_CHECKING:
@@ -35,5 +35,5 @@ def title(view: View) -> str:
     return "surface" if view.surface == ("*",) else ", ".join(view.surface or ())
 
 
-def extractor(view: View, names: Names) -> Extractor:
+def extractor(view: View, names: ViewNames) -> Extractor:
     return Surface(view.interpolate == "smooth", names.patches("surface"))

@@ -10,8 +10,8 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, CacheFile
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError
+from vizdask.fields.derived import solver_fields
 from vizdask.fields.evaluation import Associations
-from vizdask.fields.formula import Expression
 from vizdask.mesh.piece import CellSelection
 from vizdask.sources.model import Reader, Source, Step
 
@@ -36,10 +36,6 @@ class FieldReader:
             return self.reader(step).read_points(field, step, selection.piece, selection.cells)
         return self.reader(step).read(field, step, selection)
 
-    def evaluate(self, expression: Expression, step: Step, selection: CellSelection) -> Array:
-        """Of fields with one association."""
-        return expression.evaluate({f: self.read(f, step, selection) for f in expression.fields})
-
     def check_mesh(self, fields: tuple[str, ...], digest: str) -> None:
         """Raises if one of them is a statistic that was taken on another mesh."""
         for field in self.statistics.keys() & fields:
@@ -50,7 +46,8 @@ class FieldReader:
 
     def written(self, field: str, step: Step) -> int:
         """A cheap sign of its files, to compare before and after reading. 0 if one is gone."""
-        return self.source.written(field, step) if field not in self.statistics else 1
+        times = [self.source.written(each, step) for each in solver_fields([field])]
+        return 1 + sum(times) if all(times) else 0
 
     @cached_property
     def _files(self) -> dict[str, list[ArrayFile]]:

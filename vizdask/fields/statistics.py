@@ -6,7 +6,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.config.campaign.variable import Reduction
-from vizdask.fields.formula import magnitude
+from vizdask.fields.functions import magnitude
 
 
 def reduce_steps(reduction: Reduction, steps: Iterable[tuple[Array, float]]) -> Array:

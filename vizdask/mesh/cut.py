@@ -50,10 +50,8 @@ def cut(mesh: Mesh, height: Array) -> Cut:
 @kernel
 def _number_corners(crossings: Array, height: Array) -> tuple[Array, Array]:
     """Each crossing's two corners, and each corner's edge. Edges are chained to their top."""
-    rims, ends = (
-        np.empty((len(crossings), 2), np.int32),
-        np.empty((2 * len(crossings), 2), np.int32),
-    )
+    rims = np.empty((len(crossings), 2), np.int32)
+    ends = np.empty((2 * len(crossings), 2), np.int32)
     latest, earlier, count = np.full(len(height), -1, np.int32), np.empty(len(ends), np.int32), 0
     for row in range(len(crossings)):
         for side in range(2):

@@ -25,6 +25,8 @@ def index_piece(
         "bounds": bounds_of(mesh.points).tolist(),
         "patches": sorted({p.name for p in mesh.patches if p.size and p.kind != "seam"}),
         "points": len(mesh.points),
+        "part": mesh.part,
+        "region": mesh.region,
     }
     faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind == "boundary"])
     whole, _ = selection_of(mesh, piece, np.arange(mesh.cell_count), faces)
@@ -53,6 +55,8 @@ class MeshIndex:
         self.piece_bounds = np.array([entry["bounds"] for entry in self._entries])
         self.bounds = np.array([self.piece_bounds[:, 0].min(0), self.piece_bounds[:, 1].max(0)])
         self.quantum = quantum_of(self.bounds)
+        regions = [entry.get("region", "") for entry in self._entries]
+        self._regions = np.unique(regions, return_inverse=True)[1]
 
     def __len__(self) -> int:
         return len(self._places)
@@ -61,11 +65,16 @@ class MeshIndex:
         """Those that have faces in it."""
         return list(self._entries[piece]["patches"])
 
+    def part(self, piece: int) -> str:
+        """Its region or block, as `Source.parts` names it."""
+        return str(self._entries[piece].get("part", ""))
+
     def neighbours(self, piece: int, bounds: Array | None = None) -> list[int]:
-        """The other pieces that may touch it, or this box."""
+        """The other pieces of its region that may touch it, or this box."""
         low, high = self.piece_bounds[piece] if bounds is None else bounds
         lows, highs = self.piece_bounds[:, 0], self.piece_bounds[:, 1]
         near = ((lows <= high + self.quantum) & (highs >= low - self.quantum)).all(axis=1)
+        near &= self._regions == self._regions[piece]
         return [other for other in np.flatnonzero(near).tolist() if other != piece]
 
     def border(self, piece: int, kind: BorderKind) -> Border:

@@ -13,7 +13,8 @@ from vizdask._util.files import fingerprint
 # "boundary" has values of its own, and "other" takes its cells'. A "seam" joins two pieces.
 # "skin" is like "other", but some of its faces may be seams: many formats do not say which.
 # A "sheet" is surface data. Each of its faces is a cell of its own; such faces come last.
-PatchKind = Literal["boundary", "other", "seam", "skin", "sheet"]
+# "empty" and "wedge" close a mesh that is one cell thick. A wedge turns its cells' values.
+PatchKind = Literal["boundary", "other", "seam", "skin", "sheet", "empty", "wedge"]
 Association = Literal["cell", "point"]
 
 
@@ -24,6 +25,11 @@ class Patch:
     groups: tuple[str, ...]
     start: int
     size: int
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it is a side of a plane or axisymmetric case."""
+        return self.kind in ("empty", "wedge")
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,9 @@ class Mesh:
     cell_count: int
     patches: tuple[Patch, ...]
     numbering: FileNumbering | None = None  # None if it is all that its files hold
+    part: str = ""  # its region or block, as `Source.parts` names it
+    region: str = ""  # pieces share points only within one region
+    overlay: Array | None = None  # (points) int8: higher overset meshes are drawn over lower ones
 
     def selection(
         self, piece: int, cells: Array, faces: Array, owners: Array, normals: Array
@@ -77,6 +86,10 @@ class Mesh:
         if numbering := self.numbering:  # selections are stored in the file's numbers
             arrays += [numbering.boundary_faces, numbering.points]
             facts += [numbering.cell_count, numbering.first_cell, numbering.patches]
+        if self.part or self.region:
+            facts += [self.part, self.region]
+        if self.overlay is not None:
+            arrays.append(self.overlay)
         summed = xxh3_128(fingerprint(facts, [len(array) for array in arrays]).encode())
         for array in arrays:
             summed.update(np.ascontiguousarray(array).reshape(-1).data)

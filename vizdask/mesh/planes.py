@@ -47,3 +47,8 @@ def may_reach(bounds: Array, planes: Array) -> Array:
     middle, half, normals = bounds.mean(axis=0), np.ptp(bounds, axis=0) / 2, planes[:, 1]
     reach = np.abs(normals) @ (half + _MARGIN * half.max())
     return np.abs(((middle - planes[:, 0]) * normals).sum(axis=1)) <= reach  # type: ignore[no-any-return]
+
+
+def may_overlap(one: Array, other: Array) -> bool:
+    """Of two boxes, each as (low, high)."""
+    return bool((one[0] <= other[1]).all() and (other[0] <= one[1]).all())

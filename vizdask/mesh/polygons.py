@@ -15,7 +15,7 @@ from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
 from vizdask.mesh.sparse import renumber
 
-_ARRAYS = ("corners", "rims", "hubs")
+_ARRAYS = ("corners", "rims", "hubs", "ranks")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Polygons:
     corners: Array  # (corners, 3) float64
     rims: Array  # (triangles, 2) int32: the two corners of each triangle
     hubs: Array  # (triangles) int32: its polygon
+    ranks: Array | None = None  # (corners): where overset meshes overlap, the higher one is seen
 
     @classmethod
     def join(cls, parts: Sequence["Polygons"]) -> "Polygons":
@@ -30,6 +31,7 @@ class Polygons:
             return parts[0]
         corners = offsets_of(np.array([len(part.corners) for part in parts], int)).tolist()
         hubs = offsets_of(np.array([part.polygon_count for part in parts], int)).tolist()
+        ranks = [np.zeros(len(p.corners), np.int8) if p.ranks is None else p.ranks for p in parts]
         return cls(
             np.concatenate([np.empty((0, 3)), *(part.corners for part in parts)]),
             np.concatenate(
@@ -38,22 +40,24 @@ class Polygons:
             np.concatenate(
                 [np.empty(0, np.int32), *(p.hubs + hubs[i] for i, p in enumerate(parts))]
             ),
+            np.concatenate(ranks) if any(part.ranks is not None for part in parts) else None,
         )
 
     @classmethod
     def load(cls, file: ArrayFile, prefix: str) -> "Polygons":
-        return cls(*(file[f"{prefix}/{name}"] for name in _ARRAYS))
+        return cls(*(file[name] for key in _ARRAYS if (name := f"{prefix}/{key}") in file))
 
     def save(self, file: ArrayWriter, prefix: str) -> None:
         for name in _ARRAYS:
-            file.add(f"{prefix}/{name}", getattr(self, name))
+            if getattr(self, name) is not None:
+                file.add(f"{prefix}/{name}", getattr(self, name))
 
     @cached_property
     def polygon_count(self) -> int:
         return int(self.hubs.max(initial=-1)) + 1
 
     @cached_property
-    def _centres(self) -> Array:
+    def centres(self) -> Array:
         return self.at_hubs(self.corners)
 
     def at_hubs(self, values: Array) -> Array:
@@ -62,19 +66,31 @@ class Polygons:
 
     def triangles(self) -> tuple[Array, Array]:
         """Plain vertices and triangles: the hub, then the rim's two corners."""
-        vertices = np.concatenate([self.corners, self._centres])
+        vertices = np.concatenate([self.corners, self.centres])
         return vertices, np.column_stack([self.hubs + len(self.corners), self.rims])
 
+    @cached_property
     def normals(self) -> tuple[Array, Array]:
         """Unit normals at the corners and of the polygons."""
-        at_corners, of_polygons = _areas(self.corners, self._centres, self.rims, self.hubs)
-        return unit(at_corners), unit(of_polygons)
+        at_corners, of_polygons = self.areas()
+        return unit(at_corners).astype(np.float32), unit(of_polygons).astype(np.float32)
 
     def restricted(self, triangles: Array) -> tuple["Polygons", Array, Array]:
         """Only some triangles (a mask), with the corners and the polygons that remain."""
         corners, rims = renumber(self.rims.compress(triangles, axis=0))
         polygons, hubs = renumber(self.hubs[triangles])
-        return Polygons(self.corners.take(corners, axis=0), rims, hubs), corners, polygons
+        return self._with_corners(corners, rims, hubs), corners, polygons
+
+    def welded(self, remaining: Array, places: Array) -> "Polygons":
+        return self._with_corners(remaining, places[self.rims], self.hubs)
+
+    def _with_corners(self, corners: Array, rims: Array, hubs: Array) -> "Polygons":
+        ranks = None if self.ranks is None else self.ranks[corners]
+        return Polygons(self.corners.take(corners, axis=0), rims, hubs, ranks)
+
+    def areas(self) -> tuple[Array, Array]:
+        """Twice the area vectors of the triangles at each corner, and of each polygon."""
+        return _areas(self.corners, self.centres, self.rims, self.hubs)
 
 
 def unit(vectors: Array) -> Array:

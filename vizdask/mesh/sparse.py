@@ -71,10 +71,8 @@ class SparseMatrix:
 
     def after(self, inner: "SparseMatrix", width: int) -> "SparseMatrix":
         """The product with `inner`, which has `width` columns."""
-        ours, theirs = (
-            (self.offsets, self.columns, self.weights),
-            (inner.offsets, inner.columns, inner.weights),
-        )
+        ours = (self.offsets, self.columns, self.weights)
+        theirs = (inner.offsets, inner.columns, inner.weights)
         return SparseMatrix(*_multiply(*ours, *theirs, width))
 
     def restricted(self, rows: Array) -> "SparseMatrix":

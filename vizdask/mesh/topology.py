@@ -31,13 +31,13 @@ def surroundings(mesh: Mesh, piece: int, row_of_point: Array) -> Surroundings:
     faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind == "boundary"])
     cells, faces = np.flatnonzero(wanted), faces[touching[faces]]
     selection, face_centres = selection_of(mesh, piece, cells, faces)
-    offsets, cell_faces = _faces_of_cells(mesh.owner, mesh.neighbour, cells, mesh.cell_count)
-    cell_centres = _cell_centres(mesh.points, *arrays, offsets, cell_faces)
+    offsets, cell_faces = faces_of_cells(mesh, cells)
+    centres = _cell_centres(mesh.points, *arrays, offsets, cell_faces)
     # A boundary face joins the list as a "cell" that has only that face.
     offsets = np.concatenate([offsets, offsets[-1] + 1 + np.arange(len(faces))])
     cell_faces = np.concatenate([cell_faces, faces.astype(np.int32)])
     rows, columns = _pairs(*arrays, offsets, cell_faces, row_of_point)
-    return Surroundings(selection, np.concatenate([cell_centres, face_centres]), rows, columns)
+    return Surroundings(selection, np.concatenate([centres, face_centres]), rows, columns)
 
 
 def selection_of(mesh: Mesh, piece: int, cells: Array, faces: Array) -> tuple[CellSelection, Array]:
@@ -47,6 +47,35 @@ def selection_of(mesh: Mesh, piece: int, cells: Array, faces: Array) -> tuple[Ce
     normals = unit(areas).astype(np.float32)
     owners = places[: len(faces)].copy()
     return mesh.selection(piece, all_cells, faces, owners, normals), centres
+
+
+def local_numbers(mesh: Mesh, selection: CellSelection) -> tuple[Array, Array]:
+    """Its cells and faces as this mesh numbers them. It undoes `Mesh.selection`."""
+    if not (file := mesh.numbering):
+        return selection.cells, selection.faces
+    faces = len(mesh.neighbour) + file.boundary_faces.searchsorted(selection.faces)
+    return selection.cells - file.first_cell, faces
+
+
+def cell_centres(mesh: Mesh, cells: Array) -> Array:
+    arrays = (mesh.points, mesh.face_offsets, mesh.face_points)
+    return _cell_centres(*arrays, *faces_of_cells(mesh, cells))
+
+
+def points_of_cells(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
+    """Each point of each cell once, and that cell's place among `cells`."""
+    labels = np.arange(len(mesh.points), dtype=np.int32)
+    return _pairs(mesh.face_offsets, mesh.face_points, *faces_of_cells(mesh, cells), labels)
+
+
+def positions_of(mesh: Mesh, selection: CellSelection, on_points: bool) -> Array:
+    if on_points:
+        return mesh.points[
+            mesh.file_points(np.arange(len(mesh.points))).searchsorted(selection.cells)
+        ]
+    cells, faces = local_numbers(mesh, selection)
+    middles, _ = _face_geometry(mesh.points, mesh.face_offsets, mesh.face_points, faces)
+    return np.concatenate([cell_centres(mesh, cells), middles])
 
 
 def face_surroundings(
@@ -92,10 +121,9 @@ def _touching(face_offsets: Array, face_points: Array, row_of_point: Array) -> A
     return touching
 
 
-def _faces_of_cells(
-    owner: Array, neighbour: Array, cells: Array, cell_count: int
-) -> tuple[Array, Array]:
-    place = np.full(cell_count, -1, np.int32)
+def faces_of_cells(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
+    """Offsets for each cell, into the faces."""
+    owner, neighbour, place = mesh.owner, mesh.neighbour, np.full(mesh.cell_count, -1, np.int32)
     place[cells] = np.arange(len(cells))
     counts = np.zeros(len(cells), np.int64)
     _deal_faces(owner, neighbour, place, counts, np.empty(0, np.int32))
@@ -154,7 +182,7 @@ def _scan_pairs(
 
 
 @kernel
-def _measure_face(points: Array, labels: Array, centre: Array, area: Array) -> None:
+def measure_face(points: Array, labels: Array, centre: Array, area: Array) -> None:
     """The centroid and area vector of a polygon, from the triangles about its mean point."""
     mx = my = mz = cx = cy = cz = ax = ay = az = total = 0.0
     for point in labels:
@@ -181,7 +209,7 @@ def _face_geometry(
     centres, areas = np.empty((len(faces), 3)), np.empty((len(faces), 3))
     for place in range(len(faces)):
         labels = face_points[face_offsets[faces[place]] : face_offsets[faces[place] + 1]]
-        _measure_face(points, labels, centres[place], areas[place])
+        measure_face(points, labels, centres[place], areas[place])
     return centres, areas
 
 
@@ -201,7 +229,7 @@ def _cell_centres(
         for side in range(count):
             face = faces[offsets[cell] + side]
             labels = face_points[face_offsets[face] : face_offsets[face + 1]]
-            _measure_face(points, labels, middles[side], areas[side])
+            measure_face(points, labels, middles[side], areas[side])
             for axis in range(3):
                 apex[axis] += middles[side, axis] / count
         total = 0.0

@@ -42,6 +42,17 @@ def with_defaults(source: CampaignFile, inputs: Inputs, notes: list[str]) -> Cam
     return replace(source, campaign=given.model_copy(update=update))
 
 
+def with_mirrors(source: CampaignFile) -> CampaignFile:
+    """The campaign's mirror, in each of our own views that has none."""
+    campaign = source.campaign
+    views = {
+        name: view.model_copy(update={"mirror": campaign.mirror})
+        for name, view in campaign.views.items()
+        if view.is_built_in and view.mirror is None
+    }
+    return replace(source, campaign=campaign.model_copy(update={"views": campaign.views | views}))
+
+
 def default_variables(inputs: Inputs, notes: list[str]) -> dict[str, str]:
     """The fields that can be drawn, by a name that can name a file."""
     index, named = inputs.case, dict[str, str]()

@@ -11,7 +11,7 @@ from vizdask.config.units import GB
 from vizdask.planning.plan import Plan
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def _describe_extracts(plan: Plan) -> dict[str, int]:
 
 def _task_count(output: Output) -> int:
     """Of those that write its files."""
-    return len(output.paintings) + (not output.paintings or "mp4" in output.paintings[0].formats)
+    return len(output.chunks) + (not output.chunks or "mp4" in output.chunks[0].formats)
 
 
 def _describe_output(output: Output, tasks: list[Task], plan: Plan) -> dict[str, Any]:
@@ -59,18 +59,18 @@ def _describe_output(output: Output, tasks: list[Task], plan: Plan) -> dict[str,
         "view": output.view,
         "variable": output.variable,
         "stage": output.stage,
-        "frames": sum(len(painting.frames) for painting in output.paintings),
+        "frames": sum(len(files.frames) for files in output.chunks),
         "to_render": sum(task.frames for task in tasks),
         "why": sorted(output.reasons),
         "tasks": len(tasks),
     }
-    if not output.paintings:
+    if not output.chunks:
         return described
     return described | {
         "label": plan.source.campaign.variables[output.variable].label,
-        "formats": list(output.paintings[0].formats),
-        "fps": output.paintings[0].movie.fps,
-        "positions": _spans(painting.frames for painting in output.paintings),
+        "formats": list(output.chunks[0].formats),
+        "fps": output.chunks[0].movie.fps,
+        "positions": _spans(files.frames for files in output.chunks),
     }
 
 

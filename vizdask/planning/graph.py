@@ -64,7 +64,7 @@ class Graph:
     ) -> Product:
         """`recipe` is asked only if the result is missing."""
         if (name := f"{fingerprint(key)}.{kind.phase}") not in self._products:
-            target, made_by = self.folder.store / name, tuple[str, ...]()
+            target, made_by = self.folder.caches / name, tuple[str, ...]()
             if self.force or not work.is_done(target):
                 made, after, reads = recipe(target)
                 task = Task(name, kind, made, tuple(dict.fromkeys(after)), (), output, reads=reads)

@@ -12,8 +12,9 @@ from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task, TaskKind
 from vizdask.store.receipts import Receipt
+from vizdask.tasks.movies.chunks import Chunk, ChunkFiles, Frame, MovieFiles, movie_key
+from vizdask.tasks.movies.collection import COLLECTION_RECEIPT, Collect
 from vizdask.tasks.movies.join import MOVIE_RECEIPT, Join
-from vizdask.tasks.movies.painting import Chunk, MovieFiles, Painting, movie_key
 from vizdask.tasks.movies.ranges import ColourRange, Measurement, MergeRanges, Ranges
 
 
@@ -27,9 +28,10 @@ class Movie:
     shown: str  # the key of what its values depend on, besides each frame's own data
     style: str  # and of what else its pixels depend on
     draws: TaskKind
-    draw: Callable[[Painting], Recipe]
+    draw: Callable[[ChunkFiles], Recipe]
     measures: TaskKind | None  # None if its ranges are fixed
     measure: Callable[[Chunk, Path], Recipe]
+    time_of: Callable[[Frame], float] = lambda frame: frame.position  # for ParaView's player
 
 
 def add_movies(
@@ -50,7 +52,7 @@ def add_movies(
         output, keys = movie.output, (movie.shown, movie.style, ranges)
         where = (graph.folder, output.frames, output.private)
         files = MovieFiles(*where, campaign.size, campaign.fps, *keys)
-        output.paintings = [Painting(files, chunk, movie.formats) for chunk in movie.chunks]
+        output.chunks = [ChunkFiles(files, chunk, movie.formats) for chunk in movie.chunks]
         graph.outputs.append(output)
         _add_movie(graph, movie, files, files.look(limits), merged)
 
@@ -85,31 +87,49 @@ def _add_movie(
         receipt = Receipt(output.private / MOVIE_RECEIPT, graph.folder)
         if not (why_join := "forced" if graph.force else receipt.why_not(output.movie, key)):
             formats = tuple(kind for kind in formats if kind != "mp4")  # it needs no segments
-    segments_after = []
-    for painting in output.paintings if formats else ():
-        painting = replace(painting, formats=formats)
-        if task := _draw_task(graph, movie, painting, look, merged):
-            segments_after += [task] * (painting.segment in output.to_write)
+    segments_after, draws = [], []
+    for each in output.chunks if formats else ():
+        if task := _draw_task(graph, movie, replace(each, formats=formats), look, merged):
+            draws.append(task)
+            segments_after += [task] * (each.segment in output.to_write)
+    if "vtp" in formats:
+        _add_collection(graph, movie, draws)
     if why_join:
         output.reasons.update([] if segments_after else [why_join])
         output.to_write.add(output.movie)
-        segments = tuple(painting.segment for painting in output.paintings)
+        segments = tuple(each.segment for each in output.chunks)
         work = Join(graph.folder, segments, files.fps, output.movie)
         graph.add(Task(f"{output.name}/join", joining, work, tuple(segments_after), (), output.key))
 
 
+def _add_collection(graph: Graph, movie: Movie, draws: Sequence[str]) -> None:
+    output, kind = movie.output, _small_kind(graph, "collect", movie.output)
+    files = tuple(
+        (movie.time_of(frame), str(each.file(frame, "vtp").relative_to(output.collection.parent)))
+        for each in output.chunks
+        for frame in each.frames
+    )
+    work = Collect(
+        Receipt(output.private / COLLECTION_RECEIPT, graph.folder), files, output.collection
+    )
+    if why := "forced" if graph.force else work.receipt.why_not(work.target, work.key):
+        output.reasons.add(why)
+        output.to_write.add(work.target)
+        graph.add(Task(f"{output.name}/collect", kind, work, tuple(draws), output=output.key))
+
+
 def _draw_task(
-    graph: Graph, movie: Movie, painting: Painting, look: str, merged: Callable[[], list[str]]
+    graph: Graph, movie: Movie, files: ChunkFiles, look: str, merged: Callable[[], list[str]]
 ) -> str | None:
-    output, receipt, keys = movie.output, painting.open_receipt(), painting.keys(look)
+    output, receipt, keys = movie.output, files.open_receipt(), files.keys(look)
     why = {f: "forced" if graph.force else receipt.why_not(f, key) for f, key in keys.items()}
     if not (missing := {file for file in why if why[file]}):
         return None
     output.reasons.update(filter(None, why.values()))
     output.to_write |= missing
-    encoded = painting.encoded(look) if painting.segment in missing and not graph.force else 0
-    count, (work, after, reads) = len(painting.frames_for(missing, encoded)), movie.draw(painting)
-    name, needs = f"{output.name}/draw/{painting.chunk.number}", dict.fromkeys([*after, *merged()])
+    encoded = files.encoded(look) if files.segment in missing and not graph.force else 0
+    count, (work, after, reads) = len(files.frames_for(missing, encoded)), movie.draw(files)
+    name, needs = f"{output.name}/draw/{files.chunk.number}", dict.fromkeys([*after, *merged()])
     return graph.add(Task(name, movie.draws, work, tuple(needs), (), output.key, count, reads))
 
 

@@ -106,10 +106,8 @@ def make_plan(
     )
     check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
-    graph, manifest = (
-        Graph(output, options.force),
-        Manifest(output.extracts, archive.extracts if archive else None),
-    )
+    graph = Graph(output, options.force)
+    manifest = Manifest(output.extracts, archive.extracts if archive else None)
     graph.warnings += [*misspelt_placeholders(source), *check_files(manifest)]
     with remarks_to(graph.notes.append):
         source, cases = reconcile(graph, source, manifest)

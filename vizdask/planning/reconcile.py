@@ -2,7 +2,7 @@
 
 from vizdask.config.campaign.load import CampaignFile, check_names
 from vizdask.planning.cases.inputs import Inputs, open_inputs
-from vizdask.planning.defaults import with_defaults
+from vizdask.planning.defaults import with_defaults, with_mirrors
 from vizdask.planning.graph import Graph
 from vizdask.planning.programs.commands import add_commands
 from vizdask.planning.programs.paraview import add_paraview
@@ -21,7 +21,7 @@ def reconcile(
     if needs_case or not all(view.command for view in given.views.values()):
         cases = open_inputs(source, manifest, graph.warnings, graph.force)
     source = with_defaults(source, cases[0], graph.notes) if needs_case else source
-    check_names(source)
+    check_names(source := with_mirrors(source))
     campaign = source.campaign
     pairs = sum(len(campaign.variables_of(name)) for name in campaign.views)
     if pairs * (sum(1 + len(i.steps) // STEPS_PER_TASK for i in cases) or 1) > MAX_TASKS:

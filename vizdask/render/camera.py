@@ -1,6 +1,5 @@
 """From a view's camera settings to a projection."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.config.campaign.view import Camera, Region, View
+from vizdask.mesh.model_checks import box_corners
 
 # Where the camera stands, as seen from what it looks at.
 _DIRECTIONS = {
@@ -144,14 +144,10 @@ def check_camera(view: View) -> None:
             raise ValueError("the camera sees the plane edge on. Leave it out to face the plane.")
 
 
-def box_corners(low: Array, high: Array) -> Array:
-    return np.array(list(itertools.product(*zip(low, high, strict=True))))
-
-
 def _backwards(view: View, target: Array) -> Array:
     if view.camera.position is not None:
         return np.array(view.camera.position) - target  # type: ignore[no-any-return]
-    if view.camera.direction is None and view.planes():
+    if view.camera.direction is None and (view.sweep or len(view.planes()) == 1):
         normal = np.array(view.planes()[0][1])
         axis = int(np.abs(normal).argmax())
         return normal * np.sign(normal[axis]) * _SLICE_SIDES[axis]  # type: ignore[no-any-return]

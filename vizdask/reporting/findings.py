@@ -12,9 +12,9 @@ def findings(outputs: Iterable[Output]) -> Iterator[tuple[str, str]]:
     """Each output's name and what is odd about it, whichever run drew its frames."""
     for output in outputs:
         frames: list[FrameCheck] = []
-        for painting in output.paintings:
-            notes = painting.open_receipt().notes()
-            noted = (notes.get(painting.note_name(frame)) for frame in painting.frames)
+        for files in output.chunks:
+            notes = files.open_receipt().notes()
+            noted = (notes.get(files.note_name(frame)) for frame in files.frames)
             frames += [FrameCheck(*note) for note in noted if note]
         if frames and (finding := _judge(frames)):
             yield output.name, finding

@@ -93,6 +93,12 @@ class Source(Protocol):
     def mesh_version(self, step: Step) -> str:
         """Equal for two steps only if they certainly have the same mesh, in the same pieces."""
 
+    def steps_with_mesh(self) -> set[str]:
+        """The names of those that hold a mesh, which later steps without one take."""
+
+    def is_only_on_walls(self, field: str, step: Step) -> bool:
+        """Whether the cells have no values of it, as of a wall's shear stress."""
+
     def written(self, field: str, step: Step) -> int:
         """The time, in nanoseconds, of the older of its first and last piece's files.
 

@@ -92,6 +92,8 @@ class CaseRecord:
     written: dict[str, dict[str, int]] = dataclasses.field(
         default_factory=dict
     )  # by step, then by field
+    chosen: dict[str, bool] = dataclasses.field(default_factory=dict)  # they keep their numbers
+    has_mesh: dict[str, bool] = dataclasses.field(default_factory=dict)  # of its own, by step
     superseded: dict[str, bool] = dataclasses.field(default_factory=dict)
     statistics: dict[str, bool] = dataclasses.field(
         default_factory=dict
@@ -101,7 +103,7 @@ class CaseRecord:
         return {"case": self.id} | {key: getattr(self, key) for key in _MERGED}
 
 
-_MERGED = ("facts", "steps", "written", "superseded", "statistics")
+_MERGED = ("facts", "steps", "written", "chosen", "has_mesh", "superseded", "statistics")
 
 
 class Manifest:
@@ -109,7 +111,7 @@ class Manifest:
 
     def __init__(self, folder: Path, base: Path | None = None) -> None:
         """It also serves what the store `base` holds. Its own extracts are then only a cache."""
-        self.folder, self.archive = folder, base or folder
+        self.folder, self.primary = folder, base or folder
         self.cases: dict[str, CaseRecord] = {}
         self.batches: dict[str, Batch] = {}
         self.uses: list[list[str]] = []  # the shapes and fields of the latest run
@@ -141,6 +143,10 @@ class Manifest:
         if self._holdings is None:
             found: dict[tuple[str, str], Holding] = defaultdict(lambda: Holding({}, {}))
             for batch in self.batches.values():
+                for name in batch.damaged & batch.written().keys():  # nothing outdated stands in
+                    entries, batches = found[batch.shape, batch.field]
+                    if entries.get(name, batch.entries[name]) != batch.entries[name]:
+                        del entries[name], batches[name]
                 if sound := batch.sound():
                     found[batch.shape, batch.field].entries.update(sound)
                     found[batch.shape, batch.field].batches.update(dict.fromkeys(sound, batch))
@@ -150,7 +156,7 @@ class Manifest:
     def values_of(self, case: str) -> Iterator[Batch]:
         """Those that keep a step after the solver has purged it, the oldest first."""
         for batch in self.batches.values():
-            if batch.case == case and batch.field != GEOMETRY and batch.root == self.archive:
+            if batch.case == case and batch.field != GEOMETRY and batch.root == self.primary:
                 yield batch
 
     def note(self, case: str, **changes: dict[str, Any]) -> CaseRecord:
@@ -159,13 +165,13 @@ class Manifest:
         for key, values in changes.items():
             known = getattr(record, key)
             if new := {name: value for name, value in values.items() if known.get(name) != value}:
-                self._add({"case": case, key: new}, is_saved=self.archive == self.folder)
+                self._add({"case": case, key: new}, is_saved=self.primary == self.folder)
         return record
 
     def discard(self, case: str, steps: list[str]) -> None:
         """The solver has written these anew, so none of their values holds any longer."""
         if steps:
-            self._add({"case": case, "discard": steps}, is_saved=self.archive == self.folder)
+            self._add({"case": case, "discard": steps}, is_saved=self.primary == self.folder)
 
     def note_uses(self, uses: list[list[str]]) -> None:
         if uses != self.uses:

@@ -59,8 +59,8 @@ class OutputFolder:
         return self.private / "keys" / "token"
 
     @property
-    def store(self) -> Path:
-        """Caches, each named by its fingerprint. It may be deleted between runs."""
+    def caches(self) -> Path:
+        """Each is named by its fingerprint. The folder may be deleted between runs."""
         return self.private / "store"
 
     @property

@@ -54,4 +54,4 @@ def note_case(
 
 
 def _place(manifest: Manifest, path: Path, campaign_folder: Path) -> list[str]:
-    return [*Location.of(path, manifest.archive), os.path.relpath(path, campaign_folder)]
+    return [*Location.of(path, manifest.primary), os.path.relpath(path, campaign_folder)]

@@ -56,7 +56,7 @@ def check_names(source: CampaignFile) -> None:
                     + suggest(variable, campaign.variables)
                 )
     for name in campaign.variables:
-        if name.endswith(".mp4") and name.removesuffix(".mp4") in campaign.variables:
+        if name.endswith((".mp4", ".pvd")) and name[:-4] in campaign.variables:
             raise source.place("variables", name).error(
                 f"'{name}' is also the name of another variable's movie. Rename it."
             )

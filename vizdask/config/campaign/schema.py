@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from vizdask.config.campaign.values import Texts, at_most_one
 from vizdask.config.campaign.variable import Variable
-from vizdask.config.campaign.view import Camera, View
+from vizdask.config.campaign.view import Camera, Mirrors, View
 from vizdask.config.validation import (
     Duration,
     FileName,
@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 MAX_PICTURE_SIDE = 8192
 DEFAULT_OUTPUT = "vizdask-out"
 
-Format = Literal["mp4", "png", "npy"]
+Format = Literal["mp4", "png", "npy", "vtp"]
 Pairing = Literal["time", "nearest", "index"]
 Side = Annotated[int, Field(ge=2, le=MAX_PICTURE_SIDE)]
 
@@ -62,6 +62,7 @@ class Campaign(Section):
     constants: dict[str, float] = Field(default_factory=dict)
     cameras: dict[str, Camera] = Field(default_factory=dict)
     variables: dict[FileName, Variable] = Field(default_factory=dict, min_length=1)
+    mirror: Mirrors | None = None
     keep: Texts | None = None
     views: dict[FileName, View] = Field(default_factory=dict, min_length=1)
     stages: dict[Stage, StageSize] = Field(default_factory=dict)

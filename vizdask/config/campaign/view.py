@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from vizdask.config.campaign.paraview import ParaView
 from vizdask.config.campaign.values import Interval, Point, Texts, Vector, at_most_one
 from vizdask.config.validation import OneOrMany, Section, keyword, wrong_key
 
-MOST_SWEEP_FRAMES = 1000
+MOST_SWEEP_FRAMES, MOST_SLICES, MOST_REPEATS = 1000, 100, 200
 
 Interpolation = Literal["smooth", "flat"]
 ProjectionKind = Literal["parallel", "perspective"]
@@ -16,6 +16,9 @@ Arrangement = Literal["columns", "rows"]
 Direction = Literal[
     "+x", "-x", "+y", "-y", "+z", "-z", "top", "bottom", "front", "back", "left", "right", "iso"
 ]
+Places = Annotated[tuple[float, ...], OneOrMany, Field(min_length=1, max_length=MOST_SLICES)]
+_AXES = {"x": [1, 0, 0], "y": [0, 1, 0], "z": [0, 0, 1]}
+_FAR = 1e12
 _KIND = object()  # marks the keys of which a view has exactly one
 
 
@@ -38,6 +41,43 @@ class Plane(Section):
             return self.origin, self.normal
         x, y, z = (float(value is not None) for value in (self.x, self.y, self.z))
         return (self.x or 0.0, self.y or 0.0, self.z or 0.0), (x, y, z)
+
+
+class Slices(Plane):
+    x: Places | None = None  # type: ignore[assignment]
+    y: Places | None = None  # type: ignore[assignment]
+    z: Places | None = None  # type: ignore[assignment]
+
+    def planes(self) -> list[tuple[Point, Point]]:
+        each = (
+            Plane.model_validate({a: at})
+            for a in "xyz"
+            for at in dict.fromkeys(getattr(self, a) or ())
+        )
+        return [plane.origin_and_normal() for plane in each] or [self.origin_and_normal()]
+
+
+def _mirror_planes(value: Any) -> Any:
+    planes = (
+        value
+        if isinstance(value, list)
+        else []
+        if str(value).lower() in ("none", "false")
+        else [value]
+    )
+    if any(isinstance(plane, str) and plane.lower() not in _AXES for plane in planes):
+        raise ValueError("write x, y or z for the plane through 0, or a plane like {y: 0.5}.")
+    return [{plane.lower(): 0} if isinstance(plane, str) else plane for plane in planes]
+
+
+Mirrors = Annotated[tuple[Plane, ...], BeforeValidator(_mirror_planes), Field(max_length=3)]
+
+
+class Repeat(Section):
+    axis: Annotated[Vector, BeforeValidator(lambda axis: _AXES.get(str(axis).lower(), axis))]
+    count: int = Field(ge=2, le=MOST_REPEATS)
+    origin: Point = (0, 0, 0)
+    angle: float | None = Field(None, ge=-360, le=360)  # from one copy to the next
 
 
 class Sweep(Section):
@@ -84,6 +124,10 @@ class Region(Section):
     y: Interval | None = None
     z: Interval | None = None
 
+    def bounds(self) -> list[tuple[float, ...]]:
+        """Low and high. An axis that is not given has no limits to speak of."""
+        return list(zip(*(span or (-_FAR, _FAR) for span in (self.x, self.y, self.z)), strict=True))
+
 
 class Camera(Section):
     direction: Annotated[Direction, keyword(Direction)] | None = None
@@ -110,7 +154,7 @@ class Camera(Section):
 class View(Section):
     """A camera that is given by name has been looked up before this is validated."""
 
-    slice: Annotated[Plane | None, _KIND] = None
+    slice: Annotated[Slices | None, _KIND] = None
     sweep: Annotated[Sweep | None, _KIND] = None
     surface: Annotated[Texts | None, _KIND] = None
     iso: Annotated[dict[str, float] | None, _KIND] = None
@@ -118,6 +162,13 @@ class View(Section):
     command: Annotated[tuple[str, ...] | None, _KIND] = Field(None, min_length=1)
     inputs: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMany] | None = None
     body: Texts | None = None
+    outline: Texts | None = None
+    edges: bool = False
+    parts: Texts | None = None
+    clip: Region | None = None
+    only: str | None = None
+    mirror: Mirrors | None = None
+    repeat: Repeat | None = None
     region: Region | None = None
     camera: Camera = Field(default_factory=lambda: Camera.model_validate({}))
     interpolate: Annotated[Interpolation, keyword(Interpolation)] = "smooth"
@@ -143,9 +194,13 @@ class View(Section):
             raise wrong_key("tolerance", "'tolerance' is for deltas on a 'surface'. Remove it.")
         if self.inputs is not None and self.command is None:
             raise wrong_key("inputs", "'inputs' are the files that a 'command' reads. Remove them.")
-        for key in ("body", "region", "camera", "interpolate", "panels") if self.paraview else ():
-            if key in self.model_fields_set:
+        if self.outline is not None and self.is_built_in and not self.planes():
+            raise wrong_key("outline", "'outline' is where patches meet a plane. Use 'body' here.")
+        for key in (*_SHAPING, "body", "region", "camera", "interpolate", "panels"):
+            if self.paraview and key in self.model_fields_set:
                 raise wrong_key(key, f"'{key}' has no effect on ParaView. Set it there.")
+            if self.command and key in self.model_fields_set & set(_SHAPING):
+                raise wrong_key(key, f"'{key}' has no effect on a command. Remove it.")
         return self
 
     @property
@@ -160,7 +215,11 @@ class View(Section):
         """The origins and normals of a slice or a sweep."""
         if self.sweep:
             return self.sweep.planes()
-        return [self.slice.origin_and_normal()] if self.slice else []
+        return self.slice.planes() if self.slice else []
+
+    def mirror_planes(self) -> list[tuple[Point, Point]]:
+        return [plane.origin_and_normal() for plane in self.mirror or ()]
 
 
+_SHAPING = ("outline", "edges", "parts", "clip", "only", "mirror", "repeat")
 _KINDS = [key for key, field in View.model_fields.items() if _KIND in field.metadata]

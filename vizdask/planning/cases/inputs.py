@@ -7,8 +7,9 @@ from pathlib import Path
 
 from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.units import listed
 from vizdask.errors import InputError
-from vizdask.planning.cases.solution import check_solution
+from vizdask.planning.cases.solution import check_solution, out_of_order
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.sources import open_case
 from vizdask.sources.model import TIMELESS, Step
@@ -115,12 +116,10 @@ class _Opener:
     def __init__(
         self, source: CampaignFile, manifest: Manifest, warnings: list[str], force: bool
     ) -> None:
-        self._source, self._manifest, self._warnings, self._force = (
-            source,
-            manifest,
-            warnings,
-            force,
-        )
+        self._source = source
+        self._manifest = manifest
+        self._warnings = warnings
+        self._force = force
         self._parts, self._known = source.campaign.parts or (), dict[str, SourceIndex]()
 
     def open(self, keys: tuple[str, ...], name: str | None) -> SourceIndex:
@@ -146,7 +145,16 @@ class _Opener:
             return self._known[record.id]
         self._warnings += check_solution(case, manifest, record, self._force)
         index = SourceIndex(case, manifest, record)
-        index.choose(self._source.campaign.times)
+        chosen = index.choose(self._source.campaign.times)
+        self._warnings += out_of_order(
+            case, record, [s for s in chosen if index.is_readable(s.name)]
+        )
+        if lost := index.without_mesh:
+            self._warnings.append(
+                f"{case.path}: t = {listed(list(lost))} had the mesh of t = {min(lost.values())}, "
+                "which is gone, so only what was extracted is drawn. "
+                "--force takes the mesh that is left."
+            )
         return index
 
     def _archived(self, path: Path, error: InputError) -> SourceIndex | None:

@@ -4,6 +4,7 @@ Copying a case changes its files' times in any order, so times only tell which s
 The values in the store decide.
 """
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
@@ -12,6 +13,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile
 from vizdask.config.units import counted, listed
 from vizdask.errors import InputError
+from vizdask.extractors.value_files import read_values
 from vizdask.fields.reading import FieldReader
 from vizdask.sources.model import Source, Step
 from vizdask.store.manifest import GEOMETRY, Batch, CaseRecord, Manifest
@@ -30,13 +32,14 @@ def check_solution(
     """Brings the record up to date, and returns warnings."""
     steps = [step for step in source.steps() if step.time or not step.is_timed]  # users edit t = 0
     if force:
+        manifest.note(record.id, has_mesh=dict.fromkeys(record.has_mesh, False))
         manifest.discard(record.id, [s.name for s in steps if record.superseded.get(s.name)])
         manifest.note(
             record.id, superseded={s.name: False for s in steps if s.name in record.superseded}
         )
     rewritten = [step for step in steps if _rewritten_fields(source, record, step)]
     verdicts = _judged(rewritten, lambda step: _compare(source, manifest, record, step))
-    warnings = list(_out_of_order(source, record, steps))
+    warnings = list(_before_the_archive(source, record, steps))
     anew = [step for step in rewritten if verdicts[step] == "anew"]
     doubtful = [s for s in rewritten if verdicts[s] == "unknown"]
     renewed = anew + [step for step in doubtful if record.superseded.get(step.name)]
@@ -104,18 +107,26 @@ def _left_behind(
     return [n for n in sorted(times, key=times.__getitem__) if times[n] > first.time and is_old(n)]
 
 
-def _out_of_order(source: Source, record: CaseRecord, steps: Sequence[Step]) -> Iterator[str]:
-    """Of steps that no run has seen, there are only the files' times to go by."""
-    unseen, newest, older = [step for step in steps if step.name not in record.steps], 0, []
-    for step in unseen if len(unseen) > 1 else ():
-        newest = max(newest, age := _age(source, step))
+def out_of_order(source: Source, record: CaseRecord, chosen: Sequence[Step]) -> Iterator[str]:
+    """Of steps that no run has read, there are only the files' times to go by."""
+    steps = list(itertools.dropwhile(lambda s: s.name in record.written or not s.time, chosen))
+    newest, older = 0, list[str]()
+    for step in steps if len(steps) > 1 else ():
+        if step.name in record.written:
+            age = min(record.written[step.name].values(), default=0)
+        else:
+            newest = max(newest, age := _age(source, step))
         older += [step.name] * (0 < age < newest - _MUCH_OLDER_NS)
     if older:
         yield (
             f"{source.path}: the files of t = {listed(older)} are much older than those of an "
-            "earlier step. If they are left from an earlier solution, remove them or leave them "
-            "out with 'times'."
+            "earlier step. If they are left from an earlier solution, leave them out with 'times', "
+            "or remove them and run 'vizdask clean --archived'."
         )
+
+
+def _before_the_archive(source: Source, record: CaseRecord, steps: Sequence[Step]) -> Iterator[str]:
+    unseen = [step for step in steps if step.name not in record.steps]
     names = {step.name for step in steps}
     for step in unseen[:1]:
         purged = [n for n in record.written if n not in names and not record.superseded.get(n)]
@@ -188,11 +199,8 @@ def _differs(
     selections = geometry.layer(layer).selections(association, range(geometry.piece_count))
     sizes = [len(selection) - skipped for selection, skipped in selections]
     (selection, skipped), start = selections[np.argmax(sizes)], sum(sizes[: np.argmax(sizes)])
-    files = [
-        (file, f"{file.meta['entries'][step.name]}/{layer}") for file in map(ArrayFile, batch.paths)
-    ]
-    stored = np.concatenate([file[array] for file, array in files if array in file])
-    stored, fields = stored[start : start + max(sizes)], {batch.field: association}
+    places, fields = start + np.arange(max(sizes)), {batch.field: association}
+    stored = read_values(list(map(ArrayFile, batch.paths)), step.name, layer, places)
     try:
         live = FieldReader(source, fields, {}).read(batch.field, step, selection)[skipped:]
     except InputError:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vizdask.clusters.hardware.memory import Estimate
 from vizdask.config.campaign import times
 from vizdask.config.validation import StageName
+from vizdask.fields.derived import needs_mesh, with_inputs
 from vizdask.fields.evaluation import location_of
 from vizdask.fields.formula import Expression
 from vizdask.fields.reading import FieldReader
@@ -36,6 +37,10 @@ def groups_of(index: SourceIndex, cells_per_group: int) -> list[Group]:
     return [Group(number, count) for number in range(count)]
 
 
+def _needs_mesh(quantity: Expression) -> bool:
+    return any(map(needs_mesh, quantity.fields))
+
+
 class CaseTasks:
     def __init__(self, graph: Graph, index: SourceIndex, stage: StageName) -> None:
         assert index.source
@@ -43,7 +48,11 @@ class CaseTasks:
         self._sizes = sizes = estimates.Sizes(*index.cell_counts)
         self._indexing = self._kind("index", "index mesh", estimates.for_index(sizes))
         self._reducing = {
-            name: self._kind("reduce_volume", taken.statistic.reduction, estimates.for_scan(sizes))
+            name: self._kind(
+                "reduce_volume",
+                taken.statistic.reduction,
+                estimates.for_scan(sizes, derived=_needs_mesh(taken.statistic.of)),
+            )
             for name, taken in index.statistics.items()
         }
 
@@ -60,6 +69,7 @@ class CaseTasks:
 
     def reader(self, fields: Collection[str]) -> tuple[FieldReader, tuple[str, ...]]:
         """And the tasks that must succeed first."""
+        fields = with_inputs(fields)
         taken = {
             field: self._statistic(field) for field in fields if field in self._index.statistics
         }
@@ -68,15 +78,20 @@ class CaseTasks:
         return reader, tuple(task for files in taken.values() for task in files.after)
 
     def scanning(self, quantity: Expression | None) -> TaskKind | None:
-        """None where one task loads all the pieces anyway, or a piece alone cannot tell."""
-        if not quantity or self._index.group_count(CELLS_PER_MESH_GROUP) == 1:
+        """None where it would spare little, or a piece alone cannot tell."""
+        if (
+            not quantity
+            or self._index.group_count(1 if _needs_mesh(quantity) else CELLS_PER_MESH_GROUP) == 1
+        ):
             return None
         if (
             location_of(quantity, {f: self._index.association(f) for f in quantity.fields})
             == "shape"
         ):
             return None
-        return self._kind("scan", "scan", estimates.for_scan(self._sizes))
+        return self._kind(
+            "scan", "scan", estimates.for_scan(self._sizes, derived=_needs_mesh(quantity))
+        )
 
     def scans(self, quantity: Expression | None, steps: Collection[Step]) -> GroupFiles:
         if not (quantity and (kind := self.scanning(quantity))):
@@ -89,7 +104,8 @@ class CaseTasks:
 
         names = tuple(step.name for step in steps)
         key = quantity, [self._index.versions(field, names) for field in quantity.fields]
-        return self._of_groups(kind, CELLS_PER_FIELD_GROUP, key, recipe)
+        cells = CELLS_PER_MESH_GROUP if _needs_mesh(quantity) else CELLS_PER_FIELD_GROUP
+        return self._of_groups(kind, cells, key, recipe)
 
     def _statistic(self, field: str) -> GroupFiles:
         taken = self._index.statistics[field]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from vizdask._util.files import fingerprint
 from vizdask.config.units import counted
 from vizdask.errors import Place
+from vizdask.fields.derived import STATISTIC, solver_fields
 from vizdask.fields.formula import Statistic
-from vizdask.planning.cases.source_index import STATISTIC, SourceIndex, VolumeStatistic
+from vizdask.planning.cases.source_index import SourceIndex, VolumeStatistic
 from vizdask.sources.model import Step
 
 
@@ -27,9 +28,9 @@ def add_statistic(
     fields = statistic.of.fields
     inner = {s: add_statistic(index, s, window, place, warnings) for s in statistic.of.statistics}
     associations = {index.association(field) for field in statistic.of.all_fields}
-    if len(associations) > 1:
+    if len(associations) > 1 or statistic.of.uses("normal"):
         raise place.error(
-            "on an iso-surface, a statistic cannot mix cell and point fields. Take one of each."
+            "on an iso-surface, a statistic can neither mix cell and point fields nor use 'normal'."
         )
 
     def version_of(steps: Sequence[Step]) -> str:
@@ -41,9 +42,9 @@ def add_statistic(
     live = tuple(s for s in steps if all(index.is_live(field, s.name) for field in fields))
     if live and live != steps and not index.has_taken(version_of(steps)):
         warnings.append(
-            f"On iso-surfaces, the {statistic.reduction} of {' and '.join(fields)} needs every "
-            f"cell, so it is taken over the {counted(len(live), 'step')} that {index.path} still "
-            f"has, not all {len(steps):,}."
+            f"On iso-surfaces, the {statistic.reduction} of {' and '.join(solver_fields(fields))} "
+            f"needs every cell, so it is taken over the {counted(len(live), 'step')} that "
+            f"{index.path} still has, not all {len(steps):,}."
         )
         steps = live
     is_live = live == steps and all(index.statistics[field].is_live for field in inner.values())

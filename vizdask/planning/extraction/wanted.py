@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from vizdask.config.validation import StageName
+from vizdask.fields.derived import solver_fields
 from vizdask.planning.cases.source_index import Names, SourceIndex
-from vizdask.planning.extraction.shapes import Shape, solver_fields
+from vizdask.planning.extraction.shapes import Shape
 from vizdask.sources.model import Step
 from vizdask.store.manifest import GEOMETRY
 
@@ -57,12 +58,13 @@ class Wanted:
         return {step: entry for step, entry in pairs if shape.index.is_live(field, step)}
 
     def whole_times(self) -> set[float]:
-        """Of the steps that are wanted, but for those that the solver is still writing."""
+        """Of the wanted steps, but for those that are not whole or hold later ones' mesh."""
         found, unfinished = set[float](), set[float]()
         for index, shapes in self.shapes_by_case().items():
             fields = solver_fields({field for shape in shapes for field in self.fields(shape)})
             found |= {index.by_name[name].time for name in self.all_steps(shapes)}
             unfinished |= {index.by_name[n].time for f in fields for n in index.unfinished(f)}
+            unfinished |= {index.by_name[name].time for name in index.needed_meshes}
             if len(index.steps) > 1:
                 before, newest = (index.fields(step.name) for step in index.steps[-2:])
                 unfinished |= (

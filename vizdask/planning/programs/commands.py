@@ -50,10 +50,8 @@ def _add_case(graph: Graph, source: CampaignFile, name: str, folder: str, case: 
         stamps = {file: stamp(file) for file in [*scripts, *modules]}
         data = [*inputs.data(values), *(stamps[module] for module in modules)]
         key = fingerprint(arguments, values, [stamps[script] for script in scripts], *data)
-        stage, basis = (
-            campaign.variables[variable].stage_or_default,
-            Basis(shown, program_files=stamps),
-        )
+        stage = campaign.variables[variable].stage_or_default
+        basis = Basis(shown, program_files=stamps)
         graph.outputs.append(output := Output(graph.folder, folder, variable, stage, basis))
         files, named = (graph.folder, output.private / COMMAND_RECEIPT), inputs.named(words)
         output.command = Command(

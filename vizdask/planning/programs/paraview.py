@@ -17,10 +17,10 @@ from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.paraview_renders import ParaViewRender, ParaViewRenders
-from vizdask.planning.renders.timeline import in_chunks
+from vizdask.planning.renders.frame_lists import in_chunks
 from vizdask.planning.reruns.origins import Reading
 from vizdask.planning.reruns.outputs import Output
-from vizdask.tasks.movies.painting import Chunk, Painting
+from vizdask.tasks.movies.chunks import Chunk, ChunkFiles
 from vizdask.tasks.movies.ranges import ColourRange
 from vizdask.tasks.paraview.launch import missing_program
 from vizdask.tasks.paraview.specs import Draw, Measure, ParaViewStyle, Script
@@ -31,8 +31,8 @@ _BYTES_PER_PIXEL = 120
 
 def add_paraview(graph: Graph, source: CampaignFile, cases: Sequence[Inputs], name: str) -> None:
     campaign = source.campaign
-    formats = tuple(sorted(set(campaign.formats) - {"npy"})) or ("png",)
-    if "npy" in campaign.formats:
+    formats = tuple(sorted(set(campaign.formats) - {"npy", "vtp"})) or ("png",)
+    if {"npy", "vtp"} & set(campaign.formats):
         graph.notes.append(
             f"{name}: ParaView gives pictures, so it writes {' and '.join(formats)} only."
         )
@@ -91,10 +91,10 @@ def _movie(
     def reads(chunk: Chunk) -> dict[str, float]:
         return {frame.step: case.by_name[frame.step].time for frame in chunk.frames}
 
-    def draw(painting: Painting) -> Recipe:
+    def draw(files: ChunkFiles) -> Recipe:
         is_script = spec.settings.script
-        work = Script(painting, spec, style, told) if is_script else Draw(painting, spec, style)
-        return Recipe(work, (), reads(painting.chunk))
+        work = Script(files, spec, style, told) if is_script else Draw(files, spec, style)
+        return Recipe(work, (), reads(files.chunk))
 
     def measure(chunk: Chunk, target: Path) -> Recipe:
         return Recipe(Measure(target, spec, chunk.frames), (), reads(chunk))

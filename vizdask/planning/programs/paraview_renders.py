@@ -12,11 +12,11 @@ from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.graph import Graph
 from vizdask.planning.programs.modules import modules_of
+from vizdask.planning.renders.frame_lists import skipping_notes
 from vizdask.planning.renders.quantities import Quantity, Resolver
-from vizdask.planning.renders.timeline import skipping_notes
 from vizdask.planning.reruns.origins import Basis, Reading
 from vizdask.sources.openfoam.case import FoamCase
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.paraview.specs import ParaViewSpec
 from vizdask.tasks.paraview.state import State
 
@@ -38,14 +38,12 @@ class ParaViewRender:
 class ParaViewRenders:
     def __init__(self, graph: Graph, source: CampaignFile, inputs: Inputs, name: str) -> None:
         assert inputs.case.source
-        self._source, self._inputs, self._name, self._case = (
-            source,
-            inputs,
-            name,
-            inputs.case.source,
-        )
+        self._source = source
+        self._inputs = inputs
+        self._name = name
+        self._case = inputs.case.source
         self._notes, self._warnings = graph.notes, graph.warnings
-        self._view, self._store = source.campaign.views[name], graph.folder.store
+        self._view, self._store = source.campaign.views[name], graph.folder.caches
         assert self._view.paraview
         self._settings = settings = self._view.paraview
         kind = "script" if settings.state is None else "state"
@@ -80,6 +78,11 @@ class ParaViewRenders:
             )
             if self._settings.state or name in self._fields or not is_bare:
                 quantity = self._resolver.quantity(name)
+            if quantity and not quantity.is_pointwise:
+                raise self._source.place("variables", name).error(
+                    f"ParaView views cannot evaluate '{name}', since it has a derivative, a place, "
+                    f"the time or 'normal'. Leave it out of the 'variables' of '{self._name}'."
+                )
             if quantity and not quantity.is_plain:
                 self._leave_out(name)
                 continue
@@ -111,7 +114,7 @@ class ParaViewRenders:
         layouts = {
             case.at(step).current
             for step in self._inputs.steps
-            if self._inputs.case.live_fields(step.name)
+            if self._inputs.case.is_readable(step.name)
         }
         if len(layouts) > 1 or any(s.groups for s in case.layouts[case.current].folder_sets):
             raise self._place.error(
@@ -183,7 +186,9 @@ class ParaViewRenders:
             )
         for position in inputs.drawn:
             step = inputs.steps[position].name
-            read = self._read(spec, present := case.live_fields(step))
+            read = self._read(
+                spec, present := {f for f in case.listed_fields(step) if case.is_readable(step)}
+            )
             if not case.has(spec.fields, step) or not case.has(read, step):
                 skipped.append(step)
             elif not present or not present.issuperset(spec.fields):

@@ -8,11 +8,12 @@ from pathlib import Path
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Campaign
+from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
 from vizdask.planning import estimates
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import Names
-from vizdask.planning.extraction.batches import Extraction
+from vizdask.planning.extraction.store_tasks import Extraction
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph, Product, Recipe
 from vizdask.planning.movies import Movie, add_movies
@@ -23,7 +24,8 @@ from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import TaskKind
 from vizdask.store.manifest import Manifest
 from vizdask.tasks.drawing import specs
-from vizdask.tasks.movies.painting import Chunk, Painting
+from vizdask.tasks.extraction.specs import GeometryFiles
+from vizdask.tasks.movies.chunks import Chunk, ChunkFiles
 
 
 def add_renders(
@@ -62,9 +64,9 @@ class _Drawing:
             for statistic in side.windows:
                 self._reducing(side, statistic)
 
-        def draw(painting: Painting) -> Recipe:
-            series, after = self._series(render, painting.chunk)
-            return Recipe(specs.Draw(painting, series, render.style), after)
+        def draw(files: ChunkFiles) -> Recipe:
+            series, after = self._series(render, files.chunk)
+            return Recipe(specs.Draw(files, series, render.style), after)
 
         def measure(chunk: Chunk, target: Path) -> Recipe:
             series, after = self._series(render, chunk)
@@ -73,9 +75,13 @@ class _Drawing:
         rasterises = extractor.changes_with_time and (by_pixel or len(render.sides) > 1)
         # A still is a PNG where the others are movies.
         formats = {"png" if render.is_still and f == "mp4" else f for f in self._campaign.formats}
+        if "vtp" in formats and quantity.mode != "plain":
+            formats = formats - {"vtp"} or {"png"}
+            self._graph.notes.append(f"{render.output[1]} shows two cases, so it has no vtp files.")
+        case = render.view.shape.index
         return Movie(
             Output(self._graph.folder, *render.output, render.stage, basis),
-            render.timeline.chunks,
+            render.frames.chunks,
             tuple(sorted(formats)),
             render.shown,
             fingerprint(render.style),
@@ -83,13 +89,17 @@ class _Drawing:
             draw,
             self._kind("measure", render, rasterises) if is_measured else None,
             measure,
+            lambda frame: (
+                frame.position if render.view.spec.view.sweep else case.by_name[frame.step].time
+            ),
         )
 
     def _kind(self, phase: str, render: Render, uses_gpu: bool) -> TaskKind:
         shape, (width, height) = render.view.shape, self._campaign.size
         estimate = estimates.for_draw(
-            estimates.sizes_of(shape, width * height),
+            self._sizes(render.view, width * height),
             iso=shape.extractor.changes_with_time,
+            is_mapped=not (render.view.spec.view.sweep or render.view.spec.view.only),
             lic=render.quantity.streaks is not None,
             delta=len(render.sides) > 1,
             video="mp4" in self._campaign.formats,
@@ -97,16 +107,27 @@ class _Drawing:
         key = render.view.key, render.output
         return self._graph.kind(phase, render.output[1], render.stage, estimate, key, uses_gpu)
 
+    def _sizes(self, view: ResolvedView, pixels: int) -> estimates.Sizes:
+        return estimates.Sizes(*view.shape.index.cell_counts, pixels, len(view.spec.instances[0]))
+
     def _series(self, render: Render, chunk: Chunk) -> tuple[specs.Series, list[str]]:
-        quantity, scenes, after = render.quantity, [], list[str]()
+        formulas, scenes, after = render.formulas, [], list[str]()
         for number, side in enumerate(render.sides):
             steps, view = tuple(dict.fromkeys(f.steps[number] for f in chunk.frames)), side.view
-            extracts, needed = self._extracts(side, quantity.fields, quantity.statistics, steps)
-            bodies, compiles = self._extraction.geometries(view.shapes[-1], steps)
-            view_map, bodies = self._view_map(view), bodies if len(view.shapes) > 1 else {}
-            scenes.append(specs.SceneFiles(view.spec, view_map.path, extracts, bodies))
+            extracts, needed = self._extracts(side, formulas.fields, formulas.statistics, steps)
+            (patches, compiles), view_map = self._patches(view, steps), self._view_map(view)
+            scenes.append(specs.SceneFiles(view.spec, view_map.path, extracts, patches))
             after += [*view_map.after, *needed, *compiles]
-        return specs.Series(quantity.scalar, quantity.streaks, quantity.mode, tuple(scenes)), after
+        shown = formulas.scalar, formulas.streaks, formulas.conditions, render.quantity.mode
+        return specs.Series(*shown, tuple(scenes)), after
+
+    def _patches(
+        self, view: ResolvedView, steps: Names
+    ) -> tuple[dict[specs.Role, dict[str, GeometryFiles]], list[str]]:
+        found = {r: self._extraction.geometries(s, steps) for r, s in view.shapes.patches.items()}
+        return {r: files for r, (files, _) in found.items()}, [
+            t for _, ts in found.values() for t in ts
+        ]
 
     def _extracts(
         self,
@@ -127,14 +148,14 @@ class _Drawing:
             reduced[statistic], names = product.path, names.union(statistic.of.all_fields)
             after += product.after
         associations = {field: shape.index.association(field) for field in names}
-        return specs.Extracts(geometries, values, reduced, associations), after
+        times = {step: shape.index.by_name[step].time for step in steps}
+        return specs.Extracts(geometries, values, reduced, associations, times), after
 
     def _reducing(self, side: RenderedCase, statistic: Statistic) -> TaskKind:
-        shape, label = side.view.shape, f"{statistic.reduction} {' '.join(statistic.of.fields)}"
-        stage, estimate = (
-            self._wanted.stage([shape]),
-            estimates.for_reduce(estimates.sizes_of(shape)),
-        )
+        shape = side.view.shape
+        label = f"{statistic.reduction} {' '.join(solver_fields(statistic.of.fields))}"
+        stage = self._wanted.stage([shape])
+        estimate = estimates.for_reduce(estimates.sizes_of(shape))
         return self._graph.kind("reduce", label, stage, estimate, [shape.key, statistic])
 
     def _reduce(self, side: RenderedCase, statistic: Statistic, target: Path) -> Recipe:
@@ -144,19 +165,19 @@ class _Drawing:
 
     def _mapping(self, view: ResolvedView) -> TaskKind:
         pixels = view.spec.viewport.width * view.spec.viewport.height
-        estimate = estimates.for_map(estimates.sizes_of(view.shape, pixels))
+        estimate = estimates.for_map(self._sizes(view, pixels))
         stage = self._wanted.stage([view.shape])
         return self._graph.kind("map", f"map {view.name}", stage, estimate, view.key)
 
     def _view_map(self, view: ResolvedView) -> Product:
         def recipe(target: Path) -> Recipe:
-            found = [self._extraction.geometries(shape, (view.step,)) for shape in view.shapes]
-            geometry, *body = (files[view.step] for files, _ in found)
-            after = [task for _, compiles in found for task in compiles]
-            leader = self._view_map(view.leader) if view.leader else None
-            others = next(iter(body), None), leader.path if leader else None
-            work = specs.MapView(target, view.spec, geometry, *others)
-            return Recipe(work, after + list(leader.after if leader else ()))
+            geometries, after = self._extraction.geometries(view.shape, (view.step,))
+            (patches, compiles), leader = self._patches(view, (view.step,)), view.leader
+            camera, aiming = self._view_map(leader) if leader else (None, ())
+            own = geometries[view.step], {role: files[view.step] for role, files in patches.items()}
+            return Recipe(
+                specs.MapView(target, view.spec, *own, camera), [*after, *compiles, *aiming]
+            )
 
         is_mapped = not view.shape.extractor.changes_with_time
         key = view.key, is_mapped and view.shape.geometries((view.step,))[view.step]

@@ -2,12 +2,24 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from vizdask._util.caching import cached_method
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.variable import Variable
 from vizdask.errors import InputError, Place, suggest
-from vizdask.fields.formula import Expression, ExpressionError, Statistic
+from vizdask.fields.derived import (
+    POSITIONS,
+    differentiated,
+    is_derived,
+    leaves,
+    solver_fields,
+    with_inputs,
+)
+from vizdask.fields.evaluation import location_of
+from vizdask.fields.formula import Expression
+from vizdask.fields.functions import ExpressionError
+from vizdask.mesh.piece import Association
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.renders.legends import Legend, legends_of
 from vizdask.sources.model import FieldInfo
@@ -35,17 +47,16 @@ class Quantity:
         return [self.scalar, *([self.streaks] if self.streaks else [])]
 
     @property
-    def fields(self) -> tuple[str, ...]:
-        """Those that it takes at each step. If there are none, it is a still."""
-        return tuple(sorted({field for e in self.expressions for field in e.fields}))
-
-    @property
-    def statistics(self) -> tuple[Statistic, ...]:
-        return tuple(dict.fromkeys(s for e in self.expressions for s in e.statistics))
+    def is_pointwise(self) -> bool:
+        """Whether it needs nothing but the solver's fields."""
+        return not any(
+            each.uses("time") or each.uses("normal") or any(map(is_derived, each.all_fields))
+            for each in self.expressions
+        )
 
     @property
     def is_plain(self) -> bool:
-        return self.mode == "plain" and not self.streaks and not self.statistics
+        return self.mode == "plain" and not self.streaks and not self.scalar.statistics
 
     @property
     def label(self) -> str:
@@ -77,6 +88,16 @@ class Resolver:
                     f"'{name}' is also a field or a variable. Rename the constant."
                 )
 
+    def conditions(self, text: str, place: Place) -> list[Expression]:
+        """Of a view's `only`."""
+        try:
+            found = self._formula("only", text, place).conditions()
+        except ExpressionError as error:
+            raise place.error(f"only: {error}") from None
+        if any(self._components(each, place) not in (1, None) for each in found):
+            raise place.error("only: it compares a vector. Take a component or mag().")
+        return found
+
     def kept(self) -> list[str]:
         """The fields that `keep` asks for."""
         expressions: list[Expression] = []
@@ -85,7 +106,8 @@ class Resolver:
                 expressions += self.quantity(name).expressions
             else:
                 expressions.append(self.named(name, self._source.place("keep", number)))
-        return sorted({field for expression in expressions for field in expression.all_fields})
+        fields = {field for expression in expressions for field in expression.all_fields}
+        return sorted({*fields, *solver_fields(fields)})
 
     @cached_method
     def quantity(self, name: str) -> Quantity:
@@ -108,7 +130,7 @@ class Resolver:
         mode: Mode = "delta" if variable.delta else "compare" if variable.compare else "plain"
         quantity = Quantity(scalar, streaks, mode, units, legends_of(self._source, name, label))
         for expression in quantity.expressions if mode != "plain" else ():
-            self._check_baseline(expression, place)
+            self.check_baseline(expression, place)
         return quantity
 
     def named(self, name: str, place: Place) -> Expression:
@@ -137,7 +159,11 @@ class Resolver:
         label, units = variable.field or name, ""
         if self._components(value, place) not in (1, None):
             label = f"|{label}|"
-        if value.bare_field and (info := self._info(value.bare_field, place)):
+        if (
+            value.bare_field
+            and not is_derived(value.bare_field)
+            and (info := self._info(value.bare_field, place))
+        ):
             units = info.units
         if variable.reduction:
             reduction, of = variable.reduction
@@ -179,18 +205,48 @@ class Resolver:
     def _formula(self, name: str, text: str, place: Place) -> Expression:
         known = {*self._fields, *self._derived_variables(), *self._source.campaign.constants}
         try:
-            expression = Expression.parse(text, self._term, known)
+            expression = Expression.parse(text, partial(self._term, "cell"), known)
+            associations = set(
+                map(self._inputs.case.association, solver_fields(expression.all_fields))
+            )
+            if associations == {"point"} and not any(map(differentiated, expression.all_fields)):
+                expression = Expression.parse(text, partial(self._term, "point"), known)
+            if not expression.all_fields and expression.uses("normal"):
+                # Frames follow fields, so it is given one that changes nothing.
+                nothing = ("Mult", 0.0, (".", ("field", POSITIONS["cell"]), "x"))
+                expression = Expression(("Mult", expression.tree, ("Add", 1.0, nothing)))
             if not expression.all_fields:
                 raise ExpressionError("it uses no field, so there is nothing to draw.")
+            if not expression.fields and ("time",) in leaves(expression.tree):
+                raise ExpressionError("it has 't', but nothing else that changes with the step.")
+            self._check_gradients(expression, place)
             self._components(expression, place)
         except ExpressionError as error:
             raise place.error(f"the formula of '{name}': {error}") from None
         return expression
 
+    def _check_gradients(self, expression: Expression, place: Place) -> None:
+        case = self._inputs.case
+        for inner in map(
+            Expression, filter(None, map(differentiated, with_inputs(expression.all_fields)))
+        ):
+            if self._components(inner, place) not in (1, 3, None):
+                raise ExpressionError("a gradient takes a scalar or a vector. Take a component.")
+            if location_of(inner, {f: case.association(f) for f in inner.fields}) == "shape":
+                raise ExpressionError(
+                    "a gradient cannot mix cell and point fields. Take one of each."
+                )
+            for field in solver_fields(inner.fields):
+                if case.is_only_on_walls(field):
+                    raise ExpressionError(
+                        f"'{field}' has values only on walls, so it has no gradient. "
+                        "Use a field of the cells."
+                    )
+
     def _place(self, name: str, key: str) -> Place:
         return self._source.place("variables", name, key)
 
-    def _term(self, name: str) -> Expression:
+    def _term(self, association: Association, name: str) -> Expression:
         """In a formula a field's name always means the field, so `p: {expr: 1.2 * p}` works."""
         constants = {"pi": math.pi, **self._source.campaign.constants}
         if name in self._fields:
@@ -199,6 +255,10 @@ class Resolver:
             return self._own(name)
         if name in constants:
             return Expression(constants[name])
+        if name in ("x", "y", "z"):
+            return Expression((".", ("field", POSITIONS[association]), name))
+        if name in ("t", "normal"):
+            return Expression(("time" if name == "t" else name,))
         known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
         raise ExpressionError(f"unknown name '{name}'. {suggest(name, known)}")
 
@@ -221,12 +281,12 @@ class Resolver:
         known = {field: info.components for field, info in infos.items() if info}
         return expression.components(known) if len(known) == len(infos) else None
 
-    def _check_baseline(self, scalar: Expression, place: Place) -> None:
+    def check_baseline(self, scalar: Expression, place: Place) -> None:
         baseline = self._inputs.baseline
         if baseline is None:
             raise place.error("this needs a baseline. Add 'baseline: FOLDER' to the campaign.")
         steps = [*filter(None, self._inputs.partners), *self._inputs.window] or baseline.steps
-        for field in scalar.all_fields:
+        for field in solver_fields(scalar.all_fields):
             if field not in (names := baseline.names(steps)):
                 raise place.error(
                     f"the baseline {baseline.path} has no field '{field}'. " + suggest(field, names)

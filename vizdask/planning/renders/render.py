@@ -9,17 +9,20 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
 from vizdask.config.validation import StageName
 from vizdask.extractors import kind_of
+from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
+from vizdask.mesh.transforms import copies_of
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import Names
-from vizdask.planning.extraction.shapes import Shape, lacking_steps, solver_fields
+from vizdask.planning.extraction.shapes import Shape, lacking_steps, step_fields
 from vizdask.planning.extraction.volume_statistics import add_statistic
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph
 from vizdask.planning.renders import titles
+from vizdask.planning.renders.formulas import Formulas
+from vizdask.planning.renders.frame_lists import FrameList, FrameLists, ShownCase, Steps
 from vizdask.planning.renders.quantities import Quantity, Resolver
-from vizdask.planning.renders.timeline import Available, Steps, Timeline, Timelines
-from vizdask.planning.renders.views import ResolvedView, Views
+from vizdask.planning.renders.views import ResolvedView, Views, ViewShapes
 from vizdask.planning.reruns.origins import Reading
 from vizdask.render.layout import Captions, Layout, layout_of
 from vizdask.sources.model import Step
@@ -52,10 +55,11 @@ class Render:
 
     output: tuple[str, str]
     quantity: Quantity
+    formulas: Formulas
     stage: StageName
     sides: tuple[RenderedCase, ...]
     style: FrameStyle
-    timeline: Timeline
+    frames: FrameList
     is_still: bool
 
     @property
@@ -65,14 +69,16 @@ class Render:
     @property
     def shown(self) -> str:
         """The key of all that its values depend on, besides each frame's own data."""
-        quantity, sides = self.quantity, []
+        quantity, formulas, sides = self.quantity, self.formulas, []
         for side in self.sides:
             shape = side.view.shape
-            fields = [f for f in (*quantity.fields, *shape.followed) if f in shape.index.statistics]
+            fields = [
+                f for f in (*formulas.fields, *shape.followed_fields) if f in shape.index.statistics
+            ]
             versions = [shape.index.statistics[field].version for field in fields]
-            sides.append([side.view.key, versions, list(map(side.key_of, quantity.statistics))])
+            sides.append([side.view.key, versions, list(map(side.key_of, formulas.statistics))])
         tolerance = quantity.mode != "plain" and self.view.spec.view.tolerance
-        return fingerprint(sides, quantity.expressions, quantity.mode, tolerance)
+        return fingerprint(sides, formulas, quantity.mode, tolerance)
 
 
 def _names(steps: Sequence[Step]) -> Names:
@@ -88,14 +94,15 @@ class Renders:
         self._source, self._inputs, self._views = source, inputs, views
         self._wanted, self._notes, self._warnings = wanted, graph.notes, graph.warnings
         self._resolver = Resolver(source, inputs)
-        self._timelines, self._kept = Timelines(source, inputs, graph.notes), self._resolver.kept()
+        self._frame_lists = FrameLists(source, inputs, graph.notes)
+        self._kept = self._resolver.kept()
 
     def of_view(self, name: str) -> Iterator[Render]:
         view = self._source.campaign.views[name]
-        extractor = self._views.shapes(name, self._inputs.case, self._resolver)[0].extractor
+        extractor = self._views.shapes(name, self._inputs.case, self._resolver).shape.extractor
         for variable in self._source.campaign.variables_of(name):
             quantity = self._resolver.quantity(variable)
-            if extractor.height and quantity.mode == "delta":
+            if extractor.followed and quantity.mode == "delta":
                 cause = f"'{variable}' is a delta, and two iso-surfaces have no points in common"
                 if view.variables:
                     raise self._source.place("views", name, "variables").error(
@@ -103,67 +110,73 @@ class Renders:
                     )
                 self._notes.append(f"{name}: {cause}; it is left out.")
                 continue
-            if extractor.height and quantity.mode == "compare":
+            if extractor.followed and quantity.mode == "compare":
                 quantity = replace(quantity, mode="pair", legends=quantity.legends[:1])
             if render := self._render(name, variable, quantity):
                 yield render
 
     def _render(self, name: str, variable: str, quantity: Quantity) -> Render | None:
         campaign, inputs = self._source.campaign, self._inputs
-        layout, output = (
-            self._layout(name, _PANELS[quantity.mode]),
-            (inputs.prefix + name, variable),
-        )
+        layout = self._layout(name, _PANELS[quantity.mode])
+        output = (inputs.prefix + name, variable)
         cases = [inputs.case, *filter(None, [inputs.baseline] * (quantity.mode != "plain"))]
         shapes = [self._views.shapes(name, case, self._resolver) for case in cases]
-        quantity, in_cells = self._with_volume_statistics(variable, quantity, shapes)
-        stored = sorted({*quantity.fields, *solver_fields(shapes[0][0].followed)})
-        fields, stage = solver_fields(stored), campaign.variables[variable].stage_or_default
-        windows = [self._windows(output, quantity.statistics, each) for each in shapes]
-        sides = tuple(Available(each[0].index, lacking_steps(each, stored)) for each in shapes)
+        formulas = self._formulas(name, quantity)
+        formulas, in_cells = self._with_volume_statistics(variable, formulas, shapes)
+        followed = shapes[0].shape.followed_fields
+        stage = campaign.variables[variable].stage_or_default
+        # What a field is derived from is kept too, since its versions must outlive a purge.
+        stored = sorted({*formulas.fields, *solver_fields([*formulas.fields, *followed])})
+        fields = step_fields({*stored, *followed})
+        windows = [self._windows(output, formulas.statistics, each.every()) for each in shapes]
+        sides = tuple(
+            ShownCase(each.shape.index, lacking_steps(each.every(), stored)) for each in shapes
+        )
         pairs = list(zip(windows, in_cells, strict=True))
         reduced = [_in_order([*own.values(), *taken.values()]) for own, taken in pairs]
-        timeline = Timeline([])
+        frames = FrameList([])
         if all(steps for own in windows for steps in own.values()):
-            timeline = self._timelines.of(name, variable, fields, sides, reduced)
-            self._warn_of_lacking(output, timeline.lacked)
-        if not timeline.frames or any(
-            timeline.steps(n)[0] in s.lacking for n, s in enumerate(sides)
-        ):
+            frames = self._frame_lists.of(name, variable, fields, sides, reduced)
+            self._warn_of_lacking(output, frames.lacked)
+        if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
             self._warnings.append(
                 f"{'/'.join(output)} is left out, since none of its steps remains."
             )
             return None
         rendered = []
         for number, (each, (own, taken)) in enumerate(zip(shapes, pairs, strict=True)):
-            view = self._views.resolve(name, layout.viewport, each, timeline.steps(number)[0])
-            readings = self._want(view, stored, timeline.steps(number), own | taken, stage)
+            view = self._views.resolve(name, layout.viewport, each, frames.steps(number)[0])
+            readings = self._want(view, stored, frames.steps(number), own, taken, stage)
             rendered.append(RenderedCase(view, own, readings))
-        captions = self._captions(name, quantity, timeline.time) if campaign.annotations else None
+        captions = self._captions(name, quantity, frames.time) if campaign.annotations else None
         style = FrameStyle(tuple(legend.colouring for legend in quantity.legends), layout, captions)
         is_still = not fields and not campaign.views[name].sweep
-        return Render(output, quantity, stage, tuple(rendered), style, timeline, is_still)
+        return Render(output, quantity, formulas, stage, tuple(rendered), style, frames, is_still)
+
+    def _formulas(self, name: str, quantity: Quantity) -> Formulas:
+        view, place = self._source.campaign.views[name], self._source.place("views", name, "only")
+        conditions = self._resolver.conditions(view.only, place) if view.only else []
+        for condition in conditions if quantity.mode != "plain" else ():
+            self._resolver.check_baseline(condition, place)
+        return Formulas.of(quantity, conditions, copies_of(view), self._inputs.case)
 
     def _with_volume_statistics(
-        self, variable: str, quantity: Quantity, shapes: Sequence[Sequence[Shape]]
-    ) -> tuple[Quantity, list[dict[Statistic, Steps]]]:
+        self, variable: str, formulas: Formulas, shapes: Sequence[ViewShapes]
+    ) -> tuple[Formulas, list[dict[Statistic, Steps]]]:
         """With fields for the statistics that need every cell; and each side's steps for those."""
-        extractor, names = shapes[0][0].extractor, dict[Statistic, str]()
-        own = quantity.statistics if extractor.changes_with_time else ()
+        extractor, names = shapes[0].shape.extractor, dict[Statistic, str]()
+        own = formulas.statistics if extractor.changes_with_time else ()
         place, taken = self._source.place("variables", variable), []
-        for shape, *_ in shapes:
+        for shape, _ in shapes:
             steps: dict[Statistic, Steps] = {}
-            for statistic in (*own, *(extractor.height.statistics if extractor.height else ())):
-                window = self._timelines.window(variable, statistic, shape.index)
+            for statistic in (*own, *(extractor.followed.statistics if extractor.followed else ())):
+                window = self._frame_lists.window(variable, statistic, shape.index)
                 names[statistic] = add_statistic(
                     shape.index, statistic, window, place, self._warnings
                 )
                 steps[statistic] = shape.index.statistics[names[statistic]].steps
             taken.append(steps)
-        if own:
-            scalar, *streaks = (each.with_fields_for(names) for each in quantity.expressions)
-            quantity = replace(quantity, scalar=scalar, streaks=next(iter(streaks), None))
-        return quantity, taken
+        return formulas.with_fields_for(names) if own else formulas, taken
 
     def _windows(
         self, output: tuple[str, str], statistics: Sequence[Statistic], shapes: Sequence[Shape]
@@ -171,7 +184,7 @@ class Renders:
         windows: dict[Statistic, Steps] = {}
         for statistic in statistics:
             windows |= self._windows(output, statistic.of.statistics, shapes)
-            steps = self._timelines.window(output[1], statistic, shapes[0].index)
+            steps = self._frame_lists.window(output[1], statistic, shapes[0].index)
             lacking = lacking_steps(shapes, statistic.of.fields)
             self._warn_of_lacking(output, [step.name for step in steps if step.name in lacking])
             windows[statistic] = tuple(step for step in steps if step.name not in lacking)
@@ -182,21 +195,34 @@ class Renders:
         view: ResolvedView,
         fields: Sequence[str],
         steps: Names,
-        windows: Mapping[Statistic, Steps],
+        on_shape: Mapping[Statistic, Steps],
+        in_cells: Mapping[Statistic, Steps],
         stage: StageName,
     ) -> list[Reading]:
         """Returns what the render reads. A statistic's fields are kept even if it needs more."""
         shape, case = view.shape, view.shape.index
         readings = [Reading(case, field, steps) for field in solver_fields(fields)]
         self._wanted.add(shape, fields, steps, stage)
-        for each in view.shapes:
+        for each in view.shapes.every():
             self._wanted.add(each, (), steps, stage)
             self._wanted.add(each, (), (view.step,), stage)
-        for statistic, window in windows.items():
-            for field in statistic.of.all_fields:
+        for statistic, window in {**in_cells, **on_shape}.items():
+            for field in {
+                *solver_fields(statistic.of.all_fields),
+                *(statistic.of.fields if statistic in on_shape else ()),
+            }:
                 self._keep(shape, field, window, stage)
-            readings += [Reading(case, field, _names(window)) for field in statistic.of.fields]
-        self._wanted.drawn.update((case, f) for f in (*fields, *(r.field for r in readings)))
+            readings += [
+                Reading(case, field, _names(window)) for field in solver_fields(statistic.of.fields)
+            ]
+        self._wanted.drawn.update(
+            (case, f)
+            for f in (
+                *fields,
+                *(f for s in on_shape for f in s.of.fields),
+                *(r.field for r in readings),
+            )
+        )
         is_movie = case is self._inputs.case and not view.spec.view.sweep
         for field in () if self._source.is_preview else self._kept:
             self._keep(
@@ -208,7 +234,8 @@ class Renders:
         return readings
 
     def _keep(self, shape: Shape, field: str, steps: Sequence[Step], stage: StageName) -> None:
-        lacking, fields = lacking_steps([shape], [field]), (field, *solver_fields(shape.followed))
+        lacking = lacking_steps([shape], [field])
+        fields = (field, *step_fields(shape.followed_fields))
         having = shape.index.having(fields, steps)
         self._wanted.add(
             shape, [field], tuple(s.name for s in having if s.name not in lacking), stage

@@ -6,11 +6,15 @@ import numpy as np
 
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.errors import suggest
+from vizdask.mesh.model_checks import why_incomplete_model
+from vizdask.mesh.transforms import copies_of
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.render.camera import check_camera
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.sources.model import Source
 from vizdask.sources.planes import bounds_if_missed
+
+_MOST_CELLS_MEASURED = 20_000_000
 
 
 def check_picture(source: CampaignFile) -> None:
@@ -44,8 +48,13 @@ def _has_encoder() -> bool:
 
 def check_plane(source: CampaignFile, name: str, case: Source) -> None:
     view = source.campaign.views[name]
-    for plane in dict.fromkeys(view.planes()[:1] + view.planes()[-1:]):
-        bounds = bounds_if_missed(case, *map(np.array, plane))
+    for plane in dict.fromkeys(
+        [*view.planes()[:1], *view.planes()[-1:]] if view.sweep else view.planes()
+    ):
+        origin, normal = map(np.array, plane)
+        for copy in (copy.inverse() for copy in copies_of(view)):
+            if (bounds := bounds_if_missed(case, copy.apply(origin), copy.matrix @ normal)) is None:
+                break
         if bounds is None:
             continue
         bounds = np.round(bounds, 3 - int(np.log10(np.ptp(bounds, axis=0).max() or 1))) + 0.0
@@ -57,8 +66,30 @@ def check_plane(source: CampaignFile, name: str, case: Source) -> None:
         )
 
 
+def check_model(source: CampaignFile, name: str, case: SourceIndex) -> None:
+    """A larger mesh is checked once a task has found its bounds."""
+    view = source.campaign.views[name]
+    if (view.mirror or view.clip) and case.source and case.cell_counts[0] <= _MOST_CELLS_MEASURED:
+        outline = case.outline()
+        if outline and (why := why_incomplete_model(view, outline.bounds, case.path)):
+            is_own = why[0] != "mirror" or view.mirror != source.campaign.mirror
+            raise source.place(*("views", name) * is_own, why[0]).error(why[1])
+
+
+def part_names(source: CampaignFile, name: str, case: SourceIndex) -> tuple[str, ...]:
+    """The regions or blocks that a view's `parts` choose."""
+    chosen = set[str]()
+    for number, pattern in enumerate(source.campaign.views[name].parts or ()):
+        if not (found := {p for p in case.parts if p == pattern or fnmatchcase(p, pattern)}):
+            raise source.place("views", name, "parts", number).error(
+                f"{case.path} has no part '{pattern}'. {suggest(pattern, case.parts)}"
+            )
+        chosen |= found
+    return tuple(sorted(chosen))
+
+
 def patch_names(source: CampaignFile, name: str, key: str, case: SourceIndex) -> tuple[str, ...]:
-    """The patches that the patterns of a `surface` or `body` choose, by name or by group."""
+    """The patches that a `surface`, `body` or `outline` chooses, by name or by group."""
     patterns = getattr(source.campaign.views[name], key) or ()
     patches = case.patches if patterns else []
     chosen: set[str] = set()

@@ -167,10 +167,12 @@ class _Planner:
         self.clearance.spent += set(output.private.glob("*.jsonl")) - {own}
 
     def _clear_for_frames(self, output: Output, why: str | None) -> None:
-        works, to_write = output.paintings, output.to_write
+        works, to_write = output.chunks, output.to_write
         formats = works[0].formats
-        planned = {file for painting in works for file in painting.files()}
-        planned.update([output.movie] if "mp4" in formats else [])
+        planned = {file for files in works for file in files.files()}
+        planned.update(
+            [output.movie] * ("mp4" in formats), [output.collection] * ("vtp" in formats)
+        )
         doubtful = [f for f in output.present() if f in to_write or f not in planned]
         segments = [f for f in output.segments() if f in to_write or f not in planned]
         if (receipt := Receipt(output.private / COMMAND_RECEIPT, self._folder)).path.exists():

@@ -12,14 +12,18 @@ from vizdask.store.ownership import set_aside
 
 def set_leftovers_aside(output: Output, failed: Container[str]) -> None:
     """Those of a format that is no longer wanted, and frames that could not be drawn again."""
-    works = output.paintings
+    works = output.chunks
     if not works:
         return
     kept_up = () if output.name in failed else works[0].formats
     files = [file for file in output.present() if file.suffix[1:] not in kept_up]
     if "mp4" in works[0].formats:  # a failure says that the movie is an earlier run's
         files = [file for file in files if file != output.movie]
-    files = [file for file in files if file in output.recorded]
+    files = [
+        f
+        for f in files
+        if f in output.recorded and not (f == output.collection and "vtp" in kept_up)
+    ]
     if not files or (limits := works[0].movie.ranges.settled()) is None:
         return
     for file in list(_outdated(output, files, works[0].movie.look(limits))):
@@ -31,10 +35,10 @@ def set_leftovers_aside(output: Output, failed: Container[str]) -> None:
 
 def _outdated(output: Output, files: list[Path], look: str) -> Iterator[Path]:
     holding = set[Path]()
-    for work in output.paintings:
+    for work in output.chunks:
         receipt, keys = work.open_receipt(), replace(work, formats=get_args(Format)).keys(look)
         holding.update(file for file, key in keys.items() if receipt.holds(file, key))
-    segments = [work.segment for work in output.paintings]
+    segments = [work.segment for work in output.chunks]
     if holding.issuperset(segments) and segments == output.segments():
         holding.update([output.movie] if output.movie_has_the_segments() else [])
     for file in files:

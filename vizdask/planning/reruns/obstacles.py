@@ -23,7 +23,7 @@ def foreign_files(folder: OutputFolder, outputs: Sequence[Output]) -> list[Path]
 
 
 def _in_the_way(output: Output) -> Iterator[Path]:
-    has_folder = output.command or any(set(w.formats) - {"mp4"} for w in output.paintings)
+    has_folder = output.command or any(set(w.formats) - {"mp4"} for w in output.chunks)
     deepest = output.frames if has_folder else output.frames.parent
     for path in (deepest, *deepest.parents):
         if output.folder.root in path.parents and os.path.lexists(path) and not path.is_dir():
@@ -32,7 +32,7 @@ def _in_the_way(output: Output) -> Iterator[Path]:
     if not output.command:
         yield from (present & output.to_write) - output.recorded.keys()
     elif not output.command.receipt.exists():  # there is no telling yet which names it will use
-        yield from present - output.recorded.keys() - {output.movie}
+        yield from present - output.recorded.keys() - {output.movie, output.collection}
 
 
 def check_outside_cases(

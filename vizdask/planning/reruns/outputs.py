@@ -14,19 +14,19 @@ from vizdask.planning.reruns.origins import Basis
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
 from vizdask.tasks.command import Command
-from vizdask.tasks.movies.painting import Painting, movie_key
+from vizdask.tasks.movies.chunks import ChunkFiles, movie_key
 
 
 @dataclass(eq=False)
 class Output:
-    """It has no paintings and no command if an earlier run made it, and this campaign does not."""
+    """It has no chunks and no command if an earlier run made it, and this campaign does not."""
 
     folder: OutputFolder
     view: str  # after its case's name, if there are several
     variable: str
     stage: StageName = "base"
     basis: Basis = field(default_factory=lambda: Basis(None))
-    paintings: list[Painting] = field(default_factory=list)
+    chunks: list[ChunkFiles] = field(default_factory=list)
     command: Command | None = None
     reasons: set[str] = field(default_factory=set)  # why this run works on it, if it does
     to_write: set[Path] = field(default_factory=set)  # frames, segments and the movie
@@ -46,6 +46,10 @@ class Output:
     @property
     def movie(self) -> Path:
         return self.folder.movie(self.view, self.variable)
+
+    @property
+    def collection(self) -> Path:
+        return self.movie.with_suffix(".pvd")
 
     @property
     def private(self) -> Path:
@@ -68,7 +72,7 @@ class Output:
 
     def present(self) -> set[Path]:
         """Its movie and what is in its folder, whoever wrote them."""
-        files = {self.movie} if os.path.lexists(self.movie) else set()
+        files = set(filter(os.path.lexists, [self.movie, self.collection]))
         with suppress(OSError):
             files.update(self.frames.iterdir())
         return files
@@ -98,10 +102,10 @@ class Output:
 
 def remove_temporaries(folder: OutputFolder, outputs: Iterable[Output]) -> None:
     """What killed attempts left unfinished."""
-    parents = {folder.root, folder.private, folder.store, *folder.extracts.glob("*/")}
+    parents = {folder.root, folder.private, folder.caches, *folder.extracts.glob("*/")}
     for output in outputs:
         parents.update(
-            [output.frames.parent, *[output.frames, output.private] * bool(output.paintings)]
+            [output.frames.parent, *[output.frames, output.private] * bool(output.chunks)]
         )
     for parent in parents:
         for path in parent.glob(f".*{TEMPORARY_SUFFIX}"):

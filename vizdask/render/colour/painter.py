@@ -83,11 +83,9 @@ def _paint(
                 light = abs(gains[i]) if (values[i] == values[i]) | (gains[i] < 0) else real(1)
                 keep = light if light < 1 else real(2) - light
                 white = real(255) * max(light - real(1), real(0)) + real(0.5)
-                r, g, b = (
-                    np.int32(out[i] & 255),
-                    np.int32(out[i] >> 8 & 255),
-                    np.int32(out[i] >> 16),
-                )
+                r = np.int32(out[i] & 255)
+                g = np.int32(out[i] >> 8 & 255)
+                b = np.int32(out[i] >> 16)
                 r, g = np.int32(real(r) * keep + white), np.int32(real(g) * keep + white)
                 out[i] = r | g << 8 | np.int32(real(b) * keep + white) << 16
 

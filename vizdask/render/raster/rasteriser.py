@@ -152,10 +152,8 @@ def _locate(
             a, b = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
             c = np.uint32(triangles[triangle, 2])
             e0, e1, e2 = _edge(screen, b, c), _edge(screen, c, a), _edge(screen, a, b)
-            x, y = (
-                pixels[slot] - np.int64(row) * width + offsets[sample, 0],
-                row + offsets[sample, 1],
-            )
+            x = pixels[slot] - np.int64(row) * width + offsets[sample, 0]
+            y = row + offsets[sample, 1]
             u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
             w = e2[0] * x + e2[1] * y + e2[2]
             sign = 1.0 if u + v + w >= 0 else -1.0

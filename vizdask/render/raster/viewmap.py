@@ -3,6 +3,7 @@
 The samples are every pixel's centre, followed by a few more in each pixel on an edge.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,9 +24,11 @@ from vizdask.render.raster.rasteriser import (
 )
 from vizdask.render.raster.spans import Spans
 from vizdask.render.shading import lighting
+from vizdask.render.shading.lines import Lines, darken_along
 
 _ARRAYS = ("rims", "hubs", "gain", "edges")
 _FOR_DELTAS = ("seen", "weights", "depth", "faces")
+_NUDGE = 0.02  # in pixel widths: what decides between two polygons in one place
 _BODY_GAIN = 0.74  # a body is white, dimmed to grey
 # Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
 _DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
@@ -43,7 +46,7 @@ class ViewMap:
     edges: Array  # the pixels that have further samples, rising
     edge_samples: int
     depth: Array  # of each sample; like `faces`, empty unless surfaces are to be subtracted
-    faces: Array  # (triangles, 2): how squarely each is seen, and its face's width
+    faces: Array  # (polygons, 2): how squarely each is seen, and its width
 
     @property
     def pixel_count(self) -> int:
@@ -95,7 +98,8 @@ class MapStyle:
     smooth: bool  # values are given per corner, not per polygon
     crease: float | None  # None leaves the shape unlit, so that its colours match the legend
     edge_offsets: Array
-    with_relief: bool = False
+    with_relief: bool = False  # for subtracting surfaces
+    with_depth: bool = False
 
     @classmethod
     def of(cls, smooth: bool, light: Lighting) -> "MapStyle":
@@ -111,13 +115,13 @@ def compile_view(
     projection: Projection,
     style: MapStyle,
     rasteriser: Rasteriser,
+    lines: Sequence[Lines] = (),
 ) -> tuple[ViewMap, Array]:
     """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
-    vertices, triangles = (Polygons.join([polygons, body]) if body else polygons).triangles()
-    scene = Projected(projection.project(vertices), triangles, projection)
     lit = [(polygons, style.crease), *([(body, lighting.CREASE)] if body else [])]
-    normals = [
-        None if crease is None else lighting.triangle_normals(part, projection.axes, crease)
+    scene = _projected(lit, projection)
+    shaders = [
+        None if crease is None else lighting.Shader(part, projection.axes, crease)
         for part, crease in lit
     ]
 
@@ -127,30 +131,63 @@ def compile_view(
         return (
             seen.ravel(),
             weights,
-            _light(seen.ravel(), weights, len(polygons.hubs), normals),
+            _light(seen.ravel(), weights, len(polygons.hubs), shaders),
             depth,
         )
 
     width, height = projection.viewport[:2]
     centres = list(look(np.arange(width * height, dtype=np.int32), CENTRE))
     edges = _edges(centres[0].reshape(height, width), centres[3], centres[2], projection)
-    extras = look(edges, style.edge_offsets)
-    if not style.with_relief:
+    if not len(style.edge_offsets):
+        edges = edges[:0]
+    extras = look(edges, style.edge_offsets if len(edges) else CENTRE)
+    scene = shaders = None  # type: ignore[assignment]
+    shadows = [
+        darken_along(each, projection, centres[0], centres[3], len(polygons.hubs)) for each in lines
+    ]
+    if not (style.with_relief or style.with_depth):
         centres[3], extras = np.empty(0, np.float32), (*extras[:3], np.empty(0, np.float32))
     # One at a time, each freeing its part: these are the largest arrays of the whole task.
     seen, weights, gain, depth = (np.concatenate([centres.pop(0), extra]) for extra in extras)
+    for shadow in shadows:
+        shadow = np.concatenate([shadow, np.repeat(shadow[edges], len(style.edge_offsets))])
+        gain = gain * shadow if len(gain) else shadow
+        gain = np.where((seen < 0) & (gain != 1), -np.abs(gain), gain)  # it shows on the background
     kept = _keep_whole_polygons(seen, polygons.hubs, polygons.polygon_count)
     part, corners, kept_polygons = polygons.restricted(kept)
     rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
-    count, faces = (
-        len(style.edge_offsets),
-        _faces(part, projection) if style.with_relief else np.empty(0),
-    )
+    count = len(style.edge_offsets)
+    faces = _faces(part, projection) if style.with_relief else np.empty(0)
     spans = Spans.of(seen, weights)
     view_map = ViewMap(
         projection, rims, part.hubs, seen, weights, spans, gain, edges, count, depth, faces
     )
     return view_map, corners if style.smooth else kept_polygons
+
+
+def _projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projection) -> Projected:
+    """The side of a thin wall that faces away is set back, and so is an overset background."""
+    screens, triangles, count = [], [], 0
+    for polygons, crease in parts:
+        centres, corners = polygons.centres, polygons.corners
+        if crease == lighting.CREASE:  # a patch's normals point out of the fluid
+            back = [
+                np.einsum("ij,ij->i", normals, projection.sight(points)) < 0
+                for normals, points in zip(polygons.normals, (corners, centres), strict=True)
+            ]
+        elif polygons.ranks is not None:
+            back = [-polygons.ranks, -polygons.at_hubs(polygons.ranks[:, None])[:, 0]]
+        else:
+            back = []
+        screens += [projection.project(corners), projection.project(centres)]
+        for screen, steps in zip(screens[-2:], back, strict=False):
+            screen[:, 3] += _NUDGE * projection.pixel_size * screen[:, 2] * steps
+        triangles.append(np.empty((len(polygons.hubs), 3), np.int32))
+        np.add(polygons.hubs, count + len(corners), out=triangles[-1][:, 0])
+        np.add(polygons.rims, count, out=triangles[-1][:, 1:])
+        count += len(corners) + len(centres)
+    joined = triangles[0] if len(triangles) == 1 else np.concatenate(triangles)
+    return Projected(np.concatenate(screens), joined, projection)
 
 
 def _edges(seen: Array, depth: Array, gain: Array, projection: Projection) -> Array:
@@ -173,26 +210,27 @@ def in_sight(polygons: Polygons, projection: Projection) -> Array:
     return kept
 
 
-def _light(seen: Array, weights: Array, count: int, normals: list[Array | None]) -> Array:
-    """`normals` are the shape's, which has `count` triangles, and then any body's."""
-    shape, body = (*normals, None)[:2]
+def _light(seen: Array, weights: Array, count: int, shaders: list[lighting.Shader | None]) -> Array:
+    """`shaders` are the shape's, which has `count` triangles, and then any body's."""
+    shape, body = (*shaders, None)[:2]
     if body is None:
-        return np.empty(0, np.float32) if shape is None else lighting.shade(shape, seen, weights)
+        return np.empty(0, np.float32) if shape is None else shape.gain(seen, weights)
     on_body = seen >= count
     gain = np.ones(len(seen), np.float32)
     if shape is not None:
-        gain = lighting.shade(shape, np.where(on_body, np.int32(-1), seen), weights)
-    gain[on_body] = -_BODY_GAIN * lighting.shade(body, seen[on_body] - count, weights[on_body])
+        gain = shape.gain(np.where(on_body, np.int32(-1), seen), weights)
+    gain[on_body] = -_BODY_GAIN * body.gain(seen[on_body] - count, weights[on_body])
     return gain
 
 
 def _faces(polygons: Polygons, projection: Projection) -> Array:
-    """For each triangle: how far along its normal one unit of depth leads, and its face's width."""
-    centres = polygons.at_hubs(polygons.corners)
-    steps = np.abs(np.einsum("ij,ij->i", polygons.normals()[1], projection.sight(centres)))
-    arms = polygons.corners[polygons.rims] - centres[polygons.hubs, None]
-    areas = np.bincount(polygons.hubs, np.linalg.norm(np.cross(arms[:, 0], arms[:, 1]), axis=1) / 2)
-    return np.column_stack([steps, np.sqrt(areas)]).astype(np.float32)[polygons.hubs]
+    """For each polygon: how far along its normal one unit of depth leads, and its width."""
+    areas = polygons.areas()[1]
+    sizes = np.sqrt(np.einsum("ij,ij->i", areas, areas))
+    steps = np.abs(np.einsum("ij,ij->i", areas, projection.sight(polygons.centres)))
+    return np.column_stack([steps / np.where(sizes > 0, sizes, 1), np.sqrt(sizes / 2)]).astype(
+        np.float32
+    )
 
 
 @kernel

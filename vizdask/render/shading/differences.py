@@ -29,7 +29,7 @@ class Difference:
         return samples
 
     def _lie_apart(self, tolerance: float | None) -> Array:
-        facing, width = np.maximum(*(m.faces[m.seen] for m in (self.case, self.baseline))).T
+        facing, width = np.maximum(*(m.faces[m.hubs[m.seen]] for m in (self.case, self.baseline))).T
         # Along the normal, or two close surfaces that are seen at a slant would count as apart.
         gap = np.abs(self.case.depth - self.baseline.depth) * facing
         return gap > (tolerance or DEFAULT_TOLERANCE * width)  # type: ignore[no-any-return]

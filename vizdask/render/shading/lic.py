@@ -42,8 +42,8 @@ def screen_directions(
     polygons: Polygons, projection: Projection, smooth: bool, rows: Array
 ) -> Array:
     """For some corners or polygons, the (2, 3) matrix from a vector to its streak on screen."""
-    normals = polygons.normals()[0 if smooth else 1]
-    points = polygons.corners if smooth else polygons.at_hubs(polygons.corners)
+    normals = polygons.normals[0 if smooth else 1]
+    points = polygons.corners if smooth else polygons.centres
     directions = np.empty((len(rows), 2, 3), np.float32)
     scale = np.abs(projection.screen_motion(points[rows[:1]])).max(initial=0) or 1
     for start in range(0, len(rows), _BLOCK):
@@ -54,16 +54,24 @@ def screen_directions(
     return directions
 
 
-def streak_gain(view_map: ViewMap, directions: Array, vectors: Array, streaker: Streaker) -> Array:
-    """Each sample's gain: its lighting, with the streaks on top."""
+def screen_flow(view_map: ViewMap, directions: Array, vectors: Array) -> tuple[Array, Array]:
+    """The two components of each pixel's flow on screen."""
     on_screen = np.einsum("nij,nj->in", directions, vectors).astype(np.float32)
     # What is left of a vector that stands straight on the shape is only rounding.
-    on_screen[:, np.abs(on_screen).max(axis=0) < 1e-6 * np.abs(vectors).max(axis=1)] = 0
-    x, y = (view_map.picture(view_map.replay(np.ascontiguousarray(c))) for c in on_screen)
+    on_screen[:, np.abs(on_screen).max(axis=0, initial=0) < 1e-6 * np.abs(vectors).max(axis=1)] = 0
+    x, y = (view_map.replay(np.ascontiguousarray(c))[: view_map.pixel_count] for c in on_screen)
+    return x, y
+
+
+def streak_gain(
+    view_map: ViewMap, lighting: Array, x: Array, y: Array, streaker: Streaker
+) -> Array:
+    """Each sample's gain: its lighting, with the streaks on top."""
+    x, y = view_map.picture(x), view_map.picture(y)
     x.reshape(-1)[view_map.edges] = np.nan  # streaks stop at edges
     gain = streaker(x, y).reshape(-1)
     gain = np.concatenate([gain, np.repeat(gain[view_map.edges], view_map.edge_samples)])
-    return gain * view_map.gain if len(view_map.gain) else gain
+    return gain * lighting if len(lighting) else gain
 
 
 def streaks(x: Array, y: Array) -> Array:

@@ -17,48 +17,69 @@ _KEY_DIRECTION = (-0.40, 0.56, 0.725)  # right, up, back
 _HALFWAY = (-0.215, 0.301, 0.929)  # between the key light and the viewer
 
 
-def triangle_normals(polygons: Polygons, axes: Array, crease: float) -> Array:
-    """(triangles, 3 vertices, 3), in the camera's axes."""
-    at_corners, of_polygons = (normals @ axes.T for normals in polygons.normals())
-    return _vertex_normals(at_corners, of_polygons, polygons.rims, polygons.hubs, crease)
+class Shader:
+    def __init__(self, polygons: Polygons, axes: Array, crease: float) -> None:
+        at_corners, of_polygons = (
+            normals @ axes.T.astype(np.float32) for normals in polygons.normals
+        )
+        self._arrays = (at_corners, of_polygons, polygons.rims, polygons.hubs, crease)
+        self._at_hubs = _hub_normals(*self._arrays)
+
+    def gain(self, seen: Array, weights: Array) -> Array:
+        """For each sample: 0 is black, 1 the colour itself and 2 white."""
+        return _shade(*self._arrays, self._at_hubs, seen, weights)
 
 
 @kernel
-def _vertex_normals(
+def _normal_at(
+    at_corners: Array, of_polygons: Array, corner: int, hub: int, crease: float
+) -> tuple[float, float, float]:
+    x, y, z = at_corners[corner, 0], at_corners[corner, 1], at_corners[corner, 2]
+    a, b, c = of_polygons[hub, 0], of_polygons[hub, 1], of_polygons[hub, 2]
+    return (x, y, z) if x * a + y * b + z * c >= crease else (a, b, c)
+
+
+@kernel
+def _hub_normals(
     at_corners: Array, of_polygons: Array, rims: Array, hubs: Array, crease: float
 ) -> Array:
-    normals = np.empty((len(hubs), 3, 3), np.float32)
-    sums, sizes = np.zeros(of_polygons.shape), np.zeros(len(of_polygons))
-    for triangle in range(len(hubs)):
-        hub = hubs[triangle]
+    sums, sizes = np.zeros(of_polygons.shape, np.float32), np.zeros(len(of_polygons), np.float32)
+    for triangle, hub in enumerate(hubs):
         for end in range(2):
-            corner, agreement = rims[triangle, end], 0.0
-            for axis in range(3):
-                agreement += at_corners[corner, axis] * of_polygons[hub, axis]
+            x, y, z = _normal_at(at_corners, of_polygons, rims[triangle, end], hub, crease)
+            sums[hub, 0] = sums[hub, 0] + x
+            sums[hub, 1] = sums[hub, 1] + y
+            sums[hub, 2] = sums[hub, 2] + z
             sizes[hub] += 1
-            for axis in range(3):
-                value = at_corners[corner, axis] if agreement >= crease else of_polygons[hub, axis]
-                normals[triangle, end + 1, axis] = value
-                sums[hub, axis] += value
-    for triangle in range(len(hubs)):
+    for hub in range(len(sums)):
         for axis in range(3):
-            normals[triangle, 0, axis] = sums[hubs[triangle], axis] / sizes[hubs[triangle]]
-    return normals
+            sums[hub, axis] /= sizes[hub]
+    return sums
 
 
 @kernel
-def shade(normals: Array, seen: Array, weights: Array) -> Array:
-    """Each sample's gain: 0 is black, 1 the colour itself and 2 white."""
+def _shade(
+    at_corners: Array,
+    of_polygons: Array,
+    rims: Array,
+    hubs: Array,
+    crease: float,
+    at_hubs: Array,
+    seen: Array,
+    weights: Array,
+) -> Array:
     gain = np.ones(len(seen), np.float32)
     for sample in range(len(seen)):
         if seen[sample] < 0:
             continue
         t = np.uint32(seen[sample])
-        v, w = weights[sample, 0], weights[sample, 1]
+        v, w, hub = weights[sample, 0], weights[sample, 1], hubs[t]
+        one = _normal_at(at_corners, of_polygons, rims[t, 0], hub, crease)
+        other = _normal_at(at_corners, of_polygons, rims[t, 1], hub, crease)
         u = 1 - v - w
-        x = u * normals[t, 0, 0] + v * normals[t, 1, 0] + w * normals[t, 2, 0]
-        y = u * normals[t, 0, 1] + v * normals[t, 1, 1] + w * normals[t, 2, 1]
-        z = u * normals[t, 0, 2] + v * normals[t, 1, 2] + w * normals[t, 2, 2]
+        x = u * at_hubs[hub, 0] + v * one[0] + w * other[0]
+        y = u * at_hubs[hub, 1] + v * one[1] + w * other[1]
+        z = u * at_hubs[hub, 2] + v * one[2] + w * other[2]
         scale = (1.0 if z >= 0 else -1.0) / max(np.sqrt(x * x + y * y + z * z), 1e-12)
         key = (x * _KEY_DIRECTION[0] + y * _KEY_DIRECTION[1] + z * _KEY_DIRECTION[2]) * scale
         glint = max((x * _HALFWAY[0] + y * _HALFWAY[1] + z * _HALFWAY[2]) * scale, 0.0)

@@ -31,7 +31,7 @@ def poster(output: OutputFolder, view: str, variable: str, has_movie: bool) -> b
     """From well into the movie, since flows start dull. It is kept for the next report."""
     frames, movie = frame_files(output, view, variable), output.movie(view, variable)
     source = movie if has_movie or not frames else frames[len(frames) * 2 // 3]
-    kept = output.store / f"{fingerprint(view, variable, source.name, stamp(source))}.jpg"
+    kept = output.caches / f"{fingerprint(view, variable, source.name, stamp(source))}.jpg"
     with suppress(OSError):
         return kept.read_bytes()
     if picture := _jpeg(source, last=False):

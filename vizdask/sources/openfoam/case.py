@@ -17,7 +17,7 @@ from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.openfoam import completeness, fields, mesh
 from vizdask.sources.openfoam.layout import versioning
 from vizdask.sources.openfoam.layout.layouts import Layout, by_preference, find_layouts
-from vizdask.sources.openfoam.layout.listing import DEFAULT_REGION, choose_regions, field_names
+from vizdask.sources.openfoam.layout.listing import choose_regions, field_names
 from vizdask.sources.openfoam.layout.rank_folders import entries_of, is_processor_folder
 from vizdask.sources.openfoam.layout.solutions import latest_solution
 from vizdask.sources.openfoam.patches import read_patches
@@ -133,6 +133,28 @@ class FoamCase:
             self._mesh_versions[key] = version
         return self._mesh_versions[key]
 
+    def steps_with_mesh(self) -> set[str]:
+        held = (
+            files
+            for layout in self.layouts
+            for r in self.regions
+            for files in layout.meshes.get(r, {}).values()
+        )
+        return {folder for instances in held for _, folder, _ in instances} - {"constant"}
+
+    def is_only_on_walls(self, field: str, step: Step) -> bool:
+        pieces, varies = self._pieces_at(step), False
+        for region in pieces.regions_with(field, step):
+            for rank in pieces.ranks:
+                rows = 3 * mesh.count_faces(pieces.mesh_files(region, rank))
+                with fields.open_field(
+                    pieces.field_file(field, step, region, rank), rows
+                ) as opened:
+                    if not opened.is_zero_inside():
+                        return False
+                    varies |= opened.has_lists_on_patches()
+        return varies and step.time > 0
+
     def written(self, field: str, step: Step) -> int:
         pieces = self._pieces_at(step)
         ends = {0, pieces.ranks[-1]}
@@ -153,7 +175,7 @@ class FoamCase:
         return {folders.file(rank).path for folders in sets for rank in folders.leaders[1:-1]}
 
     def parts(self) -> list[str]:
-        regions = [region or DEFAULT_REGION for region in self.regions if any(self.regions)]
+        regions = [name for name in map(self._pieces.name_of, self.regions) if name]
         return list(dict.fromkeys(regions + [patch.name for patch in self.patches()]))
 
     def patches(self) -> list[Patch]:

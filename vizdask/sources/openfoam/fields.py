@@ -11,13 +11,13 @@ from vizdask._util.arrays import Array
 from vizdask.errors import DamagedFileError, InputError, Place
 from vizdask.mesh.piece import Association, CellSelection, Patch
 from vizdask.sources.model import FieldInfo
-from vizdask.sources.openfoam.mirrors import mirrored
 from vizdask.sources.openfoam.syntax.dimensions import powers_of, units_of
 from vizdask.sources.openfoam.syntax.entries import EntryReader
 from vizdask.sources.openfoam.syntax.files import File, open_foam, open_head
 from vizdask.sources.openfoam.syntax.lists import NumberList
 from vizdask.sources.openfoam.syntax.parser import Parser
 from vizdask.sources.openfoam.syntax.scopes import Dictionary, Unknown, first_unknown
+from vizdask.sources.openfoam.transforms import mirrored, turned_to_wedge
 from vizdask.sources.remarks import remark
 
 _COMPONENTS = {"Scalar": 1, "Vector": 3, "SphericalTensor": 1, "SymmTensor": 6, "Tensor": 9}
@@ -79,8 +79,8 @@ class FieldFile:
         if not len(selection.faces):
             return cells
         faces = cells[selection.owners]
-        for patch in selection.patches if self._patches is not None else ():
-            if patch.kind != "boundary":
+        for patch in selection.patches:
+            if patch.kind != "wedge" and (patch.kind != "boundary" or self._patches is None):
                 continue
             low, high = selection.faces.searchsorted([patch.start, patch.start + patch.size])
             if high > low:
@@ -120,6 +120,15 @@ class FieldFile:
                 if patch.kind == "boundary" and patch.size:
                     self._stored(patch)
 
+    def is_zero_inside(self) -> bool:
+        values = self._values(self._inner, None, f"{self.association}s")
+        return not values.count if isinstance(values, NumberList) else not values.any()
+
+    def has_lists_on_patches(self) -> bool:
+        conditions = self._patches.values() if isinstance(self._patches, Dictionary) else ()
+        values = (each.get("value") for each in conditions if isinstance(each, Dictionary))
+        return any(isinstance(value, list) and value[:1] == ["nonuniform"] for value in values)
+
     def _expect(self, association: Association) -> None:
         if self.association != association:
             raise self._place.error(
@@ -129,6 +138,8 @@ class FieldFile:
 
     def _on(self, patch: Patch, rows: Array, inside: Array, normals: Array) -> Array:
         """Values on some of a patch's faces, given those in the cells behind them."""
+        if patch.kind == "wedge":
+            return turned_to_wedge(inside, normals)
         kind, stored = self._stored(patch)
         if stored is not None:
             return _rows_of(stored, rows)

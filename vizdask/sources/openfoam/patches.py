@@ -9,7 +9,8 @@ from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.parser import Parser
 from vizdask.sources.openfoam.syntax.scopes import Dictionary
 
-_WITHOUT_VALUES = ("empty", "wedge", "cyclic", "nonConformal", "overset")
+_KINDS: dict[str, PatchKind] = {"processor": "seam", "empty": "empty", "wedge": "wedge"}
+_WITHOUT_VALUES = ("cyclic", "nonConformal", "overset")
 
 
 def read_patches(file: File) -> tuple[Patch, ...]:
@@ -34,10 +35,8 @@ def _patch(name: str, entries: Dictionary, parser: Parser) -> Patch:
     type_name, counts = entries.word("type"), [entries.word(k) for k in ("startFace", "nFaces")]
     if not type_name or not all(re.fullmatch(r"[0-9]{1,18}", count) for count in counts):
         raise parser.damaged(f"patch '{name}' lacks its type, nFaces or startFace")
-    kind: PatchKind = "boundary"
-    if type_name == "processor":
-        kind = "seam"
-    elif type_name == "processorCyclic" or type_name.startswith(_WITHOUT_VALUES):
+    kind = _KINDS.get(type_name, "boundary")
+    if type_name == "processorCyclic" or type_name.startswith(_WITHOUT_VALUES):
         kind = "other"
     listed = [item for item in entries.get("inGroups", []) if isinstance(item, list)]
     groups = [group for group in (listed[0] if listed else []) if isinstance(group, str)]

@@ -87,11 +87,14 @@ class Pieces:
         # A fluid's pressure may be kinematic and a solid's not.
         return first if all(other == first for other in others) else replace(first, units="")
 
+    def name_of(self, region: str) -> str:
+        """The default region has a name only beside others."""
+        return region or (DEFAULT_REGION if any(self.regions) else "")
+
     def in_region(self, patches: tuple[Patch, ...], region: str) -> tuple[Patch, ...]:
         """Regions may use the same name for a patch, so each also answers to `region/patch`."""
-        if not any(self.regions):
+        if not (name := self.name_of(region)):
             return patches
-        name = region or DEFAULT_REGION
         return tuple(replace(p, groups=(*p.groups, f"{name}/{p.name}")) for p in patches)
 
     def _sample(self, region: str) -> list[mesh.MeshFiles]:

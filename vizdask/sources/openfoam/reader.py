@@ -37,7 +37,8 @@ class FoamReader:
         if numbering := read.numbering:
             numbering = replace(numbering, patches=self.pieces.in_region(numbering.patches, region))
         patches = self.pieces.in_region(read.patches, region)
-        return replace(read, patches=patches, numbering=numbering)
+        name = self.pieces.name_of(region)
+        return replace(read, patches=patches, numbering=numbering, part=name, region=name)
 
     def read(self, field: str, step: Step, selection: CellSelection) -> Array:
         region, rank, _, _ = self.pieces[selection.piece]

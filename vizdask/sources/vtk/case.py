@@ -63,6 +63,14 @@ class VtkCase:
         stamps = self._stamps(step, ())
         return versions.mesh_version(f"{self.chosen} {place} {stamps.ends} {stamps.middle}")
 
+    def steps_with_mesh(self) -> set[str]:
+        return set()
+
+    def is_only_on_walls(self, field: str, step: Step) -> bool:
+        known = self._likely(step)
+        having = [name for name, fields in known.certain.items() if field in fields]
+        return bool(having) and not any(known.names[name][0] for name in having)
+
     def written(self, field: str, step: Step) -> int:
         return self.step_files[step].written(self.chosen, field)
 
@@ -109,7 +117,8 @@ class VtkCase:
         from vizdask.sources.vtk.meshing import mesh_of  # planning needs no kernel
 
         block = self._block(self.step, piece, None)
-        return mesh_of(cells_of(block), block.name, _groups(block.name), self._outer)
+        mesh = mesh_of(cells_of(block), block.name, _groups(block.name), self._outer)
+        return replace(mesh, part=block.name)
 
     def mesh_digest(self, piece: int) -> str:
         block = self._block(self.step, piece, None)

@@ -1,19 +1,23 @@
-"""From a series' scenes to each frame's panels."""
+"""From a series to each frame's panels."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
-from vizdask.fields.formula import drawn
+from vizdask.fields.functions import drawn
 from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.differences import Difference
-from vizdask.render.shading.lic import streak_gain
+from vizdask.render.shading.lic import screen_flow, streak_gain
+from vizdask.tasks.drawing.composition import Composition
 from vizdask.tasks.drawing.graphics import Graphics
-from vizdask.tasks.drawing.map_view import Visible
-from vizdask.tasks.drawing.scene import Scene
 from vizdask.tasks.drawing.specs import Series
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.drawing.view_frames import ViewFrames
+from vizdask.tasks.drawing.visible import Visible
+from vizdask.tasks.movies.chunks import Frame
 
 
 @dataclass(frozen=True)
@@ -35,41 +39,65 @@ class FrameBuilder:
 
     def __init__(self, series: Series, context: Context) -> None:
         self._series, self._graphics = series, Graphics(context)
-        self.scenes = [Scene(files, series, self._graphics, context) for files in series.scenes]
+        self.views = [ViewFrames(files, series, self._graphics, context) for files in series.scenes]
         self._latest: tuple[ViewMap, ViewMap, Difference] | None = None
         self._lock = threading.Lock()
 
     def values(self, frame: Frame) -> Array:
         """Of a plain series: values that span the same range as the frame's, at the least cost."""
-        rows = self.scenes[0].rows_in_sight(frame.step, frame.layer)
-        return drawn(self.scenes[0].values(self._series.scalar, frame.step, rows))
+        view, scalar, ends = self.views[0], self._series.scalar, [np.empty(0, np.float32)]
+        for rows in view.in_sight(frame.step, frame.layer):
+            values = drawn(view.values(scalar, frame.step, rows))
+            ends.append(np.array([f.reduce(values, initial=np.nan) for f in (np.fmin, np.fmax)]))
+        return np.concatenate(ends)
+
+    def geometry(self, frame: Frame) -> tuple[Composition, Array]:
+        """The case's whole shape, and its values with all their components."""
+        shape = self.views[0].whole(frame.step, frame.layer)
+        return shape, self.views[0].values(self._series.scalar, frame.step, shape.values)
 
     def picture(self, frame: Frame, with_streaks: bool = True) -> Picture:
-        mode, sides = self._series.mode, list(zip(self.scenes, frame.steps, strict=True))
-        seen = [scene.visible(step, frame.layer) for scene, step in sides]
-
-        def panel(side: int, view_map: ViewMap) -> Panel:
-            return self._panel(*sides[side], seen[side], view_map, with_streaks)
-
+        mode, sides = self._series.mode, list(zip(self.views, frame.steps, strict=True))
+        seen = [view.visible(step, frame.layer) for view, step in sides]
         if mode in ("plain", "pair"):
-            return Picture([panel(side, seen[side].view_map) for side in range(len(seen))][::-1])
-        difference = self._difference(seen[0].view_map, seen[1].view_map)
-        case, baseline = panel(0, difference.case), panel(1, difference.baseline)
+            panels = [
+                self._panel(*side, each, with_streaks)
+                for side, each in zip(sides, seen, strict=True)
+            ]
+            return Picture(panels[::-1])
+        (ours,), (theirs,) = seen
+        difference = self._difference(ours.view_map, theirs.view_map)
+        case = self._panel(*sides[0], [replace(ours, view_map=difference.case)], with_streaks)
+        baseline = self._panel(
+            *sides[1], [replace(theirs, view_map=difference.baseline)], with_streaks
+        )
         samples = difference.of(case.samples, baseline.samples)
         delta = Panel(difference.case, samples, difference.case.gain, int(mode == "compare"))
         return Picture([delta] if mode == "delta" else [baseline, case, delta], difference.coverage)
 
     def _panel(
-        self, scene: Scene, step: str, visible: Visible, view_map: ViewMap, with_streaks: bool
+        self, view: ViewFrames, step: str, batches: Iterable[Visible], with_streaks: bool
     ) -> Panel:
-        gain, streaks, rows = view_map.gain, self._series.streaks, visible.rows
-        values = scene.values(self._series.scalar, step, rows)
-        if with_streaks and streaks and len(values) and visible.directions is not None:
-            vectors = (
-                values if streaks == self._series.scalar else scene.values(streaks, step, rows)
-            )
-            gain = streak_gain(view_map, visible.directions, vectors, self._graphics.streaks)
-        return Panel(view_map, view_map.replay(drawn(values)), gain)
+        series, images, nearest = self._series, list[Array](), np.empty(0)
+        for visible in batches:
+            view_map, values = visible.view_map, view.values(series.scalar, step, visible.values)
+            own = [view_map.replay(drawn(values)), view_map.gain]
+            if with_streaks and visible.directions is not None:
+                if series.streaks != series.scalar:
+                    values = view.values(series.streaks, step, visible.values)
+                own += screen_flow(view_map, visible.directions, values)
+            if not view_map.edge_samples:  # it is one of several
+                depth = np.where((view_map.seen >= 0) | (view_map.gain < 0), view_map.depth, np.inf)
+                if images:
+                    own = [
+                        np.where(depth < nearest, *pair) for pair in zip(own, images, strict=True)
+                    ]
+                nearest = np.minimum(depth, nearest) if images else depth
+            images = own
+        samples, gain, *flow = images
+        if flow:
+            gain = streak_gain(view_map, gain, flow[0], flow[1], self._graphics.streaks)
+        return Panel(view_map, samples, gain)
 
     def _difference(self, ours: ViewMap, theirs: ViewMap) -> Difference:
         """Worked out once if the maps stand still."""

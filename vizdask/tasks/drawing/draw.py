@@ -13,31 +13,32 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError, StepGoneError
 from vizdask.outputs.frame_checks import FrameCheck, check_frame
 from vizdask.outputs.png import encode_png
+from vizdask.outputs.vtp import write_vtp
 from vizdask.render.annotate.annotations import Annotations
 from vizdask.render.colour.painter import BACKGROUND, Painter
 from vizdask.render.colour.scales import Scale
 from vizdask.store.ownership import publishing
 from vizdask.tasks.drawing.builder import FrameBuilder, Picture
 from vizdask.tasks.drawing.specs import Draw
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.movies.ranges import RANGE_FACTS, Limits
 
 
 def draw(work: Draw, context: Context) -> None:
-    painting, threads = work.painting, context.slot.threads
-    limits = painting.movie.ranges.needed()
+    files, threads = work.files, context.slot.threads
+    limits = files.movie.ranges.needed()
     context.facts.update(zip(RANGE_FACTS, limits, strict=False))
-    if not (missing := painting.missing(look := painting.movie.look(limits))):
+    if not (missing := files.missing(look := files.movie.look(limits))):
         context.facts["already_done"] = True
         return
-    encoded = painting.encoded(look) if painting.segment in missing else len(painting.frames)
-    frames = painting.frames_for(missing, encoded)
-    drawer = _FrameDrawer(work, limits, missing, painting.frames[encoded:], context)
+    encoded = files.encoded(look) if files.segment in missing else len(files.frames)
+    frames = files.frames_for(missing, encoded)
+    drawer = _FrameDrawer(work, limits, missing, files.frames[encoded:], context)
     with ExitStack() as stack:
-        if painting.segment in missing:
+        if files.segment in missing:
             from vizdask.tasks.movies.segments import writing_segment  # PNGs need no FFmpeg
 
-            add_to_video = stack.enter_context(writing_segment(painting, look, encoded, threads))
+            add_to_video = stack.enter_context(writing_segment(files, look, encoded, threads))
         problems = []
         for frame, result in zip(frames, in_order(drawer.draw, frames, threads), strict=True):
             if isinstance(result, StepGoneError):
@@ -64,7 +65,7 @@ class _FrameDrawer:
         to_encode: Collection[Frame],
         context: Context,
     ) -> None:
-        self._painting, self._receipt = work.painting, work.painting.open_receipt()
+        self._files, self._receipt = work.files, work.files.open_receipt()
         self._missing, self._to_encode, self._context = missing, to_encode, context
         self._builder, style = FrameBuilder(work.series, context), work.style
         scales = [Scale(c, *ends) for c, ends in zip(style.colourings, limits, strict=True)]
@@ -76,14 +77,15 @@ class _FrameDrawer:
     def draw(self, frame: Frame) -> Any:
         """Writes the frame's files. Returns its video frame if one is wanted, or its error."""
         self._context.progress(f"t = {frame.step}")
-        npy, png = self._painting.file(frame, "npy"), self._painting.file(frame, "png")
+        npy, png = self._files.file(frame, "npy"), self._files.file(frame, "png")
         try:
             picture = self._builder.picture(frame)
+            self._export(frame)
         except InputError as error:
             return error
         case = picture.panels[len(picture.panels) > 1]  # after the baseline's, if there is one
         seen = check_frame(case.samples, self._limits[0], picture.coverage)
-        self._checks[self._painting.note_name(frame)] = seen
+        self._checks[self._files.note_name(frame)] = seen
         if npy in self._missing:
             with (
                 publishing(npy, self._missing[npy], self._receipt) as temporary,
@@ -102,11 +104,17 @@ class _FrameDrawer:
             return to_video_frame(pixels)
         return None
 
+    def _export(self, frame: Frame) -> None:
+        if (vtp := self._files.file(frame, "vtp")) in self._missing:
+            (shape, values), name = self._builder.geometry(frame), vtp.parent.name
+            with publishing(vtp, self._missing[vtp], self._receipt) as temporary:
+                write_vtp(temporary, shape.polygons, name, values, shape.smooth)
+
     def report(self) -> None:
         """What was noticed about the frames that it drew."""
         self._receipt.note(self._checks)
-        for scene in self._builder.scenes:
-            scene.remark()
+        for view in self._builder.views:
+            view.remark()
         if coverages := [c.coverage for c in self._checks.values() if c.coverage is not None]:
             self._context.facts["coverage"] = min(coverages)
         if not self._checks:  # no range was used, and none may have been measured

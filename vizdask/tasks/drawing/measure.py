@@ -8,7 +8,7 @@ from vizdask.errors import InputError
 from vizdask.render.colour.quantiles import QuantileSketch
 from vizdask.tasks.drawing.builder import FrameBuilder
 from vizdask.tasks.drawing.specs import Measure
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 
 
 def measure(work: Measure, context: Context) -> None:

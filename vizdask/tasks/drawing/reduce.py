@@ -29,7 +29,7 @@ def reduce(work: Reduce, context: Context) -> None:
             geometry = stored.geometry(names[0])
             file.meta["geometry"] = geometry.digest
             for layer in geometry.layers:
-                rows = Rows.of(geometry, layer, np.arange(geometry.layer(layer).row_count))
+                rows = Rows(geometry, layer, np.arange(geometry.layer(layer).row_count))
                 file.add(str(layer), reduce_steps(work.statistic.reduction, steps(rows)))
         except InputError as error:  # a statistic of only the sound steps would be another one
             file.meta["problems"]["all"] = str(error)

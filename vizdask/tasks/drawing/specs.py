@@ -1,25 +1,29 @@
 """The work that turns extracts into frames. None of it reads the case."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from vizdask.config.campaign.view import View
 from vizdask.errors import Place
-from vizdask.extractors import Extractor
+from vizdask.extractors import Extractor, Instance
 from vizdask.fields.evaluation import Associations
 from vizdask.fields.formula import Expression, Statistic
+from vizdask.mesh.transforms import Transform
 from vizdask.render.camera import Viewport
 from vizdask.render.colour.scales import Colouring
 from vizdask.render.layout import Captions, Layout
 from vizdask.tasks.extraction.specs import GeometryFiles
-from vizdask.tasks.movies.painting import Frame, Painting
+from vizdask.tasks.movies.chunks import ChunkFiles, Frame
 from vizdask.tasks.movies.ranges import Measurement
 from vizdask.tasks.work import Cached, Work
 
 # "pair" is a comparison without its delta.
 Mode = Literal["plain", "delta", "compare", "pair"]
+Role = Literal["body", "outline"]  # of patches that are drawn with a shape
+
+POLYGONS_AT_ONCE = 400_000  # of a shape that changes with time
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Extracts:
     values: Mapping[str, Mapping[str, tuple[Path, ...]]]  # by field, then by step
     statistics: Mapping[Statistic, Path]
     associations: Associations
+    times: Mapping[str, float]  # by step
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class ViewSpec:
     case: Path
     extractor: Extractor
     viewport: Viewport
+    copies: Sequence[Transform]  # of the model
+    instances: Sequence[Sequence[Instance]]  # what a frame shows; a sweep has a list for each
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class MapView(Cached):
     ENTRY = "vizdask.tasks.drawing.map_view:map_view"
     spec: ViewSpec
     geometry: GeometryFiles
-    body: GeometryFiles | None
+    patches: Mapping[Role, GeometryFiles]
     camera_of: Path | None  # every case is seen through the first one's
 
 
@@ -69,15 +76,16 @@ class SceneFiles:
     spec: ViewSpec
     view_map: Path
     extracts: Extracts
-    bodies: Mapping[str, GeometryFiles]  # by step
+    patches: Mapping[Role, Mapping[str, GeometryFiles]]  # then by step
 
 
 @dataclass(frozen=True)
 class Series:
-    """One variable on one view, for a chunk of frames."""
+    """One variable on one view, for a chunk of frames. Each formula is given for each copy."""
 
-    scalar: Expression
-    streaks: Expression | None
+    scalar: Sequence[Expression]
+    streaks: Sequence[Expression]  # none without LIC
+    conditions: Sequence[Sequence[Expression]]  # the shape is cut to where each is above 0
     mode: Mode
     scenes: tuple[SceneFiles, ...]  # the case's, and then any baseline's
 
@@ -102,6 +110,6 @@ class Draw(Work):
     """Draws a series with our own renderer."""
 
     ENTRY = "vizdask.tasks.drawing.draw:draw"
-    painting: Painting
+    files: ChunkFiles
     series: Series
     style: FrameStyle

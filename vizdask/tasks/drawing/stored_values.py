@@ -3,45 +3,54 @@
 import functools
 from collections.abc import Callable
 
-import numpy as np
-
 from vizdask._util.arrayfile import ArrayFile, CacheFile
 from vizdask._util.arrays import Array
 from vizdask._util.threads import SharedCache
 from vizdask.errors import InputError, Place
 from vizdask.extractors.stored_geometry import StoredGeometry
+from vizdask.extractors.value_files import read_values
 from vizdask.fields.evaluation import Location, Term, evaluate, location_of
-from vizdask.fields.formula import Expression
+from vizdask.fields.formula import NORMAL, Expression
 from vizdask.fields.reading import ONE_MESH
 from vizdask.mesh.piece import Association
 from vizdask.mesh.sparse import SparseMatrix
 from vizdask.tasks.drawing.specs import Extracts
 from vizdask.tasks.extraction.specs import GeometryFiles
 
+Interpolation = tuple[SparseMatrix, Array]  # with the places of the stored values that it takes
+
 
 class Rows:
     """Some of a layer's corners or polygons, and the way from its stored values to them."""
 
     def __init__(
-        self, layer: int, rows: Array, matrix: Callable[[Association], tuple[SparseMatrix, Array]]
+        self,
+        geometry: StoredGeometry,
+        layer: int,
+        rows: Array,
+        cached: Callable[[Association], Interpolation] | None = None,
     ) -> None:
-        self.layer, self.rows, self._matrix = layer, rows, matrix
-        self._matrices = SharedCache[tuple[SparseMatrix, Array]](2)
+        self.layer, self.rows, self._geometry = layer, rows, geometry
+        self._find = cached or (lambda association: geometry.layer(layer).matrix(association, rows))
+        self._found = SharedCache[Interpolation](2)
 
-    @classmethod
-    def of(cls, geometry: StoredGeometry, layer: int, rows: Array) -> "Rows":
-        return cls(layer, rows, lambda association: geometry.layer(layer).matrix(association, rows))
+    def some(self, places: Array) -> "Rows":
+        return Rows(self._geometry, self.layer, self.rows[places])
 
-    def matrix(self, association: Association) -> tuple[SparseMatrix, Array]:
-        """With the places of the stored values that it takes."""
-        return self._matrices.get(association, lambda: self._matrix(association))
+    def interpolation(self, association: Association) -> Interpolation:
+        return self._found.get(association, lambda: self._find(association))
 
-    def needed(self, values: Array, location: Location) -> Array:
-        places = self.rows if location == "shape" else self.matrix(location)[1]
-        return values if len(places) == len(values) else values.take(places, axis=0)
+    def places(self, location: Location) -> Array:
+        return self.rows if location == "shape" else self.interpolation(location)[1]
 
-    def interpolate(self, needed: Array, location: Location) -> Array:
-        return needed if location == "shape" else self.matrix(location)[0].apply(needed)
+    def interpolate(self, at_places: Array, location: Location) -> Array:
+        return (
+            at_places if location == "shape" else self.interpolation(location)[0].apply(at_places)
+        )
+
+    @functools.cached_property
+    def normals(self) -> Array:
+        return self._geometry.layer(self.layer).normals(self.rows)
 
 
 class StoredValues:
@@ -50,7 +59,7 @@ class StoredValues:
     def __init__(self, extracts: Extracts) -> None:
         self._extracts = extracts
         self._open = functools.lru_cache(256)(ArrayFile)
-        self._geometries = SharedCache[StoredGeometry](4)
+        self._geometries = SharedCache[StoredGeometry](6)
         self._statistics = {key: CacheFile(path) for key, path in extracts.statistics.items()}
         self._signature = functools.lru_cache(4)(StoredGeometry.signature)
 
@@ -72,34 +81,36 @@ class StoredValues:
 
     def at_rows(self, expression: Expression, step: str, rows: Rows) -> Array:
         """Evaluated where its fields are stored, and then interpolated."""
-        associations = self._extracts.associations
+        associations, time = self._extracts.associations, self._extracts.times[step]
 
         def read(term: Term, location: Location) -> Array:
-            return rows.needed(self.read(term, step, rows.layer), location)
+            return self._read(term, step, rows, rows.places(location))
 
-        values = evaluate(expression, associations, read, rows.interpolate)
+        values = evaluate(expression, associations, time, read, rows.interpolate)
         return rows.interpolate(values, location_of(expression, associations))
 
     def everywhere(self, expression: Expression, step: str, rows: Rows) -> Array:
-        """Not interpolated, unless it mixes cells and points. `rows` must be all of the layer's."""
+        """At its own location, and not interpolated. `rows` must be all of the layer's."""
         return evaluate(
             expression,
             self._extracts.associations,
-            lambda term, _: self.read(term, step, rows.layer),
-            lambda values, location: rows.interpolate(rows.needed(values, location), location),
+            self._extracts.times[step],
+            lambda term, _: self._read(term, step, rows, None),
+            lambda values, location: rows.interpolate(values[rows.places(location)], location),
         )
 
-    def read(self, term: Term, step: str, layer: int) -> Array:
+    def _read(self, term: Term, step: str, rows: Rows, places: Array | None) -> Array:
+        if term == NORMAL:
+            return rows.normals
         if not isinstance(term, str):
-            return self._statistics[term][str(layer)]
-        geometry, parts = self.open_geometry(self._extracts.geometries[step]), []
+            values = self._statistics[term][str(rows.layer)]
+            return values if places is None else values.take(places, axis=0)
+        geometry = self.open_geometry(self._extracts.geometries[step])
         signature = self._signature(geometry, self._extracts.associations[term])
-        for file in map(self._open, self._extracts.values[term][step]):
+        for file in (files := list(map(self._open, self._extracts.values[term][step]))):
             if file.meta["signatures"][step] != signature:
                 raise Place(file.path).error(
                     f"its values at t = {step} belong to a geometry that has since been made anew. "
                     "Run with --force, or leave that step out with 'times'."
                 )
-            if (name := f"{file.meta['entries'][step]}/{layer}") in file:
-                parts.append(file[name])
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return read_values(files, step, rows.layer, places)

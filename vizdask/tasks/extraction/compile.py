@@ -14,14 +14,14 @@ from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.mesh.index import MeshIndex
 from vizdask.sources.model import Step
 from vizdask.sources.remarks import remarks_to
-from vizdask.tasks.extraction.scan import scanned
+from vizdask.tasks.extraction.scan import ScanFiles
 from vizdask.tasks.extraction.specs import Compile
 
 
 def compile_geometry(work: Compile, context: Context) -> None:
-    files, extremes = [CacheFile(path) for path in work.index], scanned(work.scans)
+    files, scans = [CacheFile(path) for path in work.index], ScanFiles(work.scans)
     index_of = functools.cache(lambda version: MeshIndex(files, version))
-    height = work.extractor.height
+    height = work.extractor.followed
     with remarks_to(context.warn), write_arrays(work.target) as file:
         file.meta.update(smooth=work.extractor.smooth, geometries={}, parts={})
         problems, geometries = file.meta["problems"], file.meta["geometries"]
@@ -42,7 +42,7 @@ def compile_geometry(work: Compile, context: Context) -> None:
             steps[index.digest][digest] = step  # the last, which a purge takes last
         failed: dict[str, str] = {}
         for mesh, index in indexes.items():
-            indexed = IndexedMesh(index, [*steps[mesh].values()][-1], work.fields, extremes)
+            indexed = IndexedMesh(work.fields, index, [*steps[mesh].values()][-1], scans)
             failed |= _compile_mesh(work, indexed, steps[mesh], file, context)
         problems |= {n: failed[g["digest"]] for n, g in geometries.items() if g["digest"] in failed}
         file.meta["entries"] = {n: g["digest"] for n, g in geometries.items() if n not in problems}
@@ -54,14 +54,15 @@ def _compile_mesh(
     """`steps` are by their geometry's digest, and so are the problems that it returns."""
     problems: dict[str, str] = {}
     file.meta["parts"].update((digest, []) for digest in steps)
-    for piece in work.group.pieces(len(mesh.index)):
+    pieces, parts = work.group.pieces(len(mesh.index)), work.extractor.parts
+    for piece in (piece for piece in pieces if not parts or mesh.index.part(piece) in parts):
         context.progress(f"piece {piece + 1} of {len(mesh.index)}")
         sound = {digest: step for digest, step in steps.items() if digest not in problems}
-        for digest, parts in _parts(work, mesh, piece, sound, context):
-            if isinstance(parts, InputError):
-                problems[digest] = str(parts)
+        for digest, found in _parts(work, mesh, piece, sound, context):
+            if isinstance(found, InputError):
+                problems[digest] = str(found)
             else:
-                file.meta["parts"][digest] += [part.save(file, digest, piece) for part in parts]
+                file.meta["parts"][digest] += [part.save(file, digest, piece) for part in found]
     return problems
 
 

@@ -3,18 +3,21 @@
 import functools
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from vizdask._util.arrayfile import ArrayFile, ArrayWriter, write_arrays
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter, CacheFile, write_arrays
 from vizdask._util.arrays import Array
 from vizdask._util.threads import SharedCache, in_order
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError, StepGoneError
 from vizdask.extractors.stored_geometry import StoredGeometry
+from vizdask.extractors.value_files import add_values
+from vizdask.fields.sampling import AtStep, MeshFields
+from vizdask.mesh.index import MeshIndex
 from vizdask.mesh.piece import CellSelection, merge_selections
 from vizdask.sources.model import Step
 from vizdask.sources.remarks import remarks_to
@@ -36,45 +39,61 @@ class _Share(NamedTuple):
 
 def extract(work: Extract, context: Context) -> None:
     steps = sorted({s for steps in work.targets.values() for s in steps}, key=lambda s: s.time)
-    sampler = _Sampler(work, context)
+    reading = _FieldPass(work, context)
     with remarks_to(context.warn), ExitStack() as stack:
         files = {target: stack.enter_context(write_arrays(target)) for target in work.targets}
         for file in files.values():
             file.meta.update(entries={}, signatures={}, gone=[])
-        found = in_order(sampler.sample, steps, context.slot.threads)
-        for number, (step, samples) in enumerate(zip(steps, found, strict=True)):
-            for target, values in samples.items():
-                _save(files[target], step.name, str(number), values)
-                if work.is_only_kept and isinstance(values, InputError):
-                    context.warn(f"{work.field} is not kept at t = {step.name}: {values}")
+        for pieces in reading.passes():
+            found = in_order(functools.partial(reading.take, pieces), steps, context.slot.threads)
+            for number, (step, taken_by_target) in enumerate(zip(steps, found, strict=True)):
+                for target, values in taken_by_target.items():
+                    _save(files[target], step.name, str(number), values)
+                    if work.is_only_kept and isinstance(values, InputError):
+                        context.warn(f"A field that is kept lacks t = {step.name}: {values}")
 
 
 def _save(file: ArrayWriter, step: str, prefix: str, values: _Values | InputError) -> None:
     if isinstance(values, InputError):
-        file.meta["problems"][step] = str(values)
+        file.meta["entries"].pop(step, None)
+        file.meta["problems"].setdefault(step, str(values))
         file.meta["gone"] += [step] * isinstance(values, StepGoneError)
-        return
-    file.meta["entries"][step], file.meta["signatures"][step] = prefix, values.signature
-    for layer, parts in values.layers.items():
-        file.add(f"{prefix}/{layer}", parts[0] if len(parts) == 1 else np.concatenate(parts))
+    elif step not in file.meta["problems"]:
+        file.meta["entries"][step], file.meta["signatures"][step] = prefix, values.signature
+        for layer, parts in values.layers.items():
+            add_values(file, prefix, layer, parts)
 
 
-class _Sampler:
+class _FieldPass:
     def __init__(self, work: Extract, context: Context) -> None:
         self._work, self._context = work, context
         self._association = work.fields.associations[work.field]
-        self._open = functools.cache(ArrayFile)
-        self._geometries = SharedCache[tuple[StoredGeometry, str]](2 * len(work.targets))
-        self._reads = SharedCache[list[tuple[CellSelection, list[_Share]]]](1)
+        self._open, self._index = functools.cache(ArrayFile), list(map(CacheFile, work.index))
+        self._geometries = SharedCache[tuple[StoredGeometry, str]](
+            sum(map(len, work.targets.values()))
+        )
+        self._reads = SharedCache[list[tuple[AtStep, list[_Share]]]](1)
+        self._meshes = SharedCache[MeshFields](1)
 
-    def sample(self, step: Step) -> Mapping[Path, _Values | InputError]:
+    def passes(self) -> list[range | None]:
+        """The pieces that go through all the steps together: one at a time, if they are loaded."""
+        pieces = set[int]()
+        for target, own in self._work.targets.items() if self._index else ():
+            for step in own:
+                with suppress(InputError):
+                    geometry, _ = self._geometry(target, step)
+                    group = self._work.group.pieces(geometry.piece_count)
+                    pieces.update(p for p in geometry.selected(self._association) if p in group)
+        return [range(piece, piece + 1) for piece in sorted(pieces)] or [None]
+
+    def take(self, pieces: range | None, step: Step) -> Mapping[Path, _Values | InputError]:
         """Solvers write in place and purge as they go, so the files are looked at twice."""
         fields, field = self._work.fields, self._work.field
-        before, found = fields.written(field, step), self._sample(step)
+        before, found = fields.written(field, step), self._take(pieces, step)
         if (after := fields.written(field, step)) and after != before:
-            before, found = after, self._sample(step)
+            before, found = after, self._take(pieces, step)
             if (after := fields.written(field, step)) not in (before, 0):
-                error = InputError(f"{field} at t = {step.name} changed while it was being read.")
+                error = InputError(f"t = {step.name} changed while it was being read. Run again.")
                 return dict.fromkeys(found, error)
         if after == 0:
             gone = StepGoneError(f"t = {step.name} was removed before it could be read.")
@@ -83,7 +102,7 @@ class _Sampler:
             }
         return found
 
-    def _sample(self, step: Step) -> Mapping[Path, _Values | InputError]:
+    def _take(self, pieces: range | None, step: Step) -> Mapping[Path, _Values | InputError]:
         work, geometries = self._work, dict[Path, StoredGeometry]()
         values, errors = dict[Path, _Values](), dict[Path, InputError]()
         for target in (target for target, steps in work.targets.items() if step in steps):
@@ -93,11 +112,15 @@ class _Sampler:
                 geometries[target], values[target] = geometry, _Values(signature, defaultdict(list))
             except InputError as error:
                 errors[target] = error
-        key = tuple((target, geometry.digest) for target, geometry in geometries.items())
-        for selection, shares in self._reads.get(key, lambda: self._merged_reads(geometries)):
-            self._context.progress(f"{work.field} at t = {step.name}")
+        key = pieces, *((target, geometry.digest) for target, geometry in geometries.items())
+        try:
+            reads = self._reads.get(key, lambda: self._merged_reads(geometries, pieces, step))
+        except InputError as error:
+            return dict.fromkeys(values, error) | errors
+        for at_step, shares in reads:
+            self._context.progress(f"t = {step.name}")
             try:
-                read = work.fields.read(work.field, step, selection)
+                read = at_step(step)
             except InputError as error:
                 errors = {share.target: error for share in shares} | errors
                 continue
@@ -113,13 +136,23 @@ class _Sampler:
 
         return self._geometries.get(files := self._work.targets[target][step], load)
 
+    def _prepare(self, selection: CellSelection, target: Path, mesh: str, step: Step) -> AtStep:
+        work, version = self._work, self._work.targets[target][step].name.partition("|")[0]
+        if not self._index:
+            return functools.partial(work.fields.read, work.field, selection=selection)
+        fields = self._meshes.get(
+            mesh, lambda: MeshFields(work.fields, MeshIndex(self._index, version), step)
+        )
+        return fields.field(work.field, selection)
+
     def _merged_reads(
-        self, geometries: Mapping[Path, StoredGeometry]
-    ) -> list[tuple[CellSelection, list[_Share]]]:
+        self, geometries: Mapping[Path, StoredGeometry], only: range | None, step: Step
+    ) -> list[tuple[AtStep, list[_Share]]]:
         """One for each piece, in the order in which the values are stored."""
         wanted = defaultdict[int, list[tuple[Path, int, CellSelection, int]]](list)
         for target, geometry in geometries.items():
             pieces = self._work.group.pieces(geometry.piece_count)
+            pieces = pieces if only is None else only if only[0] in pieces else range(0)
             for layer in geometry.layers:
                 for selection, skip in geometry.layer(layer).selections(self._association, pieces):
                     wanted[selection.piece].append((target, layer, selection, skip))
@@ -132,5 +165,6 @@ class _Sampler:
                 merged, rows = merge_selections([selection for _, _, selection, _ in users])
                 pairs = zip(users, rows, strict=True)
                 shares = [_Share(*user[:2], own[user[3] :].astype(np.int32)) for user, own in pairs]
-            reads.append((merged, shares))
+            target = shares[0].target
+            reads.append((self._prepare(merged, target, geometries[target].mesh, step), shares))
         return reads

@@ -7,6 +7,7 @@ from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.fields.reading import ONE_MESH
+from vizdask.fields.sampling import MeshFields
 from vizdask.fields.statistics import reduce_steps
 from vizdask.mesh.index import MeshIndex
 from vizdask.mesh.piece import CellSelection
@@ -18,9 +19,10 @@ def reduce_volume(work: ReduceVolume, context: Context) -> None:
     fields, value = work.fields, work.statistic.of
 
     def steps(selection: CellSelection) -> Iterator[tuple[Array, float]]:
+        at_step = MeshFields(fields, index, next(iter(work.meshes))).expression(value, selection)
         for step, weight in zip(work.meshes, work.weights, strict=True):
             context.progress(f"t = {step.name}")
-            yield fields.evaluate(value, step, selection), weight
+            yield at_step(step), weight
 
     with remarks_to(context.warn), write_arrays(work.target) as file:
         try:

@@ -40,7 +40,10 @@ class IndexMesh(Cached):
 
 @dataclass(frozen=True)
 class Scan(Cached):
-    """Finds a quantity's extremes in each piece, so that most pieces need never be loaded."""
+    """Finds a quantity's extremes in each piece, so that most pieces need never be loaded.
+
+    Of one that needs the mesh, it also keeps the values that each piece's neighbours need.
+    """
 
     ENTRY = "vizdask.tasks.extraction.scan:scan"
     READS_CASE = True
@@ -88,6 +91,7 @@ class Extract(Work):
     READS_CASE = True
     group: Group
     fields: FieldReader
+    index: tuple[Path, ...]  # only for a field that needs the mesh
     field: str
     targets: Mapping[Path, Mapping[Step, GeometryFiles]]
     is_only_kept: bool  # no frame will then report a step that cannot be read

@@ -8,7 +8,7 @@ from vizdask.errors import Place
 from vizdask.store.ownership import publishing
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
-from vizdask.tasks.movies.painting import frames_in, movie_key
+from vizdask.tasks.movies.chunks import frames_in, movie_key
 from vizdask.tasks.work import Work
 
 MOVIE_RECEIPT = "movie.jsonl"

@@ -7,16 +7,16 @@ import av
 
 from vizdask._util.files import published, remove, temporary_beside
 from vizdask.outputs.video import join_segments, segment_writer
-from vizdask.tasks.movies.painting import Chunk, Frame, Painting
+from vizdask.tasks.movies.chunks import Chunk, ChunkFiles, Frame
 
 
 @contextmanager
 def writing_segment(
-    painting: Painting, look: str, encoded: int, threads: int
+    files: ChunkFiles, look: str, encoded: int, threads: int
 ) -> Iterator[Callable[[Frame, av.VideoFrame], None]]:
     """Gives the function that adds the next frame. Its key tells which frames it was given."""
-    movie, frames = painting.movie, list(painting.frames[:encoded])
-    with published(painting.segment) as draft:
+    movie, frames = files.movie, list(files.frames[:encoded])
+    with published(files.segment) as draft:
         with segment_writer(draft, movie.size, movie.fps, threads) as encode:
 
             def add(frame: Frame, picture: av.VideoFrame) -> None:
@@ -25,12 +25,10 @@ def writing_segment(
 
             yield add
         if encoded:
-            new = draft.rename(temporary_beside(painting.segment))
+            new = draft.rename(temporary_beside(files.segment))
             try:
-                join_segments(
-                    [painting.segment, new][: 1 + (len(frames) > encoded)], draft, movie.fps
-                )
+                join_segments([files.segment, new][: 1 + (len(frames) > encoded)], draft, movie.fps)
             finally:
                 remove(new)
         key = movie.segment_key(look, Chunk(0, tuple(frames)))
-        painting.open_receipt().record(painting.segment, key, draft)
+        files.open_receipt().record(files.segment, key, draft)

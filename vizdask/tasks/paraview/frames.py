@@ -10,7 +10,7 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.outputs.png import encode_png
 from vizdask.store.ownership import publishing
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.paraview.scratch import Scratch
 from vizdask.tasks.paraview.specs import Draw, Script
 
@@ -22,16 +22,16 @@ class FramePublisher:
 
     def __init__(self, work: Draw | Script, scratch: Scratch, context: Context) -> None:
         self._work, self._scratch, self._context = work, scratch, context
-        self._painting = painting = work.painting
-        self._look = painting.movie.look(painting.movie.ranges.needed())
-        self._missing, self._receipt = painting.missing(self._look), painting.open_receipt()
-        self._encoded, self._problems = painting.encoded(self._look), dict[Frame, str]()
-        self._has_pngs = "png" in painting.formats
+        self._files = files = work.files
+        self._look = files.movie.look(files.movie.ranges.needed())
+        self._missing, self._receipt = files.missing(self._look), files.open_receipt()
+        self._encoded, self._problems = files.encoded(self._look), dict[Frame, str]()
+        self._has_pngs = "png" in files.formats
         # A lost segment is made again from the PNG files, without ParaView.
         self.wanted = [
             frame
-            for frame in painting.frames_for(self._missing, self._encoded)
-            if not self._has_pngs or painting.file(frame, "png") in self._missing
+            for frame in files.frames_for(self._missing, self._encoded)
+            if not self._has_pngs or files.file(frame, "png") in self._missing
         ]
 
     def accept(self, frame: Frame) -> None:
@@ -41,7 +41,7 @@ class FramePublisher:
             self.reject(frame, str(error))
             return
         if self._has_pngs:
-            png = self._painting.file(frame, "png")
+            png = self._files.file(frame, "png")
             with publishing(png, self._missing[png], self._receipt) as temporary:
                 temporary.write_bytes(encode_png(pixels))
         self._context.facts["frames"] = self._context.facts.get("frames", 0) + 1
@@ -50,18 +50,18 @@ class FramePublisher:
         self._problems.setdefault(frame, problem)
 
     def finish(self) -> None:
-        painting, threads = self._painting, self._context.slot.threads
+        files, threads = self._files, self._context.slot.threads
         if self._problems:
             raise InputError(self._report())
-        if painting.segment not in self._missing:
+        if files.segment not in self._missing:
             return
         from vizdask.outputs.video import to_video_frame  # FFmpeg is large
         from vizdask.tasks.movies.segments import writing_segment
 
-        with writing_segment(painting, self._look, self._encoded, threads) as add:
-            for frame in painting.frames[self._encoded :]:
+        with writing_segment(files, self._look, self._encoded, threads) as add:
+            for frame in files.frames[self._encoded :]:
                 self._context.progress(f"encoding {frame.stamp}")
-                png = painting.file(frame, "png") if self._has_pngs else self._scratch.file(frame)
+                png = files.file(frame, "png") if self._has_pngs else self._scratch.file(frame)
                 add(frame, to_video_frame(self._read(png)))
 
     def _report(self) -> str:

@@ -12,7 +12,7 @@ from vizdask.clusters.worker.locks import context_start
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import Place
 from vizdask.render.colour.quantiles import QuantileSketch
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.movies.ranges import Limits
 from vizdask.tasks.paraview.frames import FramePublisher
 from vizdask.tasks.paraview.launch import launch
@@ -39,13 +39,11 @@ def measure(work: Measure, context: Context) -> None:
 
 
 def draw(work: Draw, context: Context) -> None:
-    (limits,) = work.painting.movie.ranges.needed()
+    (limits,) = work.files.movie.ranges.needed()
     context.facts["range"] = limits
     with scratch_for(work.spec, context.slot) as scratch:
-        publisher, look = (
-            FramePublisher(work, scratch, context),
-            _look(work.spec, work.style, limits),
-        )
+        publisher = FramePublisher(work, scratch, context)
+        look = _look(work.spec, work.style, limits)
         context.facts["already_done"] = not publisher.wanted
         for outcome in _replay(work.spec, publisher.wanted, look, scratch, context):
             if outcome.problem:

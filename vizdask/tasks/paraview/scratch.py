@@ -11,7 +11,7 @@ from vizdask.clusters.worker.slot import WorkerSlot
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.layout.rank_folders import is_processor_folder
 from vizdask.sources.openfoam.syntax.parser import existing
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.paraview.specs import ParaViewSpec
 
 _INSIDE = Path(__file__).with_name("inside")

@@ -7,7 +7,7 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.config.campaign.placeholders import fill_in
 from vizdask.errors import Place
 from vizdask.store.ownership import set_aside
-from vizdask.tasks.movies.painting import Frame
+from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.paraview.frames import FramePublisher
 from vizdask.tasks.paraview.launch import launch
 from vizdask.tasks.paraview.process import complaint, messages, reported
@@ -35,9 +35,7 @@ def run_script(work: Script, context: Context) -> None:
             publisher.accept(frame)
         if others := set(scratch.frames.iterdir()) - {scratch.file(frame) for frame in frames}:
             for file in sorted(others):
-                kept = set_aside(
-                    file, work.painting.movie.output, work.painting.movie.folder / file.name
-                )
+                kept = set_aside(file, work.files.movie.output, work.files.movie.folder / file.name)
             context.warn(
                 f"{work.spec.file.name} wrote files that are not its frames, such as "
                 f"{min(others).name}. They are in {kept.parent}."

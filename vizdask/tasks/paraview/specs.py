@@ -7,7 +7,7 @@ from pathlib import Path
 from vizdask.config.campaign.paraview import ParaView
 from vizdask.fields.formula import Expression
 from vizdask.sources.model import Source
-from vizdask.tasks.movies.painting import Frame, Painting
+from vizdask.tasks.movies.chunks import ChunkFiles, Frame
 from vizdask.tasks.movies.ranges import Measurement
 from vizdask.tasks.work import Work
 
@@ -53,7 +53,7 @@ class Draw(Work):
     """Replays a state over a chunk of steps."""
 
     ENTRY = "vizdask.tasks.paraview.replay:draw"
-    painting: Painting
+    files: ChunkFiles
     spec: ParaViewSpec
     style: ParaViewStyle
 
@@ -63,7 +63,7 @@ class Script(Work):
     """Runs the user's pvbatch script over a chunk of steps."""
 
     ENTRY = "vizdask.tasks.paraview.script:run_script"
-    painting: Painting
+    files: ChunkFiles
     spec: ParaViewSpec
     style: ParaViewStyle
     told: Mapping[str, object]  # the campaign's settings, as the script gets them

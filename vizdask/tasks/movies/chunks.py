@@ -67,7 +67,7 @@ def movie_key(segment_keys: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Painting:
+class ChunkFiles:
     movie: MovieFiles
     chunk: Chunk
     formats: tuple[Format, ...]
@@ -98,9 +98,9 @@ class Painting:
 
     def keys(self, look: str) -> dict[Path, str]:
         """Every file to be written, with the key of what it shows."""
-        keys = {}
-        for frame in self.frames if "npy" in self.formats else ():
-            keys[self.file(frame, "npy")] = self.value_key(frame)
+        keys: dict[Path, str] = {}
+        for kind in (kind for kind in self.formats if kind in ("npy", "vtp")):
+            keys |= {self.file(frame, kind): self.value_key(frame) for frame in self.frames}
         for frame in self.frames if "png" in self.formats else ():
             keys[self.file(frame, "png")] = fingerprint(look, frame.key, frame.stamp)
         if "mp4" in self.formats:

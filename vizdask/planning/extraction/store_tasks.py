@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from vizdask.fields.derived import is_derived, needs_mesh
 from vizdask.planning import estimates
 from vizdask.planning.cases.solution import file_times
 from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.extraction import case_tasks
-from vizdask.planning.extraction.case_tasks import CaseTasks, groups_of
+from vizdask.planning.extraction.case_tasks import CaseTasks, GroupFiles, groups_of
 from vizdask.planning.extraction.shapes import Shape
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph
@@ -24,12 +25,12 @@ class Extraction:
         self._graph, self._manifest, self._wanted = graph, manifest, wanted
         self._planned = defaultdict[tuple[Shape, str], dict[str, Batch]](dict)  # by entry
         self._tasks = defaultdict[Batch, list[str]](list)
-        self._unfinished = [
-            batch
+        self._unfinished = {
+            (batch.shape, batch.field, batch.groups, *batch.entries.items()): batch
             for batch in manifest.batches.values()
             if len(batch.files) < batch.groups and batch.root == manifest.folder
             if not (graph.force or batch.damaged or any(f.lacks for f in batch.files.values()))
-        ]
+        }
         for index, shapes in wanted.shapes_by_case().items():
             if index.source:
                 self._add_case(index, shapes)
@@ -67,18 +68,18 @@ class Extraction:
         read = {s for field in users for s in self._extract(case, users[field], field, chunks)}
         assert index.source
         times = {
-            s: file_times(index.source, index.by_name[s]) for s in read if index.live_fields(s)
+            s: file_times(index.source, index.by_name[s]) for s in read if index.is_readable(s)
         }
         self._manifest.note(index.id, written=times)
 
     def _compile(self, case: CaseTasks, shape: Shape, chunks: Mapping[str, int]) -> None:
-        sizes, height = estimates.sizes_of(shape), shape.compiled.height
-        estimate, stage = (
-            estimates.for_compile(sizes, iso=bool(height)),
-            self._wanted.stage([shape]),
+        sizes, followed = estimates.sizes_of(shape), shape.compiled.followed
+        estimate = estimates.for_compile(
+            sizes, iso=bool(followed), derived=any(map(needs_mesh, shape.followed_fields))
         )
+        stage = self._wanted.stage([shape])
         kind = self._graph.kind("compile", f"compile {shape.name}", stage, estimate, shape.key)
-        case.scanning(height)
+        case.scanning(followed)
         missing = self._wanted.missing_geometries(shape, self._graph.force)
         groups = groups_of(shape.index, case_tasks.CELLS_PER_MESH_GROUP)
         self._graph.extract_bytes += estimates.geometry_bytes(sizes) * len(missing)
@@ -86,16 +87,17 @@ class Extraction:
             names.sort(key=lambda name: missing[name][1].time)
             steps = {name: missing[name][1] for name in names}
             batch = self._begin(shape, GEOMETRY, len(groups), dict.fromkeys(names, ""))
-            (reader, after), index = case.reader(shape.followed), case.mesh_index(steps.values())
-            scans = case.scans(height, steps.values())
+            (reader, after) = case.reader(shape.followed_fields)
+            meshes = case.mesh_index(steps.values())
+            scans = case.scans(followed, steps.values())
             for group in (group for group in groups if group.number not in batch.files):
-                files = batch.paths[group.number], group, reader, index.paths, scans.paths
+                files = batch.paths[group.number], group, reader, meshes.paths, scans.paths
                 task = Task(
                     f"compile/{batch.id}/{group.number}",
                     kind,
                     Compile(*files, shape.compiled, steps),
-                    (*after, *index.after, *scans.after),
-                    reads={step.name: step.time for step in steps.values() if height},
+                    (*after, *meshes.after, *scans.after),
+                    reads={step.name: step.time for step in steps.values() if followed},
                     writes=((batch, group.number),),
                 )
                 self._tasks[batch].append(self._graph.add(task))
@@ -105,10 +107,10 @@ class Extraction:
     ) -> set[str]:
         """Returns the steps that are read."""
         index, wanted, force = shapes[0].index, self._wanted, self._graph.force
-        info = None if field in index.statistics else index.info(field, index.steps)
-        sizes, components = list(map(estimates.sizes_of, shapes)), info.components if info else 3
-        label = "read statistic" if field in index.statistics else f"read {field}"
-        key, estimate = [field, [s.key for s in shapes]], estimates.for_extract(sizes, components)
+        sizes, components = list(map(estimates.sizes_of, shapes)), index.components(field)
+        label = f"read {field.partition(':')[0] if is_derived(field) else field}"
+        key = [field, [shape.key for shape in shapes]]
+        estimate = estimates.for_extract(sizes, components, derived=needs_mesh(field))
         kind = self._graph.kind("extract", label, wanted.stage(shapes), estimate, key)
         missing = {shape: wanted.missing_values(shape, field, force) for shape in shapes}
         for shape, size in zip(shapes, sizes, strict=True):
@@ -116,10 +118,20 @@ class Extraction:
                 missing[shape]
             )
         read = {step: chunks[step] for entries in missing.values() for step in entries}
-        groups = groups_of(index, case_tasks.CELLS_PER_FIELD_GROUP)
+        groups = groups_of(
+            index,
+            case_tasks.CELLS_PER_MESH_GROUP
+            if needs_mesh(field)
+            else case_tasks.CELLS_PER_FIELD_GROUP,
+        )
         for names in _by_chunk(read):
             names.sort(key=lambda name: index.by_name[name].time)
             targets, waits, (reader, after) = {}, list[str](), case.reader([field])
+            meshes = (
+                case.mesh_index(map(index.by_name.__getitem__, names))
+                if needs_mesh(field)
+                else GroupFiles()
+            )
             for shape in shapes:
                 if own := tuple(name for name in names if name in missing[shape]):
                     batch = self._begin(
@@ -132,10 +144,17 @@ class Extraction:
                 if batches := [batch for batch in targets if group.number not in batch.files]:
                     files = {batch.paths[group.number]: targets[batch] for batch in batches}
                     task = Task(
-                        f"extract/{field}/{batches[0].id}/{group.number}",
+                        f"extract/{batches[0].id}/{group.number}",
                         kind,
-                        Extract(group, reader, field, files, (index, field) not in wanted.drawn),
-                        after,
+                        Extract(
+                            group,
+                            reader,
+                            meshes.paths,
+                            field,
+                            files,
+                            (index, field) not in wanted.drawn,
+                        ),
+                        (*after, *meshes.after),
                         tuple(waits),
                         reads={name: index.by_name[name].time for name in names},
                         writes=tuple((batch, group.number) for batch in batches),
@@ -146,10 +165,9 @@ class Extraction:
 
     def _begin(self, shape: Shape, field: str, groups: int, entries: dict[str, str]) -> Batch:
         """It goes on with one that a run has left unfinished."""
-        same = (shape.key, field, groups, entries)
-        found = (b for b in self._unfinished if (b.shape, b.field, b.groups, b.entries) == same)
-        batch = next(found, None) or self._manifest.begin(
-            shape.index.id, *same[:2], shape.name, *same[2:]
+        batch = self._unfinished.get((shape.key, field, groups, *entries.items()))
+        batch = batch or self._manifest.begin(
+            shape.index.id, shape.key, field, shape.name, groups, entries
         )
         self._planned[shape, field].update(dict.fromkeys(entries, batch))
         return batch

@@ -11,18 +11,19 @@ from vizdask._util.files import fingerprint
 from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
+from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
 from vizdask.planning.cases.inputs import Inputs, is_another_time, partners_of
 from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.renders import titles
 from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.sources.model import Step
-from vizdask.tasks.movies.painting import Chunk, Frame
+from vizdask.tasks.movies.chunks import Chunk, Frame
 
 Steps = tuple[Step, ...]
 
 
-class Available(NamedTuple):
+class ShownCase(NamedTuple):
     """A case, and the steps that a view can no longer show of it."""
 
     case: SourceIndex
@@ -30,7 +31,7 @@ class Available(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class FrameList:
     """Renders of the same fields share one."""
 
     frames: Sequence[Frame]
@@ -52,7 +53,7 @@ def in_chunks(frames: Iterable[Frame]) -> list[Chunk]:
     return [Chunk(number, tuple(part)) for number, part in by_chunk]
 
 
-class Timelines:
+class FrameLists:
     """Of one case. Each method's `sides` are the case's, and then any baseline's."""
 
     def __init__(self, source: CampaignFile, inputs: Inputs, notes: list[str]) -> None:
@@ -63,9 +64,9 @@ class Timelines:
         view: str,
         variable: str,
         fields: tuple[str, ...],
-        sides: tuple[Available, ...],
+        sides: tuple[ShownCase, ...],
         reduced: Sequence[Steps],
-    ) -> Timeline:
+    ) -> FrameList:
         """`reduced` has, for each side, the steps that go into the variable's statistics."""
         sweep, name = self._source.campaign.views[view].sweep, self._inputs.prefix + variable
         if len({len(steps) for steps in reduced}) > 1:
@@ -76,14 +77,14 @@ class Timelines:
         if not fields:
             spans = dict.fromkeys(s[0].stamp(f"{s[0].name} to {s[-1].name}") for s in reduced)
             firsts = tuple(steps[0] for steps in reduced)
-            found = Timeline([self._frame(0, ", baseline ".join(spans), firsts, fields, sides)])
+            found = FrameList([self._frame(0, ", baseline ".join(spans), firsts, fields, sides)])
         elif sweep and sweep.time is not None:
             found = self._at_time(view, sweep.time, fields, sides)
         else:
             found = self._each_step(fields, sides, sweep is not None or self._source.is_preview)
             if not found.frames and not found.lacked:
                 raise self._source.place("variables", variable).error(
-                    f"no chosen step has all of {', '.join(fields)}. Check 'times'."
+                    f"no chosen step has all of {', '.join(solver_fields(fields))}. Check 'times'."
                 )
             self._note_skipped(variable, fields, sides[0].case, found.skipped)
         if not (sweep and found.frames):
@@ -92,7 +93,7 @@ class Timelines:
         stamps = [stamps[len(stamps) // 2]] if self._source.is_preview else stamps
         (first,), is_shown = found.frames, self._source.campaign.annotations
         frames = [first._replace(position=n, stamp=s * is_shown, layer=n) for n, s in stamps]
-        return Timeline(frames, first.stamp, lacked=found.lacked)
+        return FrameList(frames, first.stamp, lacked=found.lacked)
 
     def window(self, variable: str, statistic: Statistic, case: SourceIndex) -> Steps:
         """The steps over which a statistic is taken."""
@@ -100,8 +101,8 @@ class Timelines:
         steps = inputs.steps if case is inputs.case else inputs.window
         if not (usable := case.having(fields, steps)):
             raise self._source.place("variables", variable).error(
-                f"no chosen step of {case.path} has all of {', '.join(fields)}. Check "
-                "'times', or set 'pair: index' if the two runs cover different times."
+                f"no chosen step of {case.path} has all of {', '.join(solver_fields(fields))}. "
+                "Check 'times', or set 'pair: index' if the two runs cover different times."
             )
         names = {step.name for step in usable}
         self._note_skipped(variable, fields, case, [s.name for s in steps if s.name not in names])
@@ -114,8 +115,8 @@ class Timelines:
 
     @cached_method
     def _each_step(
-        self, fields: tuple[str, ...], sides: tuple[Available, ...], only_last: bool
-    ) -> Timeline:
+        self, fields: tuple[str, ...], sides: tuple[ShownCase, ...], only_last: bool
+    ) -> FrameList:
         inputs, frames, skipped, lacked = self._inputs, [], list[str](), list[str]()
         positions = range(len(inputs.steps))
         for position in reversed(positions) if only_last else positions:
@@ -129,12 +130,12 @@ class Timelines:
                 stamp = _stamp(steps, inputs.labels[position])
                 frames.append(self._frame(position, stamp, steps, fields, sides))
                 if only_last:
-                    return Timeline(frames, lacked=lacked)
-        return Timeline(frames, "", skipped, lacked)
+                    return FrameList(frames, lacked=lacked)
+        return FrameList(frames, "", skipped, lacked)
 
     def _at_time(
-        self, view: str, time: float, fields: tuple[str, ...], sides: tuple[Available, ...]
-    ) -> Timeline:
+        self, view: str, time: float, fields: tuple[str, ...], sides: tuple[ShownCase, ...]
+    ) -> FrameList:
         case, place = sides[0].case, self._source.place("views", view, "sweep", "time")
         if (number := times.find([step.time for step in case.steps], time)) is None:
             nearest = min(case.steps, key=lambda step: abs(step.time - time)).name
@@ -142,10 +143,12 @@ class Timelines:
         step = case.steps[number]
         (partner,) = partners_of(self._source, case, sides[-1].case, [step])
         if not (steps := self._paired(step, partner, fields, sides)):
-            raise place.error(f"step {time:g} lacks {' or '.join(fields)}. Choose another.")
+            raise place.error(
+                f"step {time:g} lacks {' or '.join(solver_fields(fields))}. Choose another."
+            )
         if any(s.name in side.lacking for s, side in zip(steps, sides, strict=True)):
-            return Timeline([], lacked=[step.name])
-        return Timeline([self._frame(0, _stamp(steps, f"{time:g}"), steps, fields, sides)])
+            return FrameList([], lacked=[step.name])
+        return FrameList([self._frame(0, _stamp(steps, f"{time:g}"), steps, fields, sides)])
 
     def _frame(
         self,
@@ -153,7 +156,7 @@ class Timelines:
         stamp: str,
         steps: Steps,
         fields: tuple[str, ...],
-        sides: tuple[Available, ...],
+        sides: tuple[ShownCase, ...],
     ) -> Frame:
         names = tuple(step.name for step in steps)
         versions = [
@@ -165,7 +168,7 @@ class Timelines:
         )
 
     def _paired(
-        self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[Available]
+        self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[ShownCase]
     ) -> Steps:
         """The step of each side; nothing if one of them lacks a field."""
         if not sides[0].case.has(fields, step.name):
@@ -190,12 +193,14 @@ class Timelines:
 def skipping_notes(
     name: str, fields: Sequence[str], case: SourceIndex, skipped: Sequence[str]
 ) -> list[str]:
-    whys = {step: why for field in fields for step, why in case.unfinished(field).items()}
+    whys = {
+        step: why for field in solver_fields(fields) for step, why in case.unfinished(field).items()
+    }
     notes = [f"t = {s} is not whole yet, so it waits: {whys[s]}" for s in skipped if s in whys]
     if others := [step for step in skipped if step not in whys]:
         notes.append(
             f"{name} skips {counted(len(others), 'step')} without values of "
-            f"{' or '.join(fields)}: t = {listed(others)}."
+            f"{' or '.join(solver_fields(fields))}: t = {listed(others)}."
         )
     return notes
 

@@ -1,0 +1,57 @@
+"""Values at one selection, for any step of one mesh. What needs the mesh is worked out once."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.fields.derived import POSITIONS, differentiated
+from vizdask.fields.evaluation import location_of
+from vizdask.fields.formula import Expression
+from vizdask.fields.reading import FieldReader
+from vizdask.mesh import topology
+from vizdask.mesh.gradient import gradient_of_cells, gradient_of_points
+from vizdask.mesh.index import MeshIndex
+from vizdask.mesh.loaded_piece import LoadedPiece
+from vizdask.mesh.piece import CellSelection
+from vizdask.sources.model import Step
+
+AtStep = Callable[[Step], Array]  # threads may share it
+
+
+class MeshFields:
+    def __init__(self, fields: FieldReader, index: MeshIndex, step: Step) -> None:
+        """`step` is any that has this mesh."""
+        self.reader, self.index, self._step = fields, index, step
+        self._loaded: dict[int, LoadedPiece] = {}
+
+    def load(self, piece: int) -> LoadedPiece:
+        if not (loaded := self._loaded.get(piece)):
+            self._loaded = {}  # before the next one is read
+            loaded = LoadedPiece(piece, self.reader.reader(self._step).mesh(piece), self.index)
+            self._loaded = {piece: loaded}
+        return loaded
+
+    def expression(self, expression: Expression, selection: CellSelection) -> AtStep:
+        """Of fields with one association."""
+        fields = {field: self.field(field, selection) for field in expression.fields}
+        return lambda step: expression.evaluate(
+            {f: at(step) for f, at in fields.items()}, step.time
+        )
+
+    def field(self, field: str, selection: CellSelection) -> AtStep:
+        if field in POSITIONS.values():
+            mesh, on_points = self.load(selection.piece).mesh, field == POSITIONS["point"]
+            positions = topology.positions_of(mesh, selection, on_points)
+            return lambda _: positions
+        if not (tree := differentiated(field)):
+            return functools.partial(self.reader.read, field, selection=selection)
+        inner = Expression(tree)
+        on_points = location_of(inner, self.reader.associations) == "point"
+        make = gradient_of_points if on_points else gradient_of_cells
+        stencil = make(self.load(selection.piece), selection)
+        parts = [self.expression(inner, each) for each in stencil.selections]
+        return lambda step: stencil.apply(
+            np.concatenate([part(step) for part in parts], dtype=float)
+        )

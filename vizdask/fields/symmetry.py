@@ -1,0 +1,121 @@
+"""A formula as it reads on a reflected or rotated copy of the model, in the model's own fields.
+
+Signs and turns are carried outwards as far as they go, so that most formulas come out unchanged or
+merely turned, and need no gradient or statistic of their own.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vizdask.fields.derived import POSITIONS, Tree, differentiated, gradient_name, leaves
+from vizdask.fields.formula import Expression
+from vizdask.fields.functions import COMPONENTS, OF_GRADIENTS
+from vizdask.mesh.transforms import IDENTITY, Transform
+
+# Files do not say which of their fields change sign in a mirror, so it goes by name.
+_HANDED = re.compile(r"vorticity|curl|helicity", re.IGNORECASE)
+
+
+class _Moved(NamedTuple):
+    tree: Tree
+    is_turned: bool = False
+    sign: int = 1
+
+
+def on_copy(expression: Expression, copy: Transform, size_of: Callable[[str], int]) -> Expression:
+    """`size_of` gives a field's components."""
+    mover = _Mover(copy, size_of)
+    return expression if copy == IDENTITY else Expression(mover.whole(mover.move(expression.tree)))
+
+
+def is_symmetric(expression: Expression, copy: Transform, size_of: Callable[[str], int]) -> bool:
+    """Whether its value, or its magnitude if it has components, is the same on the copy."""
+    tree, is_turned, sign = _Mover(copy, size_of).move(expression.tree)
+    return copy == IDENTITY or (tree == expression.tree and (is_turned or sign == 1))
+
+
+class _Mover:
+    def __init__(self, copy: Transform, size_of: Callable[[str], int]) -> None:
+        self._copy, self._size_of, self._numbers = copy, size_of, ("numbers", *copy.rows)
+
+    def whole(self, moved: _Moved) -> Tree:
+        tree = ("turn", self._numbers, moved.tree) if moved.is_turned else moved.tree
+        return tree if moved.sign == 1 else ("USub", tree)
+
+    def move(self, tree: Any) -> _Moved:
+        match tree:
+            case float() | ("time",):
+                return _Moved(tree)
+            case ("normal",):
+                return _Moved(tree, True)
+            case ("field", name):
+                return self._field(name)
+            case ("over time", reduction, inner):
+                moved = self.move(inner)
+                if reduction == "mean":
+                    return moved._replace(tree=("over time", reduction, moved.tree))
+                is_size = moved.is_turned or reduction in ("rms", "std")
+                return _Moved(
+                    ("over time", reduction, moved.tree if is_size else self.whole(moved))
+                )
+            case (".", ("field", name), axis) if name in POSITIONS.values():
+                if not self._copy.shift["xyz".index(axis)]:
+                    return self._component(_Moved(tree[1], True), axis)
+                return _Moved((".", self._field(name).tree, axis))
+            case (".", inner, name):
+                return self._component(self.move(inner), name)
+            case ("vector", *parts) if self._are_components(parts):
+                return _Moved(tree, True)
+        return self._operation(tree[0], [self.move(part) for part in tree[1:]])
+
+    def _field(self, name: str) -> _Moved:
+        tree: Tree = ("field", name)
+        if name in POSITIONS.values():
+            return _Moved(("Add", ("turn", self._numbers, tree), ("numbers", *self._copy.shift)))
+        if inner := differentiated(name):
+            moved = self.move(inner)
+            tree = ("field", gradient_name(moved.tree))
+            if moved.is_turned or self._size_of(name) == 3:
+                return _Moved(tree, True, moved.sign)
+            return _Moved(("turn derivatives", self._numbers, tree), False, moved.sign)
+        has_direction = self._size_of(name) > 1
+        is_handed = _HANDED.match(name) and (has_direction or name.lower().startswith("helicity"))
+        return _Moved(tree, has_direction, self._copy.handedness if is_handed else 1)
+
+    def _are_components(self, parts: list[Any]) -> bool:
+        """Some formats store a vector as one scalar field for each axis."""
+        fields = [part for part in parts if leaves(part)]
+        return len(fields) > 1 and all(part[0] == "field" for part in fields)
+
+    def _component(self, moved: _Moved, name: str) -> _Moved:
+        if not moved.is_turned:
+            return _Moved((".", moved.tree, name), False, moved.sign)
+        rows = self._copy.matrix[["xyz".index(axis) for axis in name]]
+        axes = "".join(COMPONENTS[3][number] for number in np.abs(rows).argmax(axis=1))
+        if np.count_nonzero(rows) > len(name) or (len(name) == 2 and axes != name):
+            return _Moved((".", self.whole(moved), name))
+        return _Moved((".", moved.tree, axes), False, moved.sign * round(rows.sum(axis=1).prod()))
+
+    def _operation(self, operation: str, parts: list[_Moved]) -> _Moved:
+        tree, (first, *_, last) = (operation, *(part.tree for part in parts)), parts[:1] + parts
+        sign, are_turned = first.sign * last.sign, first.is_turned and last.is_turned
+        if operation == "mag" or (operation == "abs" and not first.is_turned):
+            return _Moved(tree)
+        if operation in ("USub", "UAdd") or (operation in ("Add", "Sub") and first[1:] == last[1:]):
+            return first._replace(tree=tree)
+        if operation == "Mult" or (operation == "Div" and not last.is_turned):
+            return _Moved(tree, first.is_turned or last.is_turned, sign)
+        if operation == "Pow" and not first.is_turned and last.tree in (2.0, 4.0):
+            return _Moved(tree)
+        if operation == "dot" and are_turned:
+            return _Moved(tree, False, sign)
+        if operation in ("cross", "curl") and are_turned:
+            return _Moved(
+                tree, True, self._copy.handedness * (sign if len(parts) > 1 else first.sign)
+            )
+        if operation in OF_GRADIENTS and first.is_turned:
+            return _Moved(tree, False, first.sign if operation == "div" else 1)
+        return _Moved((operation, *map(self.whole, parts)))

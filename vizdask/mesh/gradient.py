@@ -1,0 +1,324 @@
+"""Gradients that are exact for linear fields, on any cells.
+
+A cell's is Gauss's sum over its faces, divided by the same sum of the positions. That changes
+nothing on an unskewed mesh. A cell with a face that has neither a value nor a neighbour is fitted
+by least squares to all the cells that touch it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from vizdask._util.arrays import Array, offsets_of
+from vizdask._util.jit import kernel
+from vizdask.mesh import topology
+from vizdask.mesh.loaded_piece import LoadedPiece
+from vizdask.mesh.piece import CellSelection, Mesh
+from vizdask.mesh.sparse import renumber
+from vizdask.mesh.stencil import narrowed
+from vizdask.mesh.topology import measure_face
+
+_FLAT = 1e-4  # a direction with less than this share of a fit's data gets no gradient
+
+
+class _Rows(NamedTuple):
+    """For some cells: which values they take, and the vector by which each difference counts."""
+
+    cells: Array  # places in the selection
+    own: Array  # the column that each is compared with
+    offsets: Array
+    columns: Array
+    weights: Array  # (entries, 3) float32
+
+
+@dataclass(frozen=True)
+class GradientStencil:
+    """It takes the selections' values, joined in order."""
+
+    selections: tuple[CellSelection, ...]
+    rows: tuple[_Rows, ...]
+    target: CellSelection
+    walls: Array  # those of the target's faces that have values
+    wall_columns: Array  # (walls, 2): the cell's, and the face's
+    wall_arms: Array  # from the one to the other
+
+    def apply(self, values: Array) -> Array:
+        """(rows, 3 × components): the derivatives along x of all components come first."""
+        target, values = self.target, np.ascontiguousarray(values, np.float64)
+        result = np.full((len(target), 3, values.shape[1]), np.nan, np.float32)
+        for rows in self.rows:
+            _apply(*rows, values, result)
+        faces = result[len(target.cells) :]
+        faces[:] = result[target.owners]
+        # Along a wall's normal, the slope is that from the cell to the wall.
+        arms, normals = self.wall_arms, target.normals[self.walls]
+        rise = np.diff(values[self.wall_columns], axis=1)[:, 0]
+        rise -= np.einsum("ni,nij->nj", arms, faces[self.walls])
+        with np.errstate(all="ignore"):
+            steps = normals / (arms * normals).sum(axis=1, keepdims=True)
+            faces[self.walls] += steps[:, :, None] * rise[:, None]
+        return result.reshape(len(target), -1)
+
+
+def gradient_of_points(piece: LoadedPiece, target: CellSelection) -> GradientStencil:
+    """Of a point field: each cell is fitted to its own points."""
+    mesh = piece.mesh.solid()
+    cells, _ = topology.local_numbers(mesh, target)
+    points, places = topology.points_of_cells(mesh, cells)
+    counts = np.bincount(places, minlength=len(cells))
+    labels, columns = renumber(points)
+    positions, offsets = mesh.points[labels], offsets_of(counts)
+    means = np.column_stack([np.bincount(places, c[columns], len(cells)) for c in positions.T])
+    weights = _fit(offsets, columns, positions, means / np.maximum(counts, 1)[:, None], False)
+    own = np.append(columns, np.int32(0))[offsets[:-1]]
+    rows = _Rows(np.arange(len(cells)), own, offsets, columns, weights)
+    selection, none = CellSelection.of_points(piece.number, mesh.file_points(labels)), cells[:0]
+    return GradientStencil((selection,), (rows,), target, none, none.reshape(0, 2), positions[:0])
+
+
+def gradient_of_cells(piece: LoadedPiece, target: CellSelection) -> GradientStencil:
+    """Of a cell field. Until the end, a column is a cell, a face after those, or a halo's cell."""
+    mesh = piece.mesh.solid()
+    cells, target_faces = topology.local_numbers(mesh, target)
+    offsets, faces = topology.faces_of_cells(mesh, cells)
+    across = _across(mesh, cells, offsets, faces)
+    halo = _Halo(piece, cells, offsets, faces, across)
+    is_open = np.diff(offsets_of(across < 0)[offsets]) > 0
+    open_offsets, open_columns = halo.touching(np.flatnonzero(is_open))
+
+    used = np.zeros(halo.end, bool)
+    used[cells] = used[across[across >= 0]] = used[open_columns] = True
+    places = np.cumsum(used, dtype=np.int32) - 1
+    own_cells = np.flatnonzero(used[: mesh.cell_count])
+    own_faces = np.flatnonzero(used[mesh.cell_count : halo.start])
+    own, face_centres = topology.selection_of(mesh, piece.number, own_cells, own_faces)
+    others, their_centres = halo.selections(used[halo.start :])
+    centres = np.concatenate([topology.cell_centres(mesh, own_cells), face_centres, *their_centres])
+
+    columns, mine = places[across], places[cells]
+    closed, opened = np.flatnonzero(~is_open), np.flatnonzero(is_open)
+    outlines = (mesh.points, mesh.face_offsets, mesh.face_points, mesh.owner)
+    weights = _gauss(*outlines, cells, closed, offsets, faces, columns, mine, centres)
+    is_kept, open_columns = np.repeat(~is_open, np.diff(offsets)), places[open_columns]
+    if len(opened):
+        offsets, columns = offsets_of(np.diff(offsets)[closed]), columns[is_kept]
+    fitted = _fit(open_offsets, open_columns, centres, centres[mine[opened]], True)
+    rows = (
+        _Rows(closed, mine[closed], offsets, columns, weights[is_kept] if len(opened) else weights),
+        _Rows(opened, mine[opened], open_offsets, open_columns, fitted),
+    )
+    walls = np.flatnonzero(np.isin(target_faces, own_faces))
+    ends = np.column_stack(
+        [mine[target.owners[walls]], places[mesh.cell_count + target_faces[walls]]]
+    )
+    arms = centres[ends[:, 1]] - centres[ends[:, 0]]
+    return GradientStencil((own, *others), rows, target, walls, ends, arms)
+
+
+def _across(mesh: Mesh, cells: Array, offsets: Array, faces: Array) -> Array:
+    """For each face of each cell: the column of what lies there, or -1 if that is not known."""
+    inner, beyond = len(mesh.neighbour), np.full(len(mesh.owner), -1, np.int32)
+    beyond[:inner] = mesh.owner[:inner] ^ mesh.neighbour  # with either one, it gives the other
+    valued = mesh.faces_of([p for p in mesh.patches if p.kind == "boundary" or p.is_flat])
+    beyond[valued] = mesh.cell_count + valued
+    across, own = beyond[faces], np.repeat(cells.astype(np.int32), np.diff(offsets))
+    return np.bitwise_xor(across, own, out=across, where=faces < inner)
+
+
+class _Halo:
+    """The cells that touch those with unknown faces. Making one fills in `across` at seams."""
+
+    def __init__(
+        self, piece: LoadedPiece, cells: Array, offsets: Array, faces: Array, across: Array
+    ) -> None:
+        self._mesh = mesh = piece.mesh.solid()
+        self._cells, self._offsets, self._across = cells, offsets, across
+        slots = np.flatnonzero(across < 0)
+        points, _ = topology.points_of_cells(
+            mesh, np.unique(cells[offsets.searchsorted(slots, "right") - 1])
+        )
+        labels, self._row_of_point = np.unique(points), np.zeros(len(mesh.points), np.int64)
+        found = piece.around(labels)
+        self._row_of_point[labels] = found.rows
+        self.start = self.end = mesh.cell_count + len(mesh.owner)
+        self._parts, rows, columns = [], [], []
+        for number, part in found.parts.items():
+            is_cell = part.columns < len(part.selection.cells)
+            rows.append(part.rows[is_cell])
+            if number == piece.number:
+                columns.append(
+                    topology.local_numbers(mesh, part.selection)[0][part.columns[is_cell]]
+                )
+            else:
+                columns.append(self.end + part.columns[is_cell].astype(np.int64))
+                self._parts.append(part)
+                self.end += len(part.selection)
+        order = np.concatenate(rows).argsort(kind="stable")
+        self._columns = np.concatenate(columns)[order]
+        self._starts = offsets_of(np.bincount(np.concatenate(rows), minlength=len(found.positions)))
+
+        seams = mesh.faces_of([p for p in mesh.patches if p.kind in ("seam", "skin")])
+        slots = slots[np.isin(faces[slots], seams)]
+        edges, places = topology.rings(mesh, faces[slots])
+        keys, counts = np.unique(self._at(edges[:, 0], places, True), return_counts=True)
+        place, column = np.divmod(keys, self.end)
+        has_all_points = counts == np.bincount(places)[place]
+        across[slots[place[has_all_points]]] = column[has_all_points]
+
+    def _at(self, points: Array, owners: Array, only_halo: bool) -> Array:
+        """`owner × end + column`, for each cell at each of the points."""
+        rows = self._row_of_point[points]
+        sizes = self._starts[rows + 1] - self._starts[rows]
+        entries = np.repeat(self._starts[rows] - offsets_of(sizes)[:-1], sizes)
+        columns = self._columns[entries + np.arange(len(entries))]
+        keys = np.repeat(owners.astype(np.int64) * self.end, sizes) + columns
+        return np.asarray(keys[columns >= self.start] if only_halo else keys)
+
+    def touching(self, places: Array) -> tuple[Array, Array]:
+        """For some of the cells: offsets into the columns of all the cells and faces about them."""
+        keys = self._at(*topology.points_of_cells(self._mesh, self._cells[places]), False)
+        sizes = np.diff(self._offsets)[places]
+        slots = np.repeat(self._offsets[places] - offsets_of(sizes)[:-1], sizes)
+        beyond = self._across[slots + np.arange(len(slots))]
+        own = (np.repeat(np.arange(len(places)) * self.end, sizes) + beyond)[beyond >= 0]
+        place, column = np.divmod(np.unique(np.concatenate([keys, own])), self.end)
+        is_other = column != self._cells[places][place]
+        return offsets_of(np.bincount(place[is_other], minlength=len(places))), column[is_other]
+
+    def selections(self, used: Array) -> tuple[list[CellSelection], list[Array]]:
+        """Of the other pieces' cells that are used, and their centres."""
+        selections, centres, start = [], [], 0
+        for part in self._parts:
+            kept, start = used[start : start + len(part.selection)], start + len(part.selection)
+            if kept.any():
+                selections.append(narrowed(part.selection, kept))
+                centres.append(part.centres[kept])
+        return selections, centres
+
+
+@kernel
+def _invert(matrix: Array, inverse: Array) -> None:
+    for i in range(3):
+        for j in range(3):
+            a, b, c, d = (j + 1) % 3, (j + 2) % 3, (i + 1) % 3, (i + 2) % 3
+            inverse[i, j] = matrix[a, c] * matrix[b, d] - matrix[a, d] * matrix[b, c]
+    size = (
+        inverse[0, 0] * matrix[0, 0] + inverse[0, 1] * matrix[1, 0] + inverse[0, 2] * matrix[2, 0]
+    )
+    for i in range(3):
+        for j in range(3):
+            inverse[i, j] /= size
+
+
+@kernel
+def _weigh(inverse: Array, pulls: Array, count: int, weights: Array, start: int) -> None:
+    for n in range(count):
+        for i in range(3):
+            total = inverse[i, 0] * pulls[n, 0] + inverse[i, 1] * pulls[n, 1]
+            weights[start + n, i] = total + inverse[i, 2] * pulls[n, 2]
+
+
+@kernel
+def _gauss(
+    points: Array,
+    face_offsets: Array,
+    face_points: Array,
+    owner: Array,
+    cells: Array,
+    places: Array,
+    offsets: Array,
+    faces: Array,
+    columns: Array,
+    own: Array,
+    centres: Array,
+) -> Array:
+    weights, most = np.empty((len(faces), 3), np.float32), 1
+    for place in places:
+        most = max(most, offsets[place + 1] - offsets[place])
+    pulls, matrix, inverse = np.empty((most, 3)), np.empty((3, 3)), np.empty((3, 3))
+    middle, area = np.empty(3), np.empty(3)
+    for place in places:
+        start, count, here = offsets[place], offsets[place + 1] - offsets[place], own[place]
+        matrix[:] = 0
+        for n in range(count):
+            face, there = faces[start + n], columns[start + n]
+            labels = face_points[face_offsets[face] : face_offsets[face + 1]]
+            measure_face(points, labels, middle, area)
+            near = far = 0.0
+            for i in range(3):
+                near += area[i] * (middle[i] - centres[here, i])
+                far += area[i] * (centres[there, i] - centres[here, i])
+            share = min(max(near / far, 0.01), 1.0) if far else 0.5
+            for i in range(3):
+                pulls[n, i] = area[i] * (share if owner[face] == cells[place] else -share)
+                for j in range(3):
+                    matrix[i, j] += pulls[n, i] * (centres[there, j] - centres[here, j])
+        _invert(matrix, inverse)
+        _weigh(inverse, pulls, count, weights, start)
+    return weights
+
+
+@kernel
+def _fit(
+    offsets: Array, columns: Array, centres: Array, origins: Array, may_be_flat: bool
+) -> Array:
+    weights, most = np.empty((len(columns), 3), np.float32), 1
+    for row in range(len(origins)):
+        most = max(most, offsets[row + 1] - offsets[row])
+    pulls, matrix, inverse = np.empty((most, 3)), np.empty((3, 3)), np.empty((3, 3))
+    square, arm = np.empty((3, 3)), np.empty(3)
+    for row in range(len(origins)):
+        start, count = offsets[row], offsets[row + 1] - offsets[row]
+        matrix[:] = 0
+        for n in range(count):
+            for i in range(3):
+                arm[i] = centres[columns[start + n], i] - origins[row, i]
+            scale = 1 / (count * (arm[0] ** 2 + arm[1] ** 2 + arm[2] ** 2)) if may_be_flat else 1.0
+            for i in range(3):
+                pulls[n, i] = scale * arm[i]
+                for j in range(3):
+                    matrix[i, j] += scale * arm[i] * arm[j]
+        if may_be_flat:  # M / (M² + ε²) inverts M, but for the directions that it lacks
+            _product(matrix, matrix, square)
+            for i in range(3):
+                square[i, i] += _FLAT**2
+            _invert(square, inverse)
+            square[:] = inverse
+            _product(square, matrix, inverse)
+        else:
+            _invert(matrix, inverse)
+        _weigh(inverse, pulls, count, weights, start)
+    return weights
+
+
+@kernel
+def _product(left: Array, right: Array, result: Array) -> None:
+    for i in range(3):
+        for j in range(3):
+            result[i, j] = (
+                left[i, 0] * right[0, j] + left[i, 1] * right[1, j] + left[i, 2] * right[2, j]
+            )
+
+
+@kernel
+def _apply(
+    cells: Array,
+    own: Array,
+    offsets: Array,
+    columns: Array,
+    weights: Array,
+    values: Array,
+    out: Array,
+) -> None:
+    for row in range(len(cells)):
+        start, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        for component in range(values.shape[1] if end > start else 0):
+            here, x, y, z = values[np.uint32(own[row]), component], 0.0, 0.0, 0.0
+            for entry in range(start, end):
+                rise = values[np.uint32(columns[entry]), component] - here
+                x += weights[entry, 0] * rise
+                y += weights[entry, 1] * rise
+                z += weights[entry, 2] * rise
+            cell = np.uint32(cells[row])
+            out[cell, 0, component], out[cell, 1, component], out[cell, 2, component] = x, y, z

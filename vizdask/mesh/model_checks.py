@@ -1,0 +1,44 @@
+"""Whether a view's mirrors and clip suit a mesh, by its bounds."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.config.campaign.view import View
+from vizdask.mesh.planes import may_overlap
+from vizdask.mesh.seams import bounds_of
+from vizdask.mesh.transforms import copies_of
+
+NOTHING_IN_CLIP = "'clip' leaves nothing of this view of {}. Move or widen its box."
+
+_OVERHANG = 1e-4  # of the mesh's size: a mesher leaves a plane of symmetry slightly rough
+
+
+def box_corners(low: Array, high: Array) -> Array:
+    return np.array(list(itertools.product(*zip(low, high, strict=True))))
+
+
+def model_corners(view: View, bounds: Array) -> Array:
+    """Of the boxes about all copies of the mesh, within the clip."""
+    corners = np.concatenate([copy.apply(box_corners(*bounds)) for copy in copies_of(view)])
+    return corners.clip(*np.array(view.clip.bounds())) if view.clip else corners
+
+
+def why_incomplete_model(view: View, bounds: Array, case: Path) -> tuple[str, str] | None:
+    """The view's key that is at fault, and the cause. A box cannot tell of an oblique mirror."""
+    size = np.ptp(bounds, axis=0).max()
+    for origin, normal in view.mirror_planes():
+        axis, *others = np.flatnonzero(normal)
+        low, high = bounds[:, axis] - origin[axis]
+        if not others and min(-low, high) > _OVERHANG * size:
+            name, span = "xyz"[axis], " to ".join(f"{end:g}" for end in bounds[:, axis])
+            return "mirror", (
+                f"the mirror at {name} = {origin[axis]:g} cuts the mesh of {case}, which spans "
+                f"{name} from {span}. Put it on the plane of symmetry, or remove it."
+            )
+    boxes = (bounds_of(copy.apply(box_corners(*bounds))) for copy in copies_of(view))
+    if view.clip and not any(may_overlap(box, np.array(view.clip.bounds())) for box in boxes):
+        return "clip", NOTHING_IN_CLIP.format(case)
+    return None

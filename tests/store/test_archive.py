@@ -144,12 +144,14 @@ def test_a_purge_that_is_under_way_costs_no_step_and_clean_keeps_it(case, tmp_pa
     assert shown_steps(run(tmp_path)) == ["1", "2", "3"]
 
 
-@pytest.mark.parametrize("kind", [formats.pvd, formats.series])
-def test_a_step_that_an_index_file_still_lists_is_archived(tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "first"), [(formats.pvd, "*_0.5.vtu"), (formats.series, "box0.vtm")]
+)
+def test_a_step_that_an_index_file_still_lists_is_archived(tmp_path, kind, first):
     (tmp_path / "case").mkdir()
     keys = {"case": kind(tmp_path / "case")}
     before = shown_steps(run(tmp_path, **keys))
-    min((tmp_path / "case").glob("*_0.5.vtu")).unlink()
+    min((tmp_path / "case").glob(first)).unlink()
     facts = run(tmp_path, size=[48, 48], **keys)
     assert shown_steps(facts) == before and not reads(facts)
 

@@ -105,14 +105,18 @@ class Encoding:
             path.write_bytes(header.encode() + body)
 
 
-def write_case(path, cells, fields, times=("1",), piece_of=None, encoding=None):
-    """`fields` maps names to functions of (x, y, z, t). `piece_of(centre)` decomposes the case."""
+def write_case(path, cells, fields, times=("1",), piece_of=None, encoding=None, is_baffle=None):
+    """`fields` maps names to functions of (x, y, z, t). `piece_of(centre)` decomposes the case.
+
+    A face for whose centre `is_baffle` holds becomes two, back to back.
+    """
     path, times, encoding = Path(path), list(times), encoding or Encoding()
     pieces = [int(piece_of(cell.centre)) if piece_of else 0 for cell in cells]
     sharers = {}
     for index, cell in enumerate(cells):
         for face in cell.faces:
-            sharers.setdefault(frozenset(face), (face, []))[1].append(index)
+            side = index if is_baffle and is_baffle(np.mean(face, axis=0)) else None
+            sharers.setdefault((frozenset(face), side), (face, []))[1].append(index)
     names = sorted(
         {patch_of(np.mean(f, axis=0)) for f, users in sharers.values() if len(users) == 1}
     )

@@ -1,4 +1,4 @@
-"""Names in formulas that Python's parser would take apart: `alpha.water`, `X-Momentum`."""
+"""Fields' names: those that Python's parser would take apart, and what some of them tell."""
 
 import keyword
 import re
@@ -9,6 +9,11 @@ _QUOTED = r"""`[^`]+`|"[^"]+"|'[^']+'"""
 
 class AmbiguousNameError(ValueError):
     pass
+
+
+def is_handed(field: str, components: int) -> bool:
+    """Whether it changes sign in a mirror. Files do not say, so it goes by name."""
+    return field.lower().startswith(("vorticity", "curl") if components > 1 else "helicity")
 
 
 def hide_names(text: str, known: Collection[str]) -> tuple[str, dict[str, str]]:

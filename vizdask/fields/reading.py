@@ -12,6 +12,7 @@ from vizdask._util.arrays import Array
 from vizdask.errors import InputError
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.evaluation import Associations
+from vizdask.fields.names import is_handed
 from vizdask.mesh.piece import CellSelection
 from vizdask.sources.model import Reader, Source, Step
 
@@ -34,7 +35,8 @@ class FieldReader:
             return self._statistic(field, selection)
         if self.associations[field] == "point":
             return self.reader(step).read_points(field, step, selection.piece, selection.cells)
-        return self.reader(step).read(field, step, selection)
+        values = self.reader(step).read(field, step, selection)
+        return _on_mirrors(values, selection) if is_handed(field, values.shape[1]) else values
 
     def check_mesh(self, fields: tuple[str, ...], digest: str) -> None:
         """Raises if one of them is a statistic that was taken on another mesh."""
@@ -62,3 +64,14 @@ class FieldReader:
             len(cells) + faces.searchsorted(selection.faces),
         ]
         return file[f"{piece}/values"][np.concatenate(rows)]
+
+
+def _on_mirrors(values: Array, selection: CellSelection) -> Array:
+    """A plane of symmetry keeps just the part of a curl that it would remove from a velocity."""
+    for patch in (patch for patch in selection.patches if patch.is_symmetry):
+        faces, values = selection.faces_in(patch), values.copy()
+        inside, normals = values[selection.owners[faces]], selection.normals[faces]
+        values[len(selection.cells) :][faces] = (
+            normals * (inside * normals).sum(axis=1, keepdims=True) if values.shape[1] == 3 else 0
+        )
+    return values

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.fields.derived import POSITIONS, differentiated
+from vizdask.fields.derived import POSITIONS, differentiated, is_derived
 from vizdask.fields.evaluation import location_of
 from vizdask.fields.formula import Expression
+from vizdask.fields.names import is_handed
 from vizdask.fields.reading import FieldReader
 from vizdask.mesh import topology
 from vizdask.mesh.gradient import gradient_of_cells, gradient_of_points
@@ -52,6 +53,11 @@ class MeshFields:
         make = gradient_of_points if on_points else gradient_of_cells
         stencil = make(self.load(selection.piece), selection)
         parts = [self.expression(inner, each) for each in stencil.selections]
-        return lambda step: stencil.apply(
-            np.concatenate([part(step) for part in parts], dtype=float)
-        )
+        is_plain = isinstance(tree, tuple) and tree[0] == "field" and not is_derived(tree[1])
+        is_plain = is_plain and not (on_points or is_handed(inner.fields[0], 3))
+
+        def at_step(step: Step) -> Array:
+            values = np.concatenate([part(step) for part in parts], dtype=float)
+            return stencil.apply(values, is_plain and values.shape[1] == 3)
+
+        return at_step

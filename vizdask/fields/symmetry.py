@@ -4,7 +4,6 @@ Signs and turns are carried outwards as far as they go, so that most formulas co
 merely turned, and need no gradient or statistic of their own.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,10 +12,8 @@ import numpy as np
 from vizdask.fields.derived import POSITIONS, Tree, differentiated, gradient_name, leaves
 from vizdask.fields.formula import Expression
 from vizdask.fields.functions import COMPONENTS, OF_GRADIENTS
+from vizdask.fields.names import is_handed
 from vizdask.mesh.transforms import IDENTITY, Transform
-
-# Files do not say which of their fields change sign in a mirror, so it goes by name.
-_HANDED = re.compile(r"vorticity|curl|helicity", re.IGNORECASE)
 
 
 class _Moved(NamedTuple):
@@ -81,9 +78,8 @@ class _Mover:
             if moved.is_turned or self._size_of(name) == 3:
                 return _Moved(tree, True, moved.sign)
             return _Moved(("turn derivatives", self._numbers, tree), False, moved.sign)
-        has_direction = self._size_of(name) > 1
-        is_handed = _HANDED.match(name) and (has_direction or name.lower().startswith("helicity"))
-        return _Moved(tree, has_direction, self._copy.handedness if is_handed else 1)
+        size = self._size_of(name)
+        return _Moved(tree, size > 1, self._copy.handedness if is_handed(name, size) else 1)
 
     def _are_components(self, parts: list[Any]) -> bool:
         """Some formats store a vector as one scalar field for each axis."""

@@ -43,7 +43,7 @@ class GradientStencil:
     wall_columns: Array  # (walls, 2): the cell's, and the face's
     wall_arms: Array  # from the one to the other
 
-    def apply(self, values: Array) -> Array:
+    def apply(self, values: Array, is_plain_vector: bool) -> Array:
         """(rows, 3 × components): the derivatives along x of all components come first."""
         target, values = self.target, np.ascontiguousarray(values, np.float64)
         result = np.full((len(target), 3, values.shape[1]), np.nan, np.float32)
@@ -51,6 +51,10 @@ class GradientStencil:
             _apply(*rows, values, result)
         faces = result[len(target.cells) :]
         faces[:] = result[target.owners]
+        for patch in target.patches if is_plain_vector else ():
+            if patch.is_symmetry:  # nothing crosses it, so that component has no slope along it
+                own, across = faces[target.faces_in(patch)], target.normals[target.faces_in(patch)]
+                own -= np.einsum("nij,nj,nk->nik", own, across, across)
         # Along a wall's normal, the slope is that from the cell to the wall.
         arms, normals = self.wall_arms, target.normals[self.walls]
         rise = np.diff(values[self.wall_columns], axis=1)[:, 0]

@@ -6,6 +6,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
+from vizdask.mesh.piece import CellSelection
 from vizdask.mesh.sparse import SparseMatrix
 from vizdask.mesh.stencil import Stencil
 from vizdask.mesh.topology import Surroundings
@@ -13,6 +14,8 @@ from vizdask.mesh.topology import Surroundings
 # From an exact fit towards the plain mean; the first that leaves out no neighbour is taken.
 _RIDGES = np.array([1e-10, 1e-6, 1e-3, 1e-1])
 _LEAST_WEIGHT, _MOST_STEPS = 1e-5, 12
+# A point takes only the highest kind that touches it, so a wall keeps its value up to a mirror.
+_CELL, _SYMMETRY, _BOUNDARY = range(3)
 
 
 def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
@@ -22,14 +25,19 @@ def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
     a plain mean does not where cell sizes change. All are positive, so nothing overshoots.
     """
     starts = offsets_of(np.array([len(part.selection) for part in parts], int))
-    on_boundary = np.zeros(len(points), bool)
-    for part in parts:
-        on_boundary[part.rows[part.columns >= len(part.selection.cells)]] = True
+    kinds, taken = [_kinds(part.selection) for part in parts], np.zeros(len(points), np.int8)
+    mirrors = np.zeros((len(points) * any(_SYMMETRY in each for each in kinds), 3), np.float32)
+    for part, own in zip(parts, kinds, strict=True):
+        first_face = len(part.selection.cells)
+        pairs = np.flatnonzero(part.columns >= first_face)
+        rows, columns = part.rows[pairs], part.columns[pairs]
+        np.maximum.at(taken, rows, own[columns])
+        on_mirror = own[columns] == _SYMMETRY
+        mirrors[rows[on_mirror]] = part.selection.normals[columns[on_mirror] - first_face]
 
     def deal(cursor: Array, columns: Array) -> None:
-        for part, start in zip(parts, starts, strict=False):
-            cells = len(part.selection.cells)
-            _deal(part.rows, part.columns, cells, start, on_boundary, cursor, columns)
+        for part, own, start in zip(parts, kinds, starts, strict=False):
+            _deal(part.rows, part.columns, own, start, taken, cursor, columns)
 
     counts = np.zeros(len(points), np.int64)
     deal(counts, np.empty(0, np.int32))
@@ -37,23 +45,31 @@ def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
     columns, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
     deal(offsets[:-1].copy(), columns)
     centres = np.concatenate([np.empty((0, 3)), *(part.centres for part in parts)])
-    _fit(offsets, columns, centres, points, _RIDGES, weights)
+    _fit(offsets, columns, centres, points, mirrors, _RIDGES, weights)
     return Stencil(tuple(part.selection for part in parts), SparseMatrix(offsets, columns, weights))
+
+
+def _kinds(selection: CellSelection) -> Array:
+    kinds = np.full(len(selection), _BOUNDARY, np.int8)
+    kinds[: len(selection.cells)] = _CELL
+    for patch in (patch for patch in selection.patches if patch.is_symmetry):
+        kinds[len(selection.cells) :][selection.faces_in(patch)] = _SYMMETRY
+    return kinds
 
 
 @kernel
 def _deal(
     rows: Array,
     places: Array,
-    cell_count: int,
+    kinds: Array,
     start: int,
-    on_boundary: Array,
+    taken: Array,
     cursor: Array,
     columns: Array,
 ) -> None:
     for pair in range(len(rows)):
         row = rows[pair]
-        if on_boundary[row] == (places[pair] >= cell_count):
+        if taken[row] == kinds[places[pair]]:
             if len(columns):
                 columns[cursor[row]] = start + places[pair]
             cursor[row] += 1
@@ -61,7 +77,13 @@ def _deal(
 
 @kernel
 def _fit(
-    offsets: Array, columns: Array, centres: Array, points: Array, ridges: Array, weights: Array
+    offsets: Array,
+    columns: Array,
+    centres: Array,
+    points: Array,
+    mirrors: Array,
+    ridges: Array,
+    weights: Array,
 ) -> None:
     most = 1
     for row in range(len(points)):
@@ -72,6 +94,12 @@ def _fit(
         for i in range(count):
             for axis in range(3):
                 arms[i, axis] = centres[columns[start + i], axis] - points[row, axis]
+            if len(mirrors):  # across a plane of symmetry, each centre's image balances it
+                across = 0.0
+                for axis in range(3):
+                    across += arms[i, axis] * mirrors[row, axis]
+                for axis in range(3):
+                    arms[i, axis] -= across * mirrors[row, axis]
         balanced = False
         for ridge in ridges:
             balanced = balanced or _balance(arms, count, ridge, found)

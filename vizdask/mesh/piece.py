@@ -31,6 +31,10 @@ class Patch:
         """Whether it is a side of a plane or axisymmetric case."""
         return self.kind in ("empty", "wedge")
 
+    @property
+    def is_symmetry(self) -> bool:
+        return "symmetry" in self.groups or "symmetryPlane" in self.groups
+
 
 @dataclass(frozen=True)
 class FileNumbering:
@@ -136,6 +140,9 @@ class CellSelection:
 
     def __len__(self) -> int:
         return len(self.cells) + len(self.faces)
+
+    def faces_in(self, patch: Patch) -> slice:
+        return slice(*self.faces.searchsorted([patch.start, patch.start + patch.size]))
 
 
 def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection, list[Array]]:

@@ -16,7 +16,11 @@ Arrangement = Literal["columns", "rows"]
 Direction = Literal[
     "+x", "-x", "+y", "-y", "+z", "-z", "top", "bottom", "front", "back", "left", "right", "iso"
 ]
-Places = Annotated[tuple[float, ...], OneOrMany, Field(min_length=1, max_length=MOST_SLICES)]
+Places = Annotated[
+    tuple[float, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    Field(min_length=1, max_length=MOST_SLICES),
+]
 _AXES = {"x": [1, 0, 0], "y": [0, 1, 0], "z": [0, 0, 1]}
 _FAR = 1e12
 _KIND = object()  # marks the keys of which a view has exactly one
@@ -58,13 +62,9 @@ class Slices(Plane):
 
 
 def _mirror_planes(value: Any) -> Any:
-    planes = (
-        value
-        if isinstance(value, list)
-        else []
-        if str(value).lower() in ("none", "false")
-        else [value]
-    )
+    if str(value).lower() in ("none", "false"):
+        return []
+    planes = value if isinstance(value, list | tuple) else [value]
     if any(isinstance(plane, str) and plane.lower() not in _AXES for plane in planes):
         raise ValueError("write x, y or z for the plane through 0, or a plane like {y: 0.5}.")
     return [{plane.lower(): 0} if isinstance(plane, str) else plane for plane in planes]

@@ -209,7 +209,10 @@ class Resolver:
             associations = set(
                 map(self._inputs.case.association, solver_fields(expression.all_fields))
             )
-            if associations == {"point"} and not any(map(differentiated, expression.all_fields)):
+            gradients = list(filter(differentiated, expression.all_fields))
+            if associations == {"point"} and (
+                not gradients or POSITIONS["cell"] in with_inputs(gradients)
+            ):
                 expression = Expression.parse(text, partial(self._term, "point"), known)
             if not expression.all_fields and expression.uses("normal"):
                 # Frames follow fields, so it is given one that changes nothing.

@@ -60,17 +60,17 @@ class ViewMap:
         """The samples at the pixels' centres, as rows from the top."""
         return samples[: self.pixel_count].reshape(-1, self.projection.viewport.width)
 
+    def samples_for(self, edges: Array) -> Array:
+        """Those that stand for the further samples of more edge pixels than it has."""
+        extra = np.repeat(edges[:, None], self.edge_samples, axis=1)
+        own = self.pixel_count + np.arange(len(self.edges) * self.edge_samples)
+        extra[edges.searchsorted(self.edges)] = own.reshape(-1, self.edge_samples)
+        return extra.ravel()
+
     def with_edges(self, edges: Array) -> "ViewMap":
         """The same map with more edge pixels, so that its samples line up with another map's."""
-        extra = np.repeat(edges[:, None], self.edge_samples, axis=1)
-        own = np.arange(self.pixel_count, len(self.seen)).reshape(-1, self.edge_samples)
-        extra[edges.searchsorted(self.edges)] = own
-
-        def widened(array: Array) -> Array:
-            return np.concatenate([array[: self.pixel_count], array[extra.ravel()]])
-
-        arrays = (self.seen, self.weights, self.gain, self.depth)
-        seen, weights, gain, depth = (widened(a) if len(a) else a for a in arrays)
+        extra, arrays = self.samples_for(edges), (self.seen, self.weights, self.gain, self.depth)
+        seen, weights, gain, depth = (widened(array, self.pixel_count, extra) for array in arrays)
         spans, weights = Spans.of(seen, weights), np.empty(0)  # only the spans are used further
         return replace(
             self, seen=seen, weights=weights, spans=spans, gain=gain, depth=depth, edges=edges
@@ -93,13 +93,17 @@ class ViewMap:
         return cls(projection, spans=spans, edge_samples=file.meta["edge_samples"], **arrays)
 
 
+def widened(samples: Array, pixel_count: int, extra: Array) -> Array:
+    return np.concatenate([samples[:pixel_count], samples[extra]]) if len(samples) else samples
+
+
 @dataclass(frozen=True)
 class MapStyle:
     smooth: bool  # values are given per corner, not per polygon
     crease: float | None  # None leaves the shape unlit, so that its colours match the legend
     edge_offsets: Array
     with_relief: bool = False  # for subtracting surfaces
-    with_depth: bool = False
+    with_depth: bool = False  # for joining it to other maps; it is infinite where nothing is seen
 
     @classmethod
     def of(cls, smooth: bool, light: Lighting) -> "MapStyle":
@@ -138,8 +142,6 @@ def compile_view(
     width, height = projection.viewport[:2]
     centres = list(look(np.arange(width * height, dtype=np.int32), CENTRE))
     edges = _edges(centres[0].reshape(height, width), centres[3], centres[2], projection)
-    if not len(style.edge_offsets):
-        edges = edges[:0]
     extras = look(edges, style.edge_offsets if len(edges) else CENTRE)
     scene = shaders = None  # type: ignore[assignment]
     shadows = [
@@ -149,6 +151,8 @@ def compile_view(
         centres[3], extras = np.empty(0, np.float32), (*extras[:3], np.empty(0, np.float32))
     # One at a time, each freeing its part: these are the largest arrays of the whole task.
     seen, weights, gain, depth = (np.concatenate([centres.pop(0), extra]) for extra in extras)
+    if style.with_depth:
+        depth[seen < 0] = np.inf
     for shadow in shadows:
         shadow = np.concatenate([shadow, np.repeat(shadow[edges], len(style.edge_offsets))])
         gain = gain * shadow if len(gain) else shadow

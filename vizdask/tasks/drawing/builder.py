@@ -1,5 +1,6 @@
 """From a series to each frame's panels."""
 
+import functools
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
 from vizdask.fields.functions import drawn
+from vizdask.render.raster.samples import Samples
 from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.differences import Difference
 from vizdask.render.shading.lic import screen_flow, streak_gain
@@ -78,26 +80,22 @@ class FrameBuilder:
     def _panel(
         self, view: ViewFrames, step: str, batches: Iterable[Visible], with_streaks: bool
     ) -> Panel:
-        series, images, nearest = self._series, list[Array](), np.empty(0)
-        for visible in batches:
-            view_map, values = visible.view_map, view.values(series.scalar, step, visible.values)
-            own = [view_map.replay(drawn(values)), view_map.gain]
-            if with_streaks and visible.directions is not None:
-                if series.streaks != series.scalar:
-                    values = view.values(series.streaks, step, visible.values)
-                own += screen_flow(view_map, visible.directions, values)
-            if not view_map.edge_samples:  # it is one of several
-                depth = np.where((view_map.seen >= 0) | (view_map.gain < 0), view_map.depth, np.inf)
-                if images:
-                    own = [
-                        np.where(depth < nearest, *pair) for pair in zip(own, images, strict=True)
-                    ]
-                nearest = np.minimum(depth, nearest) if images else depth
-            images = own
-        samples, gain, *flow = images
-        if flow:
-            gain = streak_gain(view_map, gain, flow[0], flow[1], self._graphics.streaks)
-        return Panel(view_map, samples, gain)
+        parts = (self._samples(view, step, visible, with_streaks) for visible in batches)
+        found = functools.reduce(Samples.nearer, parts)
+        if not found.flow:
+            return Panel(found.view_map, found.values, found.gain)
+        x, y = found.flow
+        gain = streak_gain(found.view_map, found.gain, x, y, self._graphics.streaks)
+        return Panel(found.view_map, found.values, gain)
+
+    def _samples(self, view: ViewFrames, step: str, seen: Visible, with_streaks: bool) -> Samples:
+        series, flow = self._series, tuple[Array, ...]()
+        values = vectors = view.values(series.scalar, step, seen.values)
+        if with_streaks and seen.directions is not None:
+            if series.streaks != series.scalar:
+                vectors = view.values(series.streaks, step, seen.values)
+            flow = screen_flow(seen.view_map, seen.directions, vectors)
+        return Samples.of(seen.view_map, drawn(values), flow)
 
     def _difference(self, ours: ViewMap, theirs: ViewMap) -> Difference:
         """Worked out once if the maps stand still."""

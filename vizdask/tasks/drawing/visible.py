@@ -78,9 +78,8 @@ class Visible:
         is_partial: bool = False,
     ) -> "Visible":
         """`plane` is a sweep's. A partial map is one of several that are joined by their depths."""
-        style, lines = MapStyle.of(shape.smooth, spec.extractor.LIGHTING), []
-        if is_partial:
-            style = replace(style, edge_offsets=style.edge_offsets[:0], with_depth=True)
+        style = replace(MapStyle.of(shape.smooth, spec.extractor.LIGHTING), with_depth=is_partial)
+        lines = []
         if spec.view.edges:
             lines.append(Lines(shape.uncut.corners, shape.uncut.rims, is_outline=False))
         planes = spec.view.planes()[plane : plane + 1] if spec.view.sweep else spec.view.planes()

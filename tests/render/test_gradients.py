@@ -101,6 +101,15 @@ def test_a_curved_field_has_the_same_derivatives_in_pieces_as_whole(tmp_path):
         whole, split = (values(tmp_path / case, name) for case in ("whole", "split"))
         assert np.nanstd(whole) > 0.05
         np.testing.assert_allclose(split, whole, atol=2e-4)
+    assert not list(tmp_path.rglob("*.scan"))
+
+
+def test_q_agrees_with_openfoams_on_the_example(tmp_path):
+    variables = {"ours": {"expr": "qcriterion(U)"}, "Q": {}}
+    view = {"slice": {"z": 1.01}, "region": {"x": [-2, 8], "y": [-3, 3]}, "interpolate": "flat"}
+    render(tmp_path, case=VARIANT, times="last", variables=variables, views={"v": view})
+    ours, theirs = values(tmp_path, "v/ours"), values(tmp_path, "v/Q")
+    assert np.nansum(np.abs(ours - theirs)) < 0.1 * np.nansum(np.abs(theirs))
 
 
 def test_second_derivatives_place_time_and_the_normal(tmp_path):

@@ -31,7 +31,7 @@ VARIABLES = {
 NOT_LINEAR = ("Q", "side")
 VIEWS = {
     "cut": {"slice": {"z": 0.4}},
-    "middle": {"slice": {"y": 0}, "clip": {"x": [0.2, 0.8], "z": [-0.8, 0.8]}},
+    "middle": {"slice": {"y": 0}, "clip": {"x": [0.2, 0.8], "z": [-0.8, -0.2]}},
     "beyond": {"slice": {"y": -0.4}},
     "walls": {"surface": ["xmin", "xmax"]},
     "level": {"iso": {"p": 1.45}, "body": "xmax", "variables": ["v", "curl z", "flow"]},

@@ -1,8 +1,9 @@
 """Gradients that are exact for linear fields, on any cells.
 
-A cell's is Gauss's sum over its faces, divided by the same sum of the positions. That changes
-nothing on an unskewed mesh. A cell with a face that has neither a value nor a neighbour is fitted
-by least squares to all the cells that touch it.
+A cell's is Gauss's sum over its faces, with the least change to its weights that makes it exact.
+That is none on an unskewed mesh, and stays small in thin wall layers, where solving for the
+gradient would be nearly singular. A cell with a face that has neither a value nor a neighbour is
+fitted by least squares to all the cells that touch it.
 """
 
 from dataclasses import dataclass
@@ -240,26 +241,36 @@ def _gauss(
     weights, most = np.empty((len(faces), 3), np.float32), 1
     for place in places:
         most = max(most, offsets[place + 1] - offsets[place])
-    pulls, matrix, inverse = np.empty((most, 3)), np.empty((3, 3)), np.empty((3, 3))
-    middle, area = np.empty(3), np.empty(3)
+    pulls, arms, middle, area = np.empty((most, 3)), np.empty((most, 3)), np.empty(3), np.empty(3)
+    error, spread, inverse = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
     for place in places:
         start, count, here = offsets[place], offsets[place + 1] - offsets[place], own[place]
-        matrix[:] = 0
+        error[:], spread[:], volume = 0, 0, 0.0
         for n in range(count):
             face, there = faces[start + n], columns[start + n]
             labels = face_points[face_offsets[face] : face_offsets[face + 1]]
             measure_face(points, labels, middle, area)
             near = far = 0.0
             for i in range(3):
+                arms[n, i] = centres[there, i] - centres[here, i]
                 near += area[i] * (middle[i] - centres[here, i])
-                far += area[i] * (centres[there, i] - centres[here, i])
-            share = min(max(near / far, 0.01), 1.0) if far else 0.5
+                far += area[i] * arms[n, i]
+            side = 1.0 if owner[face] == cells[place] else -1.0
+            share = side * (min(max(near / far, 0.01), 1.0) if far else 0.5)
+            volume += share * far / 3
             for i in range(3):
-                pulls[n, i] = area[i] * (share if owner[face] == cells[place] else -share)
+                pulls[n, i] = area[i] * share
                 for j in range(3):
-                    matrix[i, j] += pulls[n, i] * (centres[there, j] - centres[here, j])
-        _invert(matrix, inverse)
-        _weigh(inverse, pulls, count, weights, start)
+                    error[i, j] -= pulls[n, i] * arms[n, j]
+                    spread[i, j] += arms[n, i] * arms[n, j]
+        for i in range(3):
+            error[i, i] += volume
+        _invert(spread, inverse)
+        _product(error, inverse, spread)
+        for n in range(count):
+            for i in range(3):
+                change = spread[i, 0] * arms[n, 0] + spread[i, 1] * arms[n, 1]
+                weights[start + n, i] = (pulls[n, i] + change + spread[i, 2] * arms[n, 2]) / volume
     return weights
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from vizdask.config.validation import StageName
 from vizdask.fields.derived import is_derived, needs_mesh
 from vizdask.planning import estimates
 from vizdask.planning.cases.solution import file_times
@@ -15,6 +16,7 @@ from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph
 from vizdask.planning.task import STEPS_PER_TASK, Task
 from vizdask.store.manifest import GEOMETRY, Batch, Manifest
+from vizdask.tasks.extraction.discard import Discard
 from vizdask.tasks.extraction.specs import Compile, Extract, GeometryFiles
 
 
@@ -25,6 +27,7 @@ class Extraction:
         self._graph, self._manifest, self._wanted = graph, manifest, wanted
         self._planned = defaultdict[tuple[Shape, str], dict[str, Batch]](dict)  # by entry
         self._tasks = defaultdict[Batch, list[str]](list)
+        self._scan_readers = defaultdict[tuple[Path, ...], list[str]](list)
         self._unfinished = {
             (batch.shape, batch.field, batch.groups, *batch.entries.items()): batch
             for batch in manifest.batches.values()
@@ -65,6 +68,7 @@ class Extraction:
             self._compile(case, shape, chunks)
             for field in wanted.fields(shape):
                 users[field].append(shape)
+        self._discard_scans(wanted.stage(shapes))
         read = {s for field in users for s in self._extract(case, users[field], field, chunks)}
         assert index.source
         times = {
@@ -74,9 +78,8 @@ class Extraction:
 
     def _compile(self, case: CaseTasks, shape: Shape, chunks: Mapping[str, int]) -> None:
         sizes, followed = estimates.sizes_of(shape), shape.compiled.followed
-        estimate = estimates.for_compile(
-            sizes, iso=bool(followed), derived=any(map(needs_mesh, shape.followed_fields))
-        )
+        derived = any(map(needs_mesh, shape.followed_fields))
+        estimate = estimates.for_compile(sizes, iso=bool(followed), derived=derived)
         stage = self._wanted.stage([shape])
         kind = self._graph.kind("compile", f"compile {shape.name}", stage, estimate, shape.key)
         case.scanning(followed)
@@ -101,6 +104,15 @@ class Extraction:
                     writes=((batch, group.number),),
                 )
                 self._tasks[batch].append(self._graph.add(task))
+            if derived and scans.paths:
+                self._scan_readers[scans.paths] += self._tasks[batch]
+
+    def _discard_scans(self, stage: StageName) -> None:
+        """A gradient's scan holds the pieces' borders: a twentieth of the field, at every step."""
+        while self._scan_readers:
+            paths, readers = self._scan_readers.popitem()
+            kind = self._graph.kind("discard", "discard scan", stage, estimates.for_join(), None)
+            self._graph.add(Task(f"discard/{paths[0].name}", kind, Discard(paths), tuple(readers)))
 
     def _extract(
         self, case: CaseTasks, shapes: Sequence[Shape], field: str, chunks: Mapping[str, int]

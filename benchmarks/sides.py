@@ -62,9 +62,10 @@ def pyvista(case, out, part):
     return [sys.executable, HERE / "peers/pyvista_slices.py", case, out, part]
 
 
-def time_side(commands, out, frames, pattern="*.png", **environment):
+def time_side(commands, out, frames, pattern="*.png", afresh=True, **environment):
     """The commands start together, in an empty output folder, and the clock stops with the last."""
-    shutil.rmtree(out, ignore_errors=True)
+    if afresh:
+        shutil.rmtree(out, ignore_errors=True)
     os.sync()
     started = time.perf_counter()
     with (WORK / "log.txt").open("w") as log:

@@ -106,17 +106,15 @@ class LevelCutter:
         return drawn(self._at_points(values, location)) - np.float32(self._level)
 
     def _prepare(self, expression: Expression) -> AtStep:
-        indexed = self._indexed
+        indexed, rows = self._indexed, self._border_rows  # a cycle through self would hold the mesh
         if location_of(expression, indexed.reader.associations) == "point":
             return indexed.expression(expression, self._points)
 
         def at_border(piece: int, step: Step) -> Array:
-            return indexed.border_values(expression, piece, step)[self._border_rows[piece]]
+            return indexed.border_values(expression, piece, step)[rows[piece]]
 
         parts = [
-            partial(at_border, s.piece)
-            if s.piece in self._border_rows
-            else indexed.expression(expression, s)
+            partial(at_border, s.piece) if s.piece in rows else indexed.expression(expression, s)
             for s in self._stencil.selections
         ]
         return (

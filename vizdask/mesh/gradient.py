@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vizdask._util.arrays import Array, offsets_of
+from vizdask._util.arrays import Array, distinct, offsets_of
 from vizdask._util.jit import kernel
 from vizdask.mesh import topology
 from vizdask.mesh.loaded_piece import LoadedPiece
 from vizdask.mesh.piece import CellSelection, Mesh
 from vizdask.mesh.sparse import renumber
 from vizdask.mesh.stencil import narrowed
-from vizdask.mesh.topology import measure_face
+from vizdask.mesh.topology import CELLS_AT_ONCE, measure_faces
 
 _FLAT = 1e-4  # a direction with less than this share of a fit's data gets no gradient
 
@@ -141,9 +141,9 @@ class _Halo:
         self._cells, self._offsets, self._across = cells, offsets, across
         slots = np.flatnonzero(across < 0)
         points, _ = topology.points_of_cells(
-            mesh, np.unique(cells[offsets.searchsorted(slots, "right") - 1])
+            mesh, distinct(cells[offsets.searchsorted(slots, "right") - 1])
         )
-        labels, self._row_of_point = np.unique(points), np.zeros(len(mesh.points), np.int64)
+        labels, self._row_of_point = distinct(points), np.zeros(len(mesh.points), np.int64)
         found = piece.around(labels)
         self._row_of_point[labels] = found.rows
         self.start = self.end = mesh.cell_count + len(mesh.owner)
@@ -187,7 +187,7 @@ class _Halo:
         slots = np.repeat(self._offsets[places] - offsets_of(sizes)[:-1], sizes)
         beyond = self._across[slots + np.arange(len(slots))]
         own = (np.repeat(np.arange(len(places)) * self.end, sizes) + beyond)[beyond >= 0]
-        place, column = np.divmod(np.unique(np.concatenate([keys, own])), self.end)
+        place, column = np.divmod(distinct(np.concatenate([keys, own])), self.end)
         is_other = column != self._cells[places][place]
         return offsets_of(np.bincount(place[is_other], minlength=len(places))), column[is_other]
 
@@ -238,39 +238,42 @@ def _gauss(
     own: Array,
     centres: Array,
 ) -> Array:
-    weights, most = np.empty((len(faces), 3), np.float32), 1
-    for place in places:
-        most = max(most, offsets[place + 1] - offsets[place])
-    pulls, arms, middle, area = np.empty((most, 3)), np.empty((most, 3)), np.empty(3), np.empty(3)
+    weights = np.empty((len(faces), 3), np.float32)
     error, spread, inverse = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
-    for place in places:
-        start, count, here = offsets[place], offsets[place + 1] - offsets[place], own[place]
-        error[:], spread[:], volume = 0, 0, 0.0
-        for n in range(count):
-            face, there = faces[start + n], columns[start + n]
-            labels = face_points[face_offsets[face] : face_offsets[face + 1]]
-            measure_face(points, labels, middle, area)
-            near = far = 0.0
+    for first in range(0, len(places), CELLS_AT_ONCE):
+        some = places[first : first + CELLS_AT_ONCE]
+        low, high = offsets[some[0]], offsets[some[-1] + 1]
+        # Each face's centre and area become its arm and its share of the area.
+        arms, pulls = measure_faces(points, face_offsets, face_points, faces[low:high])
+        slots, there, found = faces[low:high], columns[low:high], weights[low:high]
+        for place in some:
+            start, end = np.uint64(offsets[place] - low), np.uint64(offsets[place + 1] - low)
+            here, volume = np.uint32(own[place]), 0.0
             for i in range(3):
-                arms[n, i] = centres[there, i] - centres[here, i]
-                near += area[i] * (middle[i] - centres[here, i])
-                far += area[i] * arms[n, i]
-            side = 1.0 if owner[face] == cells[place] else -1.0
-            share = side * (min(max(near / far, 0.01), 1.0) if far else 0.5)
-            volume += share * far / 3
-            for i in range(3):
-                pulls[n, i] = area[i] * share
                 for j in range(3):
-                    error[i, j] -= pulls[n, i] * arms[n, j]
-                    spread[i, j] += arms[n, i] * arms[n, j]
-        for i in range(3):
-            error[i, i] += volume
-        _invert(spread, inverse)
-        _product(error, inverse, spread)
-        for n in range(count):
+                    error[i, j] = spread[i, j] = 0.0
+            for n in range(start, end):
+                near = far = 0.0
+                for i in range(3):
+                    near += pulls[n, i] * (arms[n, i] - centres[here, i])
+                    arms[n, i] = centres[np.uint32(there[n]), i] - centres[here, i]
+                    far += pulls[n, i] * arms[n, i]
+                share = min(max(near / far, 0.01), 1.0) if far else 0.5
+                share = share if owner[np.uint32(slots[n])] == cells[place] else -share
+                volume += share * far / 3
+                for i in range(3):
+                    pulls[n, i] *= share
+                    for j in range(3):
+                        error[i, j] -= pulls[n, i] * arms[n, j]
+                        spread[i, j] += arms[n, i] * arms[n, j]
             for i in range(3):
-                change = spread[i, 0] * arms[n, 0] + spread[i, 1] * arms[n, 1]
-                weights[start + n, i] = (pulls[n, i] + change + spread[i, 2] * arms[n, 2]) / volume
+                error[i, i] += volume
+            _invert(spread, inverse)
+            _product(error, inverse, spread)
+            for n in range(start, end):
+                for i in range(3):
+                    change = spread[i, 0] * arms[n, 0] + spread[i, 1] * arms[n, 1]
+                    found[n, i] = (pulls[n, i] + change + spread[i, 2] * arms[n, 2]) / volume
     return weights
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from xxhash import xxh3_128
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, distinct
 from vizdask._util.files import fingerprint
 
 # "boundary" has values of its own, and "other" takes its cells'. A "seam" joins two pieces.
@@ -113,7 +113,7 @@ class Mesh:
             for p in self.patches
             if p.kind in ("seam", "skin")
         ]
-        return np.unique(np.concatenate([np.empty(0, np.int32), *labels]))
+        return distinct(np.concatenate([np.empty(0, np.int32), *labels]))
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class CellSelection:
 
 def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection, list[Array]]:
     """One selection that serves several of a piece, and the rows of it that each one wants."""
-    cells = np.unique(np.concatenate([selection.cells for selection in selections]))
+    cells = distinct(np.concatenate([selection.cells for selection in selections]))
     faces, first = np.unique(np.concatenate([p.faces for p in selections]), return_index=True)
     owners = np.concatenate([selection.cells[selection.owners] for selection in selections])[first]
     normals = np.concatenate([selection.normals for selection in selections])[first]

@@ -10,6 +10,8 @@ from vizdask.mesh.piece import CellSelection, Mesh
 from vizdask.mesh.polygons import Polygons, unit
 from vizdask.mesh.sparse import renumber
 
+CELLS_AT_ONCE = 256  # whose faces' centres and areas stay in the processor's cache
+
 
 @dataclass(frozen=True)
 class Surroundings:
@@ -43,7 +45,7 @@ def surroundings(mesh: Mesh, piece: int, row_of_point: Array) -> Surroundings:
 def selection_of(mesh: Mesh, piece: int, cells: Array, faces: Array) -> tuple[CellSelection, Array]:
     """A selection of these cells, these rising faces and their owners; and the faces' centres."""
     all_cells, places = renumber(np.concatenate([mesh.owner[faces], cells]))
-    centres, areas = _face_geometry(mesh.points, mesh.face_offsets, mesh.face_points, faces)
+    centres, areas = measure_faces(mesh.points, mesh.face_offsets, mesh.face_points, faces)
     normals = unit(areas).astype(np.float32)
     owners = places[: len(faces)].copy()
     return mesh.selection(piece, all_cells, faces, owners, normals), centres
@@ -74,7 +76,7 @@ def positions_of(mesh: Mesh, selection: CellSelection, on_points: bool) -> Array
             mesh.file_points(np.arange(len(mesh.points))).searchsorted(selection.cells)
         ]
     cells, faces = local_numbers(mesh, selection)
-    middles, _ = _face_geometry(mesh.points, mesh.face_offsets, mesh.face_points, faces)
+    middles, _ = measure_faces(mesh.points, mesh.face_offsets, mesh.face_points, faces)
     return np.concatenate([cell_centres(mesh, cells), middles])
 
 
@@ -145,71 +147,55 @@ def _deal_faces(owner: Array, neighbour: Array, place: Array, cursor: Array, fac
                 cursor[cell] += 1
 
 
+@kernel
 def _pairs(
     face_offsets: Array, face_points: Array, offsets: Array, faces: Array, row_of_point: Array
 ) -> tuple[Array, Array]:
-    def scan(room: int) -> tuple[int, Array, Array]:
-        rows, columns = np.empty(room, np.int32), np.empty(room, np.int32)
-        last = np.full(len(row_of_point), -1, np.int32)
-        arrays = (face_offsets, face_points, offsets, faces, row_of_point, last)
-        return _scan_pairs(*arrays, rows, columns), rows, columns
-
-    return scan(scan(0)[0])[1:]
-
-
-@kernel
-def _scan_pairs(
-    face_offsets: Array,
-    face_points: Array,
-    offsets: Array,
-    faces: Array,
-    row_of_point: Array,
-    last_cell: Array,
-    rows: Array,
-    columns: Array,
-) -> int:
-    count = 0
+    room, count = 0, np.uint64(0)
+    for face in faces:
+        room += face_offsets[np.uint32(face) + 1] - face_offsets[np.uint32(face)]
+    rows, columns = np.empty(room, np.int32), np.empty(room, np.int32)  # most is never touched
+    last_cell = np.full(len(row_of_point), -1, np.int32)
     for cell in range(len(offsets) - 1):
-        for slot in range(offsets[cell], offsets[cell + 1]):
-            for entry in range(face_offsets[faces[slot]], face_offsets[faces[slot] + 1]):
-                point = face_points[entry]
+        for slot in range(np.uint64(offsets[cell]), np.uint64(offsets[cell + 1])):
+            face = np.uint32(faces[slot])
+            for entry in range(np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])):
+                point = np.uint32(face_points[entry])
                 if row_of_point[point] >= 0 and last_cell[point] != cell:
                     last_cell[point] = cell
-                    if len(rows):
-                        rows[count], columns[count] = row_of_point[point], cell
-                    count += 1
-    return count
+                    rows[count], columns[count] = row_of_point[point], cell
+                    count += np.uint64(1)
+    return rows[:count], columns[:count]
 
 
 @kernel
-def measure_face(points: Array, labels: Array, centre: Array, area: Array) -> None:
-    """The centroid and area vector of a polygon, from the triangles about its mean point."""
-    mx = my = mz = cx = cy = cz = ax = ay = az = total = 0.0
-    for point in labels:
-        mx, my, mz = mx + points[point, 0], my + points[point, 1], mz + points[point, 2]
-    mx, my, mz = mx / len(labels), my / len(labels), mz / len(labels)
-    last = labels[len(labels) - 1]
-    ux, uy, uz = points[last, 0] - mx, points[last, 1] - my, points[last, 2] - mz
-    for point in labels:
-        vx, vy, vz = points[point, 0] - mx, points[point, 1] - my, points[point, 2] - mz
-        nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-        size = np.sqrt(nx * nx + ny * ny + nz * nz)
-        cx, cy, cz = cx + size * (ux + vx), cy + size * (uy + vy), cz + size * (uz + vz)
-        ax, ay, az, total = ax + nx, ay + ny, az + nz, total + size
-        ux, uy, uz = vx, vy, vz
-    scale = 1 / (3 * total) if total > 0 else 0.0
-    centre[0], centre[1], centre[2] = mx + cx * scale, my + cy * scale, mz + cz * scale
-    area[0], area[1], area[2] = ax / 2, ay / 2, az / 2
-
-
-@kernel
-def _face_geometry(
+def measure_faces(
     points: Array, face_offsets: Array, face_points: Array, faces: Array
 ) -> tuple[Array, Array]:
+    """Centroids and area vectors, from the triangles about each one's mean point."""
     centres, areas = np.empty((len(faces), 3)), np.empty((len(faces), 3))
     for place in range(len(faces)):
-        labels = face_points[face_offsets[faces[place]] : face_offsets[faces[place] + 1]]
-        measure_face(points, labels, centres[place], areas[place])
+        face = np.uint32(faces[place])
+        start, end = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])
+        mx = my = mz = cx = cy = cz = ax = ay = az = total = 0.0
+        last = np.uint32(face_points[end - np.uint64(1)])
+        for entry in range(start, end):
+            point = np.uint32(face_points[entry])
+            mx, my, mz = mx + points[point, 0], my + points[point, 1], mz + points[point, 2]
+        mx, my, mz = mx / (end - start), my / (end - start), mz / (end - start)
+        ux, uy, uz = points[last, 0] - mx, points[last, 1] - my, points[last, 2] - mz
+        for entry in range(start, end):
+            point = np.uint32(face_points[entry])
+            vx, vy, vz = points[point, 0] - mx, points[point, 1] - my, points[point, 2] - mz
+            nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+            size = np.sqrt(nx * nx + ny * ny + nz * nz)
+            cx, cy, cz = cx + size * (ux + vx), cy + size * (uy + vy), cz + size * (uz + vz)
+            ax, ay, az, total = ax + nx, ay + ny, az + nz, total + size
+            ux, uy, uz = vx, vy, vz
+        scale = 1 / (3 * total) if total > 0 else 0.0
+        centres[place, 0], centres[place, 1] = mx + cx * scale, my + cy * scale
+        centres[place, 2] = mz + cz * scale
+        areas[place, 0], areas[place, 1], areas[place, 2] = ax / 2, ay / 2, az / 2
     return centres, areas
 
 
@@ -219,27 +205,24 @@ def _cell_centres(
 ) -> Array:
     """Centroids, from the pyramids between each face and the mean of the faces' centres."""
     centres = np.zeros((len(offsets) - 1, 3))
-    most = 1
-    for cell in range(len(centres)):
-        most = max(most, offsets[cell + 1] - offsets[cell])
-    middles, areas, apex = np.empty((most, 3)), np.empty((most, 3)), np.empty(3)
-    for cell in range(len(centres)):
-        count = offsets[cell + 1] - offsets[cell]
-        apex[0] = apex[1] = apex[2] = 0.0
-        for side in range(count):
-            face = faces[offsets[cell] + side]
-            labels = face_points[face_offsets[face] : face_offsets[face + 1]]
-            measure_face(points, labels, middles[side], areas[side])
-            for axis in range(3):
-                apex[axis] += middles[side, axis] / count
-        total = 0.0
-        for side in range(count):
-            volume = 0.0
-            for axis in range(3):
-                volume += areas[side, axis] * (middles[side, axis] - apex[axis])
-            total += abs(volume)
-            for axis in range(3):
-                centres[cell, axis] += abs(volume) * 0.75 * (middles[side, axis] - apex[axis])
-        for axis in range(3):
-            centres[cell, axis] = apex[axis] + (centres[cell, axis] / total if total > 0 else 0.0)
+    for first in range(0, len(centres), CELLS_AT_ONCE):
+        last = min(first + CELLS_AT_ONCE, len(centres))
+        own = faces[offsets[first] : offsets[last]]
+        middles, areas = measure_faces(points, face_offsets, face_points, own)
+        for cell in range(first, last):
+            start = np.uint64(offsets[cell] - offsets[first])
+            end = np.uint64(offsets[cell + 1] - offsets[first])
+            mx = my = mz = cx = cy = cz = total = 0.0
+            for side in range(start, end):
+                mx, my, mz = mx + middles[side, 0], my + middles[side, 1], mz + middles[side, 2]
+            count = max(np.float64(end - start), 1.0)
+            mx, my, mz = mx / count, my / count, mz / count
+            for side in range(start, end):
+                x, y, z = middles[side, 0] - mx, middles[side, 1] - my, middles[side, 2] - mz
+                volume = abs(areas[side, 0] * x + areas[side, 1] * y + areas[side, 2] * z)
+                cx, cy, cz = cx + volume * x, cy + volume * y, cz + volume * z
+                total += volume
+            scale = 0.75 / total if total > 0 else 0.0
+            centres[cell, 0], centres[cell, 1] = mx + cx * scale, my + cy * scale
+            centres[cell, 2] = mz + cz * scale
     return centres

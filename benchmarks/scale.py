@@ -5,13 +5,16 @@ python -m benchmarks.scale     # writes 4 GB once
 
 import argparse
 import sys
-import time
+import timeit
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
 from benchmarks import sides
-from benchmarks.tiled import STEPS, tiled
+from benchmarks.tiled import SIDE, STEPS, tiled
+from vizdask.mesh.piece import CellSelection
+from vizdask.sources import open_case
 
 OUT = sides.WORK / "out"
 SIZES = {"30M": (5, 5, 4), "300M": (10, 10, 10)}
@@ -39,12 +42,17 @@ def run(case, view, steps):
     return cost.seconds, max(peaks.values())
 
 
-def reading_seconds(case):
-    """Of one step of `Q` from every piece, with no parsing, on one core."""
-    started = time.perf_counter()
+def read_bytes(case):
+    """One step of `Q`. Its files are links to two, which stay in the processor's cache."""
     for path in case.glob("processor*/1/Q"):
         np.fromfile(path, np.uint8)
-    return time.perf_counter() - started
+
+
+def read_values(case):
+    source, none = open_case(case, ()), np.empty(0, int)
+    reader, cells = source.reader(step := source.steps()[0]), np.arange(SIDE**3)
+    for piece in range(reader.piece_count):
+        reader.read("Q", step, CellSelection(piece, len(cells), (), cells, none, none, none))
 
 
 def main():
@@ -61,8 +69,9 @@ def main():
             more, later = run(case, view, STEPS) if view != "q-iso" else (np.nan, 0)
             row = f"{first:.1f} | {more / (STEPS - 1):.2f} | {max(peak, later)}"
             print(f"| {view} | {size} | {row} |", flush=True)
-        reading = sorted(reading_seconds(case) for _ in range(3))[1]
-        print(f"\nReading Q from all pieces of {size} takes {reading:.2f} s.\n")
+        for read in (read_bytes, read_values):
+            seconds = sorted(timeit.repeat(partial(read, case), number=1, repeat=3))[1]
+            print(f"{size}, {read.__name__} of Q on one core: {seconds:.2f} s", file=sys.stderr)
 
 
 if __name__ == "__main__":

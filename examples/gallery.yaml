@@ -23,6 +23,7 @@ variables:
   meanCp:  {mean: Cp}
   dMeanCp: {delta: meanCp}
   both:    {compare: Cp}
+  spin:    {expr: curl(U).z, range: [-4, 4], label: Vorticity, units: 1/s}
 
 views:
   slice:
@@ -52,3 +53,21 @@ views:
     body: [body, floor]
     camera: {position: [12, -9, 7], target: [2.5, 0, 0.6], height: 7.5}
     variables: [meanU]
+  stations:
+    slice: {x: [1.5, 3, 4.5, 6]}
+    only: mag(U) < 0.95
+    clip: {y: [-2, 2]}
+    body: body
+    camera: above
+    variables: [U]
+  mesh:
+    slice: {z: 1.01}
+    region: {x: [-1.5, 3], y: [-1.2, 1.2]}
+    outline: body
+    edges: true
+    variables: [spin]
+  twin:
+    surface: body
+    mirror: z
+    camera: {position: [-6, -8, 4], target: [0, 0, 0], height: 5}
+    variables: [Cp]

@@ -5,7 +5,7 @@ BIN := .venv/bin
 QUICK := tests/config tests/clusters/hardware tests/test_docs.py tests/test_formula.py \
   $(addprefix tests/sources/test_,foam.py foam_entries.py foam_written.py planes.py) \
   $(addprefix tests/clusters/,test_pinning.py test_slurm_replies.py batch/test_replies.py batch/test_scripts.py) \
-  $(addprefix tests/render/test_,frames.py statistics.py) \
+  $(addprefix tests/render/test_,frames.py statistics.py formula_pictures.py) \
   $(addprefix tests/safety/test_outputs.py::test_,a_rerun_after_a_purge_without_extracts_keeps_every_frame_and_says_where \
     an_output_that_would_become_part_of_the_case_is_refused) \
   tests/safety/test_commands.py tests/safety/test_record.py

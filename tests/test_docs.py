@@ -54,7 +54,7 @@ def in_the_manual(language):
 @pytest.mark.parametrize("block", in_the_manual("yaml"))
 def test_every_yaml_block_is_part_of_a_valid_campaign_or_profile(block, tmp_path):
     keys = yaml.safe_load(block)
-    if not keys.keys() & {"variables", "views", "cases", "cameras"}:
+    if not keys.keys() & {"variables", "views", "cases", "cameras", "keep"}:
         write_yaml(tmp_path / "site.yaml", keys)
         assert find_profile("site", tmp_path).profile.model_fields_set == keys.keys()
         return
@@ -62,7 +62,8 @@ def test_every_yaml_block_is_part_of_a_valid_campaign_or_profile(block, tmp_path
     if "cases" in keys:
         del whole["case"]
     for key, value in keys.items():
-        value = {name: {} for name in value} if isinstance(value, list) else value
+        is_list = key == "variables" and isinstance(value, list)
+        value = {name: {} for name in value} if is_list else value
         whole[key] = whole.get(key, {}) | value if isinstance(value, dict) else value
     loaded = load_campaign(write_yaml(tmp_path / "vizdask.yaml", whole)).campaign
     assert loaded.views.keys() >= keys.get("views", {}).keys()

@@ -1,7 +1,10 @@
 """Gradients, and the functions of them, against formulas."""
 
+import re
+
 import numpy as np
 import pytest
+from vtkmodules.vtkCommonDataModel import vtkImageData
 
 from tests.support import foam, formats
 from tests.support.campaigns import VARIANT, render, unit_square, values
@@ -14,6 +17,7 @@ SLOPES = np.array([[1.0, -2, 3], [5, 0.5, -1], [-4, 2, 7]])  # [i, j] is ∂U_j/
 LINEAR = {
     "U": lambda x, y, z, t: tuple(10 + np.stack([x, y, z], axis=1) @ SLOPES[:, j] for j in range(3))
 }
+SHEET = [((5, 4, 1), 0), ((4, 3, 1), 0.5)]  # its points and its cells
 STRAIN, SPIN = (SLOPES + SLOPES.T) / 2, (SLOPES - SLOPES.T) / 2
 EXPECTED = {
     "grad(U).xy": -2,
@@ -90,6 +94,37 @@ def test_cell_and_point_fields_of_other_formats_have_gradients(kind, tmp_path):
     assert_constant(tmp_path, views, expected)
 
 
+def test_a_variable_of_places_serves_cell_and_point_fields(tmp_path):
+    expected = {"z": 0.1, "grad(2*r + U.z).x": 5, "grad(2*r + p).x": 3}
+    variables, view = formulas(expected) | {"r": {"expr": "x"}}, {"slice": {"z": 0.1}}
+    render(tmp_path, case=formats.vtu(tmp_path), variables=variables, views={"v": view})
+    assert_constant(tmp_path, ["v"], expected)
+
+
+def test_planar_data_has_gradients_in_its_plane(tmp_path):
+    image = vtkImageData()
+    image.SetDimensions(5, 4, 1)
+    image.SetSpacing(1, 0.001, 1)
+    points, centres = (formats.lattice(*each) * [1, 0.001, 0] for each in SHEET)
+    case = formats.save(formats.with_fields(image, points, centres), tmp_path / "plane.vti")
+    expected = {"grad(p).x": 1, "grad(p).y": 10, "grad(p).z": 0, "curl(U).z": -1, "grad(U).xz": 3}
+    view = {"slice": {"z": 0}, "region": {"x": [1, 1.003], "y": [0, 0.003]}}
+    render(tmp_path, case=case, variables=formulas(expected), views={"v": view})
+    assert_constant(tmp_path, ["v"], expected)
+
+
+def test_a_profile_has_no_stripe_along_a_cyclic_patch(tmp_path):
+    fields = {"U": lambda x, y, z, t: (y ** (1 / 7), 0 * y, 0 * y)}
+    boundary = foam.write_case(tmp_path, foam.hexes(4), fields) / "constant/polyMesh/boundary"
+    boundary.write_text(
+        re.sub(r"([xz]m..) \{ type patch", r"\1 { type cyclic", boundary.read_text())
+    )
+    view = SQUARE | {"slice": {"z": 0.1}, "interpolate": "flat"}
+    render(tmp_path, case=".", variables=formulas(["div(U)", "curl(U).z"]), views={"v": view})
+    np.testing.assert_allclose(values(tmp_path, "v/v0"), 0, atol=1e-5)
+    assert np.ptp(values(tmp_path, "v/v1"), axis=1).max() < 1e-5
+
+
 def test_a_curved_field_has_the_same_derivatives_in_pieces_as_whole(tmp_path):
     fields = {"U": lambda x, y, z, t: (np.sin(3 * y) * z, np.cos(2 * x + z), x * y * y)}
     variables = formulas(["curl(U)", "div(grad(U.x))"]) | {"Q": {"expr": "qcriterion(U)"}}
@@ -117,12 +152,14 @@ def test_second_derivatives_place_time_and_the_normal(tmp_path):
     foam.write_case(tmp_path / "case", foam.hexes(12), fields, ["2"])
     variables = formulas(["div(grad(p))", "x + 10*y + z*t", "normal.z", "(p * normal).z - p"])
     views = {"cut": SQUARE | {"slice": {"z": 0.4}}, "lid": SQUARE | {"surface": "zmax"}}
+    views["floor"] = SQUARE | {"slice": {"z": 0}}
     render(tmp_path, case="case", variables=variables, views=views)
     inner = np.s_[20:44, 20:44]
     np.testing.assert_allclose(values(tmp_path, "cut/v0")[inner], 6, atol=1e-3)
     place = RIGHT + 10 * UP + 0.8
-    np.testing.assert_allclose(values(tmp_path, "cut/v1")[inner], place[inner], atol=1e-4)
-    np.testing.assert_allclose(values(tmp_path, "lid/v2"), 1, atol=1e-6)
+    np.testing.assert_allclose(values(tmp_path, "cut/v1"), place, atol=1e-4)
+    for view in ("cut", "floor", "lid"):
+        np.testing.assert_allclose(values(tmp_path, f"{view}/v2"), 1, atol=1e-6)
     np.testing.assert_allclose(values(tmp_path, "lid/v3"), 0, atol=1e-6)
 
 

@@ -11,6 +11,9 @@ from vizdask.errors import InputError
 FIELDS = {
     "p": lambda x, y, z, t: t * x + np.cos(2 * y) + z * z,
     "U": lambda x, y, z, t: (1 + y * y + x * t, np.sin(2 * y) * (x + 0.3), z * (x - y * y)),
+    "u": lambda x, y, z, t: x,
+    "w": lambda x, y, z, t: y,
+    "vorticityPrime2Mean": lambda x, y, z, t: (1 + x, 0, 0, 1, 0, 1),
     "vorticity": lambda x, y, z, t: (y * z, z * (1 + x), y * (2 - x)),
 }
 VARIABLES = {
@@ -22,13 +25,16 @@ VARIABLES = {
     "curl z": {"expr": "curl(U).z"},
     "stored curl": {"expr": "vorticity.z + 2 * vorticity.y"},
     "shear": {"expr": "grad(U).yx + grad(U).xy + grad(p).y"},
+    "of scalars": {"expr": "vector(u / 2, w / 2, 0).y"},
+    "variance": {"expr": "vorticityPrime2Mean.xx"},
+    "slope": {"expr": "mag(grad(U.x))"},
     "Q": {"expr": "qcriterion(U)"},
     "side": {"expr": "max(U.y, 0)"},
     "slanted": {"expr": "y + dot(U, vector(1, 2, 3))"},
     "most v": {"max": "v"},
     "flow": {"lic": "U"},
 }
-NOT_LINEAR = ("Q", "side")
+NOT_LINEAR = ("Q", "side", "slope")
 VIEWS = {
     "cut": {"slice": {"z": 0.4}},
     "middle": {"slice": {"y": 0}, "clip": {"x": [0.2, 0.8], "z": [-0.8, -0.2]}},
@@ -76,6 +82,8 @@ def test_a_mirrored_part_equals_the_whole(drawn, model, view):
         name = f"{view}/{variable}"
         whole, part = (values(drawn / each, name) for each in ("whole", model))
         assert np.isfinite(whole).mean() > 0.1
+        if (view, variable) == ("middle", "of scalars"):  # to the solver, w is no component
+            continue
         if variable in NOT_LINEAR:  # on the mirror, the half has the formula of the cells' mean
             assert np.nanmax(np.abs(part - whole)) < 0.15, name
             assert view == "middle" or np.nanmedian(np.abs(part - whole)) < 1e-5, name
@@ -85,6 +93,22 @@ def test_a_mirrored_part_equals_the_whole(drawn, model, view):
             continue
         differences = np.abs(pixels(drawn / model, name) - pixels(drawn / "whole", name))
         assert (differences > 2).mean() < 0.002, name
+
+
+def test_a_patch_in_the_mirror_keeps_its_values(tmp_path):
+    foam.write_case(tmp_path / "case", foam.hexes(2), {"U": lambda x, y, z, t: (0, 0, 1 + z)})
+    wall = {"surface": "zmin", "mirror": "z"}
+    views = {side: wall | {"camera": side} for side in ("top", "bottom")}
+    render(tmp_path, case="case", variables={"w": {"expr": "U.z"}}, views=views)
+    assert [np.nanmean(values(tmp_path, f"{side}/w")) for side in views] == [1, -1]
+
+
+@pytest.mark.parametrize("text", ["sqrt(x**2 + y**2)", "y * U.x - x * U.y", "grad(U.z).z / 2"])
+def test_a_quantity_that_all_sectors_share_has_an_iso_surface(text, tmp_path):
+    solve(tmp_path, 2, 2, [])
+    view = {"iso": {"v": 0.3}, "repeat": {"axis": "z", "count": 4}, "interpolate": "smooth"}
+    render(tmp_path, case="case", variables={"v": {"expr": text}}, views={"v": view})
+    assert np.nanmedian(values(tmp_path, "v/v")) == pytest.approx(0.3, abs=1e-4)
 
 
 def test_a_repeated_sector_has_its_vectors_turned(tmp_path):
@@ -106,6 +130,8 @@ def test_a_repeated_sector_has_its_vectors_turned(tmp_path):
     [
         ({"slice": {"z": 0.4}, "mirror": {"y": 0.5}}, "mirror at y = 0.5 cuts the mesh.*0 to 1"),
         ({"iso": {"v": 0.1}, "mirror": "y"}, "'v' has other values on the model's copies"),
+        ({"surface": "*", "mirror": {"origin": [0, 0, 0], "normal": [1, -1, 0]}}, "cuts the mesh"),
+        ({"surface": "*", "repeat": {"axis": "z", "count": 3, "angle": 0}}, "on one another"),
         ({"slice": {"z": 0.4}, "mirror": "w"}, "write x, y or z"),
     ],
 )

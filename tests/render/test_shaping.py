@@ -75,13 +75,28 @@ def test_only_cuts_along_the_smooth_contour_of_each_step(case, tmp_path):
         np.testing.assert_allclose(values(tmp_path, "v/p", frame)[inner], expected[inner], 1e-5)
 
 
+@pytest.mark.parametrize(("only", "share"), [("n >= 1", 0.25), ("n <= 0", 0.75), ("n > 1", 0)])
+def test_only_tells_equal_from_greater_and_says_when_nothing_is_left(only, share, tmp_path):
+    foam.write_case(tmp_path / "case", foam.hexes(4), {"n": lambda x, y, z, t: x < 0.25})
+    view = CUT | {"only": only, "interpolate": "flat"}
+    facts = render(tmp_path, case="case", variables="n", views={"v": view})
+    assert np.isfinite(values(tmp_path, "v/n")).mean() == share
+    assert ("'only' leaves nothing" in str(facts.get("warnings"))) == (share == 0)
+
+
+def test_a_clip_that_misses_an_iso_surface_is_named(case, tmp_path):
+    view = {"iso": {"r": 0.3}, "clip": {"x": [0, 0.1]}}
+    facts = render(tmp_path, case=case, variables="r", views={"v": view})
+    assert "'clip' leaves nothing of the iso-surface" in str(facts["warnings"])
+
+
 def test_of_several_planes_the_nearest_is_seen(case, tmp_path):
     view = {"slice": {"x": [0.3, 0.7]}, "camera": {"position": [9.5, 9.5, 0.5]}}
     variables = {"at": {"expr": "x"}}
     render(tmp_path, case=case, variables=variables, views={"v": view | {"interpolate": "flat"}})
     row = values(tmp_path, "v/at")[32]
     runs = [(x, len(list(run))) for x, run in itertools.groupby(row[np.isfinite(row)])]
-    assert [x for x, _ in runs] == [0.6875, 0.3125]
+    assert [x for x, _ in runs] == pytest.approx([0.7, 0.3])
     assert runs[1][1] / runs[0][1] == pytest.approx(0.4, abs=0.04)
 
 

@@ -19,4 +19,4 @@ def offsets_of(counts: Array) -> Array:
 def distinct(labels: Array) -> Array:
     """Rising. `np.unique` hashes integers, which takes twenty times as long."""
     rising = np.sort(labels, axis=None)
-    return rising[np.append(True, rising[1:] != rising[:-1])[: len(rising)]]
+    return rising.compress(np.append(True, rising[1:] != rising[:-1])[: len(rising)])

@@ -29,7 +29,8 @@ class _AsWritten(GenerateJsonSchema):
         strict = super().function_before_schema(schema)
         if schema["schema"]["type"] == "model-fields":
             return strict
-        return {"anyOf": [strict, {"type": ["string", "array"]}]}
+        one = [strict["items"]] if "items" in strict else []
+        return {"anyOf": [strict, *one, {"type": ["string", "array"]}]}
 
     def encode_default(self, default: object) -> object:
         if isinstance(default, Section):  # older pydantics do not build a deferred model for this

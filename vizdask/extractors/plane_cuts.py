@@ -28,7 +28,8 @@ def plane_parts(indexed: IndexedMesh, number: int, planes: Array, smooth: bool) 
             cuts[layer, 0] = found
         # A plane on the mesh's very boundary cuts cells only when seen from one of its two sides.
         elif (heights == 0).any() and len((found := cut(mesh, -heights)).cells):
-            cuts[layer, _TURNED] = found
+            turned = replace(found.polygons, rims=found.polygons.rims[:, ::-1].copy())
+            cuts[layer, _TURNED] = replace(found, polygons=turned)
     if not cuts and len(planes) == 1:  # the slice of planar data is that data
         parts = patch_parts(
             piece,

@@ -36,6 +36,10 @@ def is_derived(field: str) -> bool:
     return needs_mesh(field) or field.startswith(STATISTIC)
 
 
+def short_name(field: str) -> str:
+    return field.partition(":")[0] if is_derived(field) else field
+
+
 def leaves(tree: Tree) -> list[tuple[Any, ...]]:
     """The fields, the outermost statistics, the time and the normal."""
     if not isinstance(tree, tuple):

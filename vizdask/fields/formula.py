@@ -20,6 +20,7 @@ NORMAL = "normal:"  # the key of the shape's normals among a formula's values
 
 _MAX_TERMS = 5000  # with other variables' formulas written out
 _MOST_DERIVATIVES = 2
+_ABOVE_ZERO = 1e-30  # even in single precision
 
 Values = Mapping["str | Statistic", Array]  # by field or statistic
 
@@ -91,8 +92,10 @@ class Expression:
     def conditions(self) -> list["Expression"]:
         """Of a comparison, or of several in a row: values that are all above 0 where it holds."""
         match self.tree:
-            case ("Gt" | "GtE", more, less) | ("Lt" | "LtE", less, more):
+            case ("Gt", more, less) | ("Lt", less, more):
                 return [Expression(("Sub", more, less))]
+            case ("GtE", more, less) | ("LtE", less, more):
+                return [Expression(("Add", ("Sub", more, less), _ABOVE_ZERO))]
             case ("Mult", one, other):
                 return Expression(one).conditions() + Expression(other).conditions()
         raise ExpressionError("it is not a comparison. Write one such as alpha.water > 0.5.")
@@ -107,12 +110,17 @@ class Expression:
 
     def components(self, of_fields: Mapping[str, int]) -> int:
         """How many components the result has. Raises if the terms do not go together."""
+        sizes = self.input_sizes(of_fields)
+        return int(self.evaluate({key: np.ones((1, n)) for key, n in sizes.items()}).shape[1])
+
+    def input_sizes(self, of_fields: Mapping[str, int]) -> dict["str | Statistic", int]:
+        """The components of each value that `evaluate` takes."""
         sizes: dict[str | Statistic, int] = {name: of_fields[name] for name in self.fields}
         sizes[NORMAL] = 3
         for statistic in self.statistics:
             size = statistic.of.components(of_fields)
             sizes[statistic] = size if statistic.reduction == "mean" else 1
-        return int(self.evaluate({key: np.ones((1, n)) for key, n in sizes.items()}).shape[1])
+        return sizes
 
     def evaluate(self, fields: Values, time: float = 0.0) -> Array:
         """In double precision, unless it is only a field."""

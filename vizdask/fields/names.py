@@ -13,7 +13,8 @@ class AmbiguousNameError(ValueError):
 
 def is_handed(field: str, components: int) -> bool:
     """Whether it changes sign in a mirror. Files do not say, so it goes by name."""
-    return field.lower().startswith(("vorticity", "curl") if components > 1 else "helicity")
+    starts = {1: ("helicity",), 3: ("vorticity", "curl")}.get(components, ())
+    return field.lower().startswith(starts) and "Prime2Mean" not in field
 
 
 def hide_names(text: str, known: Collection[str]) -> tuple[str, dict[str, str]]:

@@ -16,7 +16,9 @@ from vizdask.mesh.gradient import gradient_of_cells, gradient_of_points
 from vizdask.mesh.index import MeshIndex
 from vizdask.mesh.loaded_piece import LoadedPiece
 from vizdask.mesh.piece import CellSelection
+from vizdask.mesh.planar_gradient import planar_gradient
 from vizdask.sources.model import Step
+from vizdask.sources.openfoam.transforms import turned_to_wedge
 
 AtStep = Callable[[Step], Array]  # threads may share it
 
@@ -51,13 +53,20 @@ class MeshFields:
         inner = Expression(tree)
         on_points = location_of(inner, self.reader.associations) == "point"
         make = gradient_of_points if on_points else gradient_of_cells
-        stencil = make(self.load(selection.piece), selection)
+        piece, is_solid = self.load(selection.piece), self.index.has_solid_cells
+        stencil = (
+            make(piece, selection) if is_solid else planar_gradient(piece, selection, on_points)
+        )
         parts = [self.expression(inner, each) for each in stencil.selections]
         is_plain = isinstance(tree, tuple) and tree[0] == "field" and not is_derived(tree[1])
         is_plain = is_plain and not (on_points or is_handed(inner.fields[0], 3))
 
         def at_step(step: Step) -> Array:
             values = np.concatenate([part(step) for part in parts], dtype=float)
-            return stencil.apply(values, is_plain and values.shape[1] == 3)
+            found = stencil.apply(values, is_plain and values.shape[1] == 3)
+            for faces in (selection.faces_in(p) for p in selection.patches if p.kind == "wedge"):
+                inside, normals = found[selection.owners[faces]], selection.normals[faces]
+                found[len(selection.cells) :][faces] = turned_to_wedge(inside, normals)
+            return found
 
         return at_step

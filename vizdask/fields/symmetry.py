@@ -11,9 +11,11 @@ import numpy as np
 
 from vizdask.fields.derived import POSITIONS, Tree, differentiated, gradient_name, leaves
 from vizdask.fields.formula import Expression
-from vizdask.fields.functions import COMPONENTS, OF_GRADIENTS
+from vizdask.fields.functions import COMPONENTS, OF_GRADIENTS, drawn
 from vizdask.fields.names import is_handed
 from vizdask.mesh.transforms import IDENTITY, Transform
+
+_TRIALS = 500
 
 
 class _Moved(NamedTuple):
@@ -30,8 +32,13 @@ def on_copy(expression: Expression, copy: Transform, size_of: Callable[[str], in
 
 def is_symmetric(expression: Expression, copy: Transform, size_of: Callable[[str], int]) -> bool:
     """Whether its value, or its magnitude if it has components, is the same on the copy."""
-    tree, is_turned, sign = _Mover(copy, size_of).move(expression.tree)
-    return copy == IDENTITY or (tree == expression.tree and (is_turned or sign == 1))
+    moved, random = on_copy(expression, copy, size_of), np.random.default_rng(0)
+    sizes = {field: size_of(field) for field in (*expression.all_fields, *moved.all_fields)}
+    inputs = expression.input_sizes(sizes) | moved.input_sizes(sizes)
+    scales = 10.0 ** random.uniform(-3, 6, (_TRIALS, 1))  # to pass any thresholds that it has
+    values = {key: scales * random.normal(size=(_TRIALS, n)) for key, n in inputs.items()}
+    ours, theirs = (drawn(each.evaluate(values, 1.0)) for each in (expression, moved))
+    return bool(np.allclose(ours, theirs, rtol=1e-5, atol=0, equal_nan=True))
 
 
 class _Mover:
@@ -65,7 +72,15 @@ class _Mover:
             case (".", inner, name):
                 return self._component(self.move(inner), name)
             case ("vector", *parts) if self._are_components(parts):
-                return _Moved(tree, True)
+                fields = Expression(tree).all_fields
+                is_curl = all(is_handed(field, 3) for field in fields)
+                return _Moved(tree, True, self._copy.handedness if is_curl else 1)
+            case ("column", inner, number):
+                if (moved := self.move(inner)).is_turned:
+                    row = self._copy.matrix[int(number)]
+                    if np.count_nonzero(row) == 1:
+                        column = ("column", moved.tree, float(np.flatnonzero(row)[0]))
+                        return _Moved(column, True, moved.sign * round(row.sum()))
         return self._operation(tree[0], [self.move(part) for part in tree[1:]])
 
     def _field(self, name: str) -> _Moved:
@@ -83,8 +98,11 @@ class _Mover:
 
     def _are_components(self, parts: list[Any]) -> bool:
         """Some formats store a vector as one scalar field for each axis."""
-        fields = [part for part in parts if leaves(part)]
-        return len(fields) > 1 and all(part[0] == "field" for part in fields)
+        varying = [Expression(part) for part in parts if leaves(part)]
+        return len(varying) > 1 and all(
+            not each.uses("normal") and all(self._size_of(f) == 1 for f in each.all_fields)
+            for each in varying
+        )
 
     def _component(self, moved: _Moved, name: str) -> _Moved:
         if not moved.is_turned:

@@ -13,7 +13,7 @@ from vizdask.mesh.sparse import renumber
 
 @dataclass(frozen=True)
 class Cut:
-    polygons: Polygons
+    polygons: Polygons  # they face the greater heights
     cells: Array  # each polygon's cell
     ends: Array  # (corners, 2): the mesh edge on which each corner lies
     blend: Array  # how far along that edge
@@ -42,8 +42,8 @@ def cut(mesh: Mesh, height: Array) -> Cut:
     rims, faces = rims.compress(real, axis=0), crossings[:, 4][real]
     inner = faces < len(mesh.neighbour)
     cells, hubs = renumber(np.concatenate([mesh.owner[faces], mesh.neighbour[faces[inner]]]))
-    turned = rims.compress(inner, axis=0)[:, ::-1]
-    rims, hubs = _by_polygon(np.concatenate([rims, turned]), hubs, len(cells))
+    rims = np.concatenate([rims[:, ::-1], rims.compress(inner, axis=0)])
+    rims, hubs = _by_polygon(rims, hubs, len(cells))
     return Cut(Polygons(corners, rims, hubs), cells, ends, blend)
 
 

@@ -2,8 +2,8 @@
 
 A cell's is Gauss's sum over its faces, with the least change to its weights that makes it exact.
 That is none on an unskewed mesh, and stays small in thin wall layers, where solving for the
-gradient would be nearly singular. A cell with a face that has neither a value nor a neighbour is
-fitted by least squares to all the cells that touch it.
+gradient would be nearly singular. A face may have neither a value nor a neighbour. If the others
+do not surround its cell, that is fitted by least squares to all the cells that touch it.
 """
 
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from vizdask.mesh.sparse import renumber
 from vizdask.mesh.stencil import narrowed
 from vizdask.mesh.topology import CELLS_AT_ONCE, measure_faces
 
+_LEAST_SPREAD = 0.5  # three directions at right angles have 1, and all six of a cube 8
 _FLAT = 1e-4  # a direction with less than this share of a fit's data gets no gradient
 
 
@@ -38,7 +39,7 @@ class GradientStencil:
     """It takes the selections' values, joined in order."""
 
     selections: tuple[CellSelection, ...]
-    rows: tuple[_Rows, ...]
+    rows: tuple[_Rows, ...]  # a later one replaces an earlier one's cells
     target: CellSelection
     walls: Array  # those of the target's faces that have values
     wall_columns: Array  # (walls, 2): the cell's, and the face's
@@ -101,17 +102,17 @@ def gradient_of_cells(piece: LoadedPiece, target: CellSelection) -> GradientSten
     others, their_centres = halo.selections(used[halo.start :])
     centres = np.concatenate([topology.cell_centres(mesh, own_cells), face_centres, *their_centres])
 
-    columns, mine = places[across], places[cells]
-    closed, opened = np.flatnonzero(~is_open), np.flatnonzero(is_open)
+    mine, opened, open_columns = places[cells], np.flatnonzero(is_open), places[open_columns]
+    columns = np.where(across < 0, np.repeat(mine, np.diff(offsets)), places[across])
     outlines = (mesh.points, mesh.face_offsets, mesh.face_points, mesh.owner)
-    weights = _gauss(*outlines, cells, closed, offsets, faces, columns, mine, centres)
-    is_kept, open_columns = np.repeat(~is_open, np.diff(offsets)), places[open_columns]
-    if len(opened):
-        offsets, columns = offsets_of(np.diff(offsets)[closed]), columns[is_kept]
+    weights = _gauss(*outlines, cells, offsets, faces, columns, mine, centres)
     fitted = _fit(open_offsets, open_columns, centres, centres[mine[opened]], True)
+    is_poor = _is_poorly_surrounded(opened, offsets, columns, mine, centres)
+    is_kept, poor = np.repeat(is_poor, np.diff(open_offsets)), opened[is_poor]
+    poor_offsets = offsets_of(np.diff(open_offsets)[is_poor])
     rows = (
-        _Rows(closed, mine[closed], offsets, columns, weights[is_kept] if len(opened) else weights),
-        _Rows(opened, mine[opened], open_offsets, open_columns, fitted),
+        _Rows(np.arange(len(cells)), mine, offsets, columns, weights),
+        _Rows(poor, mine[poor], poor_offsets, open_columns[is_kept], fitted[is_kept]),
     )
     walls = np.flatnonzero(np.isin(target_faces, own_faces))
     ends = np.column_stack(
@@ -217,6 +218,29 @@ def _invert(matrix: Array, inverse: Array) -> None:
 
 
 @kernel
+def _is_poorly_surrounded(
+    places: Array, offsets: Array, columns: Array, own: Array, centres: Array
+) -> Array:
+    """Whether the directions to what lies across a cell's faces come near to one plane."""
+    is_poor, spread, arm = np.empty(len(places), np.bool_), np.empty((3, 3)), np.empty(3)
+    for number, place in enumerate(places):
+        spread[:] = 0
+        for slot in range(offsets[place], offsets[place + 1]):
+            for i in range(3):
+                arm[i] = centres[columns[slot], i] - centres[own[place], i]
+            length = max(arm[0] ** 2 + arm[1] ** 2 + arm[2] ** 2, 1e-300)
+            for i in range(3):
+                for j in range(3):
+                    spread[i, j] += arm[i] * arm[j] / length
+        size = 0.0
+        for i in range(3):
+            j, k = (i + 1) % 3, (i + 2) % 3
+            size += spread[0, i] * (spread[1, j] * spread[2, k] - spread[1, k] * spread[2, j])
+        is_poor[number] = size < _LEAST_SPREAD
+    return is_poor
+
+
+@kernel
 def _weigh(inverse: Array, pulls: Array, count: int, weights: Array, start: int) -> None:
     for n in range(count):
         for i in range(3):
@@ -231,7 +255,6 @@ def _gauss(
     face_points: Array,
     owner: Array,
     cells: Array,
-    places: Array,
     offsets: Array,
     faces: Array,
     columns: Array,
@@ -240,13 +263,13 @@ def _gauss(
 ) -> Array:
     weights = np.empty((len(faces), 3), np.float32)
     error, spread, inverse = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
-    for first in range(0, len(places), CELLS_AT_ONCE):
-        some = places[first : first + CELLS_AT_ONCE]
-        low, high = offsets[some[0]], offsets[some[-1] + 1]
+    for first in range(0, len(cells), CELLS_AT_ONCE):
+        last = min(first + CELLS_AT_ONCE, len(cells))
+        low, high = offsets[first], offsets[last]
         # Each face's centre and area become its arm and its share of the area.
         arms, pulls = measure_faces(points, face_offsets, face_points, faces[low:high])
         slots, there, found = faces[low:high], columns[low:high], weights[low:high]
-        for place in some:
+        for place in range(first, last):
             start, end = np.uint64(offsets[place] - low), np.uint64(offsets[place + 1] - low)
             here, volume = np.uint32(own[place]), 0.0
             for i in range(3):
@@ -258,9 +281,9 @@ def _gauss(
                     near += pulls[n, i] * (arms[n, i] - centres[here, i])
                     arms[n, i] = centres[np.uint32(there[n]), i] - centres[here, i]
                     far += pulls[n, i] * arms[n, i]
-                share = min(max(near / far, 0.01), 1.0) if far else 0.5
-                share = share if owner[np.uint32(slots[n])] == cells[place] else -share
-                volume += share * far / 3
+                side = 1.0 if owner[np.uint32(slots[n])] == cells[place] else -1.0
+                share = side * min(max(near / far, 0.01), 1.0) if far else 0.0
+                volume += side * near / 3
                 for i in range(3):
                     pulls[n, i] *= share
                     for j in range(3):

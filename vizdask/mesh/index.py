@@ -25,6 +25,7 @@ def index_piece(
         "bounds": bounds_of(mesh.points).tolist(),
         "patches": sorted({p.name for p in mesh.patches if p.size and p.kind != "seam"}),
         "points": len(mesh.points),
+        "is_solid": len(mesh.solid().owner) > 0,
         "part": mesh.part,
         "region": mesh.region,
     }
@@ -55,6 +56,7 @@ class MeshIndex:
         self.piece_bounds = np.array([entry["bounds"] for entry in self._entries])
         self.bounds = np.array([self.piece_bounds[:, 0].min(0), self.piece_bounds[:, 1].max(0)])
         self.quantum = quantum_of(self.bounds)
+        self.has_solid_cells = any(entry["is_solid"] for entry in self._entries)
         regions = [entry.get("region", "") for entry in self._entries]
         self._regions = np.unique(regions, return_inverse=True)[1]
 

@@ -42,3 +42,15 @@ def why_incomplete_model(view: View, bounds: Array, case: Path) -> tuple[str, st
     if view.clip and not any(may_overlap(box, np.array(view.clip.bounds())) for box in boxes):
         return "clip", NOTHING_IN_CLIP.format(case)
     return None
+
+
+def why_mirror_cuts(view: View, corners: Array, bounds: Array, case: Path) -> str | None:
+    """By some points of the mesh, which also tell of an oblique mirror."""
+    for origin, normal in view.mirror_planes():
+        heights = (corners - origin) @ normal / np.linalg.norm(normal)
+        if min(-heights.min(), heights.max()) > _OVERHANG * np.ptp(bounds, axis=0).max():
+            return (
+                f"the mirror with the normal {list(normal)} cuts the mesh of {case}. "
+                "Put it on the plane of symmetry, or remove it."
+            )
+    return None

@@ -56,7 +56,7 @@ class Slices(Plane):
         each = (
             Plane.model_validate({a: at})
             for a in "xyz"
-            for at in dict.fromkeys(getattr(self, a) or ())
+            for at in sorted(set(getattr(self, a) or ()))
         )
         return [plane.origin_and_normal() for plane in each] or [self.origin_and_normal()]
 
@@ -78,6 +78,13 @@ class Repeat(Section):
     count: int = Field(ge=2, le=MOST_REPEATS)
     origin: Point = (0, 0, 0)
     angle: float | None = Field(None, ge=-360, le=360)  # from one copy to the next
+
+    @field_validator("angle")
+    @classmethod
+    def _turns(cls, angle: float | None) -> float | None:
+        if angle is not None and not angle % 360:
+            raise ValueError("the copies would lie on one another. Give the sector's angle.")
+        return angle
 
 
 class Sweep(Section):

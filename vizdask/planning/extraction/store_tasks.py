@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from vizdask.config.validation import StageName
-from vizdask.fields.derived import is_derived, needs_mesh
+from vizdask.fields.derived import needs_mesh, short_name
 from vizdask.planning import estimates
 from vizdask.planning.cases.solution import file_times
 from vizdask.planning.cases.source_index import Names, SourceIndex
@@ -120,7 +120,7 @@ class Extraction:
         """Returns the steps that are read."""
         index, wanted, force = shapes[0].index, self._wanted, self._graph.force
         sizes, components = list(map(estimates.sizes_of, shapes)), index.components(field)
-        label = f"read {field.partition(':')[0] if is_derived(field) else field}"
+        label = f"read {short_name(field)}"
         key = [field, [shape.key for shape in shapes]]
         estimate = estimates.for_extract(sizes, components, derived=needs_mesh(field))
         kind = self._graph.kind("extract", label, wanted.stage(shapes), estimate, key)

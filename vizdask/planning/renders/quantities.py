@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 from vizdask._util.caching import cached_method
 from vizdask.config.campaign.load import CampaignFile
@@ -19,8 +18,9 @@ from vizdask.fields.derived import (
 from vizdask.fields.evaluation import location_of
 from vizdask.fields.formula import Expression
 from vizdask.fields.functions import ExpressionError
-from vizdask.mesh.piece import Association
+from vizdask.fields.positions import with_positions
 from vizdask.planning.cases.inputs import Inputs
+from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.renders.legends import Legend, legends_of
 from vizdask.sources.model import FieldInfo
 from vizdask.tasks.drawing.specs import Mode
@@ -91,11 +91,11 @@ class Resolver:
     def conditions(self, text: str, place: Place) -> list[Expression]:
         """Of a view's `only`."""
         try:
-            found = self._formula("only", text, place).conditions()
+            found = list(map(self._placed, self._formula("only", text, place).conditions()))
+            if any(self._components(each, place) not in (1, None) for each in found):
+                raise ExpressionError("it compares a vector. Take a component or mag().")
         except ExpressionError as error:
             raise place.error(f"only: {error}") from None
-        if any(self._components(each, place) not in (1, None) for each in found):
-            raise place.error("only: it compares a vector. Take a component or mag().")
         return found
 
     def kept(self) -> list[str]:
@@ -137,7 +137,7 @@ class Resolver:
         """A variable's formula or statistic, or else a field."""
         variable = self._variables.get(name)
         if variable and variable.is_a_value:
-            return self._own(name)
+            return self._placed(self._own(name))
         if name in self._fields:
             self._info(name, place)
             return Expression.of_field(name)
@@ -205,15 +205,7 @@ class Resolver:
     def _formula(self, name: str, text: str, place: Place) -> Expression:
         known = {*self._fields, *self._derived_variables(), *self._source.campaign.constants}
         try:
-            expression = Expression.parse(text, partial(self._term, "cell"), known)
-            associations = set(
-                map(self._inputs.case.association, solver_fields(expression.all_fields))
-            )
-            gradients = list(filter(differentiated, expression.all_fields))
-            if associations == {"point"} and (
-                not gradients or POSITIONS["cell"] in with_inputs(gradients)
-            ):
-                expression = Expression.parse(text, partial(self._term, "point"), known)
+            expression = Expression.parse(text, self._term, known)
             if not expression.all_fields and expression.uses("normal"):
                 # Frames follow fields, so it is given one that changes nothing.
                 nothing = ("Mult", 0.0, (".", ("field", POSITIONS["cell"]), "x"))
@@ -222,17 +214,18 @@ class Resolver:
                 raise ExpressionError("it uses no field, so there is nothing to draw.")
             if not expression.fields and ("time",) in leaves(expression.tree):
                 raise ExpressionError("it has 't', but nothing else that changes with the step.")
-            self._check_gradients(expression, place)
+            self._check_gradients(self._placed(expression), self._inputs.case, place)
             self._components(expression, place)
         except ExpressionError as error:
             raise place.error(f"the formula of '{name}': {error}") from None
         return expression
 
-    def _check_gradients(self, expression: Expression, place: Place) -> None:
-        case = self._inputs.case
-        for inner in map(
-            Expression, filter(None, map(differentiated, with_inputs(expression.all_fields)))
-        ):
+    def _placed(self, expression: Expression) -> Expression:
+        return with_positions(expression, self._inputs.case.association)
+
+    def _check_gradients(self, expression: Expression, case: SourceIndex, place: Place) -> None:
+        trees = map(differentiated, with_inputs(expression.all_fields))
+        for inner in map(Expression, filter(None, trees)):
             if self._components(inner, place) not in (1, 3, None):
                 raise ExpressionError("a gradient takes a scalar or a vector. Take a component.")
             if location_of(inner, {f: case.association(f) for f in inner.fields}) == "shape":
@@ -249,7 +242,7 @@ class Resolver:
     def _place(self, name: str, key: str) -> Place:
         return self._source.place("variables", name, key)
 
-    def _term(self, association: Association, name: str) -> Expression:
+    def _term(self, name: str) -> Expression:
         """In a formula a field's name always means the field, so `p: {expr: 1.2 * p}` works."""
         constants = {"pi": math.pi, **self._source.campaign.constants}
         if name in self._fields:
@@ -259,7 +252,7 @@ class Resolver:
         if name in constants:
             return Expression(constants[name])
         if name in ("x", "y", "z"):
-            return Expression((".", ("field", POSITIONS[association]), name))
+            return Expression((".", ("field", POSITIONS["cell"]), name))
         if name in ("t", "normal"):
             return Expression(("time" if name == "t" else name,))
         known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
@@ -305,3 +298,7 @@ class Resolver:
                     f"'{field}' is not the same kind of field in both cases: {ours.components} "
                     f"component(s) in {ours.units}, against {theirs.components} in {theirs.units}."
                 )
+        try:
+            self._check_gradients(scalar, baseline, place)
+        except ExpressionError as error:
+            raise place.error(f"in the baseline {baseline.path}: {error}") from None

@@ -69,7 +69,8 @@ class VtkCase:
     def is_only_on_walls(self, field: str, step: Step) -> bool:
         known = self._likely(step)
         having = [name for name, fields in known.certain.items() if field in fields]
-        return bool(having) and not any(known.names[name][0] for name in having)
+        solid = {name for name, facts in known.names.items() if facts[0]}
+        return bool(having and solid) and solid.isdisjoint(having)
 
     def written(self, field: str, step: Step) -> int:
         return self.step_files[step].written(self.chosen, field)

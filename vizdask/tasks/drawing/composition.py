@@ -157,6 +157,8 @@ def _joined_at_mirrors(
         normal = np.divide(normal, np.linalg.norm(normal))  # type: ignore[assignment]
         on = heights_above(corners, np.array(origin), np.array(normal)) == 0
         corners[on] -= np.outer((corners[on] - origin) @ normal, normal)
+        is_flat = np.bincount(polygons.hubs, ~on[polygons.rims[:, 0]]) == 0
+        on[polygons.rims[is_flat[polygons.hubs]]] = False  # they are a thin wall's two sides
         is_shared |= on
     shared, rows = np.flatnonzero(is_shared), np.concatenate([r.rows for _, r in values.sources])
     remaining, places = weld(corners, shared, quantum, rows[shared])

@@ -9,7 +9,12 @@ from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.extractors.stored_geometry import StoredGeometry
-from vizdask.mesh.model_checks import NOTHING_IN_CLIP, model_corners, why_incomplete_model
+from vizdask.mesh.model_checks import (
+    NOTHING_IN_CLIP,
+    model_corners,
+    why_incomplete_model,
+    why_mirror_cuts,
+)
 from vizdask.render.camera import Projection, aim
 from vizdask.render.raster.rasteriser import rasterise
 from vizdask.render.raster.viewmap import in_sight
@@ -32,7 +37,9 @@ def map_view(work: MapView, context: Context) -> None:
             return
         geometry, patches = _open(work.geometry), {r: _open(f) for r, f in work.patches.items()}
         if extractor.IF_EMPTY and not geometry.layers:
-            raise spec.place.error(extractor.IF_EMPTY.format(spec.case))
+            where = f"the chosen 'parts' of {spec.case}" if extractor.parts else spec.case
+            raise spec.place.error(extractor.IF_EMPTY.format(where))
+        _check_mirrors(spec, [geometry, *patches.values()])
         if extractor.IF_EMPTY and spec.view.clip and not any(map(len, _corners(spec, geometry))):
             raise spec.place.error(NOTHING_IN_CLIP.format(spec.case))
         if "projection" not in file.meta:
@@ -48,6 +55,15 @@ def map_view(work: MapView, context: Context) -> None:
             is_seen = any(in_sight(shape.polygons, projection).any() for shape in shapes)
         if extractor.IF_EMPTY and not is_seen:
             raise _out_of_sight(spec)
+
+
+def _check_mirrors(spec: ViewSpec, geometries: Iterable[StoredGeometry]) -> None:
+    for geometry in geometries if spec.view.mirror else ():
+        parts = (part for layer in geometry.layers for part in geometry.layer(layer).corners())
+        if sample := [part[:: max(len(part) // 1000, 1)] for part in parts]:
+            corners = np.concatenate(sample)
+            if why := why_mirror_cuts(spec.view, corners, geometry.mesh_bounds, spec.case):
+                raise spec.place.error(why)
 
 
 def _out_of_sight(spec: ViewSpec) -> InputError:

@@ -53,7 +53,7 @@ class ViewFrames:
         self._rasteriser = graphics.rasterise if self._changes else rasterise
         self._visible, self._in_sight = SharedCache[Visible](1), SharedCache[ValueMap](1)
         self._composed, self._around = SharedCache[Composition](1), SharedCache[Backdrop](1)
-        self._has_polygons: dict[str, bool] = {}
+        self._steps, self._passed = set[str](), set[str]()  # the cuts that left some polygons
 
     def visible(self, step: str, plane: int) -> Iterator[Visible]:
         """One, or one for each batch of a very large shape."""
@@ -94,19 +94,25 @@ class ViewFrames:
         return values.values(lambda copy, rows: self._stored.at_rows(expressions[copy], step, rows))
 
     def remark(self) -> None:
-        """Warns if a shape that follows a quantity was absent from all the frames so far."""
-        steps = [step for step in self._files.extracts.geometries if step in self._has_polygons]
-        if steps and self._spec.extractor.followed and not any(self._has_polygons.values()):
-            title = kind_of(self._spec.view).title(self._spec.view)
-            keys = " and 'clip'" * bool(self._spec.view.clip)
-            self._context.warn(
-                f"there is no {title} from t = {steps[0]} to {steps[-1]}. Check its level{keys}."
-            )
+        """Warns if nothing of the shape was left in any of the frames so far."""
+        steps = [s for s in self._files.extracts.geometries if s in self._steps]
+        view = self._spec.view
+        if not steps or "only" in self._passed:
+            return
+        title, times = kind_of(view).title(view), f"from t = {steps[0]} to {steps[-1]}"
+        if "shape" not in self._passed and self._spec.extractor.followed:
+            within = " in the box of 'clip'" * bool(view.clip)
+            self._context.warn(f"there is no {title}{within} {times}. Check its level.")
+        elif "clip" in self._passed:
+            self._context.warn(f"'only' leaves nothing of the {title} {times}. Check its limits.")
+        elif view.clip and self._changes:
+            self._context.warn(f"'clip' leaves nothing of the {title} {times}. Widen its box.")
 
     def _geometries(self, step: str, plane: int) -> _Geometries:
         geometry, open_geometry = self._stored.geometry(step), self._stored.open_geometry
         patches = {role: open_geometry(files[step]) for role, files in self._files.patches.items()}
-        self._has_polygons[step] = bool(geometry.layers)
+        self._steps.add(step)
+        self._passed.update(["shape"] if geometry.layers else [])
         return _Geometries(geometry, patches, step, plane)
 
     def _is_mapped(self, frame: _Geometries) -> bool:
@@ -125,9 +131,11 @@ class ViewFrames:
         return len(batches), (self._where(shape, frame.step) for shape in shapes)
 
     def _where(self, shape: Composition, step: str) -> Composition:
+        self._passed.update(["clip"] if len(shape.values) else [])
         for condition in self._series.conditions:
             heights = self.values(condition, step, shape.values)[:, 0]
             shape = shape.where(np.where(np.isfinite(heights), heights, np.nan))
+        self._passed.update(["only"] if len(shape.values) else [])
         return shape
 
     def _still(self, frame: _Geometries) -> Visible:

@@ -16,6 +16,7 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError, StepGoneError
 from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.extractors.value_files import add_values
+from vizdask.fields.derived import short_name
 from vizdask.fields.sampling import AtStep, MeshFields
 from vizdask.mesh.index import MeshIndex
 from vizdask.mesh.piece import CellSelection, merge_selections
@@ -118,7 +119,7 @@ class _FieldPass:
         except InputError as error:
             return dict.fromkeys(values, error) | errors
         for at_step, shares in reads:
-            self._context.progress(f"t = {step.name}")
+            self._context.progress(f"{short_name(work.field)} at t = {step.name}")
             try:
                 read = at_step(step)
             except InputError as error:

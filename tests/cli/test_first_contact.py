@@ -35,7 +35,7 @@ def test_inspect_tells_what_a_result_holds(case):
     assert (
         found["fields"]["U"].items() >= {"association": "cell", "components": 3, "max": 10}.items()
     )
-    assert [found["fields"]["alpha.water"][end] for end in ("min", "max")] == [2.125, 2.875]
+    assert [found["fields"]["alpha.water"][end] for end in ("min", "max")] == [2, 3]
     assert found["fields"]["grad(p)"]["steps"] == 1
     assert re.search(r"U +vector +cells +m/s +2\s", succeed("inspect", case))
 

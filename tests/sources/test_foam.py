@@ -2,6 +2,7 @@ import gzip
 import re
 import shutil
 import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -172,7 +173,9 @@ def test_random_meshes_and_fields_are_read_back(seed, tmp_path, monkeypatch):
         np.testing.assert_allclose(
             first_reader(case).read("f", step, probe), places @ slopes, atol=tolerance
         )
-    values = np.array([cell.centre for cell in cells]) @ slopes
+    users = Counter(frozenset(face) for cell in cells for face in cell.faces)
+    walls = [np.mean(list(face), axis=0) for face, count in users.items() if count == 1]
+    values = np.array([cell.centre for cell in cells] + walls) @ slopes
     values = np.linalg.norm(values, axis=1) if values.shape[1] > 1 else values
     np.testing.assert_allclose(case.extremes("f", step), (values.min(), values.max()), rtol=1e-6)
 

@@ -126,7 +126,6 @@ def test_a_patch_takes_its_name_then_its_group_then_the_last_pattern(patches, st
     [
         ('#include "absent"\n' + OTHERS, '"absent" is not found'),
         ("body { type codedFixedValue; code #{ x #}; }", "codedFixedValue is never run"),
-        ("body { type uniformFixedValue; uniformValue table ((0 1) (1 2)); }", "plain numbers"),
         (fixed('"(.*)*x"', 1), "too involved"),
     ],
 )
@@ -134,6 +133,45 @@ def test_a_patch_that_cannot_be_worked_out_fails_only_what_shows_it(patches, mes
     assert start("internalField uniform 7;", patches, on_wall=False) == 7
     with pytest.raises(InputError, match=f"faces on 'body'.*{message}"):
         start("internalField uniform 7;", patches)
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ("type zeroFixedValue;", 0),
+        ("type inletOutlet; inletValue uniform 1;", 7),
+        ("type totalPressure; p0 uniform 3;", 3),
+        ("type uniformTotalPressure; p0 table ((-1 10) (3 50));", 20),
+        ("type uniformFixedValue; uniformValue table ((1 4) (2 5));", 4),
+        ("type uniformFixedValue; uniformValue { type table; values ((-1 0) (1 4)); }", 2),
+        ("type uniformFixedValue; uniformValue { type linearRamp; start -1; duration 4; }", 0.25),
+        # The cell's centre is 0.25 from the wall.
+        ("type fixedGradient; gradient uniform 8; value uniform 0;", 9),
+        ("type uniformFixedGradient; uniformGradient constant -4;", 6),
+        ("type mixed; refValue uniform 1; refGradient uniform 8; valueFraction uniform 0.25;", 7),
+    ],
+)
+def test_start_conditions_without_values_are_worked_out_in_silence(entries, expected, start):
+    said = []
+    with remarks_to(said.append):
+        assert start("internalField uniform 7;", f"body {{ {entries} }}") == [7, expected]
+    assert not said
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ("type functionalFixedValue;", "its type, functionalFixedValue, stores none"),
+        ("type ourOwnInlet; speed 3;", "its type, ourOwnInlet, stores none"),
+        ("type uniformFixedValue; uniformValue { type sine; }", "'uniformValue' is not a constant"),
+    ],
+)
+def test_other_conditions_without_values_show_their_cells_and_say_so(entries, cause, start):
+    said = []
+    with remarks_to(said.append):
+        assert start("internalField uniform 7;", f"body {{ {entries} }}") == [7, 7]
+    (note,) = said
+    assert "'f' on patch 'body'" in note and cause in note and "its cells' values" in note
 
 
 def test_a_patch_without_an_entry_shows_its_cells_and_says_so(start):

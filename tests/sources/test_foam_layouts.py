@@ -60,7 +60,7 @@ def test_every_step_is_found_in_as_few_layouts_as_can_be(whole, pieces, expected
     case = open_case(write(tmp_path, whole, pieces))
     assert {step.time: case.at(step).piece_count for step in case.steps()} == expected
     for step in case.steps():
-        assert case.extremes("p", step) == (step.time + 0.5, step.time + 1.5)
+        assert case.extremes("p", step) == (step.time + 0.25, step.time + 1.75)
 
 
 @pytest.mark.parametrize(("whole", "pieces"), [("0", "0"), ("012", "012"), ("012", "2")])
@@ -78,7 +78,7 @@ def test_a_field_added_after_reconstructing_is_found(tmp_path):
     write(tmp_path, "12", "12")
     case = open_case(write(tmp_path, whole="2", fields={"Q": FIELDS["p"]}))
     assert [case.fields(step) for step in case.steps()] == [{"p"}, {"p", "Q"}]
-    assert case.extremes("Q", case.steps()[1]) == (2.5, 3.5)
+    assert case.extremes("Q", case.steps()[1]) == (2.25, 3.75)
 
 
 def test_collated_folders_of_all_names_and_their_faults(tmp_path):
@@ -112,7 +112,7 @@ def test_fields_go_by_their_files_names_and_other_files_are_left_out(tmp_path):
         {"p"},
         {"p", "T_0", "alpha.water", "k", "cut"},
     )
-    assert case.extremes("k", last) == case.extremes("T_0", last) == (1.5, 2.5)
+    assert case.extremes("k", last) == case.extremes("T_0", last) == (1.25, 2.75)
     with pytest.raises(DamagedFileError, match="1/cut"):
         case.field_info("cut", last)
 

@@ -42,7 +42,7 @@ def levels(path):
     said = []
     with remarks_to(said.append):
         case = open_case(path)
-    lowest = {s.name: case.extremes("p", s)[0] - s.time - 0.125 for s in case.steps()}
+    lowest = {s.name: case.extremes("p", s)[0] - s.time for s in case.steps()}
     return "".join(f"{name}:{level:.0f} " for name, level in lowest.items()).strip(), " ".join(said)
 
 
@@ -175,7 +175,7 @@ def test_folders_left_from_more_ranks_are_left_out(tmp_path):
     path = solve(solve(tmp_path / "case", 4, "1", 0, age=1), 2, "1", 7, age=0)
     case = open_case(path)
     assert (case.piece_count, case.outline().cells) == (2, 8)
-    np.testing.assert_allclose(case.extremes("p", case.steps()[0]), (8.125, 8.875))
+    np.testing.assert_allclose(case.extremes("p", case.steps()[0]), (8, 9))
     assert "from processor2 on" in levels(path)[1]
 
 

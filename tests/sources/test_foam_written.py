@@ -52,8 +52,9 @@ def test_every_layout_and_encoding_gives_the_formulas_values(name, layout, piece
     for step in case.steps():
         assert case.fields(step) - {"cellToRegion"} == set(FORMULAS)
         assert case.field_info("R", step) == FieldInfo(6, "m/s")
-        centre = np.array([1 / 8, 1 / 6, 1 / 4])
-        ends = FORMULAS["R"](np.array([centre, 1 - centre])) * step.time
+        outermost = np.array([(1 / 8, 1 / 6, 0), (7 / 8, 5 / 6, 1)])  # faces
+        ends = FORMULAS["R"](outermost) * step.time
+        ends[0] *= "regions" not in name  # splitMeshRegions stores zero between them
         np.testing.assert_allclose(case.extremes("R", step), np.linalg.norm(ends, axis=1))
         for piece in range(pieces):
             probe, places = everywhere(case.reader(step), piece)

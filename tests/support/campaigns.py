@@ -90,6 +90,8 @@ def render(folder, threads=1, pin=NO_GPU, order=reversed, **keys):
     while waiting:
         task = next(t for t in waiting.values() if not waiting.keys() & {*t.after, *t.waits})
         context = Context(WorkerSlot("base", threads, 2**40, pin), lambda note: None)
+        for warning in facts.get("warnings", ()):
+            context.warn(warning)
         pkgutil.resolve_name(task.work.ENTRY)(task.work, context)
         facts |= context.facts
         ExtractedSteps(plan).task_done(waiting.pop(task.id))

@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,10 +106,22 @@ class Encoding:
             path.write_bytes(header.encode() + body)
 
 
-def write_case(path, cells, fields, times=("1",), piece_of=None, encoding=None, is_baffle=None):
+def write_case(
+    path,
+    cells,
+    fields,
+    times=("1",),
+    piece_of=None,
+    encoding=None,
+    is_baffle=None,
+    patches_of=None,
+    types=None,
+):
     """`fields` maps names to functions of (x, y, z, t). `piece_of(centre)` decomposes the case.
 
     A face for whose centre `is_baffle` holds becomes two, back to back.
+    `patches_of(face's centre, cell's centre)` may name other patches for a face than `patch_of`.
+    `types` maps patches to their entries in the file `boundary`.
     """
     path, times, encoding = Path(path), list(times), encoding or Encoding()
     pieces = [int(piece_of(cell.centre)) if piece_of else 0 for cell in cells]
@@ -117,9 +130,13 @@ def write_case(path, cells, fields, times=("1",), piece_of=None, encoding=None, 
         for face in cell.faces:
             side = index if is_baffle and is_baffle(np.mean(face, axis=0)) else None
             sharers.setdefault((frozenset(face), side), (face, []))[1].append(index)
-    names = sorted(
-        {patch_of(np.mean(f, axis=0)) for f, users in sharers.values() if len(users) == 1}
-    )
+
+    def names_of(face, cell):
+        centre = np.mean(face, axis=0)
+        return (patches_of and patches_of(centre, cells[cell].centre)) or [patch_of(centre)]
+
+    outer = ((face, *users) for face, users in sharers.values() if len(users) == 1)
+    names = sorted({name for face, cell in outer for name in names_of(face, cell)})
     for piece in sorted(set(pieces)):
         folder = path / f"processor{piece}" if piece_of else path
         own = [index for index, other in enumerate(pieces) if other == piece]
@@ -139,12 +156,35 @@ def write_case(path, cells, fields, times=("1",), piece_of=None, encoding=None, 
                 other = pieces[sum(users) - here[0]]
                 patches.setdefault(f"procBoundary{piece}to{other}", []).append(entry)
             else:
-                patches[patch_of(corners.mean(axis=0))].append(entry)
-        _write_mesh(folder / "constant/polyMesh", sorted(inner), patches, encoding)
+                for name in names_of(face, here[0]):
+                    patches[name].append(entry)
+        _write_mesh(folder / "constant/polyMesh", sorted(inner), patches, encoding, types or {})
         centres = np.array([cells[index].centre for index in own])
         for time, (name, formula) in itertools.product(times, fields.items()):
             _write_field(folder / time / name, formula, float(time), centres, patches, encoding)
     (path / "system").mkdir(exist_ok=True)
+    (path / "case.foam").touch()
+    return path
+
+
+def set_condition(path, field, patch, entries):
+    """In all steps and ranks of a case in text."""
+    for file in path.rglob(field):
+        text, count = re.subn(
+            rf"\b{patch} {{[^}}]*}}", f"{patch} {{ {entries} }}", file.read_text()
+        )
+        assert count == 1
+        file.write_text(text)
+
+
+def join_regions(path, **cases):
+    """Makes one case, in which each of these is the region of its name."""
+    for region, case in cases.items():
+        for file in [file for file in case.rglob("*") if file.is_file() and file.suffix != ".foam"]:
+            parts = list(file.relative_to(case).parts)
+            parts.insert(1 + parts[0].startswith("processor"), region)
+            path.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
+            file.rename(path.joinpath(*parts))
     (path / "case.foam").touch()
     return path
 
@@ -173,7 +213,7 @@ def first_reader(case):
     return case.reader(case.steps()[0])
 
 
-def _write_mesh(folder, inner, patches, encoding):
+def _write_mesh(folder, inner, patches, encoding, types):
     entries, labels = inner + [entry for faces in patches.values() for entry in faces], {}
     faces = [[labels.setdefault(point, len(labels)) for point in face] for _, face in entries]
     encoding.write(folder / "points", "vectorField", encoding.numbers(list(labels)))
@@ -193,7 +233,8 @@ def _write_mesh(folder, inner, patches, encoding):
     text, start = f"{len(patches)}\n(\n", len(inner)
     for name, members in patches.items():
         kind = "processor" if name.startswith("proc") else "wall" if name == "body" else "patch"
-        text += f"{name} {{ type {kind}; nFaces {len(members)}; startFace {start}; }}\n"
+        entries = types.get(name, f"type {kind};")
+        text += f"{name} {{ {entries} nFaces {len(members)}; startFace {start}; }}\n"
         start += len(members)
     encoding.write(folder / "boundary", "polyBoundaryMesh", f"{text})\n".encode())
 

@@ -87,7 +87,8 @@ class LevelCutter:
         stencil = self._stencil if self._smooth else None
         part = part_of_cut(self._mesh, self._piece.number, found, stencil, self._rows)
         shared = np.flatnonzero(self._piece.is_shared[found.ends].all(axis=1))
-        return [replace(part, seam=np.column_stack([shared, np.zeros_like(shared)]))]
+        groups = self._piece.index.seam_groups(self._piece.number, np.zeros_like(shared))
+        return [replace(part, seam=np.column_stack([shared, groups]))]
 
     def _heights(self, step: Step) -> Array:
         """At the piece's points. A scalar loses its level while it still has all its digits."""

@@ -51,7 +51,8 @@ def patch_parts(
         polygons, dict(sorted(parts.items())), piece.number
     )
     shared = np.flatnonzero(is_shared[origins])
-    seam = np.column_stack([shared, (3 * groups[origins] + sides)[shared]])
+    joined = piece.index.seam_groups(piece.number, 3 * groups[origins] + sides)
+    seam = np.column_stack([shared, joined[shared]])
     if smooth:
         from_cells = point_stencil(list(parts.values()), polygons.corners)
     else:

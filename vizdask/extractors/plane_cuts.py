@@ -55,9 +55,11 @@ def plane_parts(indexed: IndexedMesh, number: int, planes: Array, smooth: bool) 
 def _heights(mesh: Mesh, origin: Array, normal: Array) -> Array:
     """A mesher leaves a flat wall slightly rough. A plane that runs through it counts as on it."""
     heights = heights_above(mesh.points, origin, normal / np.linalg.norm(normal))
-    faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind != "seam"])
+    faces = mesh.faces_of([p for p in mesh.patches if p.kind not in ("seam", "wedge")])
     first = mesh.face_points[mesh.face_offsets[faces, None] + np.arange(3)]
     across = np.linalg.norm(mesh.points[first[:, 0]] - mesh.points[first[:, 2]], axis=1)
+    if any(patch.is_flat and patch.size for patch in mesh.patches):
+        across = np.minimum(across, np.ptp(heights))  # its cells may be far wider than thick
     near = np.abs(heights[first]).max(axis=1, initial=0) < _ROUGHNESS * across
     edges, hubs = rings(mesh, faces[near])
     tilt = selection_of(mesh, 0, np.empty(0, np.int64), faces[near])[0].normals @ normal

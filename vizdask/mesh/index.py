@@ -71,6 +71,10 @@ class MeshIndex:
         """Its region or block, as `Source.parts` names it."""
         return str(self._entries[piece].get("part", ""))
 
+    def seam_groups(self, piece: int, groups: Array) -> Array:
+        """Its groups of a shape's corners, numbered so that no other region has the same."""
+        return np.asarray(groups * (self._regions.max() + 1) + self._regions[piece])
+
     def neighbours(self, piece: int, bounds: Array | None = None) -> list[int]:
         """The other pieces of its region that may touch it, or this box."""
         low, high = self.piece_bounds[piece] if bounds is None else bounds

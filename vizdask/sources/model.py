@@ -135,4 +135,4 @@ class Source(Protocol):
         """
 
     def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
-        """Of its finite values or magnitudes, in double precision; None if there are none."""
+        """Of the finite values or magnitudes that it stores, on boundaries too; None if none."""

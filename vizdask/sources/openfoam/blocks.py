@@ -81,6 +81,20 @@ def read_block(files: MeshFiles, block: int, count: int) -> Mesh:
     )
 
 
+def read_patch(files: MeshFiles, patch: Patch) -> tuple[Array, Array]:
+    """The corners of its faces in turn, and where each face's begin."""
+    with _opened(files) as lists:
+        offsets = lists.offsets.between(patch.start, patch.start + patch.size + 1).astype(np.int64)
+        is_whole = len(offsets) == patch.size + 1 and (np.diff(offsets) >= 3).all()
+        if not is_whole or offsets[0] < 0 or offsets[-1] > len(lists.points):
+            raise mismatch(files.faces.path, f"it lacks the faces of patch '{patch.name}'")
+        labels = lists.points.between(int(offsets[0]), int(offsets[-1]))
+    if labels.min() < 0:
+        raise mismatch(files.faces.path, "a label is negative")
+    used, places = np.unique(labels, return_inverse=True)
+    return _read_points(files, used)[places], offsets - offsets[0]
+
+
 @dataclass(frozen=True)
 class _Labels:
     """A list that is read in stretches. Only one in text, among binary ranks, is held whole."""

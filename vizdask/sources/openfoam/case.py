@@ -14,7 +14,8 @@ from vizdask._util.arrays import Array
 from vizdask.errors import InputError, Place, suggest
 from vizdask.mesh.piece import Patch
 from vizdask.sources.model import FieldInfo, Outline, Step
-from vizdask.sources.openfoam import completeness, fields, mesh
+from vizdask.sources.openfoam import completeness, mesh
+from vizdask.sources.openfoam.extremes import extremes_of
 from vizdask.sources.openfoam.layout import versioning
 from vizdask.sources.openfoam.layout.layouts import Layout, by_preference, find_layouts
 from vizdask.sources.openfoam.layout.listing import choose_regions, field_names
@@ -112,7 +113,9 @@ class FoamCase:
             name
             for name in self.fields(step)
             for region in pieces.regions_with(name, step)
-            if is_template(pieces.field_file(name, step, region, 0), pieces.mesh_files(region, 0))
+            if is_template(
+                pieces.field_file(name, step, region, 0), pieces.mesh_files(region, 0), step.time
+            )
         }
 
     def field_info(self, field: str, step: Step) -> FieldInfo:
@@ -146,10 +149,7 @@ class FoamCase:
         pieces, varies = self._pieces_at(step), False
         for region in pieces.regions_with(field, step):
             for rank in pieces.ranks:
-                rows = 3 * mesh.count_faces(pieces.mesh_files(region, rank))
-                with fields.open_field(
-                    pieces.field_file(field, step, region, rank), rows
-                ) as opened:
+                with pieces.open_field(field, step, region, rank) as opened:
                     if not opened.is_zero_inside():
                         return False
                     varies |= opened.has_lists_on_patches()
@@ -211,17 +211,7 @@ class FoamCase:
             yield from mesh.point_blocks(self._pieces.mesh_files(region, rank))
 
     def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
-        pieces, low, high = self._pieces_at(step), math.inf, -math.inf
-        at_points = pieces.field_info(field, step).association == "point"
-        for region, rank in product(self.regions, pieces.ranks):
-            if pieces.lacks(field, step, region, rank):
-                continue
-            files = pieces.mesh_files(region, rank)
-            count = (mesh.count_points if at_points else mesh.count_cells)(files)
-            with fields.open_field(pieces.field_file(field, step, region, rank), count) as opened:
-                for sizes in opened.finite_sizes(count):
-                    low, high = sizes.min(initial=low), sizes.max(initial=high)
-        return (float(low), float(high)) if low <= high else None
+        return extremes_of(self._pieces_at(step), field, step)
 
     @property
     def _pieces(self) -> Pieces:

@@ -13,6 +13,7 @@ from vizdask.sources.model import Step
 from vizdask.sources.openfoam.fields import open_field
 from vizdask.sources.openfoam.layout.layouts import MESH_FILES
 from vizdask.sources.openfoam.layout.rank_folders import RankFiles, entries_of
+from vizdask.sources.openfoam.overset import CELL_TYPES
 from vizdask.sources.openfoam.patches import read_patches
 from vizdask.sources.openfoam.pieces import Pieces
 from vizdask.sources.openfoam.syntax.files import File, open_foam
@@ -30,18 +31,30 @@ def why_incomplete(pieces: Pieces, field: str, step: Step) -> str | None:
 def _faults(pieces: Pieces, field: str, step: Step) -> Iterator[str]:
     for region in _regions_expected(pieces, field, step):
         yield from _faults_in_ranks(pieces.layout.field(region, step.name, field), _parse_field)
+        if _had_holes(pieces, region, step):
+            files = pieces.layout.field(region, step.name, CELL_TYPES)
+            yield from _faults_in_ranks(files, _parse_field)
     for region in pieces.regions:
         yield from _mesh_faults(pieces, region, step)
+
+
+def _had_holes(pieces: Pieces, region: str, step: Step) -> bool:
+    """Whether it or the step before says which cells of an overset mesh are cut out."""
+    files = (pieces.layout.field(region, name, CELL_TYPES) for name in _with_earlier(pieces, step))
+    return any(each.file(0).exists() for each in files)
+
+
+def _with_earlier(pieces: Pieces, step: Step) -> list[str]:
+    names = list(pieces.layout.times)
+    earlier = names[: bisect_left(names, step.time, key=float)][-1:]
+    return [step.name, *filter(float, earlier)]  # start conditions may have other fields
 
 
 def _regions_expected(pieces: Pieces, field: str, step: Step) -> list[str]:
     """Regions are written in turn, so one that had the field a step earlier will have it again."""
     if len(pieces.regions) == 1:
         return list(pieces.regions)
-    layout = pieces.layout
-    names = list(layout.times)
-    earlier = names[: bisect_left(names, step.time, key=float)][-1:]
-    names = [step.name, *filter(float, earlier)]  # start conditions may have other fields
+    layout, names = pieces.layout, _with_earlier(pieces, step)
 
     def has_field(region: str) -> bool:
         every = (layout.field(region, name, field) for name in names)

@@ -3,28 +3,35 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.errors import DamagedFileError, InputError, Place
+from vizdask.errors import DamagedFileError, Place
 from vizdask.mesh.piece import Association, CellSelection, Patch
 from vizdask.sources.model import FieldInfo
-from vizdask.sources.openfoam.syntax.dimensions import powers_of, units_of
+from vizdask.sources.openfoam.conditions.rules import (
+    SYMMETRIES,
+    Faces,
+    NoMesh,
+    Surroundings,
+    stored_key,
+    values_on,
+)
+from vizdask.sources.openfoam.conditions.time_functions import NotWorkedOut
+from vizdask.sources.openfoam.conditions.transforms import turned_to_wedge
+from vizdask.sources.openfoam.syntax.dimensions import units_of
 from vizdask.sources.openfoam.syntax.entries import EntryReader
 from vizdask.sources.openfoam.syntax.files import File, open_foam, open_head
 from vizdask.sources.openfoam.syntax.lists import NumberList
 from vizdask.sources.openfoam.syntax.parser import Parser
-from vizdask.sources.openfoam.syntax.scopes import Dictionary, Unknown, first_unknown
-from vizdask.sources.openfoam.transforms import mirrored, turned_to_wedge
+from vizdask.sources.openfoam.syntax.scopes import Dictionary, first_unknown
+from vizdask.sources.openfoam.values import Expected, Values
 from vizdask.sources.remarks import remark
 
 _COMPONENTS = {"Scalar": 1, "Vector": 3, "SphericalTensor": 1, "SymmTensor": 6, "Tensor": 9}
 _CLASS = re.compile(rf"(vol|point)({'|'.join(_COMPONENTS)})Field(::Internal)?")
-_MIRRORS = ("slip", "symmetry", "symmetryPlane")
-_NEED_A_VALUE = re.compile(r"|calculated|coded.*|.*[fF]ixedValue")
-_MOST_BYTES_PER_ROW = 9 * 26  # a tensor in text
+_MOST_BYTES_PER_ROW = 9 * 26  # a tensor in text, or three vectors
 
 
 def is_drawable(file: File) -> bool:
@@ -55,12 +62,12 @@ def open_field(file: File, rows: int) -> Iterator["FieldFile"]:
         open_foam(file, rows * _MOST_BYTES_PER_ROW) as parser,
         EntryReader(parser, file.case) as reader,
     ):
-        yield FieldFile(parser, reader)
+        yield FieldFile(file, parser, reader)
 
 
 class FieldFile:
-    def __init__(self, parser: Parser, reader: EntryReader) -> None:
-        self._place = Place(parser.content.path)
+    def __init__(self, file: File, parser: Parser, reader: EntryReader) -> None:
+        self._file, self._place = file, Place(parser.content.path)
         self.width, self.association, is_bare = _class_of(parser)
         # The whole file is parsed, so that one cut short is noticed whatever is taken from it.
         entries = reader.read()
@@ -74,54 +81,60 @@ class FieldFile:
         elif not isinstance(self._patches, Dictionary) and not first_unknown(self._patches):
             raise parser.damaged("it has no boundaryField")
 
-    def at_selection(self, selection: CellSelection) -> Array:
+    def at_selection(self, selection: CellSelection, surroundings: Surroundings) -> Array:
         cells = self.at_cells(selection.cell_count, selection.cells)
         if not len(selection.faces):
             return cells
-        faces = cells[selection.owners]
+        values = cells[selection.owners]
         for patch in selection.patches:
-            if patch.kind != "wedge" and (patch.kind != "boundary" or self._patches is None):
-                continue
-            low, high = selection.faces.searchsorted([patch.start, patch.start + patch.size])
-            if high > low:
-                rows = selection.faces[low:high] - patch.start
-                faces[low:high] = self._on(
-                    patch, rows, faces[low:high], selection.normals[low:high]
-                )
-        return np.concatenate([cells, faces])
+            span = slice(*selection.faces.searchsorted([patch.start, patch.start + patch.size]))
+            numbers, normals = selection.faces[span], selection.normals[span]
+            if patch.kind == "wedge":
+                values[span] = turned_to_wedge(values[span], normals)
+            elif len(numbers) and self._has_condition(patch):
+                expected = self._on(patch)
+                faces = Faces(patch, numbers, values[span], normals, expected, surroundings)
+                with np.errstate(over="ignore"):  # the cells may be in single precision
+                    values[span] = self._on_faces(faces)
+        return np.concatenate([cells, values])
 
     def at_cells(self, count: int, cells: Array) -> Array:
         self._expect("cell")
-        return self._take(self._inner, count, cells, "cells")
+        return self._inside(count).take(self._inner, cells)
 
     def at_points(self, count: int, labels: Array) -> Array:
         self._expect("point")
-        return self._take(self._inner, count, labels, "points")
+        return self._inside(count).take(self._inner, labels)
 
-    def finite_sizes(self, count: int) -> Iterator[Array]:
-        """Values or magnitudes, a few at a time; one stands for all where they are uniform."""
-        values = self._values(self._inner, count, f"{self.association}s")
-        for block in values.blocks() if isinstance(values, NumberList) else [values[:count]]:
-            with np.errstate(over="ignore", invalid="ignore"):
-                rows = block.astype(np.float64, copy=False)
-                sizes = np.sqrt(np.einsum("ij,ij->i", rows, rows)) if self.width > 1 else rows[:, 0]
-            yield sizes[np.isfinite(sizes)]
+    def inner_values(self, count: int) -> Values:
+        """In its cells or at its points."""
+        return self._inside(count).values(self._inner)
 
-    def in_cells(self) -> NumberList | Array:
-        """As stored, for where the number of cells is not known. A uniform value is one row."""
+    def in_cells(self) -> Values:
+        """As stored, for where the number of cells is not known."""
         self._expect("cell")
-        return self._values(self._inner, None, "cells")
+        return self._inside(None).values(self._inner)
 
-    def check(self, count: int, patches: tuple[Patch, ...]) -> None:
-        """Raises what reading all of it would, short of decoding its lists."""
-        self._values(self._inner, count, f"{self.association}s")
-        if self.association == "cell" and self._patches is not None:
-            for patch in patches:
-                if patch.kind == "boundary" and patch.size:
-                    self._stored(patch)
+    def stored_on(self, patch: Patch, time: float, may_rotate: bool) -> Values | None:
+        """None where the values depend on the cells' or on the mesh."""
+        if not self._has_condition(patch):
+            return None
+        condition = self._condition(patch)
+        if key := stored_key(condition, time):
+            return self._on(patch).values(condition[key])
+        is_zero = condition.word("type") == "noSlip" and not may_rotate
+        return np.zeros((1, self.width)) if is_zero else None
+
+    def check(self, count: int, patches: tuple[Patch, ...], time: float) -> None:
+        """Raises what reading all of it would, without loading the mesh."""
+        self.inner_values(count)
+        none = np.empty((0, self.width))
+        for patch in filter(self._has_condition, patches):
+            numbers, normals = np.empty(0, np.int64), np.empty((0, 3))
+            self._on_faces(Faces(patch, numbers, none, normals, self._on(patch), NoMesh(time)))
 
     def is_zero_inside(self) -> bool:
-        values = self._values(self._inner, None, f"{self.association}s")
+        values = self._inside(None).values(self._inner)
         return not values.count if isinstance(values, NumberList) else not values.any()
 
     def has_lists_on_patches(self) -> bool:
@@ -136,33 +149,29 @@ class FieldFile:
                 "Leave this step out of 'times'."
             )
 
-    def _on(self, patch: Patch, rows: Array, inside: Array, normals: Array) -> Array:
-        """Values on some of a patch's faces, given those in the cells behind them."""
-        if patch.kind == "wedge":
-            return turned_to_wedge(inside, normals)
-        kind, stored = self._stored(patch)
-        if stored is not None:
-            return _rows_of(stored, rows)
-        if kind == "noSlip":
-            return np.zeros_like(inside)
-        return mirrored(inside, normals) if kind in _MIRRORS else inside
+    def _has_condition(self, patch: Patch) -> bool:
+        has_patches = self.association == "cell" and self._patches is not None
+        return has_patches and patch.kind == "boundary" and patch.size > 0
 
-    def _stored(self, patch: Patch) -> tuple[str, NumberList | Array | None]:
-        """The condition's type, and its values unless they follow from the cells'."""
-        what, condition = f"faces on '{patch.name}'", self._condition(patch)
-        kind = condition.word("type")
-        if unknown := first_unknown(condition.get("type")):
-            raise self._unknown(what, unknown)
-        if kind in ("noSlip", "zeroGradient", *_MIRRORS):
-            return kind, None
-        for key in ("value", "uniformValue", "freestreamValue"):
-            if key in condition:
-                return kind, self._values(condition[key], patch.size, what)
-        if condition.gap or kind.startswith("coded"):
-            raise self._unknown(what, condition.gap or Unknown(f"{kind} is never run"))
-        if _NEED_A_VALUE.fullmatch(kind):
-            raise self._place.error(f"patch '{patch.name}' has no value. Restore the file.")
-        return kind, None
+    def _inside(self, count: int | None) -> Expected:
+        return Expected(self._place, self.width, count, f"{self.association}s")
+
+    def _on(self, patch: Patch) -> Expected:
+        return Expected(self._place, self.width, patch.size, f"faces on '{patch.name}'")
+
+    def _on_faces(self, faces: Faces) -> Array:
+        condition = self._condition(faces.patch)
+        try:
+            return values_on(condition, faces)
+        except NotWorkedOut as error:
+            is_still = condition.word("type") == "noSlip"
+            # The case is named, and not the file, so that all steps and ranks make one note.
+            remark(
+                f"{self._file.case}: the values of '{self._file.path.name}' on patch "
+                f"'{faces.patch.name}' cannot be worked out, since {error}. "
+                + ("It is drawn at rest." if is_still else "It shows its cells' values.")
+            )
+            return np.zeros_like(faces.inside) if is_still else faces.inside
 
     def _condition(self, patch: Patch) -> Dictionary:
         """As OpenFOAM looks it up: by name, then by the last group, then by the last pattern."""
@@ -179,59 +188,12 @@ class FieldFile:
         if isinstance(found, Dictionary):
             return found
         for group in patch.groups:
-            if group in _MIRRORS[1:]:  # such a patch admits no other condition
+            if group in SYMMETRIES:  # such a patch admits no other condition
                 return Dictionary.of_type(group)
         if unknown := first_unknown(found):
-            raise self._unknown(f"faces on '{patch.name}'", unknown)
+            raise self._on(patch).unknown(unknown)
         remark(f"{self._place} has no entry for patch '{patch.name}': it shows its cells' values.")
         return Dictionary.of_type("zeroGradient")
-
-    def _take(self, entry: Any, count: int, rows: Array, what: str) -> Array:
-        return _rows_of(self._values(entry, count, what), rows)
-
-    def _values(self, entry: Any, count: int | None, what: str) -> NumberList | Array:
-        """A list, or rows in double precision: `count` of them, or one for all."""
-        if unknown := first_unknown(entry):
-            raise self._unknown(what, unknown)
-        if isinstance(entry, list):  # openfoam.org allows units beside a value
-            entry = [item for item in entry if powers_of(item) is None]
-        values: NumberList | Array
-        match entry:
-            case ["nonuniform", NumberList() as numbers] if numbers.width == self.width:
-                found, values = numbers.count, numbers
-            case ["nonuniform", "0"] if not count:
-                return np.empty((0, self.width))
-            case ["nonuniform", list() as rows] | ["nonuniform", str(), list() as rows]:
-                found, values = len(rows), self._array(rows, len(rows), what)
-            case ["uniform" | "constant", value] | [value]:
-                return self._array(value, 1, what)
-            case _:
-                raise self._unknown(what, Unknown("it is not plain numbers in SI units"))
-        if count is not None and found != count:
-            raise self._place.error(
-                f"it has {found:,} values for {count:,} {what}. It belongs to "
-                "another mesh: leave its step out of 'times'."
-            )
-        return values
-
-    def _array(self, words: Any, count: int, what: str) -> Array:
-        try:
-            return np.array(words, np.float64).reshape(count, self.width)
-        except (TypeError, ValueError):
-            pass
-        raise self._unknown(what, Unknown(f"it is not {self.width} plain number(s)"))
-
-    def _unknown(self, what: str, unknown: Unknown) -> InputError:
-        return self._place.error(
-            f"the value for the {what} cannot be worked out: {unknown.reason}. "
-            "Mend that, or leave this step out of 'times'."
-        )
-
-
-def _rows_of(values: NumberList | Array, rows: Array) -> Array:
-    if isinstance(values, NumberList):
-        return values.take(rows, values.precision)
-    return values.repeat(len(rows), axis=0) if len(values) == 1 else values[rows]
 
 
 def _class_of(parser: Parser) -> tuple[int, Association, bool]:

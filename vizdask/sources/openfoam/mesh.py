@@ -26,6 +26,9 @@ class MeshFiles:
     neighbour: File
     boundary: File
 
+    def stamps(self) -> tuple[object, ...]:
+        return tuple(file.stamp() for file in vars(self).values())
+
 
 def read_mesh(files: MeshFiles) -> Mesh:
     with open_foam(files.points) as parser:

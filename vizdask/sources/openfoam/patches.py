@@ -1,7 +1,8 @@
 """A mesh's `boundary` file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from vizdask.mesh.piece import Patch, PatchKind
 from vizdask.sources.openfoam.syntax.entries import EntryReader
@@ -11,18 +12,62 @@ from vizdask.sources.openfoam.syntax.scopes import Dictionary
 
 _KINDS: dict[str, PatchKind] = {"processor": "seam", "empty": "empty", "wedge": "wedge"}
 _WITHOUT_VALUES = ("cyclic", "nonConformal", "overset")
+_SLIDING = ("cyclicACMI", "nonConformalCyclic")
+_IN_PLACE = ("", "none", "unknown", "noOrdering", "coincidentFullMatch")
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """One side of a sliding interface, which is a wall wherever it does not meet the other."""
+
+    name: str
+    wall: str
+    far_wall: str
+    doubt: str  # the setting, if any, for which the two sides' places do not tell where it is open
 
 
 def read_patches(file: File) -> tuple[Patch, ...]:
+    return tuple(patch for patch, _ in _entries(file))
+
+
+def has_couplings(patches: Iterable[Patch]) -> bool:
+    return any(group in _SLIDING for patch in patches for group in patch.groups)
+
+
+def read_couplings(file: File) -> list[Coupling]:
+    listed = list(_entries(file))
+    walls = {patch.name for patch, _ in listed if patch.kind == "boundary"}
+    sides = {p.name: entries for p, entries in listed if entries.word("type") in _SLIDING}
+    couplings = []
+    for name, near in sides.items():
+        far = sides.get(near.word("neighbourPatch"))
+        if (wall := _wall_of(near)) in walls:
+            couplings.append(Coupling(name, wall, _wall_of(far or near), _doubt(near, far)))
+    return couplings
+
+
+def _wall_of(side: Dictionary) -> str:
+    return side.word("nonOverlapPatch") or side.word("originalPatch")
+
+
+def _doubt(near: Dictionary, far: Dictionary | None) -> str:
+    if far is None:
+        return "coupleGroup"
+    if "scale" in near or "scale" in far:
+        return "scale"
+    transforms = (side.word(key) for side in (near, far) for key in ("transform", "transformType"))
+    return "" if all(transform in _IN_PLACE for transform in transforms) else "transform"
+
+
+def _entries(file: File) -> Iterator[tuple[Patch, Dictionary]]:
     with open_foam(file) as parser, EntryReader(parser, file.case) as reader:
         if parser.token() != "(" and parser.token() != "(":
             raise parser.damaged("expected a list of patches")
-        patches = []
         while (name := parser.token()) != ")":
             if parser.token() != "{":
                 raise parser.damaged("the list of patches is cut short")
-            patches.append(_patch(name.strip('"'), reader.read("}"), parser))
-        return tuple(patches)
+            entries = reader.read("}")
+            yield _patch(name.strip('"'), entries, parser), entries
 
 
 def neighbours(patches: Iterable[Patch]) -> set[int]:

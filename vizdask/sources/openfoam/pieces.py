@@ -1,5 +1,7 @@
 """The pieces of one step's mesh, and the files that hold each."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from dataclasses import field as member
 from typing import NamedTuple
@@ -11,8 +13,10 @@ from vizdask.sources.model import FieldInfo, Step
 from vizdask.sources.openfoam import blocks, fields, mesh
 from vizdask.sources.openfoam.layout.layouts import Instance, Layout
 from vizdask.sources.openfoam.layout.listing import DEFAULT_REGION
+from vizdask.sources.openfoam.overset import CELL_TYPES, is_overset
 from vizdask.sources.openfoam.syntax.files import File
 from vizdask.sources.openfoam.syntax.parser import existing
+from vizdask.sources.remarks import remark
 from vizdask.sources.versions import Memo
 
 _RANKS_SAMPLED = 8
@@ -64,6 +68,39 @@ class Pieces:
 
     def field_file(self, field: str, step: Step, region: str, rank: int) -> File:
         return self.layout.field(region, step.name, field).file(rank)
+
+    @contextmanager
+    def open_field(
+        self, field: str, step: Step, region: str, rank: int
+    ) -> Iterator[fields.FieldFile]:
+        file, rows = self.field_file(field, step, region, rank), 0
+        if existing(file.path).suffix == ".gz":
+            # There are more faces than cells, and a patch may store several lists.
+            files = self.mesh_files(region, rank)
+            rows = 2 * mesh.count_faces(files) + mesh.count_points(files)
+        with fields.open_field(
+            file, rows * (1 if file.block is None else len(self.ranks))
+        ) as opened:
+            yield opened
+
+    def has_holes(self, field: str, step: Step, region: str, rank: int) -> bool:
+        """Whether the step says which cells of an overset mesh this field has no values in."""
+        if field == CELL_TYPES or not is_overset(self.mesh_files(region, rank).boundary):
+            return False
+        if any(self.field_file(CELL_TYPES, step, region, each).exists() for each in (rank, 0)):
+            return True
+        if step.time != 0:
+            remark(
+                f"{self.layout.case}: some steps lack '{CELL_TYPES}', so the cells that are cut "
+                "out of its overset meshes are drawn there."
+            )
+        return False
+
+    def nearest_with(self, field: str, region: str) -> Step | None:
+        """The latest step up to its time that has the field, or else the next."""
+        steps = [Step(time, name) for time, name in self.layout.names.items()]
+        steps.sort(key=lambda step: (1, step.time) if step.time > self.time else (0, -step.time))
+        return next((s for s in steps if self.field_file(field, s, region, 0).exists()), None)
 
     def regions_with(self, field: str, step: Step) -> list[str]:
         """If none has the field, it is the first, so that reading says what is missing."""

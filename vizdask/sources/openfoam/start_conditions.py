@@ -14,7 +14,7 @@ from vizdask.sources.openfoam.syntax.parser import existing
 _HANDWRITTEN_BYTES = 4 * 2**20  # a larger file is a program's, and has no macros or includes
 
 
-def is_template(file: File, files: mesh.MeshFiles) -> bool:
+def is_template(file: File, files: mesh.MeshFiles, time: float) -> bool:
     """Whether it is sound, but does not give values on this mesh."""
     if not _is_handwritten(file):
         return False
@@ -22,7 +22,7 @@ def is_template(file: File, files: mesh.MeshFiles) -> bool:
         cells = mesh.count_cells(files)
         with open_field(file, cells) as field:
             count = cells if field.association == "cell" else mesh.count_points(files)
-            field.check(count, read_patches(files.boundary))
+            field.check(count, read_patches(files.boundary), time)
     except InputError as error:
         return not isinstance(error, DamagedFileError)
     return False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -31,6 +32,8 @@ def field_names(layout: Layout, region: str, step: str, drawable: dict[str, bool
             except InputError:
                 if _is_snippet(Path(entry.path)):
                     continue
+        elif name not in drawable and not _is_field_elsewhere(layout, region, name):
+            continue  # a link to nothing, such as `uniform` once the step it names is purged
         if drawable.get(name, True):  # a damaged file is listed, so that reading it names it
             names.add(name)
     return names
@@ -59,6 +62,14 @@ def _is_used(layout: Layout, region: str) -> bool:
     steps = [name for name in layout.times if float(name) != 0] or list(layout.times)
     # The very last may be half written.
     return any(field_names(layout, region, step, {}) - {"cellToRegion"} for step in steps[-2:])
+
+
+def _is_field_elsewhere(layout: Layout, region: str, name: str) -> bool:
+    steps = list(layout.times)
+    for step in steps[:2] + steps[-2:]:
+        with suppress(InputError):
+            return is_drawable(layout.field(region, step, name).file(0))
+    return False
 
 
 def _is_snippet(path: Path) -> bool:

@@ -10,11 +10,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
 from vizdask._util.files import stamp
+from vizdask._util.threads import SharedCache
 from vizdask.errors import Place
 from vizdask.sources.openfoam.syntax.lists import FileContent
 from vizdask.sources.openfoam.syntax.parser import Header, Parser, existing
@@ -22,7 +23,10 @@ from vizdask.sources.openfoam.syntax.parser import Header, Parser, existing
 _HEAD_BYTES = 2**16
 _IN_MEMORY_BYTES = 16 * 2**20  # more than this is unpacked into a temporary file
 _MOST_SHRINKAGE = 100  # meshes shrink about fivefold; a bomb shrinks a thousandfold
+_COLLATED_ROOM = 2**28
 _BLOCK = re.compile(rb"(?:\s|//[^\n]*\n)*+(?:List<char>\s*)?(\d{1,18})\s*(\(?)")
+
+_unpacked_for_all_ranks = SharedCache[FileContent](7)  # a mesh's files, a field and its holes
 
 
 @dataclass(frozen=True)
@@ -147,7 +151,8 @@ def _content(file: File, room: int) -> Iterator[FileContent]:
     path = existing(file.path)
     with _reporting(path):
         if path.suffix == ".gz" and file.block is not None:
-            yield _unpacked_for_all_ranks(path, _version(path))
+            unpack = partial(_unpacked, path, max(room, _COLLATED_ROOM))
+            yield _unpacked_for_all_ranks.get((path, _version(path)), unpack)
         elif path.suffix == ".gz":
             yield _unpacked(path, room)
         else:
@@ -157,11 +162,6 @@ def _content(file: File, room: int) -> Iterator[FileContent]:
                     return
                 with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
                     yield FileContent(path, data, stream.fileno())
-
-
-@lru_cache(maxsize=6)  # the files of a mesh, and a field
-def _unpacked_for_all_ranks(path: Path, version: object) -> FileContent:
-    return _unpacked(path, 2**28)
 
 
 def _unpacked(path: Path, room: int) -> FileContent:

@@ -19,6 +19,13 @@ def mirrored(inside: Array, normals: Array) -> Array:
         return np.asarray((inside + _transformed(inside, _mirrors(normals))) / 2)
 
 
+def projected(inside: Array, normals: Array) -> Array:
+    """What remains of each value within its face."""
+    if inside.shape[1] == 1:
+        return inside
+    return _transformed(inside, (np.eye(3) + _mirrors(normals)) / 2)
+
+
 def turned_to_wedge(inside: Array, normals: Array) -> Array:
     """Each cell's value, turned from the wedge's middle plane, which is a coordinate plane."""
     if inside.shape[1] == 1:

@@ -18,7 +18,7 @@ from vizdask.mesh.loaded_piece import LoadedPiece
 from vizdask.mesh.piece import CellSelection
 from vizdask.mesh.planar_gradient import planar_gradient
 from vizdask.sources.model import Step
-from vizdask.sources.openfoam.transforms import turned_to_wedge
+from vizdask.sources.openfoam.conditions.transforms import turned_to_wedge
 
 AtStep = Callable[[Step], Array]  # threads may share it
 

@@ -62,3 +62,9 @@ def test_an_installed_copy_renders_elsewhere_and_finds_its_profiles(source, tmp_
 def test_help_imports_nothing_heavy():
     code = "import sys, vizdask.cli.main; print(*sys.modules)"
     assert not {"numpy", "dask", "pydantic", "numba"} & set(run(sys.executable, "-c", code).split())
+
+
+def test_planning_loads_no_kernel(tmp_path):
+    campaign = write_example(tmp_path, mirror={"z": 0})
+    code = f"import sys, vizdask; vizdask.plan({str(campaign)!r}, 'local'); print(*sys.modules)"
+    assert "numba" not in run(sys.executable, "-c", code).split()

@@ -10,7 +10,8 @@ from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask._util.files import fingerprint
 from vizdask.mesh.piece import Association, CellSelection, Mesh
-from vizdask.mesh.seams import Border, bounds_of, quantum_of
+from vizdask.mesh.planes import bounds_of
+from vizdask.mesh.seams import Border, quantum_of
 from vizdask.mesh.stencil import load_selections, save_selections
 from vizdask.mesh.topology import selection_of
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.config.campaign.view import View
-from vizdask.mesh.planes import may_overlap
-from vizdask.mesh.seams import bounds_of
+from vizdask.mesh.planes import bounds_of, may_overlap
 from vizdask.mesh.transforms import copies_of
 
 NOTHING_IN_CLIP = "'clip' leaves nothing of this view of {}. Move or widen its box."

@@ -1,4 +1,4 @@
-"""Where a mesh lies relative to a plane."""
+"""Where a mesh lies relative to a plane or a box."""
 
 import numpy as np
 
@@ -47,6 +47,11 @@ def may_reach(bounds: Array, planes: Array) -> Array:
     middle, half, normals = bounds.mean(axis=0), np.ptp(bounds, axis=0) / 2, planes[:, 1]
     reach = np.abs(normals) @ (half + _MARGIN * half.max())
     return np.abs(((middle - planes[:, 0]) * normals).sum(axis=1)) <= reach  # type: ignore[no-any-return]
+
+
+def bounds_of(points: Array) -> Array:
+    """(low, high), column by column: that is several times faster than reducing along axis 0."""
+    return np.array([(c.min(initial=np.inf), c.max(initial=-np.inf)) for c in points.T]).T
 
 
 def may_overlap(one: Array, other: Array) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask.mesh.piece import Mesh
+from vizdask.mesh.planes import bounds_of
 from vizdask.mesh.stencil import load_selections, narrowed, save_selections
 from vizdask.mesh.topology import Surroundings, face_surroundings, faces_touching, surroundings
 
@@ -109,11 +110,6 @@ def within(positions: Array, bounds: Array) -> Array:
     for column, low, high in zip(positions.T, *bounds, strict=True):
         inside &= (column >= low) & (column <= high)
     return np.flatnonzero(inside)
-
-
-def bounds_of(points: Array) -> Array:
-    """(low, high), column by column: that is several times faster than reducing along axis 0."""
-    return np.array([(c.min(initial=np.inf), c.max(initial=-np.inf)) for c in points.T]).T
 
 
 def quantum_of(bounds: Array) -> float:

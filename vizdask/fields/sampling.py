@@ -31,10 +31,13 @@ class MeshFields:
 
     def load(self, piece: int) -> LoadedPiece:
         if not (loaded := self._loaded.get(piece)):
-            self._loaded = {}  # before the next one is read
+            self.unload()  # before the next one is read
             loaded = LoadedPiece(piece, self.reader.reader(self._step).mesh(piece), self.index)
             self._loaded = {piece: loaded}
         return loaded
+
+    def unload(self) -> None:
+        self._loaded = {}
 
     def expression(self, expression: Expression, selection: CellSelection) -> AtStep:
         """Of fields with one association."""

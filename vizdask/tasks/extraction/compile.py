@@ -44,6 +44,7 @@ def compile_geometry(work: Compile, context: Context) -> None:
         for mesh, index in indexes.items():
             indexed = IndexedMesh(work.fields, index, [*steps[mesh].values()][-1], scans)
             failed |= _compile_mesh(work, indexed, steps[mesh], file, context)
+            indexed.unload()  # its caches refer back to it, so it outlives the task
         problems |= {n: failed[g["digest"]] for n, g in geometries.items() if g["digest"] in failed}
         file.meta["entries"] = {n: g["digest"] for n, g in geometries.items() if n not in problems}
 

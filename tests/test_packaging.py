@@ -66,5 +66,6 @@ def test_help_imports_nothing_heavy():
 
 def test_planning_loads_no_kernel(tmp_path):
     campaign = write_example(tmp_path, mirror={"z": 0})
-    code = f"import sys, vizdask; vizdask.plan({str(campaign)!r}, partition='local'); print(*sys.modules)"
+    plan = f"vizdask.plan({str(campaign)!r}, partition='local')"
+    code = f"import sys, vizdask; {plan}; print(*sys.modules)"
     assert "numba" not in run(sys.executable, "-c", code).split()

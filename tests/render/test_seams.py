@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import foam
-from tests.support.campaigns import pixels, render, stored_geometries
+from tests.support.campaigns import pixels, render, stored_geometries, values
 
 FIELDS = {"r": lambda x, y, z, t: np.sqrt((x - 0.5) ** 2 + (y - 0.5) ** 2 + (z - 0.5) ** 2)}
 
@@ -47,3 +47,14 @@ def test_pictures_show_neither_cracks_nor_the_faces_between_pieces(cases, tmp_pa
         whole, split = (pixels(tmp_path / case.name, f"{view}/r") for case in cases)
         assert whole.std() > 10
         np.testing.assert_allclose(split, whole, atol=2)
+
+
+def test_fine_cells_at_map_coordinates_keep_their_points_on_a_seam(tmp_path):
+    ys, fields = 5412345 + np.arange(9) / 2**12, {"f": lambda x, y, z, t: (y - 5412345) * 2**9}
+    for name, piece_of in {"whole": None, "split": lambda c: c[0] > 2**-10}.items():
+        cells = foam.hexes(np.arange(5) / 2**11, ys, [0, 2**-10, 2**-9])
+        foam.write_case(tmp_path / name / "case", cells, fields, piece_of=piece_of)
+        render(tmp_path / name, case="case", variables="f", views={"v": {"slice": {"z": 8e-4}}})
+    whole, split = (values(tmp_path / name, "v/f") for name in ("whole", "split"))
+    assert np.nanstd(whole) > 0.2
+    np.testing.assert_allclose(split, whole, atol=1e-4)

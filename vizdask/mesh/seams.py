@@ -12,8 +12,9 @@ from vizdask.mesh.planes import bounds_of
 from vizdask.mesh.stencil import load_selections, narrowed, save_selections
 from vizdask.mesh.topology import Surroundings, face_surroundings, faces_touching, surroundings
 
-# Positions that agree to this part of the largest coordinate are one point.
-_RESOLUTION = 2.0**-32
+# Positions that agree to this part of the mesh's size are one point. Far from the origin, the
+# rounding of the coordinates themselves is larger.
+_RESOLUTION, _ROUNDING = 2.0**-32, 2.0**-42
 
 
 @dataclass(frozen=True)
@@ -114,8 +115,9 @@ def within(positions: Array, bounds: Array) -> Array:
 
 def quantum_of(bounds: Array) -> float:
     """How near two points of a mesh with these bounds must be to count as one."""
-    largest = float(np.abs(bounds[np.isfinite(bounds)]).max(initial=0)) or 1.0
-    return _RESOLUTION * float(2 ** np.ceil(np.log2(largest)))
+    bounds = np.where(np.isfinite(bounds), bounds, 0)
+    least = max(_RESOLUTION * np.ptp(bounds, axis=0).max(), _ROUNDING * np.abs(bounds).max())
+    return float(2 ** np.ceil(np.log2(least or _RESOLUTION)))
 
 
 def _keys(positions: Array, quantum: float, groups: Array | None = None) -> Array:

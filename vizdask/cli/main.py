@@ -1,5 +1,6 @@
 """The verbs. Each imports what it needs late, so that `--help` is quick."""
 
+import atexit
 import gc
 import io
 import json
@@ -47,6 +48,9 @@ def _others_can_read_output() -> bool:
 @click.version_option(vizdask.__version__, prog_name="vizdask")
 def main() -> None:
     """Movies of transient CFD results, on Slurm or on this machine."""
+    # Imports, planning and the exit would each spend a fifth of their time looking for garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a login node's locale may not be UTF-8
         sys.stdout.reconfigure(errors="replace")
 
@@ -64,10 +68,8 @@ def run(detach: bool, **options: Any) -> None:
         from vizdask.cli.detach import run_detached
 
         sys.exit(run_detached(options))
-    gc.set_threshold(50_000)  # or imports would spend a fifth of their time looking for garbage
     with _early_start(options["partition"]):
         result = vizdask.run(**options)
-    gc.freeze()  # and so would the exit
     sys.exit(result.exit_code)
 
 

@@ -1,5 +1,6 @@
 """Fields that no solver wrote, but that are read and stored like those. Their names define them."""
 
+import functools
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -32,6 +33,7 @@ def needs_mesh(field: str) -> bool:
     return field.startswith(_GRADIENT) or field in POSITIONS.values()
 
 
+@functools.lru_cache(1024)
 def is_derived(field: str) -> bool:
     return needs_mesh(field) or field.startswith(STATISTIC)
 

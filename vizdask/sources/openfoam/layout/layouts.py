@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from operator import itemgetter
 from pathlib import Path
 
@@ -87,12 +87,9 @@ class Layout:
         return found
 
     def mesh_files(self, region: str, rank: int, time: float) -> MeshFiles:
-        return MeshFiles(
-            **{
-                name: self.folder_sets[number].file(rank, folder, region, "polyMesh", name)
-                for name, (_, folder, number) in self.mesh_instances(region, time).items()
-            }
-        )
+        instances = self.mesh_instances(region, time).items()
+        places = tuple((name, folder, self.folder_sets[n]) for name, (_, folder, n) in instances)
+        return _mesh_files(places, region, rank)
 
     def check_neighbours(self, ranks: set[int]) -> None:
         """A gap in the numbers shows a missing piece, but not one missing from the end."""
@@ -222,3 +219,13 @@ def _survey(folder_sets: Sequence[RankFolders]) -> Layout:
                 if name in names or f"{name}.gz" in names:
                     meshes.setdefault(region, {}).setdefault(name, []).append(instance)
     return Layout(tuple(folder_sets), {name: number for _, name, number in steps}, meshes)
+
+
+@lru_cache(64)  # every read of a field asks for them
+def _mesh_files(
+    places: tuple[tuple[str, str, RankFolders], ...], region: str, rank: int
+) -> MeshFiles:
+    files = {
+        name: each.file(rank, folder, region, "polyMesh", name) for name, folder, each in places
+    }
+    return MeshFiles(**files)

@@ -43,8 +43,10 @@ def rasterise(scene: Projected, pixels: Array, offsets: Array) -> Array:
 
 
 def slots_of(scene: Projected, pixels: Array) -> Array:
-    """For each pixel of the frame, its place among `pixels`, or -1."""
+    """For each pixel of the frame, its place among the rising `pixels`, or -1."""
     viewport = scene.projection.viewport
+    if len(pixels) == viewport.height * viewport.width:
+        return pixels.reshape(viewport.height, viewport.width)
     slots = np.full((viewport.height, viewport.width), -1, np.int32)
     slots.reshape(-1)[pixels] = np.arange(len(pixels), dtype=np.int32)
     return slots

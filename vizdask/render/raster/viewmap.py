@@ -171,7 +171,8 @@ def compile_view(
 
 def _projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projection) -> Projected:
     """The side of a thin wall that faces away is set back, and so is an overset background."""
-    screens, triangles, count = [], [], 0
+    vertices = sum(len(polygons.corners) + polygons.polygon_count for polygons, _ in parts)
+    screen, triangles, count = np.empty((vertices, 4)), [], 0
     for polygons, crease in parts:
         centres, corners = polygons.centres, polygons.corners
         if crease == lighting.CREASE:  # a patch's normals point out of the fluid
@@ -183,15 +184,26 @@ def _projected(parts: Sequence[tuple[Polygons, float | None]], projection: Proje
             back = [-polygons.ranks, -polygons.at_hubs(polygons.ranks[:, None])[:, 0]]
         else:
             back = []
-        screens += [projection.project(corners), projection.project(centres)]
-        for screen, steps in zip(screens[-2:], back, strict=False):
-            screen[:, 3] += _NUDGE * projection.pixel_size * screen[:, 2] * steps
+        places = np.split(screen[count : count + len(corners) + len(centres)], [len(corners)])
+        for points, place in zip((corners, centres), places, strict=True):
+            _project(points, projection.matrix, place)
+        for place, steps in zip(places, back, strict=False):
+            place[:, 3] += _NUDGE * projection.pixel_size * place[:, 2] * steps
         triangles.append(np.empty((len(polygons.hubs), 3), np.int32))
         np.add(polygons.hubs, count + len(corners), out=triangles[-1][:, 0])
         np.add(polygons.rims, count, out=triangles[-1][:, 1:])
         count += len(corners) + len(centres)
     joined = triangles[0] if len(triangles) == 1 else np.concatenate(triangles)
-    return Projected(np.concatenate(screens), joined, projection)
+    return Projected(screen, joined, projection)
+
+
+@kernel
+def _project(points: Array, matrix: Array, screen: Array) -> None:
+    """As `Projection.project`, in a fifth of its time."""
+    for point in range(len(points)):
+        x, y, z = points[point, 0], points[point, 1], points[point, 2]
+        for i in range(4):
+            screen[point, i] = matrix[i, 0] * x + matrix[i, 1] * y + matrix[i, 2] * z + matrix[i, 3]
 
 
 def _edges(seen: Array, depth: Array, gain: Array, projection: Projection) -> Array:

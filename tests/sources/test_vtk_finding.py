@@ -18,6 +18,7 @@ from vizdask.sources.vtk import indexes, inventory, loading, reader_process
 from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats.ensight_case import read_case
 from vizdask.sources.vtk.formats.netcdf import check_size
+from vizdask.sources.vtk.pvd import read_pvd
 
 
 def test_the_first_of_a_solvers_numbered_files_stands_for_all(tmp_path):
@@ -150,7 +151,7 @@ def test_opening_a_result_imports_no_vtk(tmp_path):
 @pytest.mark.parametrize(
     ("write", "parse"),
     [
-        (formats.pvd, indexes.read_pvd),
+        (formats.pvd, read_pvd),
         (formats.series, indexes.read_series),
         (formats.vtm, lambda path: indexes.leaves(DataFile(path))),
         (formats.pvtu, lambda path: indexes.leaves(DataFile(path))),

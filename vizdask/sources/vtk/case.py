@@ -41,7 +41,10 @@ class VtkCase:
         return list(self.step_files)
 
     def fields(self, step: Step) -> set[str]:
-        return set(self._likely(step).fields)
+        stored = self.step_files.get(step)
+        if stored is None or stored.fields is None:
+            return set(self._likely(step).fields)
+        return {name for known in self.known.values() for name in known.fields} & stored.fields
 
     def templates(self, step: Step) -> set[str]:
         return set()
@@ -105,13 +108,12 @@ class VtkCase:
         return inventory.cells, inventory.most_cells
 
     def outline(self) -> Outline | None:
-        return (self._likely(self.step) if self.is_static else self.inventory(self.step)).outline
+        return self.inventory(self._surveyed_step).outline
 
     def point_blocks(self, piece: int) -> Iterator[Array]:
         # The reader process has survived these files if there is an outline.
         if self.outline() is not None:
-            step = next(iter(self.known)) if self.is_static else self.step
-            cells = cells_of(self._block(step, piece, None))
+            cells = cells_of(self._block(self._surveyed_step, piece, None))
             yield cells.points[cells.used_points()].astype(np.float64)
 
     def mesh(self, piece: int) -> Mesh:
@@ -156,6 +158,13 @@ class VtkCase:
     def _likely(self, step: Step) -> Inventory:
         later = (inventory for known, inventory in self.known.items() if known.time >= step.time)
         return next(later, None) or next(reversed(self.known.values()))
+
+    @property
+    def _surveyed_step(self) -> Step:
+        """One with this step's mesh, which is already known if there is such a one."""
+        own = self.step_files[self.step].entries
+        alike = (step for step in self.known if self.step_files[step].entries == own)
+        return next(alike, self.step) if self.is_static else self.step
 
     @property
     def _blocks_per_file(self) -> int:

@@ -182,8 +182,8 @@ def _drawn_types(block: Block, cells: Cells) -> Array:
     if (ghosts := block.data.GetPointGhostArray()) is not None:
         blanked = offsets_of((_numpy(ghosts) & _BLANKED_POINT)[cells.corners.items])
         types[np.diff(blanked[cells.corners.offsets]) > 0] = shapes.EMPTY
-    if shapes.IS_CURVED[types].any():
-        remark(f"{block.path}: cells of higher order are drawn by their corners only.")
+    if np.isin(types, shapes.UNDEFINED_PYRAMIDS).any():
+        remark(f"{block.path}: Lagrange and Bézier pyramids are drawn by their corners only.")
     lost = ~(shapes.IS_SOLID | shapes.IS_SHEET)[types] & (types != shapes.EMPTY)
     if lost.any():
         kinds = np.unique(types[lost])

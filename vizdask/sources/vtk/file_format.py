@@ -17,7 +17,9 @@ Fields = Collection[str] | None  # None stands for all
 Blocks = list[tuple[str, Vtk]]  # names and data sets; an empty block is None and keeps its place
 
 MOST_BYTES_CHECKED = 64 << 20  # where `Format.check` would have to go through a whole file
-BOOKKEEPING = ("vtkGhost", "vtkOriginal")  # how the names of arrays that are no fields start
+# How the names start of arrays that shape the mesh, and of all that are no fields.
+MESH_ARRAYS = ("vtkGhost", "HigherOrderDegrees", "RationalWeights")
+BOOKKEEPING = (*MESH_ARRAYS, "vtkOriginal")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class DataFile:
 class Timeline:
     times: tuple[float, ...] = ()
     is_static: bool = False  # whether the file says that its mesh never changes
+    fields: tuple[frozenset[str], ...] = ()  # those of each step, if the file lists them
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Format:
 
     def timeline(self, path: Path) -> Timeline:
         return Timeline()
+
+    def stored_time(self, path: Path) -> float | None:
+        """Of a file with one step. Each file of a numbered series is asked, so it reads little."""
+        return next(iter(self.timeline(path).times), None) if self.has_times else None
 
     def files(self, data_file: DataFile, fields: Fields) -> list[Path]:
         """Those that hold the mesh and these fields."""
@@ -138,7 +145,7 @@ def times_of(reader: Vtk) -> tuple[float, ...]:
 def select(fields: Fields, *selections: Vtk) -> None:
     for selection in selections:
         for name in [selection.GetArrayName(i) for i in range(selection.GetNumberOfArrays())]:
-            wanted = fields is None or name in fields or name.startswith("vtkGhost")
+            wanted = fields is None or name in fields or name.startswith(MESH_ARRAYS)
             selection.SetArraySetting(name, wanted)
 
 

@@ -1,25 +1,28 @@
 """Which files a name stands for: itself, a pattern, or a folder's one result."""
 
+import math
+import operator
 import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 
 from vizdask.errors import Place, suggest
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import indexes
-from vizdask.sources.vtk.formats import REFUSED, find_format, format_of, refusal_of
+from vizdask.sources.vtk.formats import REFUSED, exodus_names, find_format, format_of, refusal_of
 from vizdask.sources.vtk.formats.plot3d import GRIDS
 from vizdask.sources.vtk.indexes import Timetable
+from vizdask.sources.vtk.numbering import is_counted, numbers_of, pattern_of, shape_of
+from vizdask.sources.vtk.pvd import read_pvd
 
 _TIMETABLES = {
-    ".pvd": ("pvd", "ParaView collection", indexes.read_pvd),
+    ".pvd": ("pvd", "ParaView collection", read_pvd),
     ".series": ("series", "file series", indexes.read_series),
 }
-_SPLIT = re.compile(r"(.+)\.(\d+)\.(\d+)")  # Exodus: name.e.pieces.piece
-_NUMBER = re.compile(r"(\d+\.\d+(?:[eE][-+]?\d+)?|\d+)")
 # In a folder, an index wins over the files that it lists.
 _PRECEDENCE = (tuple(_TIMETABLES), indexes.COMPOSITE, indexes.PARTITIONED)
 
@@ -29,8 +32,8 @@ class FoundResult:
     path: Path  # a file or a pattern
     format: str
     layout: str
-    timetable: Timetable  # one entry without a time, if the file knows its own times
-    is_timed: bool = True  # else the timetable has the files' numbers
+    timetable: Timetable  # without times, if the files know their own
+    is_numbered: bool = False  # then it has the files' numbers, or none if several vary
 
 
 def looks_like_result(path: Path) -> bool:
@@ -45,9 +48,8 @@ def find(path: Path, is_exact: bool = False) -> FoundResult:
         path = _only_result(path)
     if _is_pattern(path):
         return _numbered(path)
-    if pieces := _split_pieces(path):
-        entries = tuple(("", name) for name in pieces)
-        return FoundResult(path, "exodus", f"Exodus, split in {len(pieces)}", [(None, entries)])
+    if stretches := exodus_names.stretches(path, _names(path.parent), is_exact):
+        return _exodus(path, stretches)
     if not os.path.isfile(path):  # noqa: PTH113 - it does not raise
         beside = _names(path.parent)
         fix = suggest(path.name, beside) if beside else "Name a result's file or folder."
@@ -59,11 +61,11 @@ def find(path: Path, is_exact: bool = False) -> FoundResult:
         if name == "series":
             name = f"{_describe(path.parent / timetable[0][1][0][1])[0]}-series"
         return FoundResult(path, name, f"VTK, {title}", timetable)
-    kin = [name for name in _names(path.parent) if _shape(name) == _shape(path.name)]
+    kin = [name for name in _names(path.parent) if shape_of(name) == shape_of(path.name)]
     if len(kin) > 1:
-        pattern = _pattern_of(kin)
+        pattern = pattern_of(kin)
         # Solvers pad their counters. `run1.vtu` and `run2.vtu` are more likely two results.
-        if path.name == kin[0] and _is_counted(kin) and not is_exact:
+        if path.name == kin[0] and is_counted(kin) and not is_exact:
             alone = f"[{path.name[0]}]{path.name[1:]}"
             remark(f"{path} is taken with its series, '{pattern}'. For it alone, name '{alone}'.")
             return _numbered(path.with_name(pattern))
@@ -104,24 +106,9 @@ def _matches(pattern: Path) -> list[str]:
     return [n for n in _names(pattern.parent) if fnmatchcase(n, pattern.name) and _is_known(n)]
 
 
-def _shape(name: str) -> tuple[str, ...]:
-    """What the files of a series have in common."""
-    if split := _SPLIT.fullmatch(name):
-        return (split[1],)
-    return (*_NUMBER.split(Path(name).stem)[::2], Path(name).suffix)
-
-
-def _is_counted(names: list[str]) -> bool:
-    """Whether they differ by one number alone, which is padded to three digits or more."""
-    columns = zip(*(_NUMBER.findall(Path(name).stem) for name in names), strict=False)
-    varying = [column for column in columns if len(set(column)) > 1]
-    return len(varying) == 1 and re.fullmatch(r"0\d{2,}", varying[0][0]) is not None
-
-
-def _pattern_of(names: list[str]) -> str:
-    columns = zip(*(_NUMBER.split(Path(name).stem) for name in names), strict=False)
-    stem = "".join(column[0] if len(set(column)) == 1 else "*" for column in columns)
-    return stem + Path(names[0]).suffix
+def _without_sequels(names: list[str]) -> list[str]:
+    """The pieces and continuations of an Exodus result count as one, under their common name."""
+    return list(dict.fromkeys(map(exodus_names.base_of, names)))
 
 
 def _only_result(folder: Path) -> Path:
@@ -133,13 +120,11 @@ def _only_result(folder: Path) -> Path:
     readable = [name for name in readable if not name.lower().endswith(".dat")] or readable
     if any(name.lower().endswith(".q") for name in readable):  # PLOT3D's solutions find their grid
         readable = [name for name in readable if not name.lower().endswith(GRIDS)]
+    readable = readable or [name for name in names if name.lower().endswith(tuple(REFUSED))]
     results = defaultdict(list)
-    for name in readable or [name for name in names if name.lower().endswith(tuple(REFUSED))]:
-        results[_shape(name)].append(name)
-    choices = [
-        kin[0] if len(kin) == 1 or _SPLIT.fullmatch(kin[0]) else _pattern_of(kin)
-        for kin in results.values()
-    ]
+    for name in _without_sequels(readable):
+        results[shape_of(name)].append(name)
+    choices = [kin[0] if len(kin) == 1 else pattern_of(kin) for kin in results.values()]
     if not choices:
         raise Place(folder).error(
             "there is no result in this folder. Name an OpenFOAM case's folder (with "
@@ -151,44 +136,38 @@ def _only_result(folder: Path) -> Path:
 
 
 def _numbered(pattern: Path) -> FoundResult:
-    names = _matches(pattern)
+    matches = _matches(pattern)
+    names = _without_sequels(matches)
     if not names:
         raise Place(pattern).error("no result file matches this pattern. Check folder and name.")
-    if len({_shape(name) for name in names}) > 1:
+    if len({shape_of(name) for name in names}) > 1:
         raise Place(pattern).error(
             f"it matches files of different series, such as {names[0]} and "
-            f"{next(n for n in names if _shape(n) != _shape(names[0]))}. Narrow the pattern."
+            f"{next(n for n in names if shape_of(n) != shape_of(names[0]))}. Narrow the pattern."
         )
-    if len(names) == 1 or _SPLIT.fullmatch(names[0]):
-        return find(pattern.parent / names[0], is_exact=True)
+    if len(matches) == 1:
+        return find(pattern.parent / matches[0], is_exact=True)
+    if len(names) == 1:
+        return find(pattern.parent / names[0])
     if pattern.suffix.lower() in _TIMETABLES:
         raise Place(pattern).error(f"it matches several series. Name one. {suggest('', names)}")
-    columns = zip(*(_NUMBER.findall(Path(name).stem) for name in names), strict=True)
-    varying = [column for column in columns if len(set(column)) > 1]
-    times = [float(number) for number in varying[0]] if len(varying) == 1 else []
-    if len(set(times)) < len(names):
-        raise Place(pattern).error(
-            "its files do not differ by exactly one number, so their order is unclear. "
-            "Narrow the pattern, or list them in a .pvd file."
-        )
+    numbered = sorted(zip(numbers_of(names), names, strict=True))
+    # Several numbers may vary if they rise together, as a step's count and its time do.
+    is_clear = all(math.isfinite(x) for numbers, _ in numbered for x in numbers) and all(
+        one and all(map(operator.lt, one, other)) for (one, _), (other, _) in pairwise(numbered)
+    )
     name, title = _describe(pattern.parent / names[0])
-    timetable: Timetable = [(t, (("", file),)) for t, file in zip(times, names, strict=True)]
-    return FoundResult(pattern, name, f"{title}, numbered files", timetable, is_timed=False)
+    timetable: Timetable = [
+        (numbers[0] if is_clear else None, (("", file),)) for numbers, file in numbered
+    ]
+    return FoundResult(pattern, name, f"{title}, numbered files", timetable, is_numbered=True)
 
 
-def _split_pieces(path: Path) -> list[str]:
-    """Any piece of a split Exodus result stands for all, and so does their common name."""
-    format = find_format(path.name)
-    split = _SPLIT.fullmatch(path.name)
-    if format is None or format.name != "exodus" or (not split and os.path.lexists(path)):
-        return []
-    base = split[1] if split else path.name
-    kin = [m for n in _names(path.parent) if (m := _SPLIT.fullmatch(n)) and m[1] == base]
-    if not kin:
-        return []
-    count = int(split[2]) if split else max(int(match[2]) for match in kin)
-    pieces = {int(match[3]): match[0] for match in kin if int(match[2]) == count}
-    absent = min(set(range(len(pieces) + 1)) - set(pieces))
-    if absent < count:
-        raise Place(path).error(f"piece {absent} of {base}.{count} is missing. Restore it.")
-    return [pieces[piece] for piece in range(count)]
+def _exodus(path: Path, stretches: list[list[str]]) -> FoundResult:
+    layout = "Exodus"
+    if (pieces := len(stretches[0])) > 1:
+        layout += f", split in {pieces}"
+    if len(stretches) > 1:
+        layout += f", continued in {len(stretches) - 1} more"
+    timetable: Timetable = [(None, tuple(("", name) for name in files)) for files in stretches]
+    return FoundResult(path, "exodus", layout, timetable)

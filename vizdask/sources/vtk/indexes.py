@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -23,25 +23,24 @@ _MOST_DEPTH = 16
 _MOST_FILES = 1_000_000
 
 
-def read_pvd(path: Path) -> Timetable:
+@dataclass(frozen=True)
+class PvdEntry:
+    time: float | None
+    name: str
+    part: str | None
+    file: str
+
+
+def pvd_entries(path: Path) -> list[PvdEntry]:
     listed = list(_xml(path).iter("DataSet"))
     has_parts = len({entry.get("part", "0") for entry in listed}) > 1
-    steps: dict[float | None, dict[tuple[str, str], str]] = defaultdict(dict)
+    entries = []
     for number, entry in enumerate(listed, 1):
         text, part = entry.get("timestep"), entry.get("part")
         time = None if text is None else _time(path, number, text)
         name = entry.get("name") or entry.get("group") or (f"part{part or 0}" if has_parts else "")
-        file = _file(path, number, entry.get("file"))
-        # A restarted solver lists a time again. Files without parts are pieces of one step.
-        key = name, file if part is None or time is None else part
-        if steps[time].get(key, file) != file:
-            remark(f"{path}: time {text} is listed twice, so the later file is used.")
-        steps[time][key] = file
-    always = steps.pop(None, {})
-    return [
-        (time, tuple((name, file) for (name, _), file in (always | files).items()))
-        for time, files in (steps or ({None: {}} if always else {})).items()
-    ]
+        entries.append(PvdEntry(time, name, part, _file(path, number, entry.get("file"))))
+    return entries
 
 
 def read_series(path: Path) -> Timetable:
@@ -76,7 +75,7 @@ def leaves(data_file: DataFile) -> list[DataFile]:
         if depth > _MOST_DEPTH or len(found) + len(pending) > _MOST_FILES:
             raise damaged(path, "it lists itself, or over a million files")
         for name, file in reversed(list(_listed(path, _xml(path), data_file.name, 0))):
-            pending.append((DataFile(path.parent / file, name, 0, data_file.parts), depth + 1))
+            pending.append((replace(data_file, path=path.parent / file, name=name), depth + 1))
     return found
 
 

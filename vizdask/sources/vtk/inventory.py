@@ -95,7 +95,8 @@ def _outline(blocks: list[BlockSummary]) -> Outline:
         [b.bounds for b in blocks if b.bounds is not None] or [np.zeros((1, 3))]
     )
     bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
-    return Outline(sum(b.cells for b in blocks), bounds, any(b.solids for b in blocks))
+    cells = sum(block.cells - block.added_cells for block in blocks)
+    return Outline(cells, bounds, any(b.solids for b in blocks))
 
 
 def _extremes(

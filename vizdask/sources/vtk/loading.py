@@ -13,6 +13,8 @@ from vizdask.errors import DamagedFileError, InputError, Place
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.components import component_order
+from vizdask.sources.vtk.curved import subdivided
 from vizdask.sources.vtk.file_format import (
     BOOKKEEPING,
     Blocks,
@@ -26,7 +28,6 @@ from vizdask.sources.vtk.file_format import (
 from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.messages import VtkMessages, listen
 
-_TENSOR = ["xx", "xy", "xz", "yy", "yz", "zz"]
 _MOST_WARNINGS = 3
 
 _last_loaded = threading.local()
@@ -37,6 +38,7 @@ class Block:
     path: Path
     name: str
     data: Vtk  # None if it is empty
+    origins: Array | None = None  # if cells were subdivided, the file's cell that each is part of
 
     def fields(self) -> dict[str, FieldInfo]:
         """A name on both cells and points is the cell field."""
@@ -62,7 +64,9 @@ class Block:
             bits, array = array, array.CreateDataArray(3)  # bytes
             array.DeepCopy(bits)
         values: Array = vtk_to_numpy(array).reshape(count, -1)
-        return values[:, _tensor_order(array, self.path)] if values.shape[1] == 6 else values
+        names = [text_of(array.GetComponentName(c) or "") for c in range(values.shape[1])]
+        order = component_order(names, format_of(self.path).tensor_order)
+        return values if order is None else values[:, order]
 
     def _arrays(self, association: Association) -> dict[str, Vtk]:
         if self.data is None:
@@ -71,13 +75,6 @@ class Block:
         arrays = [table.GetArray(place) for place in range(table.GetNumberOfArrays())]
         named = {text_of(a.GetName()): a for a in arrays if a is not None and a.GetName()}
         return {name: array for name, array in named.items() if not name.startswith(BOOKKEEPING)}
-
-
-def _tensor_order(array: Vtk, path: Path) -> list[int]:
-    stored = ["".join(sorted((array.GetComponentName(c) or "").lower())) for c in range(6)]
-    if sorted(stored) != _TENSOR:
-        stored = format_of(path).tensor_order.split()
-    return [stored.index(component) for component in _TENSOR]
 
 
 def load_cached(data_file: DataFile, field: str | None) -> list[Block]:
@@ -118,6 +115,13 @@ def timeline(data_file: DataFile) -> Timeline:
     return found
 
 
+def stored_time(data_file: DataFile) -> float | None:
+    with listen(alone=True) as messages:
+        time = format_of(data_file.path).stored_time(data_file.path)
+    _report(data_file, (), messages)
+    return time + 0.0 if time is not None and np.isfinite(time) else None
+
+
 def _attempt(
     data_file: DataFile, fields: Fields, alone: bool
 ) -> tuple[Blocks | InputError, VtkMessages]:
@@ -148,5 +152,6 @@ def _block(data_file: DataFile, name: str, data: Vtk) -> Block:
         raise Place(data_file.path).error(
             f"it holds a {data.GetClassName()}, not a mesh. Save it as an unstructured grid."
         )
-    is_empty = data is None or not data.GetNumberOfCells()
-    return Block(data_file.path, data_file.name_of(name), None if is_empty else data)
+    if data is None or not data.GetNumberOfCells():
+        return Block(data_file.path, data_file.name_of(name), None)
+    return Block(data_file.path, data_file.name_of(name), *subdivided(data_file.path, data))

@@ -88,7 +88,7 @@ def _list_faces(
             elif kind == STRIP:
                 first, length = start + face, 3
             elif is_ring:
-                first, length = start, size if kind == POLYGON else size // 2
+                first, length = start, size
             else:
                 first = first_corner[first_face[kind] + face]
                 length = first_corner[first_face[kind] + face + 1] - first
@@ -96,6 +96,8 @@ def _list_faces(
             for turn in range(length):
                 if kind == POLYHEDRON:
                     point = side_corners[first + turn]
+                elif kind == QUADRATIC_POLYGON:  # its corners, and then its edges' middles
+                    point = corners[first + turn // 2 + turn % 2 * (size // 2)]
                 elif kind == STRIP or is_ring:
                     point = corners[first + (2 - turn if face % 2 else turn)]
                 else:

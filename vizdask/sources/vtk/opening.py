@@ -6,19 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from vizdask._util.files import stamp
 from vizdask.errors import DamagedFileError, InputError, Place, suggest
-from vizdask.sources.model import TIMELESS, Step
+from vizdask.sources.model import Step
 from vizdask.sources.remarks import remark
 from vizdask.sources.versions import MOST_FILES_WATCHED
-from vizdask.sources.vtk import reader_process
 from vizdask.sources.vtk.case import VtkCase
-from vizdask.sources.vtk.file_format import DataFile, Timeline, is_chosen
-from vizdask.sources.vtk.finding import FoundResult, find
-from vizdask.sources.vtk.formats import find_format, format_of
+from vizdask.sources.vtk.file_format import is_chosen
+from vizdask.sources.vtk.finding import find
+from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.inventory import Inventory
-from vizdask.sources.vtk.loading import timeline
-from vizdask.sources.vtk.step_files import StepFiles
+from vizdask.sources.vtk.timing import steps_of
 
 _STEPS_TRIED = 3  # from each end: a running solver's last step is often incomplete
 _MOST_STEPS_OPENED = 48
@@ -26,7 +23,7 @@ _MOST_STEPS_OPENED = 48
 
 def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
     found = find(path)
-    step_files, is_static = _step_files(found)
+    step_files, is_static = steps_of(found)
     case = VtkCase(
         found.path,
         found.format,
@@ -53,6 +50,7 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
         raise errors[steps[-1]]
     places = sorted(steps.index(step) for step in known)
     _find_changes(case, known, places[0], places[-1])
+    _open_unknown_fields(case, known)
     for problem in errors.values():
         remark(str(problem))
     case = replace(case, known=dict(sorted(known.items(), key=lambda item: item[0].time)))
@@ -93,45 +91,14 @@ def _find_changes(case: VtkCase, known: dict[Step, Inventory], first: int, last:
     _find_changes(case, known, middle, last)
 
 
-def _step_files(found: FoundResult) -> tuple[dict[Step, StepFiles], bool]:
-    time, entries = found.timetable[0]
-    folder = found.path.parent
-    # A series may list steps that have been purged.
-    firsts = (files[0][1] for _, files in found.timetable)
-    sample = next((name for name in firsts if stamp(folder / name)), entries[0][1])
-    own = _own_timeline(folder / sample)
-    if time is None and not own.times:
-        return {TIMELESS: StepFiles(folder, entries)}, False
-    if time is None:
-        step_files = {t: StepFiles(folder, entries, place) for place, t in enumerate(own.times)}
-        if len(step_files) < len(own.times):
-            remark(f"{found.path}: some times are stored twice, so the later values are used.")
-    elif len(own.times) > 1:
-        raise Place(found.path).error(
-            f"{sample} has {len(own.times)} steps of its own. Name one such file at a time."
-        )
-    else:
-        step_files = {t or 0.0: StepFiles(folder, files) for t, files in found.timetable}
-    times = sorted(step_files)
-    named = zip(times, _names(times), strict=True)
-    steps = {Step(t, name, found.is_timed): step_files[t] for t, name in named}
-    return steps, time is None and own.is_static
-
-
-def _own_timeline(path: Path) -> Timeline:
-    format = find_format(path.name)
-    return (
-        reader_process.ask(timeline, DataFile(path)) if format and format.has_times else Timeline()
-    )
-
-
-def _names(times: list[float]) -> list[str]:
-    """As short as keeps them apart."""
-    for digits in range(6, 18):
-        names = [f"{t:.0f}" if t % 1 == 0 and abs(t) < 1e15 else f"{t:.{digits}g}" for t in times]
-        if len(set(names)) == len(names):
-            break
-    return names
+def _open_unknown_fields(case: VtkCase, known: dict[Step, Inventory]) -> None:
+    """Where the file says which fields each step has, adds a step for each that is not known."""
+    seen = {field for step in known for field in case.step_files[step].fields or ()}
+    for step, stored in case.step_files.items():
+        if stored.fields and not stored.fields <= seen and len(known) < _MOST_STEPS_OPENED:
+            seen |= stored.fields
+            with suppress(DamagedFileError):
+                known[step] = case.inventory(step)
 
 
 def _check_parts(case: VtkCase) -> None:

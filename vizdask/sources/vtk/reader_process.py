@@ -37,9 +37,12 @@ def size_of(data_file: DataFile) -> int:
     return sum(size for size, _ in filter(None, map(stamp, files)))
 
 
-def ask(question: Callable[[DataFile], Answer], data_file: DataFile) -> Answer:
+def ask(
+    question: Callable[[DataFile], Answer], data_file: DataFile, is_brief: bool = False
+) -> Answer:
+    """A brief question loads little of a file, so its answer is not worth keeping."""
     size = size_of(data_file)
-    kept = _cache_file(question, data_file) if size > _LARGE_BYTES else None
+    kept = _cache_file(question, data_file) if size > _LARGE_BYTES and not is_brief else None
     reply = None
     if kept:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
@@ -63,7 +66,7 @@ def ask(question: Callable[[DataFile], Answer], data_file: DataFile) -> Answer:
 def _cache_file(question: Callable[[DataFile], object], data_file: DataFile) -> Path:
     files = format_of(data_file.path).files(data_file, None)
     code = sorted(Path(__file__).parent.rglob("*.py"))
-    name = fingerprint(question.__name__, data_file, Path.cwd(), [*map(stamp, files + code)])
+    name = fingerprint(pickle.dumps(question), data_file, Path.cwd(), [*map(stamp, files + code)])
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "vizdask" / "surveys" / name
 

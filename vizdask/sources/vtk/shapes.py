@@ -35,15 +35,16 @@ _FACES = {
     16: _prism(6),
 }
 # Quadratic, Lagrange and Bézier cells all list their corners first.
-_CURVED = {
+UNDEFINED_PYRAMIDS = (74, 81)  # VTK has numbers for them, but no order of their points
+CURVED = {
     TRIANGLE: (22, 34, 69, 76),
     QUAD: (23, 28, 30, 70, 77),
     TETRAHEDRON: (24, 71, 78),
     HEXAHEDRON: (25, 29, 33, 72, 79),
     WEDGE: (26, 31, 32, 73, 80),
-    PYRAMID: (27, 37, 74, 81),
+    PYRAMID: (27, 37, *UNDEFINED_PYRAMIDS),
 }
-_CURVED_FACES = {kind: _FACES[linear] for linear, kinds in _CURVED.items() for kind in kinds}
+_CURVED_FACES = {kind: _FACES[linear] for linear, kinds in CURVED.items() for kind in kinds}
 _BY_TYPE = [(_FACES | _CURVED_FACES).get(kind, []) for kind in range(TYPES)]
 _ALL_FACES = [face for faces in _BY_TYPE for face in faces]
 

@@ -30,6 +30,7 @@ class StepFiles:
     folder: Path
     entries: Entries
     place: int = 0  # among the times in those files
+    fields: frozenset[str] | None = None  # None unless the files list them for each step
 
     def data_files(self, parts: tuple[str, ...]) -> tuple[DataFile, ...]:
         return _data_files(self, parts, stamp_text(f"{self.folder}/{self.entries[0][1]}"))

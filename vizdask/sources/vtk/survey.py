@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, distinct
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.vtk import shapes
 from vizdask.sources.vtk.cells import cells_of
@@ -25,6 +25,7 @@ class BlockSummary:
     fields: dict[str, FieldInfo]
     bounds: Array | None  # None if the block is empty, or was not loaded
     extremes: dict[str, tuple[float, float]]
+    added_cells: int = 0  # how many of its solids and sheets the file does not have
 
     @property
     def cells(self) -> int:
@@ -73,4 +74,9 @@ def _summary(block: Block) -> BlockSummary:
     points = cells.points[used["point"]]
     bounds = np.array([points.min(axis=0), points.max(axis=0)], float) if len(points) else None
     solids, sheets = (int(kind[cells.types].sum()) for kind in (shapes.IS_SOLID, shapes.IS_SHEET))
-    return BlockSummary(block.name, solids, sheets, fields, bounds, extremes)
+    added = (
+        solids + sheets - len(distinct(block.origins[used["cell"]]))
+        if block.origins is not None
+        else 0
+    )
+    return BlockSummary(block.name, solids, sheets, fields, bounds, extremes, added)

@@ -3,8 +3,12 @@
 import re
 from pathlib import Path
 
+import numpy as np
+
+from vizdask._util.arrays import Array
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
+from vizdask.sources.vtk.assembly import points_of
 from vizdask.sources.vtk.file_format import (
     BlockHeader,
     Blocks,
@@ -17,12 +21,12 @@ from vizdask.sources.vtk.file_format import (
     new,
     times_of,
 )
-from vizdask.sources.vtk.formats import hdf5, netcdf
+from vizdask.sources.vtk.formats import exodus_names, hdf5, netcdf
 
 
 class Exodus(Format):
     name, title = "exodus", "Exodus"
-    pattern = r"(e|exo|ex2|exii|exoii|g|gen)(-s\.?\d+)?(\.\d+\.\d+)?"
+    pattern = exodus_names.PATTERN
     has_times = True
     tensor_order = "xx yy zz xy xz yz"  # VTK joins components only if they are stored so
 
@@ -32,21 +36,25 @@ class Exodus(Format):
 
     def timeline(self, path: Path) -> Timeline:
         reader = _reader(path)
-        # VTK moves the points by a vector whose name starts so.
-        moves = any(name.lower().startswith("dis") for name in _arrays(reader, reader.NODAL))
-        return Timeline(times_of(reader), is_static=not moves)
+        return Timeline(times_of(reader), is_static=_displacement(reader) is None)
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         reader = _reader(data_file.path)
+        moving = _displacement(reader)
         for kind in (reader.NODAL, reader.ELEM_BLOCK):
             for place, name in enumerate(_arrays(reader, kind)):
-                reader.SetObjectArrayStatus(kind, place, fields is None or name in fields)
+                is_wanted = fields is None or name in fields or name == moving
+                reader.SetObjectArrayStatus(kind, place, is_wanted)
         names = _block_names(reader)
         for place, name in enumerate(names):
             reader.SetObjectStatus(reader.ELEM_BLOCK, place, data_file.wants(name))
         reader.SetTimeStep(data_file.step)
         reader.Update()
         blocks = blocks_of(reader.GetOutput().GetBlock(0))
+        positions = _positions(data_file.path)
+        for _, data in blocks:
+            if data is not None and data.GetNumberOfCells():
+                _place_points(data, positions, moving)
         return [(name, data) for name, (_, data) in zip(names, blocks, strict=False)]
 
     def headers(self, data_file: DataFile) -> list[BlockHeader]:
@@ -71,8 +79,40 @@ def _reader(path: Path) -> Vtk:
     reader = new("IOExodus", "vtkExodusIIReader")
     reader.SetFileName(str(path))
     reader.SetGenerateObjectIdCellArray(False)
+    reader.SetGenerateImplicitNodeIdArray(True)
+    reader.SetApplyDisplacements(False)
     reader.UpdateInformation()
     return reader
+
+
+def _displacement(reader: Vtk) -> str | None:
+    """As in ParaView, the first vector whose name starts so moves the points."""
+    for place, name in enumerate(_arrays(reader, reader.NODAL)):
+        is_vector = reader.GetNumberOfObjectArrayComponents(reader.NODAL, place) in (2, 3)
+        if is_vector and name.lower().startswith("dis"):
+            return name
+    return None
+
+
+def _positions(path: Path) -> Array:
+    """VTK rounds them to single precision."""
+    stored = netcdf.read_fixed(path, ["coord", "coordx", "coordy", "coordz"])
+    axes = list(stored["coord"] if "coord" in stored else stored.values())
+    positions = np.zeros((len(axes[0]) if axes else 0, 3))
+    for axis, values in enumerate(axes):
+        positions[:, axis] = values
+    return positions
+
+
+def _place_points(data: Vtk, positions: Array, moving: str | None) -> None:
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
+    table = data.GetPointData()
+    own = positions[vtk_to_numpy(table.GetArray("ImplicitNodeId")) - 1]
+    table.RemoveArray("ImplicitNodeId")
+    if moving and (array := table.GetArray(moving)) is not None:
+        own[:, : array.GetNumberOfComponents()] += vtk_to_numpy(array)
+    data.SetPoints(points_of(own))
 
 
 def _arrays(reader: Vtk, kind: int) -> list[str]:

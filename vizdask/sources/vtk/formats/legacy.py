@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk.file_format import (
     MOST_BYTES_CHECKED,
@@ -19,6 +21,11 @@ from vizdask.sources.vtk.file_format import (
 )
 
 _VALUES = re.compile(rb"\s*([-+.\d]|nan\b|inf\b|$)", re.I)
+_END_BYTES = 1 << 16
+_TIME = re.compile(rb"(?i)\n[ \t]*(?:TimeValue|Time) +1 +1 +(double|float|int)[ \r]*\n")
+_TIME_TYPES = {b"double": ">f8", b"float": ">f4", b"int": ">i4"}
+_FIRST_DATA = re.compile(rb"(?i)\n\s*(?:POINT|CELL)_DATA")
+_MESH = re.compile(rb"(?im)^\s*(?:POINTS|DIMENSIONS|CHILDREN)")
 _COMPONENTS = {b"VECTORS": 3, b"NORMALS": 3, b"TENSORS": 9, b"TENSORS6": 6, b"GLOBAL_IDS": 1}
 
 
@@ -30,6 +37,23 @@ class Legacy(Format):
         with mapped(data_file.path) as content:
             if _is_text(content) and len(content) <= MOST_BYTES_CHECKED:
                 _check_end(data_file.path, content)
+
+    def stored_time(self, path: Path) -> float | None:
+        """Only from the data set's own FIELD, which stands before the mesh or at the very end."""
+        with mapped(path) as content:
+            is_text, head, tail = _is_text(content), content[:_END_BYTES], content[-_END_BYTES:]
+        ends = (_FIRST_DATA.split(head, maxsplit=1)[0], tail)
+        if not (found := next(filter(None, map(_TIME.search, ends)), None)):
+            if not _MESH.search(head) and len(head) < _END_BYTES:
+                raise damaged(path, "it is cut short")
+            return None
+        rest = found.string[found.end() :]
+        try:
+            if is_text:
+                return float(rest.split(maxsplit=1)[0])
+            return float(str(np.frombuffer(rest, _TIME_TYPES[found[1].lower()], 1)[0]))
+        except (ValueError, IndexError):
+            raise damaged(path, "its time is not a number") from None
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         with mapped(data_file.path) as content:

@@ -2,11 +2,13 @@
 
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
-from vizdask.sources.remarks import remark
 from vizdask.sources.vtk.file_format import (
     BOOKKEEPING,
     BlockHeader,
@@ -23,12 +25,13 @@ from vizdask.sources.vtk.file_format import (
     select,
     times_of,
 )
-from vizdask.sources.vtk.formats import hdf5
+from vizdask.sources.vtk.formats import hdf5, xml_steps, xml_times
 
 _XML_TYPE = re.compile(
     rb"<VTKFile[^>]*\stype\s*=\s*[\"']"
     rb"(UnstructuredGrid|PolyData|StructuredGrid|RectilinearGrid|ImageData)[\"']"
 )
+_CURVING = re.compile(rb"(?:HigherOrderDegrees|RationalWeights)=[\"']([^\"']+)")
 _TAG = re.compile(rb"<(/?\w+)([^<>]*)>")
 _ATTRIBUTE = re.compile(r"(\w+)\s*=\s*([\"'])(.*?)\2")
 _ASSOCIATIONS: dict[bytes, Association] = {b"CellData": "cell", b"PointData": "point"}
@@ -36,20 +39,34 @@ _ASSOCIATIONS: dict[bytes, Association] = {b"CellData": "cell", b"PointData": "p
 
 class Xml(Format):
     name, title, pattern = "vtk-xml", "VTK XML", "vt[upsri]"
-    has_one_block = is_threadsafe = True
+    has_one_block = has_times = is_threadsafe = True
+
+    def timeline(self, path: Path) -> Timeline:
+        return Timeline(xml_times.steps_in(path))
+
+    def stored_time(self, path: Path) -> float | None:
+        return xml_times.time_in(path)
 
     def check(self, data_file: DataFile, field: str) -> None:
         _xml_type(data_file.path)
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         reader = new("IOXML", f"vtkXML{_xml_type(data_file.path)}Reader")
-        reader.SetFileName(str(data_file.path))
-        if len(times_of(reader)) > 1:
-            remark(f"{data_file.path}: only the first of the steps inside this file is read.")
-        select(fields, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
-        return run(reader, data_file)
+        if steps := xml_times.steps_in(data_file.path):
+            if data_file.step >= len(steps):
+                raise damaged(data_file.path, f"it has only {len(steps)} steps now")
+            reader.SetInputArray(_characters(xml_steps.one_step(data_file, len(steps))))
+            reader.ReadFromInputStringOn()
+        else:
+            reader.SetFileName(str(data_file.path))
+        reader.UpdateInformation()
+        wanted = None if fields is None else {*fields, *_mesh_arrays(data_file.path)}
+        select(wanted, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
+        return run(reader, replace(data_file, step=0))
 
-    def headers(self, data_file: DataFile) -> list[BlockHeader]:
+    def headers(self, data_file: DataFile) -> list[BlockHeader] | None:
+        if xml_times.steps_in(data_file.path):
+            return None
         is_solid, cells = _xml_type(data_file.path) != "PolyData", 0
         fields: dict[str, FieldInfo] = {}
         section = None
@@ -78,6 +95,19 @@ class Xml(Format):
         return [BlockHeader("", cells, is_solid, fields)]
 
 
+def _characters(content: bytes) -> Vtk:
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkCommonCore import VTK_CHAR
+
+    return numpy_to_vtk(np.frombuffer(content, np.int8), array_type=VTK_CHAR)
+
+
+def _mesh_arrays(path: Path) -> list[str]:
+    """The degrees and weights of curved cells may have any name."""
+    with mapped(path) as content:
+        return [name.decode(errors="replace") for name in _CURVING.findall(content[:65536])]
+
+
 def _xml_type(path: Path) -> str:
     with mapped(path) as content:
         head, tail = content[:8192], content[-4096:]
@@ -98,6 +128,16 @@ class VtkHdf(Format):
     def timeline(self, path: Path) -> Timeline:
         reader = self._reader(path)
         return Timeline(times_of(reader) if reader.GetHasTemporalData() else ())
+
+    def stored_time(self, path: Path) -> float | None:
+        import h5py  # it is slow to import
+
+        hdf5.check_size(path)
+        with h5py.File(path, locking=False) as file:
+            for name in ("Steps/Values", *(f"FieldData/{name}" for name in xml_times.NAMES)):
+                if (values := file.get(f"VTKHDF/{name}")) is not None and values.size == 1:
+                    return float(str(values[...].ravel()[0]))
+        return None
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         reader = self._reader(data_file.path)

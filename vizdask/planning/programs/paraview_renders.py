@@ -116,10 +116,10 @@ class ParaViewRenders:
             for step in self._inputs.steps
             if self._inputs.case.is_readable(step.name)
         }
-        if len(layouts) > 1 or any(s.groups for s in case.layouts[case.current].folder_sets):
+        if len(layouts) > 1:
             raise self._place.error(
                 f"ParaView cannot read all steps of {case.path} ({case.layout}). Run "
-                "reconstructPar, or choose steps of one uncollated copy with 'times'."
+                "reconstructPar, or choose steps of one copy with 'times'."
             )
 
     def _check_state(self) -> list[Path]:

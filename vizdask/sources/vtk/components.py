@@ -1,7 +1,6 @@
 """Which component of a vector or tensor is which, from the names that a file gives them."""
 
 import re
-from os.path import commonprefix
 
 _WANTED = {
     3: ["x", "y", "z"],
@@ -25,11 +24,11 @@ def component_order(names: list[str], tensor_order: str) -> list[int] | None:
 def _as_axes(names: list[str], wanted: list[str]) -> list[str] | None:
     """It takes `XY`, `01`, `R_12`, `S(1,2)`, `u'v'` and `xy stress` alike."""
     words = [re.sub(r"[\W_]", "", name.lower()) for name in names]
-    start = len(commonprefix(words))
-    words = [word[start:] for word in words]
-    end = len(commonprefix([word[::-1] for word in words]))
+    # What all the names have in common says nothing.
+    letters = [column for column in zip(*words, strict=False) if len(set(column)) > 1]
+    words = ["".join(word) for word in zip(*letters, strict=True)]
     for axes in _AXES:
-        found = [word[: len(word) - end].translate(str.maketrans(axes, "xyz")) for word in words]
+        found = [word.translate(str.maketrans(axes, "xyz")) for word in words]
         if len(wanted) == 6:
             found = ["".join(sorted(pair)) for pair in found]
         if sorted(found) == wanted:

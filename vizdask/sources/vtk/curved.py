@@ -63,7 +63,7 @@ class _NewPoints:
 
 
 def subdivided(path: Path, data: Vtk) -> tuple[Vtk, Array | None]:
-    """Also the cell that each new one is part of. Other data, or unsound, is given back as it is."""
+    """Also the cell that each new one is part of. Other or unsound data stays as it is."""
     if not data.IsA("vtkUnstructuredGrid") or None in (data.GetCellTypes(), data.GetPoints()):
         return data, None
     types = _numpy(data.GetCellTypes())

@@ -18,7 +18,7 @@ from vizdask.tasks.paraview.frames import FramePublisher
 from vizdask.tasks.paraview.launch import launch
 from vizdask.tasks.paraview.process import complaint, messages, reported
 from vizdask.tasks.paraview.renderer import check_renderer
-from vizdask.tasks.paraview.scratch import Scratch, absent_file, scratch_for
+from vizdask.tasks.paraview.scratch import Scratch, provide, scratch_for
 from vizdask.tasks.paraview.specs import Draw, Measure, ParaViewSpec, ParaViewStyle
 from vizdask.tasks.paraview.state import State
 
@@ -60,9 +60,9 @@ def _replay(
     scratch: Scratch,
     context: Context,
 ) -> Iterator[_Outcome]:
-    absent = {frame: absent_file(spec, frame) for frame in wanted}
-    yield from (_Outcome(frame, problem) for frame, problem in absent.items() if problem)
-    if not (frames := [frame for frame in wanted if not absent[frame]]):
+    absent = provide(spec, wanted, scratch, context)
+    yield from (_Outcome(frame, problem) for frame, problem in absent.items())
+    if not (frames := [frame for frame in wanted if frame not in absent]):
         return
     context.progress("ParaView's start")
     arguments = [

@@ -1,20 +1,28 @@
 """A task's folder: our scripts for pvbatch, a stand-in for the case, and the raw frames."""
 
+import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from vizdask._util.files import remove, temporary_beside
-from vizdask.clusters.worker.slot import WorkerSlot
+from vizdask.clusters.worker.slot import Context, WorkerSlot
+from vizdask.errors import InputError
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.layout.rank_folders import is_processor_folder
-from vizdask.sources.openfoam.syntax.parser import existing
 from vizdask.tasks.movies.chunks import Frame
+from vizdask.tasks.paraview.collated import SplitCase, is_collated
 from vizdask.tasks.paraview.specs import ParaViewSpec
+from vizdask.tasks.paraview.state import State
 
 _INSIDE = Path(__file__).with_name("inside")
+# The filters that read other steps than the one that is drawn, as states and scripts name them.
+_OVER_TIME = re.compile(
+    rb"Temporal[A-Z]|OverTime|ForceTime|(Extract|Group)TimeSteps"
+    rb"|Particle(Tracer|Path)|StreakLine"
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,8 @@ def scratch_for(spec: ParaViewSpec, slot: WorkerSlot) -> Iterator[Scratch]:
         # ParaView opens a case by a .foam file in it, and we write nothing into the user's.
         scratch.case_file.parent.mkdir(parents=True)
         scratch.case_file.touch()
-        ranks = {f"processor{rank}" for rank in range(case.processors)}
+        linked = 0 if is_collated(case) else case.processors
+        ranks = {f"processor{rank}" for rank in range(linked)}
         for entry in case.path.iterdir():
             # ParaView would also read the ranks that an earlier, wider run has left.
             is_leftover = is_processor_folder(entry.name) and entry.name not in ranks
@@ -57,15 +66,45 @@ def scratch_for(spec: ParaViewSpec, slot: WorkerSlot) -> Iterator[Scratch]:
         remove(path)
 
 
-def absent_file(spec: ParaViewSpec, frame: Frame) -> str | None:
+def provide(
+    spec: ParaViewSpec, frames: Sequence[Frame], scratch: Scratch, context: Context
+) -> dict[Frame, str]:
+    """Puts the frames' files where ParaView looks, and says which frames lack some."""
+    case, problems = _foam(spec), {}
+    if is_collated(case) and frames:
+        problems = _split(spec, [frame.step for frame in frames], scratch, context)
+    found = {frame: problems.get(frame.step) or _absent_file(spec, frame) for frame in frames}
+    return {frame: problem for frame, problem in found.items() if problem}
+
+
+def _split(
+    spec: ParaViewSpec, steps: list[str], scratch: Scratch, context: Context
+) -> dict[str, str]:
+    unwanted, problems = set[str](), {}
+    if spec.settings.state:
+        unwanted = set(spec.idle_fields) - State(spec.file, spec.settings.readers).loaded_fields()
+    split = SplitCase(_foam(spec), scratch.case_file.parent, unwanted)
+    # A new reader lists the fields of the first step, or of the first after t = 0.
+    others = split.steps if _OVER_TIME.search(spec.file.read_bytes()) else split.steps[:2]
+    for step in dict.fromkeys([*steps, *others]):
+        context.progress(f"splitting t = {step} into its ranks")
+        try:
+            split.add(step)
+        except InputError as error:
+            problems[step] = str(error)
+    return problems
+
+
+def _absent_file(spec: ParaViewSpec, frame: Frame) -> str | None:
     """For a piece that lacks a step, ParaView would show the nearest one in its place."""
     case = _foam(spec)
-    pieces = [case.path / f"processor{rank}" for rank in range(case.processors)] or [case.path]
-    for piece in pieces:
+    folders = case.layouts[case.current].folders_of(frame.step)
+    for rank in folders.leaders:
         for field in spec.fields or ("",):
-            paths = [piece / frame.step / region / field for region in case.regions]
-            if not any(existing(path).exists() for path in paths):
-                return f"{paths[0]} is missing. Restore it, or leave the step out with 'times'."
+            files = [folders.file(rank, frame.step, region, field) for region in case.regions]
+            if not any(file.exists() for file in files):
+                fix = "Restore it, or leave the step out with 'times'."
+                return f"{files[0].path} is missing. {fix}"
     return None
 
 

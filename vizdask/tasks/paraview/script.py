@@ -11,7 +11,7 @@ from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.paraview.frames import FramePublisher
 from vizdask.tasks.paraview.launch import launch
 from vizdask.tasks.paraview.process import complaint, messages, reported
-from vizdask.tasks.paraview.scratch import Scratch, absent_file, scratch_for
+from vizdask.tasks.paraview.scratch import Scratch, provide, scratch_for
 from vizdask.tasks.paraview.specs import Script
 
 JOB_VERSION = 1
@@ -24,8 +24,9 @@ def run_script(work: Script, context: Context) -> None:
     with scratch_for(work.spec, context.slot) as scratch:
         publisher, frames = FramePublisher(work, scratch, context), []
         context.facts["already_done"] = not publisher.wanted
+        absent = provide(work.spec, publisher.wanted, scratch, context)
         for frame in publisher.wanted:
-            if problem := absent_file(work.spec, frame):
+            if problem := absent.get(frame):
                 publisher.reject(frame, problem)
             else:
                 frames.append(frame)

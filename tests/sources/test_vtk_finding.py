@@ -50,7 +50,7 @@ def test_numbered_files_come_in_numeric_order(tmp_path):
         ("a.dat", b"#!TDV112", "binary Tecplot.*ASCII"),
         ("a.sim", b"x", "STAR-CCM.*EnSight Gold"),
         ("a.res", b"x", "CFX.*CGNS"),
-        ("a.xmf", b"<Xdmf><Domain><Grid/></Domain></Xdmf>", "XDMF.*ParaView"),
+        ("a.xmf", b"<Xdmf><Domain><Grid/></Domain></Xdmf>", "XDMF grid has no Topology"),
         ("a.cgns", b"not a CGNS file", "CGNS"),
         ("a.cas.h5", b"not HDF5", "not an HDF5 file"),
     ],

@@ -44,8 +44,8 @@ KINDS = {
     "nek5000": (TIMES, {"Pressure": scalar, "Velocity": vector}, "box0.f00001 box0.f00003"),
     "fluent": ((), {"PRESSURE": scalar}, "box.cas box.dat"),
 }
-# These are single by definition, or by default where the writer names no precision.
-SINGLE = {"ensight", "ensight_text", "tecplot", "xdmf", "nek5000"}
+# These are single by definition.
+SINGLE = {"ensight", "ensight_text", "tecplot", "nek5000"}
 
 
 def check_step(case, step, fields, dtype=None):

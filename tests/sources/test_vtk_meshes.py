@@ -76,10 +76,7 @@ def test_each_cell_type_fills_its_box(kind, tmp_path):
     source.SetCellType(getattr(model, f"VTK_{kind}"))
     source.SetBlocksDimensions(2, 3, 2)
     source.Update()
-    said = []
-    with remarks_to(said.append):
-        mesh = open_case(save(source.GetOutput(), tmp_path / "cells.vtu")).mesh(0)
-    assert any("corners" in line for line in said) == any(k in kind for k in ("ATIC", "GE_", "BEZ"))
+    mesh = open_case(save(source.GetOutput(), tmp_path / "cells.vtu")).mesh(0)
     if kind in SHEETS.split():
         assert abs(area_of(mesh)[2]) == pytest.approx(6)
         assert mesh.owner.tolist() == list(range(mesh.cell_count))

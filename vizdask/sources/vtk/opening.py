@@ -59,7 +59,8 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
         data_files = case.data_files(steps[-1])
         advice = format_of(data_files[0].path).advice if data_files else "Write it again."
         raise Place(found.path).error(
-            f"VTK finds no surface or volume cells in this {found.layout} result. {advice}"
+            f"there are no surface or volume cells in this {found.layout} result, and points "
+            f"and lines are not drawn. {advice}"
         )
     return case
 

@@ -74,9 +74,6 @@ def _summary(block: Block) -> BlockSummary:
     points = cells.points[used["point"]]
     bounds = np.array([points.min(axis=0), points.max(axis=0)], float) if len(points) else None
     solids, sheets = (int(kind[cells.types].sum()) for kind in (shapes.IS_SOLID, shapes.IS_SHEET))
-    added = (
-        solids + sheets - len(distinct(block.origins[used["cell"]]))
-        if block.origins is not None
-        else 0
-    )
+    origins = block.origins
+    added = 0 if origins is None else solids + sheets - len(distinct(origins[used["cell"]]))
     return BlockSummary(block.name, solids, sheets, fields, bounds, extremes, added)

@@ -37,7 +37,9 @@ def add_attribute(document: Document, items: Items, name: str, element: Element,
     width = values.size // count
     is_miscounted = kind == "scalar" and width > 1 and values.shape[-1] != width
     if not width or values.size % count or is_miscounted:
-        raise document.damaged(element, f"'{name}' has {values.size} values for {count} {centre}s")
+        cause = f"'{name}' has {values.size} values for {count} {centre}s"
+        remark(f"{document.file_of(element)}:{element.sourceline}: {cause}, and is left out.")
+        return
     values = values.reshape(count, width)
     values = np.pad(values, ((0, 0), (0, 1))) if kind == "vector" and width == 2 else values
     is_kept = values.dtype.kind in "iu" or values.dtype.itemsize == 4

@@ -121,6 +121,8 @@ class Document:
                     raise DamagedFileError(
                         f"{Place(path, error.lineno)}: it is cut short or damaged ({cause}). {_FIX}"
                     ) from None
+            for item in root.iter("DataStructure"):  # as XDMF 1 calls it
+                item.tag = "DataItem"
             self._roots[path], self._paths[root] = root, path
         return self._roots[path]
 

@@ -181,9 +181,13 @@ class Items(ExitStack):
                     return _OPERATORS[type(sign)](value(left), value(right))
                 case ast.UnaryOp(sign, operand):
                     return _OPERATORS[type(sign)](value(operand))
-                case ast.Call(ast.Name("join"), arguments) if ";" not in text:
+                case ast.Call(ast.Name("join"), arguments) | ast.Tuple(arguments) if (
+                    ";" not in text
+                ):
                     return np.stack(np.broadcast_arrays(*map(value, arguments)), axis=-1).ravel()
-                case ast.Call(ast.Name("join"), arguments) if "," not in text:
+                case ast.Call(ast.Name("join"), arguments) | ast.Tuple(arguments) if (
+                    "," not in text
+                ):
                     return np.concatenate([*map(value, arguments)])
                 case ast.Call(ast.Name(name), [argument]):
                     return _FUNCTIONS[name](value(argument))

@@ -57,7 +57,7 @@ class MeshReader:
 
     def read(self) -> Vtk:
         kind = setting(self._topology, "TopologyType", "Type")
-        if not re.fullmatch(r"[23]d(s|rect|corect)mesh", kind):
+        if not re.fullmatch(r"([23]d)?(s|rect|corect)mesh", kind):
             short, bar, count = kind.partition("_")
             return self._unstructured(_LONG_NAMES.get(short, short) + bar + count)
         # The fastest axis is listed last, and is x also in two dimensions.
@@ -106,6 +106,8 @@ class MeshReader:
             if "_" not in self._layout:
                 (joined,) = arrays
                 arrays = list(joined.reshape(-1, width).T)
+            elif len(arrays) == 1:
+                arrays = list(arrays[0].reshape(width, -1))
             if len(arrays) < width:
                 raise ValueError
             points = np.stack([*arrays[:width], np.zeros_like(arrays[0])][:3], axis=1)
@@ -118,9 +120,8 @@ class MeshReader:
 
     def _unstructured(self, kind: str) -> Vtk:
         topology = self._topology
-        if kind not in (*_CELLS, "mixed") or topology.get("Order"):
-            what = "Order of a cell's points" if topology.get("Order") else f"topology '{kind}'"
-            raise self._document.refusal(topology, what)
+        if kind not in (*_CELLS, "mixed"):
+            raise self._document.refusal(topology, f"topology '{kind}'")
         points, item = self._points(), self._document.child(topology, "DataItem")
         labels = np.arange(len(points)) if item is None else self._items.whole_numbers(item)
         base = self._count("BaseOffset", "Offset")
@@ -136,7 +137,12 @@ class MeshReader:
         if labels.ndim == 2 and len(labels) == count and labels.shape[1] != size:
             cause = f"its cells have {labels.shape[1]} points, and their type has {size}"
             raise self._document.damaged(topology, cause)
-        corners = lists_of(np.arange(count + 1) * size, labels.ravel()[: count * size] - base)
+        rows = labels.ravel()[: count * size].reshape(count, size)
+        if order := setting(topology, "Order").split():
+            if len(order) != size or set(order) != set(map(str, range(size))):
+                raise self._document.damaged(topology, "its Order does not fit its cells")
+            rows = rows[:, [*map(int, order)]]
+        corners = lists_of(np.arange(count + 1) * size, rows.ravel() - base)
         return grid_of(points, np.full(count, vtk_type, np.uint8), corners)
 
     def _count(self, *names: str) -> int:

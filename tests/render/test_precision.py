@@ -50,7 +50,23 @@ def in_image(folder, points):
     return save(data, folder / "a.vti")
 
 
+def legacy_text(folder, points):
+    """As hand-made writers do, it says `float` and prints all the digits."""
+    head = "# vtk DataFile Version 3.0", "box", "ASCII", "DATASET STRUCTURED_GRID"
+    mesh = "DIMENSIONS 21 21 3", f"POINTS {len(points)} float", formats.words(points)
+    field = f"POINT_DATA {len(points)}", "SCALARS f float", "LOOKUP_TABLE default"
+    return formats.text(folder / "a.vtk", *head, *mesh, *field, formats.words(wave(*UNIT.T[:2])))
+
+
+def xml_text(folder, points):
+    path = save(as_grid(points), folder / "a.vtu", DataMode=0)
+    path.write_text(path.read_text().replace("Float64", "Float32"))
+    return path
+
+
 WRITERS = {
+    "legacy_text": legacy_text,
+    "xml_text": xml_text,
     "pvtu": in_pieces,
     "vti": in_image,
     "legacy": lambda folder, points: save(
@@ -73,3 +89,37 @@ def test_a_slice_shows_the_field_where_it_is(kind, place, tmp_path):
     render(tmp_path, case=case, variables=["f"], views=views)
     # Straight lines between the points are up to 9 h² / 8 from the sine.
     np.testing.assert_allclose(values(tmp_path, "cut/f"), wave(*unit_square()), atol=0.003)
+
+
+def draw_everything(folder, origin, size):
+    def at(*place):
+        return (origin + size * np.array(place)).tolist()
+
+    folder.mkdir()
+    slant = {"position": at(-1, -2, 2), "target": at(0.5, 0.5, 0), "height": 1.5 * size}
+    near = slant | {"projection": "perspective", "angle": 30, "height": None}
+    window = {axis: [at(0.2, 0.2, 0)[n], at(0.7, 0.7, 0)[n]] for n, axis in enumerate("xy")}
+    views = {
+        "cut": {"slice": {"z": at(0, 0, 0.03)[2]}, "region": window},
+        "skin": {"surface": "mesh", "camera": {k: v for k, v in near.items() if v}},
+        "level": {"iso": {"c": 1.1}, "camera": slant},
+    }
+    variables = {"f": {"range": [0, 2]}, "c": {"range": [0, 2]}}
+    variables["slope"] = {"expr": f"mag(grad(c)) * {size}", "range": [0, 4]}
+    case = in_pieces(folder, origin + size * UNIT)
+    render(folder, case=case, variables=variables, views=views)
+    names = [f"{view}/{variable}" for view in views for variable in variables]
+    return {name: (values(folder, name), pixels(folder, name)) for name in names}
+
+
+def test_every_view_is_the_same_wherever_the_mesh_lies(tmp_path):
+    expected = draw_everything(tmp_path / "origin", np.zeros(3), 1.0)
+    for place, (origin, size) in PLACES.items():
+        for name, (found, picture) in draw_everything(tmp_path / place, origin, size).items():
+            assert np.isfinite(found).mean() > 0.01, name
+            is_same = np.isclose(found, expected[name][0], atol=2e-4, equal_nan=True)
+            assert is_same.mean() > 0.998, (place, name)
+            assert (np.abs(picture - expected[name][1]).max(axis=2) > 3).mean() < 0.005, (
+                place,
+                name,
+            )

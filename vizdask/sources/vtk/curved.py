@@ -64,10 +64,10 @@ class _NewPoints:
 
 def subdivided(path: Path, data: Vtk) -> tuple[Vtk, Array | None]:
     """Also the cell that each new one is part of. Other or unsound data stays as it is."""
-    if not data.IsA("vtkUnstructuredGrid") or None in (data.GetCellTypes(), data.GetPoints()):
+    if not data.IsA("vtkUnstructuredGrid") or data.GetCellTypes() is None:
         return data, None
     types = _numpy(data.GetCellTypes())
-    if not _IS_DIVIDED[types].any():
+    if not _IS_DIVIDED[types].any() or not data.GetNumberOfPoints():
         return data, None
     offsets, labels = _lists(data.GetCells())
     sizes, count = np.diff(offsets), data.GetNumberOfPoints()
@@ -228,7 +228,8 @@ def _rows(path: Path, array: Vtk, count: int) -> Array:
 
 
 def _mesh_array(path: Path, table: Vtk, role: str, count: int) -> Array | None:
-    array = getattr(table, f"Get{role}")() or table.GetArray(role)
+    array = getattr(table, f"Get{role}")()
+    array = table.GetArray(role) if array is None else array
     return None if array is None else _rows(path, array, count)
 
 

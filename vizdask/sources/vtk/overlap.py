@@ -18,8 +18,11 @@ _CELLS_SAMPLED = 32
 _COVERED = 0.8  # the share of them that counts as all: meshes of a curved wall differ a little
 
 
-def replaced_files(paths: Sequence[Path]) -> list[int]:
-    """The places of those whose cells later files have too, and little more."""
+def replaced_files(paths: Sequence[Path], old: int = 0) -> list[int]:
+    """The places of those whose cells later files have too, and little more.
+
+    If the first `old` are known to be of an earlier run, only they go, and for larger files too.
+    """
     files = [leaves(DataFile(path)) for path in paths]
     samples = [
         np.concatenate([np.empty((0, 4)), *(reader_process.ask(_centres, leaf) for leaf in file)])
@@ -36,6 +39,8 @@ def replaced_files(paths: Sequence[Path]) -> list[int]:
         found = inside[:, owners == place][by].any(axis=0)
         return bool(len(found) and found.mean() >= _COVERED)
 
+    if old:
+        return [place for place in range(old) if is_covered(place, np.arange(old, len(files)))]
     kept = np.zeros(len(files), bool)
     for place in reversed(range(len(files))):
         over = np.flatnonzero(kept & inside[:, owners == place].any(axis=1))

@@ -77,20 +77,21 @@ def _replaced(path: Path, samples: Sequence[list[_Listed]], has_repeats: bool) -
     if len(runs) > _MOST_COMPARED and len(set(runs)) in (1, len(runs)):
         return set()
     if has_repeats and len(set(runs)) > 1:  # a rerun may have fewer parts
-        groups = [list(range(len(runs)))]
-    else:
-        by_name = defaultdict(list)
-        for place, (_, entry) in enumerate(samples[0]):
-            by_name[entry.name].append(place)
-        groups = [places for places in by_name.values() if len(places) > 1]
+        return set(_replaced_among(path, samples, [*range(len(runs))], runs.index(runs[-1])))
+    by_name = defaultdict(list)
+    for place, (_, entry) in enumerate(samples[0]):
+        by_name[entry.name].append(place)
+    groups = [places for places in by_name.values() if len(places) > 1]
     return {place for places in groups for place in _replaced_among(path, samples, places)}
 
 
-def _replaced_among(path: Path, samples: Sequence[list[_Listed]], places: list[int]) -> list[int]:
+def _replaced_among(
+    path: Path, samples: Sequence[list[_Listed]], places: list[int], old: int = 0
+) -> list[int]:
     for listed in [*samples[:1], *samples[:0:-1]][:_TIMES_TRIED]:
         try:
             files = [path.parent / listed[place][1].file for place in places]
-            return [places[index] for index in replaced_files(files)]
+            return [places[index] for index in replaced_files(files, old)]
         except DamagedFileError:
             continue
     # The earlier run's files may be deleted. Pieces are rarely listed so far apart.

@@ -61,6 +61,7 @@ def scratch_for(spec: ParaViewSpec, slot: WorkerSlot) -> Iterator[Scratch]:
             is_leftover = is_processor_folder(entry.name) and entry.name not in ranks
             if entry.is_dir() and entry.name != scratch.case_file.name and not is_leftover:
                 scratch.case_file.with_name(entry.name).symlink_to(entry)
+        scratch.case_file.with_name("constant").mkdir(exist_ok=True)  # the reader looks there first
         yield scratch
     finally:
         remove(path)

@@ -19,6 +19,7 @@ from vizdask.sources.vtk.file_format import (
     mapped,
     new,
 )
+from vizdask.sources.vtk.formats import text_points
 
 _VALUES = re.compile(rb"\s*([-+.\d]|nan\b|inf\b|$)", re.I)
 _END_BYTES = 1 << 16
@@ -56,17 +57,27 @@ class Legacy(Format):
             raise damaged(path, "its time is not a number") from None
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
-        with mapped(data_file.path) as content:
-            if _is_text(content):
-                _check_end(data_file.path, content)
-        reader = new("IOLegacy", "vtkGenericDataObjectReader")
-        reader.SetFileName(str(data_file.path))
-        # Unless told otherwise it keeps only the first array of each kind.
-        for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords"):
-            getattr(reader, f"SetReadAll{kind}")(fields is None or len(fields) > 0)
-        reader.ReadAllFieldsOn()
-        reader.Update()
-        return blocks_of(reader.GetOutputDataObject(0))
+        with mapped(path := data_file.path) as content:
+            if is_text := _is_text(content):
+                _check_end(path, content)
+        blocks = _read(path, fields, None)
+        if is_text and text_points.are_rounded(blocks) and (text := text_points.in_double(path)):
+            return _read(path, fields, text)
+        return blocks
+
+
+def _read(path: Path, fields: Fields, content: bytes | None) -> Blocks:
+    reader = new("IOLegacy", "vtkGenericDataObjectReader")
+    if content:
+        text_points.feed(reader, content)
+    else:
+        reader.SetFileName(str(path))
+    # Unless told otherwise it keeps only the first array of each kind.
+    for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords"):
+        getattr(reader, f"SetReadAll{kind}")(fields is None or len(fields) > 0)
+    reader.ReadAllFieldsOn()
+    reader.Update()
+    return blocks_of(reader.GetOutputDataObject(0))
 
 
 def _is_text(content: mmap.mmap) -> bool:

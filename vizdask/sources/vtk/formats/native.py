@@ -2,10 +2,8 @@
 
 import math
 import re
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
 
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
@@ -25,7 +23,7 @@ from vizdask.sources.vtk.file_format import (
     select,
     times_of,
 )
-from vizdask.sources.vtk.formats import hdf5, xml_steps, xml_times
+from vizdask.sources.vtk.formats import hdf5, text_points, xml_steps, xml_times
 
 _XML_TYPE = re.compile(
     rb"<VTKFile[^>]*\stype\s*=\s*[\"']"
@@ -51,18 +49,15 @@ class Xml(Format):
         _xml_type(data_file.path)
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
-        reader = new("IOXML", f"vtkXML{_xml_type(data_file.path)}Reader")
-        if steps := xml_times.steps_in(data_file.path):
+        path = data_file.path
+        if steps := xml_times.steps_in(path):
             if data_file.step >= len(steps):
-                raise damaged(data_file.path, f"it has only {len(steps)} steps now")
-            reader.SetInputArray(_characters(xml_steps.one_step(data_file, len(steps))))
-            reader.ReadFromInputStringOn()
-        else:
-            reader.SetFileName(str(data_file.path))
-        reader.UpdateInformation()
-        wanted = None if fields is None else {*fields, *_mesh_arrays(data_file.path)}
-        select(wanted, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
-        return run(reader, replace(data_file, step=0))
+                raise damaged(path, f"it has only {len(steps)} steps now")
+            return _read_xml(path, fields, xml_steps.one_step(data_file, len(steps)))
+        blocks = _read_xml(path, fields, None)
+        if text_points.are_rounded(blocks) and (content := text_points.in_double(path)):
+            return _read_xml(path, fields, content)
+        return blocks
 
     def headers(self, data_file: DataFile) -> list[BlockHeader] | None:
         if xml_times.steps_in(data_file.path):
@@ -95,11 +90,16 @@ class Xml(Format):
         return [BlockHeader("", cells, is_solid, fields)]
 
 
-def _characters(content: bytes) -> Vtk:
-    from vtkmodules.util.numpy_support import numpy_to_vtk
-    from vtkmodules.vtkCommonCore import VTK_CHAR
-
-    return numpy_to_vtk(np.frombuffer(content, np.int8), array_type=VTK_CHAR)
+def _read_xml(path: Path, fields: Fields, content: bytes | None) -> Blocks:
+    reader = new("IOXML", f"vtkXML{_xml_type(path)}Reader")
+    if content:
+        text_points.feed(reader, content)
+    else:
+        reader.SetFileName(str(path))
+    reader.UpdateInformation()
+    wanted = None if fields is None else {*fields, *_mesh_arrays(path)}
+    select(wanted, reader.GetCellDataArraySelection(), reader.GetPointDataArraySelection())
+    return run(reader, DataFile(path))
 
 
 def _mesh_arrays(path: Path) -> list[str]:
@@ -133,7 +133,7 @@ class VtkHdf(Format):
         import h5py  # it is slow to import
 
         hdf5.check_size(path)
-        with h5py.File(path, locking=False) as file:
+        with suppress(OSError, ValueError), h5py.File(path, locking=False) as file:
             for name in ("Steps/Values", *(f"FieldData/{name}" for name in xml_times.NAMES)):
                 if (values := file.get(f"VTKHDF/{name}")) is not None and values.size == 1:
                     return float(str(values[...].ravel()[0]))

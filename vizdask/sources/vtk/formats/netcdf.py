@@ -70,8 +70,11 @@ def read_fixed(path: Path, names: list[str]) -> dict[str, Array]:
     if variables is None:
         import h5py  # it is slow to import
 
-        with h5py.File(path, locking=False) as file:
-            return {name: file[name][...] for name in names if name in file}
+        try:
+            with h5py.File(path, locking=False) as file:
+                return {name: file[name][...] for name in names if name in file}
+        except OSError as error:
+            raise damaged(path, f"it cannot be read as netCDF ({error})") from None
     return {
         name: np.fromfile(path, v.dtype, math.prod(v.shape), offset=v.start).reshape(v.shape)
         for name in names

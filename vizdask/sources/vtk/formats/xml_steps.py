@@ -40,7 +40,7 @@ def one_step(data_file: DataFile, count: int) -> bytes:
 
 
 def _appended(root: Element) -> list[Element]:
-    """A step that the writer never reached has no offset."""
+    """The offset is blank where an array is unchanged, or the writer never reached its step."""
     return [array for array in root.iter() if array.get("offset", "").strip()]
 
 
@@ -64,6 +64,7 @@ def _keep_step(mesh: Element, step: int, count: int) -> None:
         mesh[:] = [child for child in mesh if child.tag != "Piece"] + own
         step = 0
     for section in [*mesh.iterfind("FieldData"), *mesh.iterfind("Piece/*")]:
+        section[:] = [array for array in section if array.get("offset", "0").strip()]
         section[:] = _arrays_at(section, step)
         for array in section:
             array.attrib.pop("TimeStep", None)

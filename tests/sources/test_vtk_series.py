@@ -162,10 +162,14 @@ def test_a_restart_of_exodus_replaces_its_first_step(tmp_path):
 def test_numbered_files_with_several_steps_must_follow_one_another(tmp_path):
     for name, own in (("a1.e", [0, 1]), ("a2.e", [2, 3]), ("b1.e", [0, 1]), ("b2.e", [0, 1])):
         write_exodus(tmp_path / name, own)
-    assert times(case := open_case(tmp_path / "a*.e")) == [0, 1, 2, 3]
+    case = open_case(tmp_path / "a*.e")
+    assert times(case) == [0, 1, 2, 3]
     assert_field(case, "f", scalar)
     with pytest.raises(InputError, match="times overlap"):
         open_case(tmp_path / "b*.e")
+    write_exodus(tmp_path / "a1.e-s002", [1.5])
+    with pytest.raises(InputError, match="several Exodus results"):
+        open_case(tmp_path / "a*.e")
 
 
 def test_displacements_move_an_exodus_mesh(tmp_path):

@@ -82,7 +82,7 @@ def subdivided(path: Path, data: Vtk) -> tuple[Vtk, Array | None]:
     numbered = _number_points(groups, lattices, count, divisions)
 
     straight = ~_IS_DIVIDED[types]
-    rows = [(np.flatnonzero(straight), types[straight], sizes[straight])]
+    rows: list[tuple[Array, ...]] = [(np.flatnonzero(straight), types[straight], sizes[straight])]
     corners = [labels[np.repeat(straight, sizes)]]
     added, weights = [], _mesh_array(path, data.GetPointData(), "RationalWeights", count)
     for group, lattice, (points, is_own) in zip(groups, lattices, numbered, strict=True):

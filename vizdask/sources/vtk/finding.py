@@ -151,6 +151,11 @@ def _numbered(pattern: Path) -> FoundResult:
         return find(pattern.parent / names[0])
     if pattern.suffix.lower() in _TIMETABLES:
         raise Place(pattern).error(f"it matches several series. Name one. {suggest('', names)}")
+    beside = _names(pattern.parent)
+    if set(names) & {base for name in beside if (base := exodus_names.base_of(name)) != name}:
+        raise Place(pattern).error(
+            f"it matches several Exodus results in several files. Name one. {suggest('', names)}"
+        )
     numbered = sorted(zip(numbers_of(names), names, strict=True))
     # Several numbers may vary if they rise together, as a step's count and its time do.
     is_clear = all(math.isfinite(x) for numbers, _ in numbered for x in numbers) and all(

@@ -37,13 +37,13 @@ def replaced_files(paths: Sequence[Path], old: int = 0) -> list[int]:
 
     def is_covered(place: int, by: Array) -> bool:
         found = inside[:, owners == place][by].any(axis=0)
-        return bool(len(found) and found.mean() >= _COVERED)
+        return bool(found.size and found.mean() >= _COVERED)
 
     if old:
         return [place for place in range(old) if is_covered(place, np.arange(old, len(files)))]
     kept = np.zeros(len(files), bool)
     for place in reversed(range(len(files))):
-        over = np.flatnonzero(kept & inside[:, owners == place].any(axis=1))
+        over = np.flatnonzero(kept & inside[:, owners == place].any(axis=1)).tolist()
         # An overset mesh lies within its background, but the background not within it.
         is_mutual = any(is_covered(later, np.arange(later)[~kept[:later]]) for later in over)
         kept[place] = not (is_mutual and is_covered(place, kept))

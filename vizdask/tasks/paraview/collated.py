@@ -39,8 +39,8 @@ class SplitCase:
                 for name in _MESH_FILES.intersection(_files(folders, names)):
                     self._split(folders, (*names, name))
         folders = layout.folders_of(step)
-        for names in self._field_files(folders, (step,)):
-            self._split(folders, names)
+        for file in self._field_files(folders, (step,)):
+            self._split(folders, file)
 
     def _field_files(
         self, folders: RankFolders, names: tuple[str, ...]

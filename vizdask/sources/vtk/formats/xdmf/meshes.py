@@ -168,7 +168,7 @@ class MeshReader:
         types = np.full(len(starts), POLYHEDRON) if are_polyhedra else _VTK_TYPES[stream[starts]]
 
         def lists(firsts: Array, is_item: Array) -> Array:
-            return offsets_of(is_item)[np.append(firsts, len(stream))]
+            return offsets_of(is_item).take(np.append(firsts, len(stream)))
 
         # A polyhedron's own points are those of all its faces.
         is_point, is_face = roles & mixed.POINT != 0, roles & mixed.FACE != 0

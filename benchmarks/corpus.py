@@ -17,6 +17,7 @@ import numpy as np
 
 from vizdask.errors import InputError
 from vizdask.sources import open_case
+from vizdask.sources.model import Source, Step
 
 TOLERANCE = 1e-5
 
@@ -27,6 +28,19 @@ def is_close(found: Any, expected: Any) -> bool:
         return False
     scale = np.abs(expected).max(initial=0)
     return bool(np.allclose(found, expected, TOLERANCE, TOLERANCE * scale + 1e-18))
+
+
+def extremes(case: Source, field: str, step: Step) -> tuple[float, float] | None:
+    """OpenFOAM's are expected of the cells alone, without the values on boundaries."""
+    if case.format != "openfoam" or case.field_info(field, step).association != "cell":
+        return case.extremes(field, step)
+    reader, none, sizes = case.reader(step), np.empty(0, np.int64), []
+    for piece in range(reader.piece_count):
+        mesh = reader.mesh(piece)
+        cells = mesh.selection(piece, np.arange(mesh.cell_count), none, none, np.empty((0, 3)))
+        values = reader.read(field, step, cells).astype(np.float64)
+        sizes.append(values[:, 0] if values.shape[1] == 1 else np.linalg.norm(values, axis=1))
+    return float(np.nanmin(np.concatenate(sizes))), float(np.nanmax(np.concatenate(sizes)))
 
 
 def differences(folder: Path, entry: dict[str, Any]) -> Iterator[str]:
@@ -53,7 +67,7 @@ def differences(folder: Path, entry: dict[str, Any]) -> Iterator[str]:
         kind = field["association"], field["components"]
         if (info.association, info.components) != kind:
             yield f"'{name}' is {info.association, info.components}, not {kind}"
-        elif not is_close(found := case.extremes(name, last), ends):
+        elif not is_close(found := extremes(case, name, last), ends):
             yield f"'{name}' spans {found}, not {ends}"
 
 

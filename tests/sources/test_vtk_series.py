@@ -172,6 +172,13 @@ def test_numbered_files_with_several_steps_must_follow_one_another(tmp_path):
         open_case(tmp_path / "a*.e")
 
 
+def test_exodus_in_hdf5_gives_its_points(tmp_path):
+    points, cells, _ = box(shift=(0.1, 5412345.1, 0))
+    fields = {"f": [scalar(points, t) for t in (1, 2)]}
+    case = open_case(exodus.write(tmp_path / "a.e", points, cells, [1, 2], fields, in_hdf5=True))
+    assert_field(case, "f", scalar, tolerance=1e-6)
+
+
 def test_displacements_move_an_exodus_mesh(tmp_path):
     points, cells, _ = box()
     moves = {f"disp_{axis}": [np.full(60, t * n) for t in (0, 1)] for n, axis in enumerate("xyz")}

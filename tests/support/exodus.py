@@ -1,7 +1,8 @@
-"""Exodus II as a classic netCDF file, with one block of hexahedra and the nodal field f."""
+"""Exodus II as netCDF, classic or in HDF5, with one block of hexahedra and nodal fields."""
 
 import struct
 
+import h5py
 import numpy as np
 
 _TYPES = {"S1": 2, ">i4": 4, ">f4": 5, ">f8": 6}
@@ -36,7 +37,21 @@ def _words(names):
     return np.frombuffer(b"".join(name.encode().ljust(33, b"\0") for name in names), "S1")
 
 
-def write(path, points, cells, times, fields):
+def _write_hdf5(path, sizes, variables, facts):
+    with h5py.File(path, "w", track_order=True) as file:
+        file.attrs.update(facts | {"file_size": np.int32(1), "title": np.bytes_("box")})
+        for name, size in sizes.items():
+            scale = file.create_dataset(name, (size,), "f4")
+            scale.make_scale(f"This is a netCDF dimension but not a netCDF variable.{size:10}")
+        for name, shape, values, own in variables:
+            variable = file.create_dataset(name, data=values.reshape([sizes[s] for s in shape]))
+            variable.attrs.update({key: np.bytes_(value) for key, value in own.items()})
+            for axis, dimension in zip(variable.dims, shape, strict=True):
+                axis.attach_scale(file[dimension])
+    return path
+
+
+def write(path, points, cells, times, fields, in_hdf5=False):
     """`fields` maps names to their values at each time."""
     sizes = {"time_step": 0, "len_string": 33, "len_name": 33, "num_dim": 3, "num_el_blk": 1}
     sizes |= {"num_nodes": len(points), "num_elem": len(cells), "num_el_in_blk1": len(cells)}
@@ -62,6 +77,8 @@ def write(path, points, cells, times, fields):
     parts = [_padded(v[2].tobytes()) for v in fixed] + [v[2][0].tobytes() for v in timed]
     version, word = np.array([6.0], ">f4"), np.array([8], ">i4")
     facts = {"api_version": version, "version": version, "floating_point_word_size": word}
+    if in_hdf5:
+        return _write_hdf5(path, sizes | {"time_step": len(times)}, fixed + timed, facts)
 
     def header(start):
         entries = []

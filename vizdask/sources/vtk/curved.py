@@ -54,11 +54,12 @@ class _NewPoints:
         for start in range(0, len(self.nodes), _CELLS_AT_ONCE):
             nodes = self.nodes[start : start + _CELLS_AT_ONCE]
             values = at_nodes[nodes].astype(np.float64)
-            if self.weights is None:
-                found = self.basis @ values
-            else:
-                weights = self.weights[nodes][:, :, None]
-                found = self.basis @ (values * weights) / (self.basis @ weights)
+            with np.errstate(all="ignore"):  # what is no number stays none
+                if self.weights is None:
+                    found = self.basis @ values
+                else:
+                    weights = self.weights[nodes][:, :, None]
+                    found = self.basis @ (values * weights) / (self.basis @ weights)
             yield found[self.is_own[start : start + _CELLS_AT_ONCE]]
 
 

@@ -9,7 +9,8 @@ from vizdask.sources.vtk.file_format import Format
 from vizdask.sources.vtk.formats.cgns import Cgns
 from vizdask.sources.vtk.formats.ensight import EnSight
 from vizdask.sources.vtk.formats.exodus import Exodus
-from vizdask.sources.vtk.formats.fluent import Fluent, FluentHdf
+from vizdask.sources.vtk.formats.fluent.format import Fluent, FluentHdf
+from vizdask.sources.vtk.formats.fluent.pairing import is_fluent_data
 from vizdask.sources.vtk.formats.legacy import Legacy
 from vizdask.sources.vtk.formats.native import VtkHdf, Xml
 from vizdask.sources.vtk.formats.nek5000 import Nek5000
@@ -41,7 +42,6 @@ REFUSED = {
     ".ccm": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
     ".res": ("CFX", "Export it with cfx5export as CGNS or EnSight."),
     ".trn": ("CFX", "Export its .res file with cfx5export as CGNS or EnSight."),
-    ".cas.gz": ("compressed Fluent", "Unpack it and its .dat.gz with gunzip."),
     ".cdat": ("Fluent for CFD-Post", "Export it from Fluent as EnSight Gold or CGNS."),
     ".odb": ("Abaqus", "Export it as VTK or EnSight Gold."),
     ".mph": ("COMSOL", "Export its data as .vtu."),
@@ -68,7 +68,7 @@ def refusal_of(name: str) -> str | None:
 
 
 def format_of(path: Path) -> Format:
-    if format := find_format(path.name):
+    if format := find_format(f"{path.name}.gz" if is_fluent_data(path) else path.name):
         return format
     titles = ", ".join(dict.fromkeys(format.title for format in FORMATS))
     raise Place(path).error(

@@ -1,0 +1,1 @@
+"""Fluent's case and data files, classic and HDF5."""

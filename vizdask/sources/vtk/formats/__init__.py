@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vizdask.errors import Place
 from vizdask.sources.vtk.file_format import Format
-from vizdask.sources.vtk.formats.cgns import Cgns
+from vizdask.sources.vtk.formats.cgns.format import Cgns
 from vizdask.sources.vtk.formats.ensight import EnSight
 from vizdask.sources.vtk.formats.exodus import Exodus
 from vizdask.sources.vtk.formats.fluent.format import Fluent, FluentHdf
@@ -14,7 +14,7 @@ from vizdask.sources.vtk.formats.fluent.pairing import is_fluent_data
 from vizdask.sources.vtk.formats.legacy import Legacy
 from vizdask.sources.vtk.formats.native import VtkHdf, Xml
 from vizdask.sources.vtk.formats.nek5000 import Nek5000
-from vizdask.sources.vtk.formats.plot3d import Plot3d
+from vizdask.sources.vtk.formats.plot3d.format import Plot3d
 from vizdask.sources.vtk.formats.tecplot import BINARY_ADVICE, Tecplot
 from vizdask.sources.vtk.formats.xdmf import Xdmf
 

@@ -89,7 +89,7 @@ def _faces(section: Section, count: int, shape: int) -> tuple[Array, Array, Arra
     # Each face's place depends on all before it, which NumPy has no way to follow.
     places, at, end, view = array("q"), 0, len(numbers), numbers.data
     for _ in range(count):
-        if at >= end or view[at] < 2:
+        if at >= end or view[at] < 0:
             raise section.error(f"has no sound face at number {len(places) + 1} of its {count}")
         places.append(at)
         at += view[at] + 3

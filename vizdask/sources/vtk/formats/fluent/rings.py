@@ -27,8 +27,8 @@ class Rings:
 
     def following(self) -> Array:
         """The other end of the edge that starts at each node."""
-        nodes = np.roll(self.nodes, -1)
-        nodes[self.offsets[1:] - 1] = self.nodes[self.offsets[:-1]]
+        nodes, filled = np.roll(self.nodes, -1), np.flatnonzero(np.diff(self.offsets))
+        nodes[self.offsets[filled + 1] - 1] = self.nodes[self.offsets[filled]]
         return nodes
 
     def edges(self) -> Array:
@@ -46,8 +46,9 @@ def open_cells(faces: Rings, sides: Array, count: int) -> Array:
     for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
         bits *= np.uint64(factor)
         bits ^= bits >> np.uint64(29)
-    of_faces, of_cells = np.bitwise_xor.reduceat(bits, faces.offsets[:-1]), np.zeros(count + 1, "u8")
-    for cells in sides.T:
+    filled, of_cells = np.flatnonzero(np.diff(faces.offsets)), np.zeros(count + 1, np.uint64)
+    of_faces = np.bitwise_xor.reduceat(bits, faces.offsets[filled])
+    for cells in sides[filled].T:
         np.bitwise_xor.at(of_cells, cells, of_faces)
     return np.not_equal(of_cells[:-1], 0)
 

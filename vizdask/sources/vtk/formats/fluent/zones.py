@@ -30,7 +30,8 @@ class ZoneMesh:
 def meshes_of(case: Case) -> list[ZoneMesh]:
     _check(case)
     count = max(zone.span.stop for zone in case.cell_zones)
-    is_leaf, bounds = np.ones(len(case.sizes), bool), case.sides.copy()
+    # Where interfaces overlap, Fluent may store faces without any nodes.
+    is_leaf, bounds = case.sizes > 0, case.sides.copy()
     parents = [zone.span for zone in case.face_zones if zone.kind == model.PARENT_FACES]
     for span in [*case.refined, *parents]:
         is_leaf[span.start : span.stop] = False
@@ -83,7 +84,8 @@ def _check(case: Case) -> None:
     if case.points.shape[1:] not in ((2,), (3,)) or not (np.abs(case.points) < 1e30).all():
         raise damaged(path, "some of its nodes are not points in two or three dimensions")
     most = 2 if case.points.shape[1] == 2 else len(case.nodes)
-    if case.sizes.min() < 2 or case.sizes.max() > most or case.sizes.sum() != len(case.nodes):
+    is_wrong = (case.sizes != 0) & ((case.sizes < 2) | (case.sizes > most))
+    if is_wrong.any() or not 0 < len(case.nodes) == case.sizes.sum():
         raise damaged(path, "some faces have the wrong number of nodes")
     if case.nodes.min() < 0 or case.nodes.max() >= len(case.points):
         raise damaged(path, f"faces refer to nodes other than the {len(case.points)} that it has")

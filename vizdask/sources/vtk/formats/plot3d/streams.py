@@ -1,0 +1,140 @@
+"""A file as one row of numbers: text, plain binary, or Fortran's records without their marks."""
+
+import mmap
+import re
+from bisect import bisect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, product
+from pathlib import Path
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.sources.vtk.file_format import damaged
+
+_AS_PYTHON = bytes.maketrans(b",dD", b" ee")
+_BARE_EXPONENT = re.compile(rb"(?<=[\d.])(?=[-+]\d{3}(?:\s|$))")  # Fortran's 0.1-103
+_REPEAT = re.compile(rb"(?<!\S)(\d{1,10})\*")
+_MOST_REPEATS_PER_BYTE = 1000
+
+
+@dataclass(frozen=True)
+class Text:
+    """Places and sizes count numbers."""
+
+    numbers: Array
+    integer_size = 1
+    real_sizes = (1,)
+    records = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.numbers)
+
+    def integers(self, at: int, count: int) -> Array:
+        values = self.numbers[at : at + count]
+        is_whole = (np.abs(values) < 2**31) & (values == np.floor(values))
+        return np.where(is_whole, values, -1).astype(np.int64)
+
+    def reals(self, at: int, count: int, size: int) -> Array:
+        return self.numbers[at : at + count]
+
+    def ends_at(self, at: int) -> bool:
+        return at == self.size
+
+
+class Binary:
+    """Places and sizes count bytes."""
+
+    real_sizes = (4, 8)
+
+    def __init__(
+        self, content: mmap.mmap, order: str, integer_size: int, parts: list[tuple[int, int, bool]]
+    ) -> None:
+        """Each part has its place and size in the file, and whether it ends a record."""
+        self._content, self._order, self._parts = content, order, parts
+        self._starts = [0, *accumulate(size for _, size, _ in parts)]
+        self.integer_size, self.size = integer_size, self._starts[-1]
+        self.records = [end for end, part in zip(self._starts[1:], parts, strict=True) if part[2]]
+
+    def integers(self, at: int, count: int) -> Array:
+        return self._values(at, count, f"i{self.integer_size}").astype(np.int64)
+
+    def reals(self, at: int, count: int, size: int) -> Array:
+        return self._values(at, count, f"f{size}").astype(f"f{size}", copy=False)
+
+    def ends_at(self, at: int) -> bool:
+        """Old systems filled a file's last block with zeros."""
+        is_padded = 0 < self.size - at < 4096 and self.size % 512 == 0 and not self.records
+        return at == self.size or (is_padded and not any(self._content[at:]))
+
+    def _values(self, at: int, count: int, code: str) -> Array:
+        dtype, pieces = np.dtype(self._order + code), []
+        end, part = min(at + count * dtype.itemsize, self.size), bisect(self._starts, at) - 1
+        while at < end:
+            start, stop = self._parts[part][0] - self._starts[part], min(end, self._starts[part + 1])
+            pieces.append(self._content[start + at : start + stop])
+            at, part = stop, part + 1
+        data = b"".join(pieces)
+        return np.frombuffer(data, dtype, len(data) // dtype.itemsize)
+
+
+Stream = Text | Binary
+
+
+def streams_of(path: Path, content: mmap.mmap) -> Iterator[Stream]:
+    """Each way in which the file might be meant, the likelier first."""
+    if b"\0" not in content[:16]:
+        yield Text(_numbers(path, content[:].translate(_AS_PYTHON)))
+        return
+    for order, mark in product("<>", (4, 8)):
+        if parts := _records(content, order, mark):
+            yield from (Binary(content, order, size, parts) for size in (4, 8))
+    for size, order in product((4, 8), "<>"):
+        yield Binary(content, order, size, [(0, len(content), False)])
+
+
+def _records(content: mmap.mmap, order: str, mark: int) -> list[tuple[int, int, bool]]:
+    """Empty unless they fill the file. A negative mark says that its record goes on."""
+
+    def mark_at(at: int) -> int:
+        stored = content[at : at + mark]
+        return int.from_bytes(stored, "little" if order == "<" else "big", signed=True)
+
+    parts, at = [], 0
+    while at < len(content):
+        size = mark_at(at)
+        end = at + 2 * mark + abs(size)
+        if not size or end > len(content) or abs(mark_at(end - mark)) != abs(size):
+            return []
+        parts.append((at + mark, abs(size), size > 0))
+        at = end
+    return parts
+
+
+def _numbers(path: Path, text: bytes) -> Array:
+    if b"*" not in text:
+        return _parsed(path, text)
+    # `3*0.5` becomes 0.5, with a count of 3 at its place among the words.
+    counts, parts, at = [], [], 0
+    for repeat in _REPEAT.finditer(text):
+        parts.append(text[at : repeat.start()])
+        counts.append(int(repeat[1]))
+        at = repeat.end()
+    values = _parsed(path, b"".join([*parts, text[at:]]))
+    places = [*accumulate(len(part.split()) for part in parts)]
+    if sum(counts) > _MOST_REPEATS_PER_BYTE * len(text) or max(places, default=0) >= len(values):
+        raise damaged(path, "it repeats a number with '*' in a way that makes no sense")
+    repeats = np.ones(len(values), np.int64)
+    repeats[places] = counts
+    return values.repeat(repeats)
+
+
+def _parsed(path: Path, text: bytes, is_mended: bool = False) -> Array:
+    try:
+        return np.fromstring(text, sep=" ")
+    except (ValueError, DeprecationWarning):
+        if is_mended:
+            raise damaged(path, "it is not PLOT3D: some of its words are not numbers") from None
+        return _parsed(path, _BARE_EXPONENT.sub(b"e", text), is_mended=True)

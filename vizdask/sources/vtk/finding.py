@@ -13,8 +13,8 @@ from pathlib import Path
 from vizdask.errors import Place, suggest
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import indexes
+from vizdask.sources.vtk.companions import Series, series_of, without_companions
 from vizdask.sources.vtk.formats import REFUSED, exodus_names, find_format, format_of, refusal_of
-from vizdask.sources.vtk.formats.plot3d import GRIDS
 from vizdask.sources.vtk.indexes import Timetable
 from vizdask.sources.vtk.numbering import is_counted, numbers_of, pattern_of, shape_of
 from vizdask.sources.vtk.pvd import read_pvd
@@ -61,6 +61,8 @@ def find(path: Path, is_exact: bool = False) -> FoundResult:
         if name == "series":
             name = f"{_describe(path.parent / timetable[0][1][0][1])[0]}-series"
         return FoundResult(path, name, f"VTK, {title}", timetable)
+    if not is_exact and (series := series_of(path, [path.name])):
+        return _with_companions(path, series)
     kin = [name for name in _names(path.parent) if shape_of(name) == shape_of(path.name)]
     if len(kin) > 1:
         pattern = pattern_of(kin)
@@ -116,10 +118,9 @@ def _only_result(folder: Path) -> Path:
     readable = [name for name in names if _is_readable(name)]
     for suffixes in _PRECEDENCE:
         readable = [name for name in readable if name.lower().endswith(suffixes)] or readable
-    # A .dat file is often just a table, or the data of a Fluent case.
+    readable = without_companions(folder, readable)
+    # A .dat file is often just a table.
     readable = [name for name in readable if not name.lower().endswith(".dat")] or readable
-    if any(name.lower().endswith(".q") for name in readable):  # PLOT3D's solutions find their grid
-        readable = [name for name in readable if not name.lower().endswith(GRIDS)]
     readable = readable or [name for name in names if name.lower().endswith(tuple(REFUSED))]
     results = defaultdict(list)
     for name in _without_sequels(readable):
@@ -137,6 +138,8 @@ def _only_result(folder: Path) -> Path:
 
 def _numbered(pattern: Path) -> FoundResult:
     matches = _matches(pattern)
+    if len(matches) > 1 and (series := series_of(pattern, matches)):
+        return _with_companions(pattern, series)
     names = _without_sequels(matches)
     if not names:
         raise Place(pattern).error("no result file matches this pattern. Check folder and name.")
@@ -166,6 +169,14 @@ def _numbered(pattern: Path) -> FoundResult:
         (numbers[0] if is_clear else None, (("", file),)) for numbers, file in numbered
     ]
     return FoundResult(pattern, name, f"{title}, numbered files", timetable, is_numbered=True)
+
+
+def _with_companions(path: Path, series: Series) -> FoundResult:
+    name, title = _describe(path.parent / series[0][1])
+    if len(series) == 1:
+        return FoundResult(path, name, title, [(None, (("", series[0][1]),))])
+    timetable: Timetable = [(number, (("", file),)) for number, file in series]
+    return FoundResult(path, name, f"{title}, numbered files", timetable, is_numbered=True)
 
 
 def _exodus(path: Path, stretches: list[list[str]]) -> FoundResult:

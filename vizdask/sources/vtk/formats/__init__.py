@@ -18,6 +18,7 @@ from vizdask.sources.vtk.formats.plot3d.format import Plot3d
 from vizdask.sources.vtk.formats.tecplot import BINARY_ADVICE, Tecplot
 from vizdask.sources.vtk.formats.xdmf import Xdmf
 
+_FLUENT = Fluent()
 FORMATS = (
     Xml(),
     Legacy(),
@@ -25,7 +26,7 @@ FORMATS = (
     EnSight(),
     Cgns(),
     Exodus(),
-    Fluent(),
+    _FLUENT,
     FluentHdf(),
     Tecplot(),
     Plot3d(),
@@ -68,7 +69,9 @@ def refusal_of(name: str) -> str | None:
 
 
 def format_of(path: Path) -> Format:
-    if format := find_format(f"{path.name}.gz" if is_fluent_data(path) else path.name):
+    if is_fluent_data(path):
+        return _FLUENT
+    if format := find_format(path.name):
         return format
     titles = ", ".join(dict.fromkeys(format.title for format in FORMATS))
     raise Place(path).error(

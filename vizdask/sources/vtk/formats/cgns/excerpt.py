@@ -31,7 +31,9 @@ def is_plain(root: Node, states: Sequence[ZoneState]) -> bool:
     groups = ((zone, group) for zone in zones for group in zone.labelled("ZoneBC_t"))
     return (
         not any(isinstance(base, HdfNode) and base.is_old for base in bases)
-        and not any(_needs_family(z, each) for z, group in groups for each in group.labelled("BC_t"))
+        and not any(
+            _needs_family(z, each) for z, group in groups for each in group.labelled("BC_t")
+        )
         and not any(base.first("BaseIterativeData_t") for base in bases)
         and all(len(zone.labelled(GRID)) <= 1 for zone in zones)
         and sum(len(z.labelled(SOLUTION)) for z in zones) == sum(len(s.solutions) for s in states)

@@ -10,6 +10,7 @@ from pathlib import Path
 from vizdask._util.files import stamp
 from vizdask.errors import Place
 from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.assembly import points_of
 from vizdask.sources.vtk.file_format import (
     Blocks,
     DataFile,
@@ -78,7 +79,9 @@ class Cgns(Format):
         for name, data in blocks:
             if data and (motion := motions.get("/".join(name.split("/")[:2]))):
                 _move(data, motion)
-        spare: Blocks = [(blocks[0][0] if blocks else "", None)] * (contents.most_blocks - len(blocks))
+        spare: Blocks = [(blocks[0][0] if blocks else "", None)] * (
+            contents.most_blocks - len(blocks)
+        )
         return [(_name(name), data) for name, data in blocks + spare]
 
 
@@ -121,12 +124,10 @@ def _read_steady(path: Path, original: Path, fields: Fields) -> Blocks:
 
 def _move(data: Vtk, motion: Motion) -> None:
     """A zone may share its points with its patches, so they are replaced and not changed."""
-    from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+    from vtkmodules.util.numpy_support import vtk_to_numpy
 
     if data.GetPoints() is not None:
-        points = new("CommonCore", "vtkPoints")
-        points.SetData(numpy_to_vtk(motion.moved(vtk_to_numpy(data.GetPoints().GetData()))))
-        data.SetPoints(points)
+        data.SetPoints(points_of(motion.moved(vtk_to_numpy(data.GetPoints().GetData()))))
 
 
 def _name(name: str) -> str:

@@ -49,7 +49,9 @@ class Node:
     def words(self) -> list[str]:
         """One for each row of characters."""
         rows = np.atleast_1d(self.data()).astype(np.uint8)
-        return [text(row.tobytes()) for row in rows.reshape(-1, rows.shape[-1])] if rows.size else []
+        return (
+            [text(row.tobytes()) for row in rows.reshape(-1, rows.shape[-1])] if rows.size else []
+        )
 
     def error(self, cause: str) -> DamagedFileError:
         return damaged(self.path, f"its node '{self.name}' {cause}")

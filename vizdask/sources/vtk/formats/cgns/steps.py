@@ -55,7 +55,9 @@ def _base_steps(base: Node) -> dict[float | None, tuple[ZoneState, ...]]:
     for zone in zones:
         active = listed.get(zone.name, []) if listed else list(range(count))
         chooser = _Chooser(zone, count, active, iterations)
-        for step, *chosen in zip(active, chooser.grids(), chooser.solutions(), chooser.motions(base), strict=True):
+        for step, *chosen in zip(
+            active, chooser.grids(), chooser.solutions(), chooser.motions(base), strict=True
+        ):
             states[step].append(ZoneState(base.name, zone.name, *chosen))
     if not times:
         return {None: tuple(states[0])}
@@ -84,7 +86,11 @@ def _zone_steps(history: Node, count: int) -> dict[str, list[int]]:
     """Empty if every zone is in every step."""
     steps: dict[str, list[int]] = {}
     if pointers := history.children.get("ZonePointers"):
-        names, shape, used = pointers.words(), pointers.data().shape, history.numbers("NumberOfZones")
+        names, shape, used = (
+            pointers.words(),
+            pointers.data().shape,
+            history.numbers("NumberOfZones"),
+        )
         width = shape[1] if len(shape) == 3 else len(names) // count
         if not width or len(names) < width * count:
             raise pointers.error(f"does not list the zones of {count} steps")
@@ -169,7 +175,9 @@ class _Chooser:
         return [tuple(sorted(row)) for row in rows]
 
     def motions(self, base: Node) -> list[Motion | None]:
-        motions = {node.name: motion_of(base, self.zone, node) for node in self.zone.labelled(MOTION)}
+        motions = {
+            node.name: motion_of(base, self.zone, node) for node in self.zone.labelled(MOTION)
+        }
         names = [*motions]
         pointed = self._pointed("RigidGridMotion", names)
         chosen = pointed[0] if pointed else self._in_order(names)
@@ -180,8 +188,14 @@ class _Chooser:
             )
         chosen = chosen or (names or [_NULL]) * len(self.active)
         rates = ("RigidVelocity", "RigidRotationRate")
-        if len(chosen) > 1 and len(names) == 1 and any(self.zone.children[names[0]].numbers(rate).any() for rate in rates):
-            remark(f"{self.zone.path}: zone '{self.zone.name}' moves, but only one place is stored.")
+        if (
+            len(chosen) > 1
+            and len(names) == 1
+            and any(self.zone.children[names[0]].numbers(rate).any() for rate in rates)
+        ):
+            remark(
+                f"{self.zone.path}: zone '{self.zone.name}' moves, but only one place is stored."
+            )
         return [motions.get(name) for name in chosen]
 
     def _pointed(self, kind: str, known: Sequence[str] | set[str]) -> list[list[str]]:

@@ -53,7 +53,9 @@ def flow_time(path: Path) -> float:
 @contextmanager
 def values_in(path: Path, cells: Sequence[Zone], faces: Sequence[Zone]) -> Iterator[list[Values]]:
     """Those on the given zones."""
-    zones = {z.id: (z, on_cells) for on_cells, each in ((False, faces), (True, cells)) for z in each}
+    zones = {
+        z.id: (z, on_cells) for on_cells, each in ((False, faces), (True, cells)) for z in each
+    }
     found, label, strays = [], None, 0
     with opened(path) as content:
         for section in sections(path, content, (COMMENT, VALUES)):

@@ -26,8 +26,10 @@ def fields_of(
     variables = defaultdict(list)
     for values in sorted(stored, key=lambda values: not values.is_on_cells):
         variables[values.name].append(values)
-    if not on_cells or min(s.start for s in on_cells) not in starts or (
-        max(s.stop for s in on_cells) not in stops
+    if (
+        not on_cells
+        or min(s.start for s in on_cells) not in starts
+        or (max(s.stop for s in on_cells) not in stops)
     ):
         raise _mismatch(data, case)
     found: list[dict[str, Array]] = [{} for _ in meshes]
@@ -40,7 +42,9 @@ def fields_of(
         if not columns:
             continue
         loaded = [(v, v.load()) for v in lists if v.components == components and _used(v, meshes)]
-        cells, faces = ([(v.span, rows) for v, rows in loaded if v.is_on_cells == c] for c in (1, 0))
+        cells, faces = (
+            [(v.span, rows) for v, rows in loaded if v.is_on_cells == c] for c in (1, 0)
+        )
         for mesh, fields in zip(meshes, found, strict=True):
             span = mesh.zone.span
             if mesh.rows is None or mesh.cells is None:

@@ -4,11 +4,18 @@ import threading
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from vizdask._util.files import stamp
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.file_format import Blocks, DataFile, Fields, Format, Timeline, damaged, mapped
+from vizdask.sources.vtk.assembly import array_of
+from vizdask.sources.vtk.file_format import (
+    Blocks,
+    DataFile,
+    Fields,
+    Format,
+    Timeline,
+    damaged,
+    mapped,
+)
 from vizdask.sources.vtk.formats import hdf5_contents
 from vizdask.sources.vtk.formats.fluent import cff, classic_case, classic_data, sections
 from vizdask.sources.vtk.formats.fluent.fields import fields_of
@@ -53,8 +60,6 @@ class Fluent(Format):
                 sections.check_closed(path, content)
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
-        from vtkmodules.util.numpy_support import numpy_to_vtk
-
         case, data = pair_of(data_file.path)
         if case != data_file.path and not case.exists():
             raise damaged(case, f"there is no such file, and {data.name} needs it for its mesh")
@@ -79,9 +84,7 @@ class Fluent(Format):
             )
         for (_, grid), arrays in zip(blocks, found, strict=True):
             for name, values in arrays.items():
-                array = numpy_to_vtk(np.ascontiguousarray(values))
-                array.SetName(name)
-                grid.GetCellData().AddArray(array)
+                grid.GetCellData().AddArray(array_of(values, name))
         return blocks
 
 

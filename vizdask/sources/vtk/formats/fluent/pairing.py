@@ -14,6 +14,7 @@ _NAME = re.compile(r"(?is)(.*)\.(cas|dat)(\.gz|\.h5)?")
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]\d+)?"
 _COUNTER = re.compile(rf"(?s)(.*?)({_NUMBER})")
 _SUFFIX = re.compile(rf"(?s)(.*?)[-_.]?{_NUMBER}")
+_AUTOSAVED = re.compile(r"\d{3}(?:[eE][-+]\d+)?$")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class FileName:
         if not found:
             return None
         return cls(found[1], found[2].lower() == "cas", (found[3] or "").lower() == ".h5")
+
+    @property
+    def twin(self) -> "FileName":
+        return FileName(self.stem, not self.is_case, self.is_hdf)
 
     @property
     def counter(self) -> tuple[str, float] | None:
@@ -48,9 +53,10 @@ def is_fluent_data(path: Path) -> bool:
 
 
 class Folder:
-    def __init__(self, names: frozenset[str]) -> None:
+    def __init__(self, names: list[str]) -> None:
         # An unpacked file is preferred to its gzipped twin, which sorts after it.
-        self.files = {key: n for n in sorted(names, reverse=True) if (key := FileName.of(n))}
+        shown = sorted((name for name in names if not name.startswith(".")), reverse=True)
+        self.files = {key: name for name in shown if (key := FileName.of(name))}
         self._counted = defaultdict(list)
         for key, name in self.files.items():
             if key.is_case and key.counter:
@@ -58,22 +64,20 @@ class Folder:
         for cases in self._counted.values():
             cases.sort()
 
-    def case_of(self, data: FileName) -> str | None:
-        """Autosave adds numbers to a name, and writes the case again only when it has changed."""
-        if name := self.files.get(FileName(data.stem, True, data.is_hdf)):
-            return name
-        if counter := data.counter:
+    def cases_of(self, data: FileName) -> list[str]:
+        """Its own case file, and for a file that autosave wrote also those that it is named after.
+
+        Autosave adds numbers to a name, and writes the case again only when it has changed.
+        """
+        stems, is_autosaved = [data.stem], _AUTOSAVED.search(data.stem)
+        while shorter := _SUFFIX.fullmatch(stems[-1]):
+            stems.append(shorter[1])
+        names = [self.files.get(FileName(stem, True, data.is_hdf)) for stem in stems]
+        if not names[0] and is_autosaved and (counter := data.counter):
             cases = self._counted.get((counter[0], data.is_hdf), [])
             place = bisect(cases, counter[1], key=lambda case: case[0])
-            # `run-2.dat` is not of the series of `run-1.cas` if `run-2.cas` is merely missing.
-            if place and re.search(r"\d{3}$", data.stem):
-                return cases[place - 1][1]
-        stem = data.stem
-        while shorter := _SUFFIX.fullmatch(stem):
-            stem = shorter[1]
-            if name := self.files.get(FileName(stem, True, data.is_hdf)):
-                return name
-        return None
+            names[0] = cases[place - 1][1] if place else None
+        return [name for name in names if name][: None if is_autosaved else 1]
 
     def only_case(self, is_hdf: bool) -> str | None:
         cases = [name for key, name in self.files.items() if key.is_case and key.is_hdf == is_hdf]
@@ -81,14 +85,10 @@ class Folder:
 
 
 def folder_of(path: Path) -> Folder:
-    """Fresh, for finding a result."""
     try:
-        return _folder(frozenset(os.listdir(path)))  # noqa: PTH208
+        return Folder(os.listdir(path))  # noqa: PTH208
     except OSError:
-        return _folder(frozenset())
-
-
-_folder = lru_cache(maxsize=4)(Folder)
+        return Folder([])
 
 
 @lru_cache(maxsize=4)  # it takes a stamp only so that a changed folder is listed again
@@ -105,8 +105,8 @@ def pair_of(path: Path) -> tuple[Path, Path]:
     if not twin.exists():
         folder = _folder_at(path.absolute().parent, stamp(path.parent))
         if key.is_case:
-            name = folder.files.get(FileName(key.stem, False, key.is_hdf))
+            name = folder.files.get(key.twin)
         else:
-            name = folder.case_of(key) or folder.only_case(key.is_hdf)
+            name = next(iter(folder.cases_of(key)), folder.only_case(key.is_hdf))
         twin = path.with_name(name) if name else twin
     return (path, twin) if key.is_case else (twin, path)

@@ -7,7 +7,8 @@ import numpy as np
 from vizdask._util.arrays import Array, distinct, offsets_of
 from vizdask.errors import DamagedFileError, Place
 from vizdask.sources.vtk import shapes
-from vizdask.sources.vtk.file_format import Vtk, damaged, new
+from vizdask.sources.vtk.assembly import array_of, grid_of, lists_of
+from vizdask.sources.vtk.file_format import Vtk, damaged
 from vizdask.sources.vtk.formats.fluent import model
 from vizdask.sources.vtk.formats.fluent.model import Case, Zone
 from vizdask.sources.vtk.formats.fluent.rings import (
@@ -100,7 +101,9 @@ def _not_closed(case: Case, cell: int | np.integer) -> DamagedFileError:
     )
 
 
-def _sides(zones: list[Zone], bounds: Array, faces: Rings) -> list[tuple[Zone, tuple[Rings, Array]]]:
+def _sides(
+    zones: list[Zone], bounds: Array, faces: Rings
+) -> list[tuple[Zone, tuple[Rings, Array]]]:
     """For each zone, the faces of one cell after the other, turned alike; and their cells."""
     order = np.argsort(bounds, axis=None, kind="stable")
     cells, found = bounds.ravel()[order], []
@@ -137,28 +140,15 @@ def _name(zone: Zone) -> str:
 
 def _grid(all_points: Array, rings: Rings, firsts: Array | None = None) -> Vtk:
     """Of polygons, or with each cell's first face of polyhedra."""
-    from vtkmodules.util.numpy_support import numpy_to_vtk
-
-    def lists(offsets: Array, items: Array) -> Vtk:
-        cells = new("CommonDataModel", "vtkCellArray")
-        cells.SetData(numpy_to_vtk(offsets), numpy_to_vtk(items))
-        return cells
-
     used, numbers = distinct(rings.nodes), np.empty(len(all_points), np.int64)
     numbers[used] = np.arange(len(used))
-    nodes, positions = numbers[rings.nodes], np.zeros((len(used), 3))
-    positions[:, : all_points.shape[1]] = all_points[used]
-    grid, points = new("CommonDataModel", "vtkUnstructuredGrid"), new("CommonCore", "vtkPoints")
-    points.SetData(numpy_to_vtk(positions))
-    grid.SetPoints(points)
+    nodes, points = numbers[rings.nodes], np.zeros((len(used), 3))
+    points[:, : all_points.shape[1]] = all_points[used]
+    lists = lists_of(rings.offsets, nodes)
     if firsts is None:
-        grid.SetCells(shapes.POLYGON, lists(rings.offsets, nodes))
-        return grid
+        return grid_of(points, np.full(len(rings.offsets) - 1, shapes.POLYGON), lists)
     # The faces' nodes also serve as the cells' points: that some repeat does no harm here.
-    grid.SetPolyhedralCells(
-        numpy_to_vtk(np.full(len(firsts) - 1, shapes.POLYHEDRON, np.uint8)),
-        lists(rings.offsets[firsts], nodes),
-        lists(firsts, np.arange(firsts[-1])),
-        lists(rings.offsets, nodes),
-    )
-    return grid
+    corners = lists.NewInstance()
+    corners.SetData(array_of(rings.offsets[firsts]), lists.GetConnectivityArray())
+    types = np.full(len(firsts) - 1, shapes.POLYHEDRON)
+    return grid_of(points, types, corners, (lists_of(firsts, np.arange(firsts[-1])), lists))

@@ -102,7 +102,9 @@ def _opened(
 
 
 @contextmanager
-def _beside(path: Path, grid: Path, layout: Callable[..., Iterator[list[Block]]]) -> Iterator[list[Block]]:
+def _beside(
+    path: Path, grid: Path, layout: Callable[..., Iterator[list[Block]]]
+) -> Iterator[list[Block]]:
     shapes = [block.shape for block in _grid(grid.absolute(), stamp(grid))]
     with _opened(path, partial(layout, shapes=shapes), f"not for the grid {grid.name}") as blocks:
         yield blocks

@@ -38,7 +38,9 @@ class Block:
         return np.concatenate([self.stream.reals(at, n, self.real_size) for at, n in places])
 
     def blanks(self) -> Array:
-        return np.concatenate([self.stream.integers(at, n) for at, n in self._places(self.variables)])
+        return np.concatenate(
+            [self.stream.integers(at, n) for at, n in self._places(self.variables)]
+        )
 
     @property
     def _point_size(self) -> int:
@@ -103,7 +105,11 @@ def _headers(stream: Stream, columns: int) -> Iterator[tuple[list[Shape], int]]:
     for at in (whole, 0):
         count = sum(stream.integers(0, 1).tolist()) if at else 1
         end = at + count * columns * whole
-        if count > 0 and end < stream.size and (sizes := stream.integers(at, count * columns)).min() > 0:
+        if (
+            count > 0
+            and end < stream.size
+            and (sizes := stream.integers(at, count * columns)).min() > 0
+        ):
             yield [*map(tuple, sizes.reshape(count, columns).tolist())], end
 
 

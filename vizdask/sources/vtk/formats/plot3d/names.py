@@ -57,11 +57,17 @@ def files_of(path: Path) -> tuple[Path, Path, Path]:
     if role == "grid":
         grid, solution = path.name, solutions.get(stem if path.name != "grid.in" else "save")
     else:  # numbered solutions share one grid
-        starts = [other for other in grids if stem.startswith(other) and not _splits(stem, other)]
-        only = next(iter(grids)) if len(grids) == 1 else stem
+        heads = (stem[:end] for end in range(len(stem) + 1))
+        starts = [head for head in heads if head in grids and not _splits(stem, head)]
+        alike = (o for o in grids if len(grids) == 1 or _digits(o) == _digits(stem) != [])
+        only = stem if starts else next(alike, stem)
         grid, solution = grids.get(max(starts, key=len, default=only), f"{stem}.xyz"), path.name
     names = grid, solution or f"{stem}.q", files["functions"].get(stem, f"{stem}.f")
     return path.parent / names[0], path.parent / names[1], path.parent / names[2]
+
+
+def _digits(stem: str) -> list[str]:
+    return re.findall(r"\d+", stem)
 
 
 def _splits(stem: str, start: str) -> bool:

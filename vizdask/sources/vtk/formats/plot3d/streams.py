@@ -73,7 +73,10 @@ class Binary:
         dtype, pieces = np.dtype(self._order + code), []
         end, part = min(at + count * dtype.itemsize, self.size), bisect(self._starts, at) - 1
         while at < end:
-            start, stop = self._parts[part][0] - self._starts[part], min(end, self._starts[part + 1])
+            start, stop = (
+                self._parts[part][0] - self._starts[part],
+                min(end, self._starts[part + 1]),
+            )
             pieces.append(self._content[start + at : start + stop])
             at, part = stop, part + 1
         data = b"".join(pieces)

@@ -16,6 +16,7 @@ _OF_BASES = {"Family_t", "ReferenceState_t"}
 _OF_ZONES = {"ZoneType_t", "Elements_t", "FamilyName_t", "AdditionalFamilyName_t"}
 _PLACES = {"GridLocation_t", "IndexRange_t", "IndexArray_t"}
 _BY_FAMILY = "FamilySpecified"  # VTK passes over most other kinds of boundary condition
+_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 _MOST_LEVELS = 8
 
 
@@ -24,8 +25,8 @@ def is_wanted(name: str, fields: Fields) -> bool:
     return fields is None or name in fields or name[:-1] in fields
 
 
-def is_plain(root: Node, states: Sequence[ZoneState]) -> bool:
-    """Whether the whole file is this one step, so that VTK has nothing to choose."""
+def is_plain(root: Node) -> bool:
+    """Whether VTK has nothing to choose in it, and needs no help."""
     bases = root.labelled("CGNSBase_t")
     zones = [zone for base in bases for zone in base.labelled("Zone_t")]
     groups = ((zone, group) for zone in zones for group in zone.labelled("ZoneBC_t"))
@@ -35,8 +36,7 @@ def is_plain(root: Node, states: Sequence[ZoneState]) -> bool:
             _needs_family(z, each) for z, group in groups for each in group.labelled("BC_t")
         )
         and not any(base.first("BaseIterativeData_t") for base in bases)
-        and all(len(zone.labelled(GRID)) <= 1 for zone in zones)
-        and sum(len(z.labelled(SOLUTION)) for z in zones) == sum(len(s.solutions) for s in states)
+        and all(len(zone.labelled(label)) <= 1 for zone in zones for label in (GRID, SOLUTION))
     )
 
 
@@ -69,7 +69,9 @@ def _add_zone(parent: Any, zone: Node, state: ZoneState, fields: Fields) -> None
         elif name in state.solutions:
             arrays = child.labelled("DataArray_t")
             if wanted := [array for array in arrays if is_wanted(array.name, fields)]:
-                solution = _add(group, child)
+                # VTK takes all solutions whose only digits end their names and count the step.
+                letters = str(state.solutions.index(name)).translate(_AS_LETTERS)
+                solution = _add(group, child, name=f"Solution-{letters}-0")
                 for part in child.children.values():
                     if part.label != "DataArray_t" or part in wanted:
                         _add_whole(solution, part)
@@ -105,10 +107,10 @@ def _describe(group: Any, name: str, label: str, type: str) -> None:
     group.attrs["flags"] = np.ones(1, np.int32)
 
 
-def _add(parent: Any, node: Node, data: Array | None = None) -> Any:
-    group = parent.create_group(node.name, track_order=True)
+def _add(parent: Any, node: Node, data: Array | None = None, name: str = "") -> Any:
+    group = parent.create_group(name or node.name, track_order=True)
     data = node.data() if data is None else data
-    _describe(group, node.name, node.label, node.type if data.size else "MT")
+    _describe(group, name or node.name, node.label, node.type if data.size else "MT")
     if data.size:
         group[" data"] = data
     return group

@@ -91,7 +91,7 @@ def _contents(path: Path, version: object) -> _Contents:
         steps = steps_of(root)
         zones = {tuple((s.base, s.zone) for s in states) for states in steps.values()}
         most = max(_most_blocks(root, states) for states in steps.values()) if len(zones) > 1 else 0
-        return _Contents(steps, len(steps) == 1 and is_plain(root, *steps.values()), most)
+        return _Contents(steps, is_plain(root), most)
 
 
 def _most_blocks(root: Node, states: Sequence[ZoneState]) -> int:
@@ -104,7 +104,8 @@ def _most_blocks(root: Node, states: Sequence[ZoneState]) -> int:
 def _read_steady(path: Path, original: Path, fields: Fields) -> Blocks:
     reader = new("IOCGNSReader", "vtkCGNSReader")
     reader.SetFileName(str(path))
-    reader.SetUseUnsteadyPattern(True)  # without times, this takes all solutions and not the first
+    reader.SetUseUnsteadyPattern(True)
+    reader.SetUnsteadySolutionStartTimestep(0)
     reader.UpdateInformation()
     reader.EnableAllBases()
     reader.SetLoadBndPatch(True)

@@ -52,7 +52,7 @@ def test_zones_and_their_values(kind, tmp_path):
     assert found["air"].values.dtype == (np.float32 if "single" in kind else np.float64)
     # The inlet has no values of its own, so it takes those of its cells.
     inlet, walls = found["patches/inlet"], found["patches/walls"]
-    assert_allclose(inlet.values, scalar(inlet.centres + [0.5, 0, 0]))
+    assert_allclose(inlet.values, scalar(np.add(inlet.centres, [0.5, 0, 0])))
     assert_allclose(inlet.gaps, [[-1, 0, 0]] * 6)
     assert len(walls.values) == 46
     centres = found["air"].centres

@@ -55,10 +55,9 @@ def _base_steps(base: Node) -> dict[float | None, tuple[ZoneState, ...]]:
     for zone in zones:
         active = listed.get(zone.name, []) if listed else list(range(count))
         chooser = _Chooser(zone, count, active, iterations)
-        for step, *chosen in zip(
-            active, chooser.grids(), chooser.solutions(), chooser.motions(base), strict=True
-        ):
-            states[step].append(ZoneState(base.name, zone.name, *chosen))
+        chosen = zip(chooser.grids(), chooser.solutions(), chooser.motions(base), strict=True)
+        for step, state in zip(active, chosen, strict=True):
+            states[step].append(ZoneState(base.name, zone.name, *state))
     if not times:
         return {None: tuple(states[0])}
     is_pointed = any(zone.first("ZoneIterativeData_t") for zone in zones)

@@ -96,7 +96,7 @@ def _faces(section: Section, count: int, shape: int) -> tuple[Array, Array, Arra
     section.check_count(at, end)
     starts = np.frombuffer(places, np.int64)
     sizes = numbers[starts]
-    cells = (starts + sizes)[:, None] + [1, 2]
+    cells: Array = (starts + sizes)[:, None] + [1, 2]
     is_node = np.ones(at, bool)
     is_node[starts] = is_node[cells] = False
     return sizes, numbers[:at][is_node], numbers[cells]

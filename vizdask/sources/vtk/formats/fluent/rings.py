@@ -86,7 +86,7 @@ def _runs_of(length: int, cells: Array, keys: Array) -> Array:
     order = np.lexsort((keys, cells))
     starts = np.flatnonzero((np.diff(cells[order]) != 0) | (np.diff(keys[order]) != 0)) + 1
     lengths = np.diff(starts, prepend=0, append=len(order))
-    return order[(lengths == length).repeat(lengths)]
+    return np.compress((lengths == length).repeat(lengths), order)
 
 
 def polygons(edges: Array, cells: Array, count: int, points: Array) -> tuple[Rings, Array]:

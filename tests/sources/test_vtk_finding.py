@@ -16,7 +16,7 @@ from vizdask.sources.model import TIMELESS
 from vizdask.sources.remarks import remarks_to
 from vizdask.sources.vtk import indexes, inventory, loading, reader_process
 from vizdask.sources.vtk.file_format import DataFile
-from vizdask.sources.vtk.formats.ensight_case import read_case
+from vizdask.sources.vtk.formats.ensight.case_file import read_case
 from vizdask.sources.vtk.formats.netcdf import check_size
 from vizdask.sources.vtk.pvd import read_pvd
 
@@ -46,8 +46,8 @@ def test_numbered_files_come_in_numeric_order(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.plt", b"#!TDV112", "binary Tecplot.*ASCII"),
-        ("a.dat", b"#!TDV112", "binary Tecplot.*ASCII"),
+        ("a.szplt", b"#!SZPLT", "SZL.*plt"),
+        ("a.plt", b"#!TDV999", "version of binary Tecplot.*as text"),
         ("a.sim", b"x", "STAR-CCM.*EnSight Gold"),
         ("a.res", b"x", "CFX.*CGNS"),
         ("a.xmf", b"<Xdmf><Domain><Grid/></Domain></Xdmf>", "XDMF grid has no Topology"),

@@ -45,7 +45,7 @@ KINDS = {
     "fluent": ((), {"PRESSURE": scalar}, "box.cas box.dat"),
 }
 # These are single by definition.
-SINGLE = {"ensight", "ensight_text", "tecplot", "nek5000"}
+SINGLE = {"ensight", "nek5000"}
 
 
 def check_step(case, step, fields, dtype=None):

@@ -14,6 +14,7 @@ from vizdask.errors import Place, suggest
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import indexes
 from vizdask.sources.vtk.formats import REFUSED, exodus_names, find_format, format_of, refusal_of
+from vizdask.sources.vtk.formats.ensight.servers import read_servers
 from vizdask.sources.vtk.formats.plot3d import GRIDS
 from vizdask.sources.vtk.indexes import Timetable
 from vizdask.sources.vtk.numbering import is_counted, numbers_of, pattern_of, shape_of
@@ -24,7 +25,7 @@ _TIMETABLES = {
     ".series": ("series", "file series", indexes.read_series),
 }
 # In a folder, an index wins over the files that it lists.
-_PRECEDENCE = (tuple(_TIMETABLES), indexes.COMPOSITE, indexes.PARTITIONED)
+_PRECEDENCE = ((*_TIMETABLES, ".sos"), indexes.COMPOSITE, indexes.PARTITIONED)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ def find(path: Path, is_exact: bool = False) -> FoundResult:
         beside = _names(path.parent)
         fix = suggest(path.name, beside) if beside else "Name a result's file or folder."
         raise Place(path).error(f"there is no such file or folder. {fix}")
+    if path.suffix.lower() == ".sos":
+        entries = tuple(("", name) for name in read_servers(path))
+        return FoundResult(path, "ensight", "EnSight Gold, in pieces", [(None, entries)])
     if path.suffix.lower() in _TIMETABLES:
         name, title, read = _TIMETABLES[path.suffix.lower()]
         if not (timetable := read(path)):

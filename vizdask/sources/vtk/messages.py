@@ -20,7 +20,6 @@ _LOGGED = re.compile(r"(ERR|FATL|WARN)\| (.*)")
 _RAW_ERROR = re.compile(r"XDMF Error.*|.*(?:H5Dread\(\)|truncated file|parser error).*")
 # Several readers only warn when they run out of data, and then return what they have.
 _GRAVE = re.compile(r"error|mismatch|premature|\bEOF\b|end of file|(not|to) (open|read)", re.I)
-_HARMLESS = re.compile(r"parameter '(STRANDID|SOLUTIONTIME)' is")  # we read Tecplot's times
 _NOISE = re.compile(r"\x1b\[[\d;]*m|vtk\w+ ?\((0x)?[\da-fA-F]+\):? ?| in /\S+ line \d+")
 
 
@@ -31,8 +30,6 @@ class VtkMessages:
 
     def take(self, text: str) -> None:
         for line in _NOISE.sub("", text).splitlines():
-            if _HARMLESS.search(line):
-                continue
             if logged := _LOGGED.search(line):
                 is_error = logged[1] != "WARN" or _GRAVE.search(logged[2])
                 (self.errors if is_error else self.warnings).append(_tidy(logged[2]))

@@ -14,7 +14,8 @@ from vizdask.sources.vtk.formats.legacy import Legacy
 from vizdask.sources.vtk.formats.native import VtkHdf, Xml
 from vizdask.sources.vtk.formats.nek5000 import Nek5000
 from vizdask.sources.vtk.formats.plot3d import Plot3d
-from vizdask.sources.vtk.formats.tecplot import BINARY_ADVICE, Tecplot
+from vizdask.sources.vtk.formats.tecplot import Tecplot
+from vizdask.sources.vtk.formats.tecplot.header import ADVICE as TECPLOT_ADVICE
 from vizdask.sources.vtk.formats.xdmf import Xdmf
 
 FORMATS = (
@@ -34,8 +35,7 @@ FORMATS = (
 
 _TO_VTU = "Open it in ParaView, apply Merge Blocks, and save it as .vtu."
 REFUSED = {
-    ".plt": ("binary Tecplot", BINARY_ADVICE),
-    ".szplt": ("binary Tecplot", BINARY_ADVICE),
+    ".szplt": ("Tecplot's SZL", TECPLOT_ADVICE),
     ".sim": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
     ".simh": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
     ".ccm": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
@@ -47,7 +47,6 @@ REFUSED = {
     ".mph": ("COMSOL", "Export its data as .vtu."),
     ".fvuns": ("FieldView", "Export it from the solver as EnSight Gold or CGNS."),
     ".su2": ("an SU2 mesh", "Name the .vtu files that SU2 writes with OUTPUT_FILES=PARAVIEW."),
-    ".sos": ("EnSight server-of-servers", "Name one of its .case files, or export a single one."),
     ".silo": ("Silo", "Export it from VisIt as VTK."),
     ".bp": ("ADIOS", _TO_VTU),
     ".vthb": ("VTK AMR", _TO_VTU),

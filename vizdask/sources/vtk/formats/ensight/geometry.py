@@ -12,18 +12,23 @@ from vizdask.sources.vtk.formats.ensight.streams import Deferred, Encoding, Stre
 
 # VTK's type, whose points have the same order, and their number.
 ELEMENTS = {
-    "point": (1, 1), "bar2": (shapes.LINE, 2), "bar3": (21, 3),
-
-        "tria3": (shapes.TRIANGLE, 3),
-        "tria6": (22, 6),
-        "quad4": (shapes.QUAD, 4),
-        "quad8": (23, 8)
-    ,
-    "tetra4": (shapes.TETRAHEDRON, 4), "tetra10": (24, 10),
-    "pyramid5": (shapes.PYRAMID, 5), "pyramid13": (27, 13),
-    "penta6": (shapes.WEDGE, 6), "penta15": (26, 15),
-    "hexa8": (shapes.HEXAHEDRON, 8), "hexa20": (25, 20),
-    "nsided": (shapes.POLYGON, 0), "nfaced": (shapes.POLYHEDRON, 0),
+    "point": (1, 1),
+    "bar2": (shapes.LINE, 2),
+    "bar3": (21, 3),
+    "tria3": (shapes.TRIANGLE, 3),
+    "tria6": (22, 6),
+    "quad4": (shapes.QUAD, 4),
+    "quad8": (23, 8),
+    "tetra4": (shapes.TETRAHEDRON, 4),
+    "tetra10": (24, 10),
+    "pyramid5": (shapes.PYRAMID, 5),
+    "pyramid13": (27, 13),
+    "penta6": (shapes.WEDGE, 6),
+    "penta15": (26, 15),
+    "hexa8": (shapes.HEXAHEDRON, 8),
+    "hexa20": (25, 20),
+    "nsided": (shapes.POLYGON, 0),
+    "nfaced": (shapes.POLYHEDRON, 0),
 }
 _MOST_POINTS = 2**31 - 1
 

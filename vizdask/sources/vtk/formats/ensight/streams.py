@@ -205,5 +205,5 @@ class _Text(Stream):
         if self.place == len(self._content) and not self._content[-1:].isspace():
             words = self._content[-200:].lower().split()[-2:]
             before, last = (word.partition(b"e")[2] for word in (words[0], words[-1]))
-            if len(last) < len(before):
+            if b"." in words[0] and len(last) < len(before):
                 raise self.fault("it is cut short")

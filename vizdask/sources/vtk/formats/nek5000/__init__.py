@@ -14,7 +14,6 @@ from vizdask.sources.vtk.file_format import (
     Fields,
     Format,
     Timeline,
-    check_present,
     damaged,
 )
 from vizdask.sources.vtk.formats.assembly import add_field
@@ -51,13 +50,15 @@ class Nek5000(Format):
 
     def timeline(self, path: Path) -> Timeline:
         series = read_series(path)
-        check_present(series.file(0))
-        count = series.written_steps()
-        if count < (series.count or 0):
-            remark(f"{path}: the series ends early, as {series.file(count).name} is not there.")
-        headers = [read_header(series.file(step)) for step in range(count)]
-        meshes = {(series.mesh_step(step), header.shape) for step, header in enumerate(headers)}
-        return Timeline(tuple(header.time for header in headers), len(meshes) == 1)
+        steps = series.written_steps() or [0]
+        headers = [read_header(series.file(step)) for step in steps]
+        if len(steps) < (listed := series.count or steps[-1] + 1):
+            first = series.file(min(set(range(len(steps) + 1)) - set(steps))).name
+            remark(f"{path}: {listed - len(steps)} of its files, from {first}, are not there.")
+        # A missing step takes the next one's time, and so gives way to it.
+        times = np.repeat([header.time for header in headers], np.diff([-1, *steps]))
+        meshes = {(series.mesh_step(s), h.shape) for s, h in zip(steps, headers, strict=True)}
+        return Timeline(tuple(times.tolist()), len(meshes) == 1)
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         with np.errstate(all="ignore"):  # a run that diverged has values that are no numbers

@@ -12,6 +12,7 @@ from vizdask.errors import InputError
 from vizdask.sources.vtk.file_format import damaged, mapped
 from vizdask.sources.vtk.formats.nek5000.field_file import MESH, FieldFile, read_header
 
+_LONGEST_GAP = 1000
 _TEMPLATE = re.compile(r"(?im)^[ \t]*filetemplate:[ \t]*((?:[^%\n]*%0?\d?d){1,3}[^%\s]*)\s*$")
 
 
@@ -44,12 +45,14 @@ class Series:
             raise damaged(first.path, f"its step has {found} of {first.all_elements} elements")
         return headers
 
-    def written_steps(self) -> int:
-        """Up to the first that is missing or empty."""
-        steps = 0
-        while steps != self.count and (stamp(self.file(steps)) or (0,))[0]:
-            steps += 1
-        return steps
+    def written_steps(self) -> list[int]:
+        """Without those whose file is missing or empty."""
+        steps, step = [-1], 0
+        while step != self.count and step - steps[-1] <= _LONGEST_GAP:
+            if (stamp(self.file(step)) or (0,))[0]:
+                steps.append(step)
+            step += 1
+        return steps[1:]
 
     def mesh_step(self, step: int) -> int:
         """The latest one with a mesh up to this one, or else the first with a mesh."""
@@ -68,7 +71,7 @@ class Series:
 def _mesh_steps(series: Series, version: object) -> list[int]:
     """A series may leave out the run's first files, though only those hold the mesh."""
     before = [number - series.first for number in (0, 1) if number < series.first]
-    steps = [step for step in range(series.written_steps()) if series._has_mesh(step)]
+    steps = [step for step in series.written_steps() if series._has_mesh(step)]
     return steps if steps[:1] == [0] else [*filter(series._has_mesh, before), *steps]
 
 

@@ -154,7 +154,7 @@ def _add_fields(data: Vtk, zone: Zone, names: dict[int, str], values: dict[int, 
 
 
 def _remark_on_overlap(path: Path, zones: list[Vtk]) -> None:
-    outlines = {(z.GetNumberOfPoints(), z.GetNumberOfCells(), z.GetBounds()) for z in zones}
+    outlines = {(z.GetNumberOfCells(), z.GetBounds(), z.GetPoint(0)) for z in zones}
     if len(zones) > 1 and len(outlines) == 1:
         remark(
             f"{path}: its {len(zones)} zones have the same size and bounds, and are drawn "

@@ -99,7 +99,7 @@ def read_headers(cursor: Cursor) -> tuple[list[Zone], list[Extras]]:
         if mark not in ZONE_MARKS:
             _skip_record(cursor, mark)
             continue
-        zones.append(Zone(len(zones), variables, cursor.text()))
+        zones.append(Zone(len(zones), variables, cursor.text().strip('"')))
         extras.append(Extras(is_wide=mark == ZONE_MARKS[1]))
         if cursor.version < 100:
             _read_old_zone(cursor, zones[-1])

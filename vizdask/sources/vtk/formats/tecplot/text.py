@@ -45,7 +45,8 @@ class TextFile(TecplotFile):
         self._records: list[Record] = []
         variables: tuple[str, ...] = ()
         names = []
-        for record in records_of(path, content):
+        is_tecplot = re.search(rb"(?i)zone|variables|title", content[: 1 << 16])
+        for record in records_of(path, content) if is_tecplot else ():
             if record.name == "variables":
                 variables = tuple(record.words)
             elif record.name == "filetype":
@@ -56,8 +57,6 @@ class TextFile(TecplotFile):
             elif record.name == "zone":
                 self._records.append(record)
                 names.append(variables)
-            elif not record.name and not re.search(rb"(?i)\bzone\b", content[: 1 << 16]):
-                break  # some other kind of file
         if not self._records:
             raise Place(path).error("it has no ZONE, so it is not Tecplot. Name a result file.")
         for record, variables in zip(self._records, names, strict=True):

@@ -147,7 +147,8 @@ def test_the_cases_of_all_servers_are_the_pieces_of_one_result(tmp_path):
 
 @pytest.mark.parametrize("lines", [SERVERS, PATTERN, LISTED])
 def test_pieces_must_all_be_there_and_agree_on_their_times(lines, tmp_path):
-    assert read_servers(path := pieces(tmp_path, lines)) == ["r0.case", "r1.case"]
+    path = pieces(tmp_path, lines)
+    assert read_servers(path) == ["r0.case", "r1.case"]
     case(tmp_path, "r14.geo", name="r1.case", times=(0.5, 3, 10))
     with pytest.raises(InputError, match=r"r1\.case has other times than r0\.case"):
         read_servers(path)

@@ -28,7 +28,7 @@ def test_each_step_has_its_own_elements_order_fields_precision_and_mesh(tmp_path
         (block,) = blocks(path, step)
         row = [element(n, keys.get("shape", (3, 3, 3)), keys.get("shift", 0)) for n in (1, 2, 3)]
         np.testing.assert_allclose(points(block), np.concatenate(row), atol=1e-6)
-        names = [name for name in ("Velocity", *OFFSETS) if name[0] in tags]
+        names = [name for name in ("Velocity", *OFFSETS) if name[0] in tags.replace("U", "V")]
         assert set(block.fields()) - {"Velocity Magnitude"} == set(names)
         for name in names:
             assert_field(

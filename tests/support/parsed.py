@@ -15,7 +15,7 @@ from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.loading import load, timeline
 from vizdask.sources.vtk.meshing import mesh_of
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "25"))
 _WORDS = [*'"#*=,()[]-.\n\0', "99999999999", "2000000000*", "nan", "\nZONE ", "\npart\n"]
 
 

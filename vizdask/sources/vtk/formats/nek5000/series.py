@@ -13,7 +13,7 @@ from vizdask.sources.vtk.file_format import damaged, mapped
 from vizdask.sources.vtk.formats.nek5000.field_file import MESH, FieldFile, read_header
 
 _LONGEST_GAP = 1000
-_TEMPLATE = re.compile(r"(?im)^[ \t]*filetemplate:[ \t]*((?:[^%\n]*%0?\d?d){1,3}[^%\s]*)\s*$")
+_TEMPLATE = re.compile(r"(?m)^[ \t]*(?i:filetemplate):[ \t]*((?:[^%\n]*%0?\d?d){1,3}[^%\s]*)\s*$")
 
 
 @dataclass(frozen=True)

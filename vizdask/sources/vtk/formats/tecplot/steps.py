@@ -26,7 +26,7 @@ def steps_of(file: TecplotFile) -> Steps:
         else:
             strands[zone.strand][zone.time].append(zone)
     times = sorted({time for strand in strands.values() for time in strand})
-    shown = [list(static) for _ in times or [None]]
+    shown = [list(static) for _ in range(max(len(times), 1))]
     for number, strand in sorted(strands.items()):
         own = sorted(strand)
         # Between two of its own times, a strand keeps showing the earlier.

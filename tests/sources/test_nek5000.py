@@ -44,6 +44,7 @@ def test_only_a_mesh_that_changes_has_new_versions(tmp_path):
     case = open_case(series(tmp_path, RESTARTS))
     versions = [case.mesh_version(step) for step in case.steps()]
     assert versions[2] != versions[3] != versions[4] != versions[0]
+    assert ["S01" in case.fields(step) for step in case.steps()] == [n == 2 for n in range(6)]
     assert case.at(case.steps()[5]).outline().bounds[0, 0] == 1.5
 
 

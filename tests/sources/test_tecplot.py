@@ -204,6 +204,7 @@ def test_a_binary_file_opens_as_a_case_whose_shared_mesh_is_static(tmp_path):
     case = open_case(as_binary(tmp_path / "a.plt", sharing()).parent)
     assert [step.time for step in case.steps()] == list(TIMES)
     assert len({case.mesh_version(step) for step in case.steps()}) == 1
+    assert ["q" in case.fields(step) for step in case.steps()] == [True, True, False]
     assert case.extremes("p", case.steps()[1]) == (2055.625, 2178.625)
     (tmp_path / "a.plt").write_bytes((tmp_path / "a.plt").read_bytes()[:-4])
     assert "cut short" in case.why_incomplete("p", case.steps()[2])
@@ -219,6 +220,13 @@ def test_strands_last_from_their_first_time_to_their_last(write, tmp_path):
     assert times(path) == [1, 2, 3, 4]
     assert shown == [[7, 1, 1], [7, 2, 1], [7, 3, 3], [7, 4]]
     assert [block.name for block in blocks(path)] == ["wall", "fine", "zone2"]
+
+
+def test_numbered_files_take_their_solution_times(tmp_path):
+    for number, time in enumerate(["0.5D0", "2.5-001", "1E1"]):
+        path = plate(tmp_path, f"I=2 J=2 STRANDID={number} SOLUTIONTIME={time}", BY_POINT)
+        path.rename(tmp_path / f"flow{number}.dat")
+    assert [step.time for step in open_case(tmp_path).steps()] == [0.25, 0.5, 10]
 
 
 def test_zones_that_look_like_steps_without_times_are_pointed_out(tmp_path):

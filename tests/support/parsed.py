@@ -70,6 +70,7 @@ def _damage(whole, random):
 
 def read_all(path):
     format = format_of(path)
+    format.stored_time(path)
     for step in range(max(len(times(path)), 1))[-4:]:
         data_file = DataFile(path, step=step)
         format.files(data_file, None)

@@ -124,6 +124,8 @@ def _only_result(folder: Path) -> Path:
     readable = [name for name in readable if not name.lower().endswith(".dat")] or readable
     if any(name.lower().endswith(".q") for name in readable):  # PLOT3D's solutions find their grid
         readable = [name for name in readable if not name.lower().endswith(GRIDS)]
+    # A .plt file is often a script for gnuplot, or a second copy of the result.
+    readable = [name for name in readable if not name.lower().endswith(".plt")] or readable
     readable = readable or [name for name in names if name.lower().endswith(tuple(REFUSED))]
     results = defaultdict(list)
     for name in _without_sequels(readable):
@@ -153,7 +155,7 @@ def _numbered(pattern: Path) -> FoundResult:
         return find(pattern.parent / matches[0], is_exact=True)
     if len(names) == 1:
         return find(pattern.parent / names[0])
-    if pattern.suffix.lower() in _TIMETABLES:
+    if pattern.suffix.lower() in _PRECEDENCE[0]:
         raise Place(pattern).error(f"it matches several series. Name one. {suggest('', names)}")
     beside = _names(pattern.parent)
     if set(names) & {base for name in beside if (base := exodus_names.base_of(name)) != name}:

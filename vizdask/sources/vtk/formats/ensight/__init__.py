@@ -55,7 +55,11 @@ class EnSight(Format):
             remark(f"{path}: some times are listed twice, so the later values are used.")
         places = (case.place(case.model, step) or 0 for step in range(len(case.times)))
         is_static = len({_locate(case, case.model, place) for place in places}) <= 1
-        return Timeline(tuple(case.times), is_static)
+        fields = tuple(
+            frozenset(v.name for v in case.variables if case.place(v.entries[0], step) is not None)
+            for step in range(len(case.times))
+        )
+        return Timeline(tuple(case.times), is_static, fields if len(set(fields)) > 1 else ())
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         case, step = read_case(data_file.path), data_file.step

@@ -56,9 +56,11 @@ class Nek5000(Format):
             first = series.file(min(set(range(len(steps) + 1)) - set(steps))).name
             remark(f"{path}: {listed - len(steps)} of its files, from {first}, are not there.")
         # A missing step takes the next one's time, and so gives way to it.
-        times = np.repeat([header.time for header in headers], np.diff([-1, *steps]))
+        listing = [headers[place] for place in np.arange(len(steps)).repeat(np.diff([-1, *steps]))]
         meshes = {(series.mesh_step(s), h.shape) for s, h in zip(steps, headers, strict=True)}
-        return Timeline(tuple(times.tolist()), len(meshes) == 1)
+        return Timeline(
+            tuple(h.time for h in listing), len(meshes) == 1, tuple(map(_fields, listing))
+        )
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         with np.errstate(all="ignore"):  # a run that diverged has values that are no numbers
@@ -102,6 +104,10 @@ class _Step:
             stored = values.reshape(len(values), math.prod(self.first.shape))[:, : math.prod(shape)]
             return at_order(stored.reshape(-1, 1, *shape), self.first.shape, is_gauss=True)
         return values
+
+
+def _fields(header: FieldFile) -> frozenset[str]:
+    return frozenset([*header.components, *[_SPEED] * (VELOCITY in header.components)]) - {MESH}
 
 
 def _shape(series: Series, step: int) -> tuple[int, ...] | None:

@@ -24,6 +24,7 @@ from vizdask.sources.vtk.formats.tecplot.coordinates import axes_of
 from vizdask.sources.vtk.formats.tecplot.grids import grid_of
 from vizdask.sources.vtk.formats.tecplot.opening import grids_of, is_binary, open_file
 from vizdask.sources.vtk.formats.tecplot.steps import steps_of
+from vizdask.sources.vtk.formats.tecplot.text import first_time
 from vizdask.sources.vtk.formats.tecplot.zones import TecplotFile, Zone, ZoneData
 
 
@@ -43,7 +44,15 @@ class Tecplot(Format):
         file = open_file(path)
         steps = steps_of(file)
         meshes = {tuple(map(_mesh_sources, zones)) for zones in steps.zones}
-        return Timeline(tuple(steps.times), len(steps.times) > 1 and len(meshes) == 1)
+        is_static = len(steps.times) > 1 and len(meshes) == 1
+        fields = tuple(frozenset().union(*map(_active_names, zones)) for zones in steps.zones)
+        is_varied = len(set(fields)) > 1 and file.kind == "full"
+        return Timeline(tuple(steps.times), is_static, fields if is_varied else ())
+
+    def stored_time(self, path: Path) -> float | None:
+        if not is_binary(path) and (time := first_time(path)) is not None:
+            return time
+        return super().stored_time(path)
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         file = open_file(data_file.path)
@@ -66,6 +75,10 @@ def _mesh_sources(zone: Zone) -> tuple[object, ...]:
     cells = zone.number if zone.cells_from is None else zone.cells_from
     points = [zone.shared.get(axis, zone.number) for axis in axes]
     return zone.shape if zone.kind == "ordered" else cells, *points
+
+
+def _active_names(zone: Zone) -> set[str]:
+    return {name for n, name in enumerate(_field_names(zone.variables)) if n not in zone.passive}
 
 
 def _grid_file(file: TecplotFile) -> TecplotFile:

@@ -3,6 +3,7 @@
 import mmap
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,23 +12,16 @@ from vizdask._util.arrays import Array
 from vizdask.errors import Place
 from vizdask.sources.vtk.file_format import mapped
 from vizdask.sources.vtk.formats.solver_text import damaged_at, read_numbers
+from vizdask.sources.vtk.formats.tecplot.parameters import KNOWN, describe, time_of
 from vizdask.sources.vtk.formats.tecplot.records import Record, records_of
 from vizdask.sources.vtk.formats.tecplot.zones import (
     FILE_TYPES,
-    ZONE_TYPES,
     TecplotFile,
     Zone,
     ZoneData,
 )
 
-_SET = re.compile(r"\[([^\[\]]*)\]\s*(?:=\s*(\w+))?")
-_KNOWN = {
-    *("t", "c", "dt", "i", "j", "k", "n", "e", "nodes", "elements", "faces", "f", "et", "d", "nv"),
-    *("zonetype", "datapacking", "varlocation", "varsharelist", "passivevarlist", "parentzone"),
-    *("connectivitysharezone", "strandid", "solutiontime", "totalnumfacenodes"),
-    *("faceneighbormode", "faceneighborconnections", "fefaceneighborscomplete"),
-    *("numconnectedboundaryfaces", "totalnumboundaryconnections"),
-}
+_START = re.compile(rb"(?i)zone|variables|title")
 # Repeats let a few bytes stand for any number of values.
 _MOST_VALUES, _MOST_VALUES_PER_BYTE = 1 << 24, 16
 
@@ -39,13 +33,23 @@ def kind_of_text(path: Path, content: mmap.mmap) -> str:
     return "full"
 
 
+def first_time(path: Path) -> float | None:
+    """Of the first zone, unless that may be static. Its numbers are not gone through."""
+    with mapped(path) as content, suppress(ValueError):
+        if _START.search(content[: 1 << 16]):
+            zones = (record for record in records_of(path, content) if record.name == "zone")
+            given = next(zones, Record("", 0)).parameters
+            return None if given.get("strandid") == "0" else time_of(given)
+    return None
+
+
 class TextFile(TecplotFile):
     def __init__(self, path: Path, content: mmap.mmap) -> None:
         super().__init__(path)
         self._records: list[Record] = []
         variables: tuple[str, ...] = ()
         names = []
-        is_tecplot = re.search(rb"(?i)zone|variables|title", content[: 1 << 16])
+        is_tecplot = _START.search(content[: 1 << 16])
         for record in records_of(path, content) if is_tecplot else ():
             if record.name == "variables":
                 variables = tuple(record.words)
@@ -66,13 +70,13 @@ class TextFile(TecplotFile):
                 variables = tuple(f"V{number + 1}" for number in range(count))
             zone = Zone(len(self.zones), variables)
             try:
-                _describe(zone, record.parameters)
+                describe(zone, record.parameters)
             except ValueError as error:
                 raise damaged_at(path, content, record.offset, f"in this ZONE, {error}") from None
             self.trace_sharing(zone)
             self._find_packing(content, zone, record)
             self.zones.append(zone)
-            for key in record.parameters.keys() - _KNOWN:
+            for key in record.parameters.keys() - KNOWN:
                 if not key.startswith("auxdata"):
                     self.notes.add(f"the unknown parameter {key.upper()} is ignored")
         if not content[-1:].isspace():
@@ -141,79 +145,6 @@ class TextFile(TecplotFile):
         lines = content[start : min(end, start + 8192)].replace(b",", b" ").splitlines()
         lengths = [len(line.split()) for line in lines[:20] if not line.lstrip().startswith(b"#")]
         return [length for length in lengths[: -1 if end > start + 8192 else None] if length]
-
-
-def _describe(zone: Zone, given: dict[str, str]) -> None:
-    def number(*keys: str, default: int | None = None) -> int:
-        key = next((key for key in keys if key in given), keys[0])
-        if key not in given and default is not None:
-            return default
-        if not re.fullmatch(r"\+?\d{1,10}(\.0*)?", given.get(key, "")):
-            raise ValueError(f"{key.upper()} needs a whole number")
-        return int(float(given[key]))
-
-    is_unstructured = given.get("f", "").lower().startswith("fe") or "e" in given
-    kind = given.get("zonetype") or given.get("et") or ("quad" if is_unstructured else "ordered")
-    kind = kind.lower().removeprefix("fe")
-    kinds = [known for known in ZONE_TYPES if known.startswith(kind)]
-    if len(kinds) != 1:
-        raise ValueError(f"the type {kind.upper()!r} is not one that can be read")
-    zone.kind, zone.title = kinds[0], given.get("t", "")
-    if zone.kind != "ordered":
-        zone.points, zone.cells = number("nodes", "n", "i"), number("elements", "e", "j")
-    elif given.keys() & set("ijk"):
-        zone.order(tuple(number(key, default=1) for key in "ijk"))
-    if zone.kind.startswith("poly"):
-        zone.faces = number("faces", default=0)
-        zone.face_points = 2 * zone.faces
-        if zone.kind == "polyhedron":
-            zone.face_points = number("totalnumfacenodes", default=0)
-    if "solutiontime" in given:
-        time = re.sub(r"[dD]|(?<=[\d.])(?=[-+])", "e", given["solutiontime"])
-        if not re.fullmatch(r"(?i)[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", time):
-            raise ValueError("SOLUTIONTIME needs a number")
-        zone.time = float(time)
-    if not given.get("strandid", "-").startswith("-"):
-        zone.strand = number("strandid")
-    if number("nv", default=0):
-        zone.numbering = number("nv") - 1
-    if source := number("connectivitysharezone", default=0):
-        zone.cells_from = source - 1
-    _describe_variables(zone, given)
-
-
-def _describe_variables(zone: Zone, given: dict[str, str]) -> None:
-    count, locations = len(zone.variables), given.get("varlocation", "").lower()
-    if "[" not in locations:  # one word for each variable, or for one that has its number
-        words = enumerate(re.findall(r"(?:(\d+)\s*=\s*)?([a-z]+)", locations), 1)
-        locations = "".join(f"[{number or place}]={word} " for place, (number, word) in words)
-    for listed, location in _SET.findall(locations):
-        if not location.startswith(("cell", "nod")):
-            raise ValueError("VARLOCATION needs NODAL or CELLCENTERED")
-        if location.startswith("cell"):
-            zone.on_cells |= _variables(listed, count)
-    zone.passive = _variables(given.get("passivevarlist", "").strip("()[]"), count)
-    for listed, source in _SET.findall(given.get("varsharelist", "")):
-        if source and not source.isdecimal():
-            raise ValueError("VARSHARELIST needs the number of a zone")
-        zone.shared |= dict.fromkeys(_variables(listed, count), int(source or zone.number) - 1)
-    duplicated, is_connected = re.subn("(?i)feconnect", "", given.get("d", "").strip("()"))
-    zone.shared |= dict.fromkeys(_variables(duplicated, count, zone.variables), zone.number - 1)
-    if is_connected:
-        zone.cells_from = zone.number - 1
-
-
-def _variables(listed: str, count: int, names: tuple[str, ...] = ()) -> set[int]:
-    found: set[int] = set()
-    for item in re.sub(r"\s*-\s*", "-", listed).replace(",", " ").split():
-        if item in names:
-            found.add(names.index(item))
-            continue
-        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", item)
-        if not span or not 1 <= int(span[1]) <= count:
-            raise ValueError(f"{item[:20]!r} is not among its {count} variables")
-        found.update(range(int(span[1]) - 1, min(int(span[2] or span[1]), count)))
-    return found
 
 
 def _places(numbers: Array, wanted: Array) -> Array:

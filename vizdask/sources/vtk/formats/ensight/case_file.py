@@ -111,6 +111,8 @@ def _read_case(path: Path, version: object) -> CaseFile:
         raise damaged(path, "it has no 'model:' line, so it is not a whole EnSight case")
     if "gold" not in kind:
         raise Place(path).error("only EnSight Gold can be read. Export it as EnSight Gold.")
+    if "total number of cfiles" in given:
+        raise Place(path).error("it appends other cases. Name one of them, or export a single one.")
     if "rigid_body" in given:
         raise Place(path).error(
             "its parts move as rigid bodies, which vizdask cannot read. "

@@ -63,6 +63,10 @@ def test_the_pressure_of_a_full_restart_comes_from_its_gauss_points(tmp_path):
     assert_field(block, "Pressure", 1, lambda where, time: scalar(where * [1, 0, 1], time))
 
 
+def restarts(folder):
+    return series(folder, [*RESTARTS[:1], *RESTARTS[2:4], ("Pg", {"shape": (4, 4, 4)})])
+
+
 def split(folder, template="row%01d.f%05d"):
     for file, numbers in enumerate([(3, 1), (2,)]):
         field_file(folder / f"row{file}.f00001", 0.5, "XP", numbers, piece=(file, 2, 3))
@@ -102,17 +106,29 @@ def test_values_without_their_mesh_are_refused(steps, words, tmp_path):
         blocks(series(tmp_path, steps), len(steps) - 1)
 
 
-def test_the_old_format_is_refused_by_name(tmp_path):
-    path = series(tmp_path, RESTARTS[:1])
-    (tmp_path / "row0.f00001").write_bytes(
-        b"  12   8   8   1 5.0000000E+00  100 X Y U P".ljust(200)
-    )
-    with pytest.raises(InputError, match=r"old \.fld format.*parameter 66"):
+def old_series(folder):
+    for time, tags in enumerate(["X Y Z U P", "        P   1"], 1):
+        row = [element(number, (3, 3, 3)) for number in (1, 2)]
+        first = [[*e.T, *vector(e, 1).T, scalar(e, 1)] for e in row]
+        values = first if time == 1 else [[scalar(e, 2), scalar(e, 7)] for e in row]
+        head = f"   2   3   3   3{time:14.7E}50101 {tags:30}  4 NELT,NX,N".encode().ljust(80)
+        content = np.append(6.54321, values).astype(">f4").tobytes()
+        (folder / f"row.fld{time:02}").write_bytes(head + content)
+    return text(folder / "row.nek5000", "filetemplate: row.fld%02d", "type: binary")
+
+
+def test_the_old_format_is_read_if_it_is_binary(tmp_path):
+    path = old_series(tmp_path)
+    assert times(path) == [1, 2]
+    assert_field(*blocks(path), "Velocity", 1, vector)
+    assert_field(*blocks(path, 1), "Pressure", 2)
+    assert_field(*blocks(path, 1), "S01", 7)
+    text(tmp_path / "row.fld02", "   2   3   3   3 2.0000000E+00    0 P".ljust(79), "  0.000")
+    with pytest.raises(InputError, match=r"fld02: .*\.fld file as text.*parameter 66"):
         times(path)
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("is_split", [False, True])
-def test_damaged_files_give_a_clear_error_or_sound_cells(is_split, tmp_path):
-    steps = [*RESTARTS[:1], *RESTARTS[2:4], ("Pg", {"shape": (4, 4, 4)})]
-    fuzz(split(tmp_path) if is_split else series(tmp_path, steps), int(is_split))
+@pytest.mark.parametrize("write", [restarts, split, old_series])
+def test_damaged_files_give_a_clear_error_or_sound_cells(write, tmp_path):
+    fuzz(write(tmp_path), len(write.__name__))

@@ -23,7 +23,10 @@ def describe(zone: Zone, given: dict[str, str]) -> None:
             raise ValueError(f"{key.upper()} needs a whole number")
         return int(float(given[key]))
 
-    is_unstructured = given.get("f", "").lower().startswith("fe") or given.keys() & {"e", "elements"}
+    is_unstructured = given.get("f", "").lower().startswith("fe") or given.keys() & {
+        "e",
+        "elements",
+    }
     kind = given.get("zonetype") or given.get("et") or ("quad" if is_unstructured else "ordered")
     kind = kind.lower().removeprefix("fe")
     kinds = [known for known in ZONE_TYPES if known.startswith(kind)]

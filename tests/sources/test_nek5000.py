@@ -114,7 +114,7 @@ def old_series(folder):
         head = f"   2   3   3   3{time:14.7E}50101 {tags:30}  4 NELT,NX,N".encode().ljust(80)
         content = np.append(6.54321, values).astype(">f4").tobytes()
         (folder / f"row.fld{time:02}").write_bytes(head + content)
-    return text(folder / "row.nek5000", "filetemplate: row.fld%02d", "type: binary")
+    return text(folder / "row.nek5000", "filetemplate: row.fld%02d", "numtimesteps: 2")
 
 
 def test_the_old_format_is_read_if_it_is_binary(tmp_path):

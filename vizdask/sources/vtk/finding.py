@@ -15,6 +15,7 @@ from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import indexes
 from vizdask.sources.vtk.companions import Series, series_of, without_companions
 from vizdask.sources.vtk.formats import REFUSED, exodus_names, find_format, format_of, refusal_of
+from vizdask.sources.vtk.formats.ensight.servers import read_servers
 from vizdask.sources.vtk.indexes import Timetable
 from vizdask.sources.vtk.numbering import is_counted, numbers_of, pattern_of, shape_of
 from vizdask.sources.vtk.pvd import read_pvd
@@ -24,7 +25,7 @@ _TIMETABLES = {
     ".series": ("series", "file series", indexes.read_series),
 }
 # In a folder, an index wins over the files that it lists.
-_PRECEDENCE = (tuple(_TIMETABLES), indexes.COMPOSITE, indexes.PARTITIONED)
+_PRECEDENCE = ((*_TIMETABLES, ".sos"), indexes.COMPOSITE, indexes.PARTITIONED)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ def find(path: Path, is_exact: bool = False) -> FoundResult:
         beside = _names(path.parent)
         fix = suggest(path.name, beside) if beside else "Name a result's file or folder."
         raise Place(path).error(f"there is no such file or folder. {fix}")
+    if path.suffix.lower() == ".sos":
+        entries = tuple(("", name) for name in read_servers(path))
+        return FoundResult(path, "ensight", "EnSight Gold, in pieces", [(None, entries)])
     if path.suffix.lower() in _TIMETABLES:
         name, title, read = _TIMETABLES[path.suffix.lower()]
         if not (timetable := read(path)):
@@ -121,6 +125,8 @@ def _only_result(folder: Path) -> Path:
     readable = without_companions(folder, readable)
     # A .dat file is often just a table.
     readable = [name for name in readable if not name.lower().endswith(".dat")] or readable
+    # A .plt file is often a script for gnuplot, or a second copy of the result.
+    readable = [name for name in readable if not name.lower().endswith(".plt")] or readable
     readable = readable or [name for name in names if name.lower().endswith(tuple(REFUSED))]
     results = defaultdict(list)
     for name in _without_sequels(readable):
@@ -152,7 +158,7 @@ def _numbered(pattern: Path) -> FoundResult:
         return find(pattern.parent / matches[0], is_exact=True)
     if len(names) == 1:
         return find(pattern.parent / names[0])
-    if pattern.suffix.lower() in _TIMETABLES:
+    if pattern.suffix.lower() in _PRECEDENCE[0]:
         raise Place(pattern).error(f"it matches several series. Name one. {suggest('', names)}")
     beside = _names(pattern.parent)
     if set(names) & {base for name in beside if (base := exodus_names.base_of(name)) != name}:

@@ -1,10 +1,11 @@
 """A table of what reading takes, for files of one size and of ten times that."""
 
 import tempfile
+import time
+import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.readers.xdmf import measure
 from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats import format_of
 
@@ -19,6 +20,19 @@ def read(path: Path) -> None:
     format.read(DataFile(path, step=steps[-1]), None)
 
 
+def measure(path: Path) -> tuple[float, float]:
+    """Seconds of CPU, and the most MB that Python and NumPy hold."""
+    read(path)
+    started = time.process_time()
+    read(path)
+    seconds = time.process_time() - started
+    tracemalloc.start()
+    read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / 1e6
+
+
 def report(runs: dict[str, tuple[Callable[[Path, int], Path], int]]) -> None:
     """Each run has a writer, which takes a folder and a count, and the smaller count."""
     print(f"{'':32} {'file MB':>8} {'CPU s':>8} {'peak MB':>8}")
@@ -27,5 +41,5 @@ def report(runs: dict[str, tuple[Callable[[Path, int], Path], int]]) -> None:
             with tempfile.TemporaryDirectory() as name:
                 path = write(Path(name), count)
                 size = sum(file.stat().st_size for file in path.parent.iterdir()) / 1e6
-                seconds, peak = measure(read, path)
+                seconds, peak = measure(path)
             print(f"{f'{count:,} {title}':32} {size:8.1f} {seconds:8.3f} {peak:8.1f}")

@@ -3,19 +3,15 @@
 python -m benchmarks.readers.xdmf
 """
 
-import tempfile
-import time
-import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
 import h5py
 import numpy as np
 
+from benchmarks.readers.tenfold import report
 from tests.support import xdmf
 from tests.support.formats import box, scalar
-from vizdask.sources.vtk.file_format import DataFile
-from vizdask.sources.vtk.formats import format_of
 
 _BARE = "xpointer(/Xdmf/Domain/Grid[1]/*[self::Topology or self::Geometry])"
 
@@ -36,39 +32,16 @@ def write(folder: Path, layers: int, steps: int, kind: str) -> Path:
     return xdmf.write(folder / "a.xmf", xdmf.tag("Grid", mesh), series)
 
 
-def read(path: Path) -> None:
-    path.touch()  # so that it is parsed again
-    format = format_of(path)
-    for step in range(len(format.timeline(path).times)):
-        format.files(DataFile(path, step=step), None)
-    format.read(DataFile(path), None)
-
-
-def measure(work: Callable[[Path], None], path: Path) -> tuple[float, float]:
-    """Seconds of CPU, and the most MB that Python and NumPy hold."""
-    work(path)
-    started = time.process_time()
-    work(path)
-    seconds = time.process_time() - started
-    tracemalloc.start()
-    work(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return seconds, peak / 1e6
-
-
-def main() -> None:
-    print(f"{'':24} {'file MB':>8} {'CPU s':>8} {'peak MB':>8}")
-    runs = [(kind, n, 1) for kind in ("HDF5", "Mixed") for n in (10, 100)]
-    runs += [("text", n, 1) for n in (3, 30)] + [("HDF5", 0, n) for n in (500, 5000)]
-    for kind, layers, steps in runs:
-        with tempfile.TemporaryDirectory() as name:
-            path = write(Path(name), layers, steps, kind)
-            size = sum(file.stat().st_size for file in path.parent.iterdir()) / 1e6
-            seconds, peak = measure(read, path)
-        what = f"{kind}, {layers * 10_000:,} cells" if layers else f"{steps:,} steps"
-        print(f"{what:24} {size:8.1f} {seconds:8.3f} {peak:8.1f}")
+def cells(kind: str) -> Callable[[Path, int], Path]:
+    return lambda folder, count: write(folder, count // 10_000, 1, kind)
 
 
 if __name__ == "__main__":
-    main()
+    report(
+        {
+            "cells, HDF5": (cells("HDF5"), 100_000),
+            "cells, Mixed": (cells("Mixed"), 100_000),
+            "cells, text": (cells("text"), 30_000),
+            "steps": (lambda folder, count: write(folder, 0, count, "HDF5"), 500),
+        }
+    )

@@ -9,6 +9,7 @@ from tests.support.plot3d import Variant
 from vizdask.errors import InputError
 from vizdask.sources import open_case
 
+OVERFLOW = ["Gamma", "Species Density #1", "Turb Field Quant #1", "Turb Field Quant #2"]
 VARIANTS = {
     "double": Variant(shift=5412345.001),
     "single, big-endian": Variant("f4", ">"),
@@ -32,7 +33,7 @@ def check_values(case, variant, step, time):
         expected = {"Density": scalar(points, time), "Momentum": momentum}
         expected |= {
             "StagnationEnergy": points[:, 0],
-            "Q6": points[:, 1],
+            **{name: points[:, 1] + n for n, name in enumerate(OVERFLOW)},
             "Function1": points[:, 1],
         }
         for name in case.fields(step) & expected.keys():
@@ -48,7 +49,7 @@ def test_a_variant_is_told_from_the_files(kind, tmp_path):
     (step,) = case.steps()
     usual = {"Density", "Momentum", "StagnationEnergy", "Function0", "Function1"}
     assert case.fields(step) == usual | {
-        *["Q6"] * variant.is_overflow,
+        *OVERFLOW * variant.is_overflow,
         *["IBlank"] * variant.has_blanks,
     }
     check_values(case, variant, step, 0)

@@ -32,12 +32,13 @@ class Variant:
         return self._write(path, [np.int32(self.shapes)], records)
 
     def solution(self, path, time=0.0):
-        records, more = [], [np.int32([6, 0])] * self.is_overflow
+        records, more = [], [np.int32([9, 1])] * self.is_overflow
         for points, shape in zip(self.points(), self.shapes, strict=True):
             conditions = [np.array([0.5, 0, 1e6, time])]
             conditions += [np.ones(3), np.int32([0]), np.ones(8)] * self.is_overflow
             states = [scalar(points, time), *vector(points, time).T[: len(shape)], points[:, 0]]
-            records += [conditions, *self._block(states + [points[:, 1]] * self.is_overflow, shape)]
+            states += [points[:, 1] + n for n in range(4 * self.is_overflow)]
+            records += [conditions, *self._block(states, shape)]
         return self._write(path, [np.int32(self.shapes), *more], records)
 
     def functions(self, path):

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, distinct, offsets_of
+from vizdask.mesh.piece import Association
 from vizdask.sources.vtk.file_format import Vtk, new
+
+Rows = tuple[Array, Array]  # the length of each row, and the items of all
 
 
 def array_of(values: Array, name: str = "") -> Vtk:
@@ -12,6 +15,11 @@ def array_of(values: Array, name: str = "") -> Vtk:
     array = numpy_to_vtk(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
     array.SetName(name)
     return array
+
+
+def add_field(data: Vtk, association: Association, name: str, values: Array) -> None:
+    table = data.GetCellData() if association == "cell" else data.GetPointData()
+    table.AddArray(array_of(values, name))
 
 
 def points_of(positions: Array) -> Vtk:
@@ -38,3 +46,31 @@ def grid_of(
     kinds = array_of(types.astype(np.uint8, copy=False))
     grid.SetPolyhedralCells(kinds, corners, *(polyhedra or (None, None)))
     return grid
+
+
+def structured_grid(shape: tuple[int, ...], positions: Array) -> Vtk:
+    grid = new("CommonDataModel", "vtkStructuredGrid")
+    grid.SetDimensions(*shape)
+    grid.SetPoints(points_of(positions))
+    return grid
+
+
+def unstructured_grid(
+    points: Array, types: Array, corners: Rows, faces: Rows | None = None, sides: Rows | None = None
+) -> Vtk:
+    """Polyhedra also need `faces`, as points, and for every cell its `sides`, as faces."""
+    polyhedra = (_lists(sides), _lists(faces)) if faces and sides else None
+    return grid_of(points, types, _lists(corners), polyhedra)
+
+
+def corners_of_polyhedra(faces: Rows, sides: Rows, point_count: int) -> Rows:
+    sizes, firsts = faces[0][sides[1]], offsets_of(faces[0])[sides[1]]
+    starts = offsets_of(sizes)
+    points = faces[1][np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(sizes)]
+    cells = np.arange(len(sides[0])).repeat(sides[0]).repeat(sizes)
+    cells, points = np.divmod(distinct(cells * point_count + points), max(point_count, 1))
+    return np.bincount(cells, minlength=len(sides[0])), points
+
+
+def _lists(rows: Rows) -> Vtk:
+    return lists_of(offsets_of(rows[0]), rows[1])

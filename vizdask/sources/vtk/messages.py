@@ -1,6 +1,6 @@
 """What VTK and its libraries print while they read, as errors and remarks.
 
-HDF5, XDMF and VTK's logger write straight to the process's streams, so those are listened to.
+HDF5 and VTK's logger write straight to the process's streams, so those are listened to.
 """
 
 import ctypes
@@ -17,7 +17,7 @@ _STREAMS = (1, 2)
 _MOST_BYTES = 1 << 16
 _MOST_CHARACTERS = 400
 _LOGGED = re.compile(r"(ERR|FATL|WARN)\| (.*)")
-_RAW_ERROR = re.compile(r"XDMF Error.*|.*(?:H5Dread\(\)|truncated file|parser error).*")
+_RAW_ERROR = re.compile(r".*(?:H5Dread\(\)|truncated file).*")
 # Several readers only warn when they run out of data, and then return what they have.
 _GRAVE = re.compile(r"error|mismatch|premature|\bEOF\b|end of file|(not|to) (open|read)", re.I)
 _NOISE = re.compile(r"\x1b\[[\d;]*m|vtk\w+ ?\((0x)?[\da-fA-F]+\):? ?| in /\S+ line \d+")

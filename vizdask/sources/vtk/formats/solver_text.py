@@ -35,7 +35,7 @@ def read_numbers(path: Path, content: mmap.mmap, start: int, end: int, repeats: 
         stop = content.find(b"\n", min(start + _CHUNK_BYTES, end), end) + 1 or end
         text = content[start:stop]
         try:
-            parts.append(_numbers(text, repeats))
+            parts.append(numbers_in(text, repeats))
         except NotANumberError as error:
             offset, word = _first_fault(text, repeats)
             cause = f"'{word}' {error}" if word else "it repeats more numbers than are needed"
@@ -46,7 +46,7 @@ def read_numbers(path: Path, content: mmap.mmap, start: int, end: int, repeats: 
     return parts[1] if len(parts) == 2 else np.concatenate(parts)
 
 
-def _numbers(text: bytes, repeats: int) -> Array:
+def numbers_in(text: bytes, repeats: int = 0) -> Array:
     if b"#" in text:
         text = _COMMENT.sub(b"", _OLD_WINDOWS.sub(lambda m: b"inf" if m[1] else b"nan", text))
     text = text.translate(_PLAIN)
@@ -92,7 +92,7 @@ def _plain(text: bytes) -> Array:
 def _first_fault(text: bytes, repeats: int) -> tuple[int, str]:
     for word in re.finditer(rb"#[^\n]*|[^\s,]+", text):
         try:
-            _numbers(word[0], repeats)
+            numbers_in(word[0], repeats)
         except NotANumberError:
             return word.start(), ascii(word[0][:40].decode("latin-1"))[1:-1]
     return 0, ""

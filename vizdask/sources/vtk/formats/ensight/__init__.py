@@ -7,6 +7,7 @@ import numpy as np
 
 from vizdask._util.files import stamp
 from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.assembly import add_field
 from vizdask.sources.vtk.file_format import (
     MOST_BYTES_CHECKED,
     Blocks,
@@ -17,7 +18,6 @@ from vizdask.sources.vtk.file_format import (
     damaged,
     mapped,
 )
-from vizdask.sources.vtk.formats.assembly import add_field
 from vizdask.sources.vtk.formats.ensight.case_file import CaseFile, Entry, Variable, read_case
 from vizdask.sources.vtk.formats.ensight.geometry import Geometry, read_geometry
 from vizdask.sources.vtk.formats.ensight.grids import grid_of

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.sources.vtk.file_format import Vtk, damaged, new
-from vizdask.sources.vtk.formats.assembly import (
+from vizdask.sources.vtk.assembly import (
     Rows,
     add_field,
+    array_of,
     corners_of_polyhedra,
     structured_grid,
     unstructured_grid,
-    vtk_array,
 )
+from vizdask.sources.vtk.file_format import Vtk, damaged, new
 from vizdask.sources.vtk.formats.ensight.geometry import ELEMENTS, Part
 
 _GHOSTS, _BLANKED_POINT = "vtkGhostType", 2
@@ -36,7 +36,7 @@ def _block(part: Part, axes: list[Array]) -> Vtk:
         data = new("CommonDataModel", "vtkRectilinearGrid")
         data.SetDimensions(*part.shape)
         for name, axis in zip("XYZ", axes, strict=True):
-            getattr(data, f"Set{name}Coordinates")(vtk_array(axis))
+            getattr(data, f"Set{name}Coordinates")(array_of(axis))
     else:
         data = structured_grid(part.shape, np.stack(axes, axis=1))
     if part.blanks:

@@ -5,8 +5,8 @@ from numpy.polynomial import legendre
 
 from vizdask._util.arrays import Array
 from vizdask.sources.vtk import shapes
+from vizdask.sources.vtk.assembly import unstructured_grid
 from vizdask.sources.vtk.file_format import Vtk
-from vizdask.sources.vtk.formats.assembly import unstructured_grid
 
 
 def at_order(values: Array, shape: tuple[int, ...], is_gauss: bool = False) -> Array:

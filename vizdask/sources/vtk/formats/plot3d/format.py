@@ -11,7 +11,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask._util.files import stamp
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.assembly import array_of, points_of
+from vizdask.sources.vtk.assembly import add_field, structured_grid
 from vizdask.sources.vtk.file_format import (
     Blocks,
     DataFile,
@@ -22,7 +22,6 @@ from vizdask.sources.vtk.file_format import (
     check_present,
     damaged,
     mapped,
-    new,
 )
 from vizdask.sources.vtk.formats.plot3d import names
 from vizdask.sources.vtk.formats.plot3d.layouts import (
@@ -125,20 +124,22 @@ def _vectors(block: Block, variables: range) -> Array:
 
 
 def _mesh(grid: _Grid) -> Vtk:
-    mesh = new("CommonDataModel", "vtkStructuredGrid")
-    mesh.SetDimensions(*(*grid.shape, 1)[:3])
-    mesh.SetPoints(points_of(grid.points))
+    mesh = structured_grid((*grid.shape, 1)[:3], grid.points)
     if grid.blanks is not None:
         ghosts = np.where(grid.blanks == 0, _BLANKED_POINT, 0).astype(np.uint8)
-        mesh.GetPointData().AddArray(array_of(ghosts, "vtkGhostType"))
-        mesh.GetPointData().AddArray(array_of(grid.blanks, "IBlank"))
+        add_field(mesh, "point", "vtkGhostType", ghosts)
+        add_field(mesh, "point", "IBlank", grid.blanks)
     return mesh
 
 
 def _states(block: Block) -> dict[str, range]:
     energy = len(block.shape) + 1
     usual = {"Density": range(1), "Momentum": range(1, energy)}
-    others = ["StagnationEnergy", *(f"Q{n + 1}" for n in range(energy + 1, block.variables))]
+    # OVERFLOW's further variables, as ParaView calls them.
+    others = ["StagnationEnergy", "Gamma"]
+    others += [f"Species Density #{n + 1}" for n in range(block.species)]
+    others += [f"Turb Field Quant #{n + 1}" for n in range(block.variables)]
+    others = others[: block.variables - energy]
     return usual | {name: range(n, n + 1) for n, name in enumerate(others, energy)}
 
 
@@ -150,4 +151,4 @@ def _add(mesh: Vtk, block: Block, variables: dict[str, range], fields: Fields) -
     for name, places in variables.items():
         if fields is None or name in fields:
             values = block.values(places[0]) if len(places) == 1 else _vectors(block, places)
-            mesh.GetPointData().AddArray(array_of(values, name))
+            add_field(mesh, "point", name, values)

@@ -23,6 +23,7 @@ class Block:
     real_size: int
     has_blanks: bool = False
     conditions: int | None = None  # where its Mach number, angle, Reynolds number and time lie
+    species: int = 0  # of OVERFLOW's
 
     @property
     def end(self) -> int:
@@ -74,16 +75,19 @@ def solution_in(stream: Stream, shapes: Sequence[Shape]) -> Iterator[list[Block]
     for (found, at), size in product(_headers(stream, axes), stream.real_sizes):
         if found != list(shapes):
             continue
-        variants = [(at, axes + 2, 4 * size)]
+        variants = [(at, axes + 2, 0, 4 * size)]
         # OVERFLOW adds how many variables and species it has, and further conditions.
         counts = stream.integers(at, 2).tolist()
         if len(counts) == 2 and counts[0] >= axes + 2 and 0 <= counts[1] <= counts[0]:
-            variants.append((at + 2 * whole, counts[0], (13 + max(counts[1], 2)) * size + whole))
-        for first, variables, lead in variants:
+            variants.append(
+                (at + 2 * whole, counts[0], counts[1], (13 + max(counts[1], 2)) * size + whole)
+            )
+        for first, variables, species, lead in variants:
             blocks: list[Block] = []
             for shape in shapes:
                 start = blocks[-1].end if blocks else first
-                blocks.append(Block(stream, shape, start + lead, variables, size, False, start))
+                block = Block(stream, shape, start + lead, variables, size, False, start, species)
+                blocks.append(block)
             if _fits(stream, first, blocks):
                 yield blocks
 

@@ -1,7 +1,6 @@
 """A file as one row of numbers: text, plain binary, or Fortran's records without their marks."""
 
 import mmap
-import re
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.sources.vtk.file_format import damaged
+from vizdask.sources.vtk.formats.solver_text import read_numbers
 
-_AS_PYTHON = bytes.maketrans(b",dD", b" ee")
-_BARE_EXPONENT = re.compile(rb"(?<=[\d.])(?=[-+]\d{3}(?:\s|$))")  # Fortran's 0.1-103
-_REPEAT = re.compile(rb"(?<!\S)(\d{1,10})\*")
 _MOST_REPEATS_PER_BYTE = 1000
 
 
@@ -89,7 +85,8 @@ Stream = Text | Binary
 def streams_of(path: Path, content: mmap.mmap) -> Iterator[Stream]:
     """Each way in which the file might be meant, the likelier first."""
     if b"\0" not in content[:16]:
-        yield Text(_numbers(path, content[:].translate(_AS_PYTHON)))
+        repeats = _MOST_REPEATS_PER_BYTE * len(content)
+        yield Text(read_numbers(path, content, 0, len(content), repeats))
         return
     for order, mark in product("<>", (4, 8)):
         if parts := _records(content, order, mark):
@@ -114,30 +111,3 @@ def _records(content: mmap.mmap, order: str, mark: int) -> list[tuple[int, int, 
         parts.append((at + mark, abs(size), size > 0))
         at = end
     return parts
-
-
-def _numbers(path: Path, text: bytes) -> Array:
-    if b"*" not in text:
-        return _parsed(path, text)
-    # `3*0.5` becomes 0.5, with a count of 3 at its place among the words.
-    counts, parts, at = [], [], 0
-    for repeat in _REPEAT.finditer(text):
-        parts.append(text[at : repeat.start()])
-        counts.append(int(repeat[1]))
-        at = repeat.end()
-    values = _parsed(path, b"".join([*parts, text[at:]]))
-    places = [*accumulate(len(part.split()) for part in parts)]
-    if sum(counts) > _MOST_REPEATS_PER_BYTE * len(text) or max(places, default=0) >= len(values):
-        raise damaged(path, "it repeats a number with '*' in a way that makes no sense")
-    repeats = np.ones(len(values), np.int64)
-    repeats[places] = counts
-    return values.repeat(repeats)
-
-
-def _parsed(path: Path, text: bytes, is_mended: bool = False) -> Array:
-    try:
-        return np.fromstring(text, sep=" ")
-    except (ValueError, DeprecationWarning):
-        if is_mended:
-            raise damaged(path, "it is not PLOT3D: some of its words are not numbers") from None
-        return _parsed(path, _BARE_EXPONENT.sub(b"e", text), is_mended=True)

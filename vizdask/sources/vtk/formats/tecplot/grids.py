@@ -5,12 +5,12 @@ import numpy as np
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.errors import Place
 from vizdask.sources.vtk import shapes
-from vizdask.sources.vtk.file_format import Vtk
-from vizdask.sources.vtk.formats.assembly import (
+from vizdask.sources.vtk.assembly import (
     corners_of_polyhedra,
     structured_grid,
     unstructured_grid,
 )
+from vizdask.sources.vtk.file_format import Vtk
 from vizdask.sources.vtk.formats.tecplot.zones import CORNERS, TecplotFile, Zone
 
 _TYPES = {

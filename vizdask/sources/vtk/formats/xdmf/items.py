@@ -14,6 +14,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.sources.vtk.file_format import check_present, damaged
 from vizdask.sources.vtk.formats import hdf5
+from vizdask.sources.vtk.formats.solver_text import NotANumberError, numbers_in
 from vizdask.sources.vtk.formats.xdmf.document import Document, Element, setting
 
 _MOST_DEPTH = 8
@@ -119,9 +120,8 @@ class Items(ExitStack):
         if len(item):
             raise self._document.refusal(item, "DataItem with elements among its text")
         try:
-            text = (item.text or "").strip().translate(str.maketrans("dD,", "ee "))
-            values = np.fromstring(text, sep=" ")
-        except (ValueError, DeprecationWarning):
+            values = numbers_in((item.text or "").encode())
+        except NotANumberError:
             raise self._document.damaged(item, "some of its values are not numbers") from None
         if not shape:
             return values

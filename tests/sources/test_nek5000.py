@@ -91,6 +91,7 @@ def test_the_mesh_may_lie_before_the_series_and_missing_steps_are_left_out(tmp_p
         case = open_case(path)
     assert [step.time for step in case.steps()] == [2, 4]
     assert case.extremes("Pressure", case.steps()[1])[0] == 4001.125
+    assert len(set(said)) == 1
     assert "2 of its files, from row0.f00003" in said[0]
 
 

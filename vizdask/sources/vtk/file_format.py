@@ -43,6 +43,7 @@ class Timeline:
     times: tuple[float, ...] = ()
     is_static: bool = False  # whether the file says that its mesh never changes
     fields: tuple[frozenset[str], ...] = ()  # those of each step, if the file lists them
+    places: tuple[int, ...] = ()  # each time's `DataFile.step`, if some steps are missing
 
 
 @dataclass(frozen=True)
@@ -126,11 +127,6 @@ def mapped(path: Path) -> Iterator[mmap.mmap]:
 def check_present(path: Path) -> None:
     with mapped(path):
         pass
-
-
-def count_words(content: mmap.mmap) -> int:
-    content.seek(0)
-    return sum(len(line.split()) for line in iter(content.readline, b""))
 
 
 def new(module: str, name: str) -> Vtk:

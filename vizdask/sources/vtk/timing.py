@@ -60,9 +60,9 @@ def _joined(found: FoundResult, timelines: list[tuple[Entries, Timeline]]) -> _S
     """Files that know their own times. Each goes on where the one before it ends."""
     folder = found.path.parent
     files = {
-        time: StepFiles(folder, entries, place, own.fields[place] if own.fields else None)
+        own.times[n]: StepFiles(folder, entries, place, own.fields[n] if own.fields else None)
         for entries, own in timelines
-        for place, time in enumerate(own.times)
+        for n, place in enumerate(own.places or range(len(own.times)))
     }
     if len(files) < sum(len(own.times) for _, own in timelines):
         remark(f"{found.path}: some times are stored twice, so the later values are used.")

@@ -8,6 +8,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError, Place
 from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.assembly import add_field
 from vizdask.sources.vtk.file_format import (
     Blocks,
     DataFile,
@@ -16,7 +17,6 @@ from vizdask.sources.vtk.file_format import (
     Timeline,
     damaged,
 )
-from vizdask.sources.vtk.formats.assembly import add_field
 from vizdask.sources.vtk.formats.nek5000.elements import at_order, by_point, grid_of
 from vizdask.sources.vtk.formats.nek5000.field_file import (
     MESH,
@@ -55,12 +55,9 @@ class Nek5000(Format):
         if len(steps) < (listed := series.count or steps[-1] + 1):
             first = series.file(min(set(range(len(steps) + 1)) - set(steps))).name
             remark(f"{path}: {listed - len(steps)} of its files, from {first}, are not there.")
-        # A missing step takes the next one's time, and so gives way to it.
-        listing = [headers[place] for place in np.arange(len(steps)).repeat(np.diff([-1, *steps]))]
         meshes = {(series.mesh_step(s), h.shape) for s, h in zip(steps, headers, strict=True)}
-        return Timeline(
-            tuple(h.time for h in listing), len(meshes) == 1, tuple(map(_fields, listing))
-        )
+        times = tuple(header.time for header in headers)
+        return Timeline(times, len(meshes) == 1, tuple(map(_fields, headers)), tuple(steps))
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         with np.errstate(all="ignore"):  # a run that diverged has values that are no numbers

@@ -105,8 +105,9 @@ def test_variables_lie_where_the_zone_says(locations, tmp_path):
 @pytest.mark.parametrize(
     ("names", "corner", "field"),
     [
-        ('"X [m]" "Y [m]" "p (Pa)"', [1, 1, 0], "p (Pa)"),
-        ("X [m], Y [m], RE(CP)", [1, 1, 0], "RE(CP)"),
+        ('"X [m]" "Y [m]" "p (Pa)"', [1, 1, 0], "p [Pa]"),
+        ('x/c y/c "u/U (-)"', [1, 1, 0], "u_U [-]"),
+        ("X [m], Y [m], RE(CP)", [1, 1, 0], "RE[CP]"),
         ("CoordinateX CoordinateZ f", [1, 0, 1], "f"),
         ('"x/c" "y/c" "y+"', [1, 1, 0], "y+"),
         ("'T' 'x-coordinate' 'Y(M)'", [1, 8, 0], "T"),
@@ -219,7 +220,18 @@ def test_strands_last_from_their_first_time_to_their_last(write, tmp_path):
     shown = [[values(block, "q")[0] // 1000 for block in blocks(path, step)] for step in range(4)]
     assert times(path) == [1, 2, 3, 4]
     assert shown == [[7, 1, 1], [7, 2, 1], [7, 3, 3], [7, 4]]
-    assert [block.name for block in blocks(path)] == ["wall", "fine", "zone2"]
+    assert [block.name for block in blocks(path)] == ["zone0", "zone1", "zone2"]
+
+
+@FORMS
+def test_zones_of_steps_are_numbered_in_the_order_of_the_file(write, tmp_path):
+    first = [zone("ordered", 1.0, strand=5), zone("brick", 7.0, strand=0)]
+    later = [zone("polygon", 1.0, strand=2), zone("polygon", 2.0, strand=2)]
+    path = write(tmp_path / "a.plt", [*first, *later, zone("ordered", 2.0, strand=5)])
+    for step in (0, 1):
+        kinds = [(block.data.GetCellType(0), block.name) for block in blocks(path, step)]
+        assert kinds == [(12, "zone0"), (12, "zone1"), (7, "zone2")]
+        assert values(blocks(path, step)[1], "q")[0] // 1000 == 7
 
 
 def test_numbered_files_take_their_solution_times(tmp_path):

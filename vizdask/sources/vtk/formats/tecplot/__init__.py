@@ -10,6 +10,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.errors import Place
 from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.assembly import add_field
 from vizdask.sources.vtk.file_format import (
     Blocks,
     DataFile,
@@ -19,13 +20,14 @@ from vizdask.sources.vtk.file_format import (
     Vtk,
     damaged,
 )
-from vizdask.sources.vtk.formats.assembly import add_field
 from vizdask.sources.vtk.formats.tecplot.coordinates import axes_of
 from vizdask.sources.vtk.formats.tecplot.grids import grid_of
 from vizdask.sources.vtk.formats.tecplot.opening import grids_of, is_binary, open_file
 from vizdask.sources.vtk.formats.tecplot.steps import steps_of
 from vizdask.sources.vtk.formats.tecplot.text import first_time
 from vizdask.sources.vtk.formats.tecplot.zones import TecplotFile, Zone, ZoneData
+
+_AS_PARAVIEW = str.maketrans("()/", "[]_")
 
 
 class Tecplot(Format):
@@ -134,7 +136,8 @@ def _wanted(zone: Zone, fields: Fields, axes: list[int]) -> dict[int, str]:
 @lru_cache(maxsize=64)
 def _field_names(variables: tuple[str, ...]) -> list[str]:
     names: dict[str, None] = {}
-    for number, name in enumerate(variables, 1):
+    for number, variable in enumerate(variables, 1):
+        name = variable.translate(_AS_PARAVIEW)
         while not name or name in names:
             name = f"{name} V{number}".strip()
         names[name] = None

@@ -30,8 +30,6 @@ def _open_file(path: Path, version: object) -> TecplotFile:
     with mapped(path) as content:
         if content[:7] == b"#!SZPLT":
             raise Place(path).error(f"this is Tecplot's SZL, which vizdask cannot read. {ADVICE}")
-        if content[:1] == b"(":
-            raise Place(path).error("this is Fluent's data. Name the .cas file beside it.")
         return (BinaryFile if content[:5] == _BINARY else TextFile)(path, content)
 
 

@@ -27,21 +27,18 @@ def steps_of(file: TecplotFile) -> Steps:
             strands[zone.strand][zone.time].append(zone)
     times = sorted({time for strand in strands.values() for time in strand})
     shown = [list(static) for _ in range(max(len(times), 1))]
-    for number, strand in sorted(strands.items()):
-        own = sorted(strand)
+    ranks = {zone.number: zone.number for zone in static}
+    for number, strand in strands.items():
+        own, first = sorted(strand), next(iter(strand.values()))
+        for zones in strand.values():
+            ranks |= {z.number: first[min(n, len(first) - 1)].number for n, z in enumerate(zones)}
         # Between two of its own times, a strand keeps showing the earlier.
         for step in range(bisect_left(times, own[0]), bisect_right(times, own[-1])):
             latest = own[bisect_right(own, times[step]) - 1]
             if number > STATIC or latest == times[step]:
                 shown[step] += strand[latest]
-    return Steps(times, shown, _names(shown))
-
-
-def _names(shown: list[list[Zone]]) -> list[str]:
-    """A title that changes from step to step, as when it holds the time, names nothing."""
-    names = []
-    for place in range(max(map(len, shown))):
-        titles = {zones[place].title for zones in shown if place < len(zones)}
-        title = titles.pop() if len(titles) == 1 else ""
-        names.append(title or (f"zone{place}" if len(shown) > 1 else f"zone{place:05}"))
-    return names
+    # Each step has its zones in the order in which the file first gives them.
+    shown = [sorted(zones, key=lambda zone: ranks[zone.number]) for zones in shown]
+    if len(shown) > 1:  # their titles often hold the time
+        return Steps(times, shown, [f"zone{place}" for place in range(max(map(len, shown)))])
+    return Steps(times, shown, [zone.title or f"zone{zone.number:05}" for zone in shown[0]])

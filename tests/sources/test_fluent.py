@@ -187,3 +187,24 @@ def test_faults_are_named(tmp_path):
     del mesh.face_zones[1][2][0]
     with pytest.raises(InputError, match=r"box\.cas: the faces of cell 1 do not enclose it"):
         open_case(Classic().case(tmp_path / "box", mesh))
+
+
+@pytest.mark.parametrize(
+    ("mixtures", "species"),
+    [(["ch4 o2"], {"o2", "MEAN_ch4"}), (["ch4 o2", "h2o n2"], {"Y_01", "Y_MEAN_00"})],
+)
+def test_classic_variables_have_the_names_that_paraview_shows(mixtures, species, tmp_path):
+    writer, mesh = Classic(0), cubes()
+    path = writer.case(tmp_path / "box", mesh)
+    lists = "".join(f"(species (names ({names}) () ()))" for names in mixtures)
+    path.write_text(f"(37 (\n(materials {lists})\n))\n{path.read_text()}")
+    sections = [
+        writer.section(
+            300, f"{number} {zone} 1 0 1 {first} {last}", [[1.0]] * (last - first + 1), 1
+        )
+        for number in (201, 517, 606, 1000, 1330)
+        for zone, _, first, last in mesh.cells()
+    ]
+    writer.save(tmp_path / "box", "dat", sections)
+    case = open_case(path)
+    assert case.fields(*case.steps()) == {"DENSITY_M1", "LIQF", "TEMPERATURE_M1", *species}

@@ -1,5 +1,6 @@
 """The mesh in a classic case file."""
 
+import re
 from array import array
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +17,11 @@ from vizdask.sources.vtk.formats.fluent.sections import (
     opened,
     sections,
 )
+from vizdask.sources.vtk.formats.solver_text import name_in
 
 _NODES, _CELLS, _FACES, _FACE_TREE, _OVERLAPS, _OVERLAP_TREE = 10, 12, 13, 59, 61, 62
 _MIXED, _POLYGONAL = 0, 5  # each such face starts with its size
+_SPECIES = re.compile(rb"\(species \(names \(([^)]{0,9999})\)")
 
 
 def read_case(path: Path) -> Case:
@@ -30,12 +33,13 @@ def read_case(path: Path) -> Case:
     ranges: dict[int, list[range]] = {_FACE_TREE: [], _OVERLAPS: []}
     overlap_zones = set()
     with opened(path) as content:
+        mixtures = {tuple(map(name_in, found.split())) for found in _SPECIES.findall(content)}
         for section in sections(path, content, kinds):
             if section.kind == DIMENSIONS:
                 dimensions = section.numbers(1)[0]
             elif section.kind in ZONE_NAMES:
                 if len(section.header) >= 3 and section.header[0].isdigit():
-                    names.setdefault(int(section.header[0]), _text(section.header[2]))
+                    names.setdefault(int(section.header[0]), name_in(section.header[2]))
             elif section.kind == _OVERLAP_TREE:
                 overlap_zones.add(section.numbers(1, 10)[0])
             elif section.kind in ranges:
@@ -67,14 +71,8 @@ def read_case(path: Path) -> Case:
         named[_FACES],
         ranges[_FACE_TREE],
         ranges[_OVERLAPS] + [zone.span for zone in zones[_FACES] if zone.id in overlap_zones],
+        mixtures.pop() if len(mixtures) == 1 else (),  # of several, any may be the one in use
     )
-
-
-def _text(word: bytes) -> str:
-    try:
-        return word.decode()
-    except UnicodeDecodeError:
-        return word.decode("latin-1")
 
 
 def _faces(section: Section, count: int, shape: int) -> tuple[Array, Array, Array]:

@@ -1,12 +1,13 @@
 """Fluent: a case file for the mesh, and data files for the values. Either stands for a pair."""
 
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from vizdask._util.files import stamp
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.assembly import array_of
+from vizdask.sources.vtk.assembly import add_field
 from vizdask.sources.vtk.file_format import (
     Blocks,
     DataFile,
@@ -20,6 +21,7 @@ from vizdask.sources.vtk.formats import hdf5_contents
 from vizdask.sources.vtk.formats.fluent import cff, classic_case, classic_data, sections
 from vizdask.sources.vtk.formats.fluent.fields import fields_of
 from vizdask.sources.vtk.formats.fluent.pairing import pair_of
+from vizdask.sources.vtk.formats.fluent.variables import with_species
 from vizdask.sources.vtk.formats.fluent.zones import ZoneMesh, meshes_of
 
 _MOTION = {"GRID_FLUX", "SV_GRID_FLUX", "SV_CELL_GRID_V"}  # stored only where the mesh moves
@@ -64,7 +66,7 @@ class Fluent(Format):
         if case != data_file.path and not case.exists():
             raise damaged(case, f"there is no such file, and {data.name} needs it for its mesh")
         with _building:
-            meshes = _meshes(self, case.absolute(), stamp(case))
+            meshes, species = _meshes(self, case.absolute(), stamp(case))
         blocks = [(mesh.name, mesh.grid.NewInstance()) for mesh in meshes]
         for mesh, (_, grid) in zip(meshes, blocks, strict=True):
             grid.ShallowCopy(mesh.grid)
@@ -75,7 +77,7 @@ class Fluent(Format):
             return blocks
         cells, faces = ([m.zone for m in meshes if (m.cells is None) == c] for c in (True, False))
         with self.values_in(data, cells, faces) as stored:
-            found = fields_of(data, case, meshes, stored, fields)
+            found = fields_of(data, case, meshes, with_species(stored, species), fields)
         is_own = data.name.lower().rpartition(".dat")[0] == case.name.lower().rpartition(".cas")[0]
         if not is_own and any(values.name in _MOTION for values in stored):
             remark(
@@ -84,7 +86,7 @@ class Fluent(Format):
             )
         for (_, grid), arrays in zip(blocks, found, strict=True):
             for name, values in arrays.items():
-                grid.GetCellData().AddArray(array_of(values, name))
+                add_field(grid, "cell", name, values)
         return blocks
 
 
@@ -100,5 +102,7 @@ class FluentHdf(Fluent):
 
 
 @lru_cache(maxsize=1)  # it takes a stamp only so that a changed file is read again
-def _meshes(format: Fluent, path: Path, version: object) -> list[ZoneMesh]:
-    return meshes_of(format.read_case(path))
+def _meshes(format: Fluent, path: Path, version: object) -> tuple[list[ZoneMesh], Sequence[str]]:
+    """And the names of the species."""
+    case = format.read_case(path)
+    return meshes_of(case), case.species

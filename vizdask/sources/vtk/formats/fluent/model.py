@@ -38,6 +38,7 @@ class Case:
     face_zones: Sequence[Zone]
     refined: Sequence[range]  # faces that adaption has replaced with smaller ones
     overlaps: Sequence[range]  # faces that lie on top of those of non-conformal interfaces
+    species: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

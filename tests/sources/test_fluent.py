@@ -26,8 +26,8 @@ MAIN = ["double", "gzip", "hdf"]
 
 def names_for(kind):
     if "hdf" in kind:
-        return "SV_T", "SV_BF_V", "phase_2-SV_VOF", "SV_Y_1"
-    return "TEMPERATURE", "BODY_FORCES", "phase_2-VOF", "SPECIES_1"
+        return "SV_T", "SV_BF_V", "SV_VOF-phase_2", "SV_Y_1"
+    return "TEMPERATURE", "BODY_FORCES", "VOF-phase_2", "SPECIES_1"
 
 
 def opened(folder, kind, mesh):
@@ -199,11 +199,9 @@ def test_classic_variables_have_the_names_that_paraview_shows(mixtures, species,
     lists = "".join(f"(species (names ({names}) () ()))" for names in mixtures)
     path.write_text(f"(37 (\n(materials {lists})\n))\n{path.read_text()}")
     sections = [
-        writer.section(
-            300, f"{number} {zone} 1 0 1 {first} {last}", [[1.0]] * (last - first + 1), 1
-        )
+        writer.section(300, f"{number} {zone} 1 0 1 {a} {b}", [[1.0]] * (b - a + 1), is_real=True)
         for number in (201, 517, 606, 1000, 1330)
-        for zone, _, first, last in mesh.cells()
+        for zone, _, a, b in mesh.cells()
     ]
     writer.save(tmp_path / "box", "dat", sections)
     case = open_case(path)

@@ -13,7 +13,7 @@ from vizdask.sources.vtk.file_format import Fields
 from vizdask.sources.vtk.formats.fluent.model import Values
 from vizdask.sources.vtk.formats.fluent.zones import ZoneMesh
 
-_LISTS = re.compile(r"SV_Y(_|$)|SPECIES|UD[MS]")  # no vectors, even with two or three columns
+_LISTS = re.compile(r"SV_Y([-_]|$)|SPECIES|UD[MS]")  # no vectors, even with three columns
 
 
 def fields_of(

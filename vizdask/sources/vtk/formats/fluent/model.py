@@ -66,7 +66,7 @@ def joined(path: Path, what: str, parts: Sequence[tuple[int, Array]], count: int
 
 def name_in_phase(name: str, domain: int) -> str:
     """The first domain is the mixture."""
-    return name if domain <= 1 else f"phase_{domain - 1}-{name}"
+    return name if domain <= 1 else f"{name}-phase_{domain - 1}"
 
 
 def flow_time_in(variables: bytes) -> float:

@@ -15,6 +15,7 @@ from isal import igzip, isal_zlib
 from vizdask._util.arrays import Array
 from vizdask.errors import DamagedFileError
 from vizdask.sources.vtk.file_format import damaged, mapped
+from vizdask.sources.vtk.formats.solver_text import NotANumberError, numbers_in
 
 Content = bytes | mmap.mmap
 
@@ -69,8 +70,8 @@ class Section:
             self.check_end(rows * columns * values.itemsize)
             return values[: rows * columns].reshape(rows, columns).astype(values.dtype.type)
         try:
-            values = np.fromstring(self.content[self.body], sep=" ")
-        except (ValueError, DeprecationWarning):
+            values = numbers_in(self.content[self.body])
+        except NotANumberError:
             raise self.error("has words that are not numbers") from None
         if len(values) != rows * columns:
             raise self.error(f"has {len(values)} numbers, not {rows * columns}")

@@ -4,10 +4,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-# Signs, then 12, 1.5, 1,5, 1p5 or .5, then an exponent. Fortran's "D" needs a sign: not "2d3".
+_DECIMAL = r"\d+[.,p]\d+|(?<![^\W_])\.\d+"  # 1.5, 1,5, 1p5 or .5
+_EXPONENT = r"\.?[eE][-+]?\d{1,3}(?!\d)"
+# Fortran's "D" follows only a decimal, and needs a sign: not "2d3" or "wing2D-10".
 _NUMBER = re.compile(
-    r"([-+−]*)((?:\d+(?:[.,p]\d+)?|(?<![^\W_])\.\d+)(?:\.?[eE][-+]?\d+|[dD][-+]\d\d(?!\d))?)"
+    rf"([-+−]*)((?:{_DECIMAL})[dD][-+]\d\d(?!\d)|(?:{_DECIMAL}|\d+)(?:{_EXPONENT})?)"
 )
+_BEFORE_SIGNS = "_ .,=([{@"
 _FRACTION = re.compile(r"(\d+)[.,p](\d+)")
 _AS_PYTHON = str.maketrans(",pdD", "..ee")
 
@@ -72,7 +75,7 @@ def _columns(names: list[str]) -> list[_Column]:
     columns = []
     for place in range(0, len(rows[0]) - 1, 3):
         before, signs = rows[0][place], [row[place + 1] for row in rows]
-        follows_word = before[-1].isalnum() if before else place > 0
+        follows_word = before[-1] not in _BEFORE_SIGNS if before else place > 0
         # `flow-10` counts upwards, unless a `flow10` or `flow+10` shows that it has a sign.
         if follows_word and all(sign.startswith("-") for sign in signs):
             before, signs = before + "-", [sign[1:] for sign in signs]

@@ -234,6 +234,13 @@ def test_zones_of_steps_are_numbered_in_the_order_of_the_file(write, tmp_path):
         assert values(blocks(path, step)[1], "q")[0] // 1000 == 7
 
 
+def test_a_zone_without_sizes_is_left_out_with_a_note(tmp_path):
+    path = plate(tmp_path, "I=2 J=2 F=POINT", f'{BY_POINT}\nZONE T="next"\n{BY_POINT}')
+    with remarks_to((said := []).append):
+        assert len(blocks(path)) == 1
+    assert said == [f"{path}: zones that give no I, J or K are lines, and are left out."]
+
+
 def test_numbered_files_take_their_solution_times(tmp_path):
     for number, time in enumerate(["0.5D0", "2.5-001", "1E1"]):
         path = plate(tmp_path, f"I=2 J=2 STRANDID={number} SOLUTIONTIME={time}", BY_POINT)

@@ -74,7 +74,10 @@ class TextFile(TecplotFile):
             except ValueError as error:
                 raise damaged_at(path, content, record.offset, f"in this ZONE, {error}") from None
             self.trace_sharing(zone)
-            self._find_packing(content, zone, record)
+            if zone.kind == "ordered" and not zone.points:
+                self.notes.add("zones that give no I, J or K are lines, and are left out")
+            else:
+                self._find_packing(content, zone, record)
             self.zones.append(zone)
             for key in record.parameters.keys() - KNOWN:
                 if not key.startswith("auxdata"):

@@ -14,6 +14,7 @@ import pytest
 
 from tests.support import cgns
 from tests.support.fluent import Classic, Hdf, cubes
+from tests.support.parsed import damage
 from tests.support.plot3d import Variant
 from vizdask.errors import InputError
 from vizdask.sources.vtk.file_format import DataFile
@@ -62,25 +63,6 @@ KINDS = {
 }
 
 
-def damage(whole, random):
-    # Sizes and counts lie near the start, and in a section's or a node's header.
-    end = len(whole) if random.integers(4) else min(len(whole), 64)
-    data, place = bytearray(whole), random.integers(end)
-    match random.integers(6):
-        case 0:
-            del data[place:]
-        case 1:
-            del data[place : place + random.integers(1, 20)]
-        case 2:
-            data[place:place] = random.choice(WORDS).encode()
-        case 3:
-            data[place : place + 4] = random.choice([0, 1, -1, 2**31 - 1]).astype("i4").tobytes()
-        case _:
-            for place in random.integers(end, size=random.integers(1, 4)):
-                data[place] ^= 1 << random.integers(8)
-    return bytes(data)
-
-
 def walk(node, level=0):
     node.data()
     for child in node.children.values() if level < 5 else ():
@@ -108,9 +90,9 @@ def test_damaged_files_are_read_or_named(kind, tmp_path):
         path = paths[turn % len(paths)]
         whole = path.read_bytes()
         if "gzip" in kind and random.integers(2):
-            path.write_bytes(gzip.compress(damage(gzip.decompress(whole), random)))
+            path.write_bytes(gzip.compress(damage(gzip.decompress(whole), random, WORDS)))
         else:
-            path.write_bytes(damage(whole, random))
+            path.write_bytes(damage(whole, random, WORDS))
         os.utime(path, ns=(turn, turn))  # a new version, however fast the rounds go
         started = time.process_time()
         tracemalloc.start()

@@ -50,7 +50,7 @@ def assert_field(block, name, time=0.0, formula=scalar, rtol=1e-6):
     np.testing.assert_allclose(found.ravel(), formula(where, time).ravel(), rtol, 10 * rtol)
 
 
-def _damage(whole, random):
+def damage(whole, random, words=_WORDS):
     data, place = bytearray(whole), random.integers(len(whole))
     place //= random.choice([1, 8])  # headers matter most
     match random.integers(6):
@@ -59,7 +59,7 @@ def _damage(whole, random):
         case 1:
             del data[place : place + random.integers(1, 20)]
         case 2:
-            data[place:place] = _WORDS[random.integers(len(_WORDS))].encode()
+            data[place:place] = words[random.integers(len(words))].encode()
         case 3:
             place -= place % 4
             data[place : place + 4] = np.int32(random.choice([-2, -1, 0, 7, 2**31 - 1])).tobytes()
@@ -88,7 +88,7 @@ def fuzz(path, seed, read=read_all):
     for turn in range(ROUNDS):
         victim = paths[turn % len(paths)]
         whole = victim.read_bytes()
-        victim.write_bytes(_damage(whole, random))
+        victim.write_bytes(damage(whole, random))
         os.utime(victim, ns=(0, 2 * turn))  # or else a coarse clock hides the change
         started = time.process_time()
         tracemalloc.start()

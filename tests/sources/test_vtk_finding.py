@@ -16,8 +16,9 @@ from vizdask.sources.model import TIMELESS
 from vizdask.sources.remarks import remarks_to
 from vizdask.sources.vtk import indexes, inventory, loading, reader_process
 from vizdask.sources.vtk.file_format import DataFile
-from vizdask.sources.vtk.formats.ensight_case import read_case
+from vizdask.sources.vtk.formats.ensight.case_file import read_case
 from vizdask.sources.vtk.formats.netcdf import check_size
+from vizdask.sources.vtk.pvd import read_pvd
 
 
 def test_the_first_of_a_solvers_numbered_files_stands_for_all(tmp_path):
@@ -45,11 +46,11 @@ def test_numbered_files_come_in_numeric_order(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.plt", b"#!TDV112", "binary Tecplot.*ASCII"),
-        ("a.dat", b"#!TDV112", "binary Tecplot.*ASCII"),
+        ("a.szplt", b"#!SZPLT", "SZL.*plt"),
+        ("a.plt", b"#!TDV999", "version of binary Tecplot.*as text"),
         ("a.sim", b"x", "STAR-CCM.*EnSight Gold"),
         ("a.res", b"x", "CFX.*CGNS"),
-        ("a.xmf", b"<Xdmf><Domain><Grid/></Domain></Xdmf>", "XDMF.*ParaView"),
+        ("a.xmf", b"<Xdmf><Domain><Grid/></Domain></Xdmf>", "XDMF grid has no Topology"),
         ("a.cgns", b"not a CGNS file", "CGNS"),
         ("a.cas.h5", b"not HDF5", "not an HDF5 file"),
     ],
@@ -150,7 +151,7 @@ def test_opening_a_result_imports_no_vtk(tmp_path):
 @pytest.mark.parametrize(
     ("write", "parse"),
     [
-        (formats.pvd, indexes.read_pvd),
+        (formats.pvd, read_pvd),
         (formats.series, indexes.read_series),
         (formats.vtm, lambda path: indexes.leaves(DataFile(path))),
         (formats.pvtu, lambda path: indexes.leaves(DataFile(path))),

@@ -6,17 +6,20 @@ from pathlib import Path
 
 from vizdask.errors import Place
 from vizdask.sources.vtk.file_format import Format
-from vizdask.sources.vtk.formats.cgns import Cgns
+from vizdask.sources.vtk.formats.cgns.format import Cgns
 from vizdask.sources.vtk.formats.ensight import EnSight
 from vizdask.sources.vtk.formats.exodus import Exodus
-from vizdask.sources.vtk.formats.fluent import Fluent, FluentHdf
+from vizdask.sources.vtk.formats.fluent.format import Fluent, FluentHdf
+from vizdask.sources.vtk.formats.fluent.pairing import is_fluent_data
 from vizdask.sources.vtk.formats.legacy import Legacy
 from vizdask.sources.vtk.formats.native import VtkHdf, Xml
 from vizdask.sources.vtk.formats.nek5000 import Nek5000
-from vizdask.sources.vtk.formats.plot3d import Plot3d
-from vizdask.sources.vtk.formats.tecplot import BINARY_ADVICE, Tecplot
+from vizdask.sources.vtk.formats.plot3d.format import Plot3d
+from vizdask.sources.vtk.formats.tecplot import Tecplot
+from vizdask.sources.vtk.formats.tecplot.header import ADVICE as TECPLOT_ADVICE
 from vizdask.sources.vtk.formats.xdmf import Xdmf
 
+_FLUENT = Fluent()
 FORMATS = (
     Xml(),
     Legacy(),
@@ -24,7 +27,7 @@ FORMATS = (
     EnSight(),
     Cgns(),
     Exodus(),
-    Fluent(),
+    _FLUENT,
     FluentHdf(),
     Tecplot(),
     Plot3d(),
@@ -34,20 +37,17 @@ FORMATS = (
 
 _TO_VTU = "Open it in ParaView, apply Merge Blocks, and save it as .vtu."
 REFUSED = {
-    ".plt": ("binary Tecplot", BINARY_ADVICE),
-    ".szplt": ("binary Tecplot", BINARY_ADVICE),
+    ".szplt": ("Tecplot's SZL", TECPLOT_ADVICE),
     ".sim": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
     ".simh": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
     ".ccm": ("STAR-CCM+", "Export it from STAR-CCM+ as EnSight Gold or CGNS."),
     ".res": ("CFX", "Export it with cfx5export as CGNS or EnSight."),
     ".trn": ("CFX", "Export its .res file with cfx5export as CGNS or EnSight."),
-    ".cas.gz": ("compressed Fluent", "Unpack it and its .dat.gz with gunzip."),
     ".cdat": ("Fluent for CFD-Post", "Export it from Fluent as EnSight Gold or CGNS."),
     ".odb": ("Abaqus", "Export it as VTK or EnSight Gold."),
     ".mph": ("COMSOL", "Export its data as .vtu."),
     ".fvuns": ("FieldView", "Export it from the solver as EnSight Gold or CGNS."),
     ".su2": ("an SU2 mesh", "Name the .vtu files that SU2 writes with OUTPUT_FILES=PARAVIEW."),
-    ".sos": ("EnSight server-of-servers", "Name one of its .case files, or export a single one."),
     ".silo": ("Silo", "Export it from VisIt as VTK."),
     ".bp": ("ADIOS", _TO_VTU),
     ".vthb": ("VTK AMR", _TO_VTU),
@@ -68,6 +68,8 @@ def refusal_of(name: str) -> str | None:
 
 
 def format_of(path: Path) -> Format:
+    if is_fluent_data(path):
+        return _FLUENT
     if format := find_format(path.name):
         return format
     titles = ", ".join(dict.fromkeys(format.title for format in FORMATS))

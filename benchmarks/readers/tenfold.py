@@ -1,0 +1,45 @@
+"""A table of what reading takes, for files of one size and of ten times that."""
+
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+
+from vizdask.sources.vtk.file_format import DataFile
+from vizdask.sources.vtk.formats import format_of
+
+
+def read(path: Path) -> None:
+    for file in path.parent.iterdir():
+        file.touch()  # so that it is parsed again
+    format = format_of(path)
+    steps = range(max(len(format.timeline(path).times), 1))
+    for step in steps:
+        format.files(DataFile(path, step=step), None)
+    format.read(DataFile(path, step=steps[-1]), None)
+
+
+def measure(path: Path) -> tuple[float, float]:
+    """Seconds of CPU, and the most MB that Python and NumPy hold."""
+    read(path)
+    started = time.process_time()
+    read(path)
+    seconds = time.process_time() - started
+    tracemalloc.start()
+    read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / 1e6
+
+
+def report(runs: dict[str, tuple[Callable[[Path, int], Path], int]]) -> None:
+    """Each run has a writer, which takes a folder and a count, and the smaller count."""
+    print(f"{'':32} {'file MB':>8} {'CPU s':>8} {'peak MB':>8}")
+    for title, (write, least) in runs.items():
+        for count in (least, 10 * least):
+            with tempfile.TemporaryDirectory() as name:
+                path = write(Path(name), count)
+                size = sum(file.stat().st_size for file in path.parent.iterdir()) / 1e6
+                seconds, peak = measure(path)
+            print(f"{f'{count:,} {title}':32} {size:8.1f} {seconds:8.3f} {peak:8.1f}")

@@ -17,6 +17,12 @@ def offsets_of(counts: Array) -> Array:
 
 
 def distinct(labels: Array) -> Array:
-    """Rising. `np.unique` hashes integers, which takes twenty times as long."""
+    """Rising. `np.unique` hashes integers, which takes far longer."""
     rising = np.sort(labels, axis=None)
     return rising.compress(np.append(True, rising[1:] != rising[:-1])[: len(rising)])
+
+
+def joined_ranges(starts: Array, sizes: Array) -> Array:
+    """The numbers of all these ranges, one range after another."""
+    offsets = offsets_of(sizes)
+    return np.asarray(np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1]))

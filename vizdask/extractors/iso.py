@@ -1,6 +1,5 @@
 """Where a quantity has a level."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ import numpy as np
 from vizdask.config.campaign.view import View
 from vizdask.extractors import Extractor, PartsAt, ViewNames
 from vizdask.fields.formula import Expression, Statistic
+from vizdask.mesh.model_checks import box_corners
 from vizdask.mesh.planes import may_overlap
 from vizdask.mesh.transforms import copies_of
 from vizdask.sources.model import Step
@@ -55,7 +55,7 @@ def extractor(view: View, names: ViewNames) -> Extractor:
     ((name, level),) = (view.iso or {}).items()
     box = None
     if view.clip:  # with the parts of the model that its copies bring into the box
-        corners = np.array(list(itertools.product(*zip(*view.clip.bounds(), strict=True))))
+        corners = box_corners(*np.array(view.clip.bounds()))
         points = np.concatenate([copy.inverse().apply(corners) for copy in copies_of(view)])
         box = (tuple(points.min(axis=0).tolist()), tuple(points.max(axis=0).tolist()))
     return IsoSurface(view.interpolate == "smooth", names.quantity("iso", name), level, box)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vizdask._util.arrays import Array, distinct, offsets_of
+from vizdask._util.arrays import Array, distinct, joined_ranges, offsets_of
 from vizdask._util.jit import kernel
 from vizdask.mesh import topology
 from vizdask.mesh.loaded_piece import LoadedPiece
@@ -176,8 +176,7 @@ class _Halo:
         """`owner × end + column`, for each cell at each of the points."""
         rows = self._row_of_point[points]
         sizes = self._starts[rows + 1] - self._starts[rows]
-        entries = np.repeat(self._starts[rows] - offsets_of(sizes)[:-1], sizes)
-        columns = self._columns[entries + np.arange(len(entries))]
+        columns = self._columns[joined_ranges(self._starts[rows], sizes)]
         keys = np.repeat(owners.astype(np.int64) * self.end, sizes) + columns
         return np.asarray(keys[columns >= self.start] if only_halo else keys)
 
@@ -185,8 +184,7 @@ class _Halo:
         """For some of the cells: offsets into the columns of all the cells and faces about them."""
         keys = self._at(*topology.points_of_cells(self._mesh, self._cells[places]), False)
         sizes = np.diff(self._offsets)[places]
-        slots = np.repeat(self._offsets[places] - offsets_of(sizes)[:-1], sizes)
-        beyond = self._across[slots + np.arange(len(slots))]
+        beyond = self._across[joined_ranges(self._offsets[places], sizes)]
         own = (np.repeat(np.arange(len(places)) * self.end, sizes) + beyond)[beyond >= 0]
         place, column = np.divmod(distinct(np.concatenate([keys, own])), self.end)
         is_other = column != self._cells[places][place]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vizdask._util.arrays import Array, distinct, offsets_of
+from vizdask._util.arrays import Array, distinct, joined_ranges, offsets_of
 from vizdask.mesh import topology
 from vizdask.mesh.loaded_piece import LoadedPiece
 from vizdask.mesh.piece import CellSelection
@@ -59,6 +59,6 @@ def _touching(points: Array, rows: Array, edges: Array, cells: Array) -> tuple[A
     """Pairs of a row and a cell that has one of its points, itself among them."""
     order, starts = edges[:, 0].argsort(), offsets_of(np.bincount(edges[:, 0]))
     sizes = np.diff(starts)[points]
-    entries = np.repeat(starts[points] - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
+    entries = joined_ranges(starts[points], sizes)
     keys = np.repeat(rows.astype(np.int64), sizes) * len(cells) + cells[order[entries]]
     return np.divmod(distinct(keys), len(cells))

@@ -91,9 +91,8 @@ def load_selections(file: ArrayFile, prefix: str, table: Sequence[Any]) -> list[
 
 def _patches_in_use(selection: CellSelection) -> list[Any]:
     patches = selection.patches if len(selection.faces) else ()
-    spans = (selection.faces.searchsorted([p.start, p.start + p.size]) for p in patches)
     return [
         [p.name, p.kind, p.groups, int(p.start), int(p.size)]
-        for p, (low, high) in zip(patches, spans, strict=True)
-        if high > low
+        for p in patches
+        if len(selection.faces[selection.faces_in(p)])
     ]

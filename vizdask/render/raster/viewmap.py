@@ -199,7 +199,7 @@ def _projected(parts: Sequence[tuple[Polygons, float | None]], projection: Proje
 
 @kernel
 def _project(points: Array, matrix: Array, screen: Array) -> None:
-    """As `Projection.project`, in a fifth of its time."""
+    """As `Projection.project`, but into its place and with no temporary array."""
     for point in range(len(points)):
         x, y, z = points[point, 0], points[point, 1], points[point, 2]
         for i in range(4):

@@ -87,7 +87,7 @@ class FieldFile:
             return cells
         values = cells[selection.owners]
         for patch in selection.patches:
-            span = slice(*selection.faces.searchsorted([patch.start, patch.start + patch.size]))
+            span = selection.faces_in(patch)
             numbers, normals = selection.faces[span], selection.normals[span]
             if patch.kind == "wedge":
                 values[span] = turned_to_wedge(values[span], normals)

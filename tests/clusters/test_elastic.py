@@ -1,52 +1,102 @@
+"""`vizdask.cluster()`, as a program or a notebook uses it."""
+
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from distributed import Client, get_worker
 
 import vizdask
 from tests.support.campaigns import EXAMPLES, write_yaml
 from tests.support.minislurm import wait_for
-from vizdask.clusters.scaling import scaler
 
 
-def test_the_example_runs_on_this_machine():
+@pytest.mark.parametrize("arguments", [[], ["od_b6000", "230", "350"]])
+def test_the_example_mixes_stages_and_ends_with_no_job(arguments, request):
+    slurm = request.getfixturevalue("slurm") if arguments else None
     done = subprocess.run(
-        [sys.executable, EXAMPLES / "any_dask_work.py"], text=True, capture_output=True
+        [sys.executable, EXAMPLES / "any_dask_work.py", *arguments], text=True, capture_output=True
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert f"Re 150: St = {0.212 * (1 - 21.2 / 150):.3f}" in done.stdout
-    assert not list(Path(os.environ["XDG_CACHE_HOME"], "vizdask").iterdir())
+    assert "St = 0.212 (1 - 21 / Re), fitted by a heavy worker\nNo job is left.\n" in done.stdout
+    left = list(Path(os.environ["XDG_CACHE_HOME"], "vizdask").rglob("*.*"))
+    assert [path.match("logs/job-*.log") for path in left] == [True, True] * bool(slurm)
+    assert not slurm or "Re 150 ran on GPU" in "".join(path.read_text() for path in left)
 
 
-def test_any_program_gets_pinned_workers_that_come_and_go(slurm, monkeypatch):
-    monkeypatch.setattr(scaler, "LINGER_S", 1)
-
+def test_jobs_follow_the_programs_bounds_and_its_tasks_resources(slurm, caplog):
     def slot():
-        return [
-            os.environ[name] for name in ("VIZDASK_GPU", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS")
-        ]
+        names = "VIZDASK_GPU", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS"
+        return [os.environ[name] for name in names]
 
-    with (
-        vizdask.cluster("od_b6000", max_nodes=1, interface="lo") as cluster,
-        Client(cluster) as client,
-    ):
-        impossible = client.submit(abs, 1, resources={"MEM": 350})
-        futures = client.map(abs, range(-9, 0), resources={"MEM": 230})
+    def cpus():
+        return sorted(slurm("squeue", "-ho%C", "-tR,PD").split())
+
+    with vizdask.cluster("od_b6000", interface="lo") as cluster, Client(cluster) as client:
+        cluster.scale(2)  # workers, which take a whole job of three
         client.wait_for_workers(3, timeout=120)
         seats = sorted(client.run(slot).values())
-        assert seats == [["0", "0", "16"], ["0", "0", "16"], ["1", "1", "16"]]
-        assert sum(client.gather(futures, errors="raise")) == 45
-        assert slurm("squeue", "-ho%C").split() == ["96"]
-        del futures
-        wait_for(lambda: not slurm.jobs(), what="the idle job to go")
+        assert (seats, cpus()) == ([["0", "0", "16"], ["0", "0", "16"], ["1", "1", "16"]], ["96"])
+        impossible = client.submit(abs, 1, resources={"MEM": 9000})
+        parts = client.map(abs, range(-9, 0), resources={"MEM": 230, "GPU": 1})
+
+        # The one job holds the results, and yet must make way for a larger one.
+        def total(values):
+            return sum(values), get_worker().state.total_resources["MEM"]
+
+        assert client.submit(total, parts, resources={"MEM": 350}).result(120) == (45, 350)
+        del parts
+        cluster.adapt(minimum_jobs=0, maximum_jobs=4, interval="100ms", wait_count=2)
+        wait_for(lambda: not cpus(), what="the idle job to go")
         assert not impossible.done()
-        assert client.submit(abs, -5).result(timeout=120) == 5
+        assert "resources={'MEM': 9000} wait: no node of od_b6000 has as much" in caplog.text
     assert not slurm.jobs()
-    left = Path(os.environ["XDG_CACHE_HOME"], "vizdask").rglob("*.*")
-    assert [path.match("logs/job-*.log") for path in left] == [True, True]
+
+
+def test_a_task_that_outgrows_its_share_fails_alone_and_once(tmp_path):
+    profile = {"scheduler": "local", "node": {"cpus": 2, "memory": "1GB"}, "reserve": "0%"}
+    write_yaml(tmp_path / "two.yaml", profile)
+
+    def grow(how):
+        with (tmp_path / how).open("a") as file:
+            file.write("once")
+        code = "held = b'x' * 2**29; import time; time.sleep(200)"  # it holds the GIL as it grows
+        return exec(code) if how == "itself" else subprocess.call([sys.executable, "-c", code])
+
+    def neighbour(number):
+        time.sleep(0.1)
+        return number
+
+    with (
+        vizdask.cluster("two", memory="300MB", profiles=tmp_path) as cluster,
+        Client(cluster) as client,
+    ):
+        neighbours = client.map(neighbour, range(8), resources={"MEM": 0.1})
+        greedy = client.map(grow, ["itself", "its child"], priority=1)
+        for future in greedy:
+            with pytest.raises(MemoryError, match=r"grow-.* outgrew its share of 307 MB.*'MEM'"):
+                future.result(120)
+        assert client.gather(neighbours) == list(range(8))
+    assert [(tmp_path / how).read_text() for how in ("itself", "its child")] == ["once"] * 2
+
+
+def test_the_widget_of_a_notebook_scales_and_adapts():
+    with vizdask.cluster("local") as cluster:
+        status, controls = cluster._widget().children[1].children
+        (workers, scale), (_, maximum, adapt) = (row.children for row in controls.children)
+        workers.value = maximum.value = 1
+        scale.click()
+        wait_for(lambda: "Manual<br>Workers: 1 / 1" in status.value)
+        adapt.click()
+        wait_for(lambda: "Adaptive" in status.value)
+        assert cluster.dashboard_link in cluster._repr_html_()
+        cluster.scale(jobs=0)
+        wait_for(lambda: not cluster.jobs)
+        with pytest.raises(vizdask.InputError, match="from 3 to 2 jobs"):
+            cluster.adapt(minimum_jobs=3, maximum_jobs=2)
 
 
 def test_futures_fail_when_no_job_is_accepted(slurm, tmp_path, caplog):

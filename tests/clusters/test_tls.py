@@ -3,15 +3,23 @@ import ctypes
 import errno
 import socket
 import ssl
+import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from distributed import Security
 
-from vizdask.clusters.dask.tls import keep_connections_apart
+from vizdask.clusters.dask.tls import TidySecurity, new_key_and_certificate
 
 ERR_LIB_SYS = 2
+
+
+@pytest.fixture
+def security(tmp_path):
+    for name, text in zip(("key", "certificate"), new_key_and_certificate(), strict=True):
+        (tmp_path / name).write_text(text)
+    return TidySecurity(str(tmp_path / "key"), str(tmp_path / "certificate"))
 
 
 def connection(security):
@@ -43,9 +51,7 @@ def untidy_python(monkeypatch):
     monkeypatch.setattr(ssl.SSLSocket, "send", untidy_send)
 
 
-def test_a_write_to_a_lost_peer_leaves_other_connections_sound(untidy_python):
-    keep_connections_apart()
-    security = Security.temporary()
+def test_a_write_to_a_lost_peer_leaves_other_connections_sound(untidy_python, security):
     (doomed, lost), (sound, peer) = connection(security), connection(security)
     with doomed, sound, peer:
         lost.close()
@@ -54,3 +60,10 @@ def test_a_write_to_a_lost_peer_leaves_other_connections_sound(untidy_python):
         sound.setblocking(False)
         with pytest.raises(ssl.SSLWantReadError):
             sound.recv_into(bytearray(1))
+
+
+@pytest.mark.parametrize("lag_days", [0.01, 400, 15_000, -800])
+def test_a_node_whose_clock_is_wrong_accepts_the_certificate(lag_days, security):
+    its_time, certificate = int(time.time() - lag_days * 86400), security.tls_ca_file
+    check = ["openssl", "verify", "-attime", str(its_time), "-CAfile", certificate, certificate]
+    assert subprocess.run(check, capture_output=True, text=True).stdout.endswith(": OK\n")

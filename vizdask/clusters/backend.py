@@ -50,7 +50,7 @@ class ConnectionInfo:
     address: str
     folder: Path  # for keys and logs; every node can read it
     interface: str | None
-    guarded: bool
+    is_campaign: bool  # else its workers run the tasks of any Dask program
     paths: tuple[Path, ...] = ()  # further folders that a container must show
 
     @property

@@ -34,10 +34,10 @@ class LocalJobs:
             "local_directory": self._scratch.name,
         }
         worker: Worker | Nanny
-        if self._connection.guarded:  # it only watches a child, so it can live in this process
+        if self._connection.is_campaign:  # it only watches a child, so it can live in this process
             worker = Worker(self._connection.address, **options)
         else:
-            environment = worker_environment(order.pool, guarded=False)
+            environment = worker_environment(order.pool, is_campaign=False)
             worker = Nanny(
                 self._connection.address, env=environment, silence_logs=logging.WARNING, **options
             )

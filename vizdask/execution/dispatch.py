@@ -1,7 +1,7 @@
-"""Handing each task to a free worker.
+"""Giving ready tasks to Dask's scheduler, which places them by their resources and priority.
 
-Dask's own queueing is not used: it loses the order of tasks with resources, blames tasks for lost
-workers, and runs finished ones again when their worker leaves.
+It gets as many as there are free workers. It has no queue for tasks with resources, so any more
+would be bound to busy workers, and would hold jobs that could otherwise be released.
 """
 
 import asyncio
@@ -9,13 +9,19 @@ import pickle
 import re
 import secrets
 import time
+from collections import Counter, defaultdict
+from dataclasses import replace
 
+from distributed.core import Status
+
+from vizdask.clusters.dask.internals import offer_resources
 from vizdask.clusters.dask.session import Session
-from vizdask.clusters.scaling.jobs import TIME_MARGIN, Job, WorkerDemand
+from vizdask.clusters.scaling.jobs import TIME_MARGIN, WorkerDemand
+from vizdask.clusters.scaling.offers import Opening, given_up, make_offers
 from vizdask.clusters.scaling.scaler import Demand
-from vizdask.clusters.worker.plugin import run_task
 from vizdask.clusters.worker.slot import TaskRequest, TaskResult
 from vizdask.execution.outcomes import FREE_SPACE, Attempt, Outcomes
+from vizdask.execution.submissions import Submission, Submissions
 from vizdask.execution.task_queue import TaskQueue
 from vizdask.planning.plan import Plan
 from vizdask.planning.sizing import ResourceClass
@@ -24,22 +30,22 @@ from vizdask.store.event_log import EventLog
 from vizdask.tasks.command import Command
 
 _DEFAULT_TIMEOUT_S = 1800  # for one step of our own work; a command has none
-_MOST_LABELS = 300  # Dask keeps figures for each name that it has seen, for good
+_MOST_PREFIXES = 300  # Dask keeps figures for each name that it has seen, for good
+_DASK_STATES = {"unfinished": "waiting", "done": "released", "failed": "erred"}
 
 
 class Dispatcher:
     def __init__(self, plan: Plan, session: Session, events: EventLog) -> None:
         self.ended: asyncio.Future[str | None] = asyncio.Future()  # with why, if before its time
         self._plan, self._events = plan, events
-        self._client, self._fleet = session.client, session.fleet
+        self._scheduler, self._fleet = session.scheduler_info.scheduler, session.fleet
         readers = min(partition.profile.readers for partition in plan.sizer.partitions)
         self.queue = TaskQueue(plan.tasks, self._seconds, readers)
-        self._running: dict[str, Attempt] = {}  # by worker
-        self._watchers: set[asyncio.Task[None]] = set()
-        self._labels: set[str] = set()
+        self._submissions = Submissions(session, self._started, self._concluded, self._crash)
+        self._attempts: dict[Submission, Attempt] = {}
+        self._prefixes: dict[str, str] = {}  # by label
         self._outcomes = Outcomes(plan, self.queue, self._fleet.tracker, events, self.stop)
         self._fleet.tracker.on_change = self.hand_out
-        self._fleet.tracker.on_worker_lost = self._worker_lost
         self._fleet.tracker.on_job_lost = self._outcomes.job_lost
 
     def stop(self, reason: str | None) -> None:
@@ -47,60 +53,86 @@ class Dispatcher:
             self.ended.set_result(reason)
 
     def abandon(self) -> None:
-        for attempt in self._running.values():
-            attempt.future.release()
-        for watcher in self._watchers:
-            watcher.cancel()
-        self._running.clear()
+        self._submissions.abandon()
 
     def wants(self) -> list[WorkerDemand]:
-        return [self._want(resources) for resources in self.queue.classes()]
+        sent = self._take_stock()
+        return [self._want(resources, sent[resources]) for resources in self.queue.classes()]
+
+    def task_counts(self) -> dict[str, Counter[str]]:
+        """The whole campaign, in the names and states of Dask's pages."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for (label, state), count in self.queue.tally.items():
+            counts[self._prefix(label)][_DASK_STATES[state]] += count
+        for attempt in self._attempts.values():
+            counts[self._prefix(attempt.task.kind.label)].update(waiting=-1, processing=1)
+        return counts
 
     def hand_out(self) -> None:
         if failure := self._events.failure:
             self.stop(f"The event log cannot be written ({failure.strerror}). {FREE_SPACE}")
         if self.queue.is_finished:
             self.stop(None)
-        now = time.monotonic()
         for resources in self.queue.classes():
-            health = [
-                self._fleet.health[pool.partition.name]
-                for pool in self._plan.sizer.options(resources)
-            ]
-            if health and all(partition.given_up for partition in health):
-                self.stop("\n".join(partition.given_up or "" for partition in health))
-            # The fullest jobs first, so that the others fall idle and can be released.
-            for job in sorted(self._fleet.jobs.values(), key=lambda job: -len(job.busy)):
-                while not self.ended.done() and job.is_open and job.workers.keys() - job.busy:
-                    if not self.queue.peek(resources) or not job.serves(self._want(resources), now):
-                        break
-                    self._offer(self.queue.take(resources), job)
+            pools = self._plan.sizer.options(resources)
+            reasons = [self._fleet.health[pool.partition.name].given_up or "" for pool in pools]
+            if reasons and all(reasons):
+                self.stop("\n".join(reasons))
+        if not self.ended.done():
+            for resources, opening in self._make_offers():
+                self._fill(resources, opening)
 
-    def _want(self, resources: ResourceClass) -> WorkerDemand:
+    def _take_stock(self) -> Counter[ResourceClass]:
+        """Marks the workers that can take no task. Returns the tasks that Dask has yet to place."""
+        placed = {each: self._submissions.worker_of(each) for each in self._submissions}
+        taken, known = set(placed.values()), self._scheduler.workers
+        for job in self._fleet.jobs.values():
+            job.busy = job.workers.keys() & taken
+            job.starting = {
+                a for a in job.workers if a not in known or known[a].status != Status.running
+            }
+        return Counter(self.queue.class_of(each.task) for each, at in placed.items() if not at)
+
+    def _make_offers(self) -> list[tuple[ResourceClass, Opening]]:
+        """The largest tasks come first, so that smaller ones do not take their workers."""
+        sent, classes, jobs = self._take_stock(), self.queue.classes(), self._fleet.jobs.values()
+        wants = [self._want(resources, sent[resources]) for resources in classes]
+        on_the_way = [sent[resources] for resources in classes]
+        openings, offering = make_offers(wants, on_the_way, list(jobs), time.monotonic())
+        for job in jobs:
+            carried = job.pool.resources if job in offering else given_up(job.pool.resources)
+            for address in job.workers.keys() & self._scheduler.workers.keys():
+                offer_resources(self._scheduler, address, carried)
+        return sorted(zip(classes, openings, strict=True), key=lambda pair: -pair[1].memory)
+
+    def _want(self, resources: ResourceClass, sent: int) -> WorkerDemand:
         head, options = self.queue.peek(resources), self._plan.sizer.options(resources)
         seconds = self._seconds(head) if head else 0.0
         lasting = tuple(p for p in options if p.partition.longest_job_s > seconds * TIME_MARGIN)
-        demand = Demand(lasting or options, *self.queue.counts(resources), resources.avoid)
+        ready, width, unfinished = self.queue.counts(resources)
+        demand = Demand(lasting or options, ready + sent, width, unfinished, resources.avoid)
         return WorkerDemand(demand, resources.beyond_bytes, seconds)
 
     def _seconds(self, task: Task) -> float:
         return self._plan.history[task.kind.family].seconds
 
-    def _offer(self, task: Task, job: Job) -> None:
-        limit = job.pool.barricade.limit_bytes
-        known = self._outcomes.known_bytes(task)
-        if why := self._outcomes.too_long.get(task.id):
-            self._outcomes.fail(task, why)
-        elif known >= limit and self._plan.sizer.options(ResourceClass("heavy", known)):
-            self.queue.put_back(task, ResourceClass("heavy", known))  # its like have not fitted
-            self._fleet.nudge()
-        else:
-            self._start(task, job, min(job.workers.keys() - job.busy))
+    def _fill(self, resources: ResourceClass, opening: Opening) -> None:
+        while opening.slots and self.queue.peek(resources):
+            task = self.queue.take(resources)
+            limit = min(job.pool.barricade.limit_bytes for job in opening.jobs)
+            larger = ResourceClass("heavy", self._outcomes.known_bytes(task))
+            if why := self._outcomes.too_long.get(task.id):
+                self._outcomes.fail(task, why)
+                self._fleet.nudge()
+            elif larger.beyond_bytes >= limit and self._plan.sizer.options(larger):
+                self.queue.put_back(task, larger)  # its like have not fitted
+                self._fleet.nudge()
+            else:
+                self._submit(task, opening)
+                opening.slots, opening.gpu_slots = opening.slots - 1, opening.gpu_slots - 1
 
-    def _start(self, task: Task, job: Job, worker: str) -> None:
+    def _submit(self, task: Task, opening: Opening) -> None:
         token, label = secrets.token_hex(6), re.sub(r"\W", "_", task.kind.label)
-        if len(self._labels) < _MOST_LABELS:
-            self._labels.add(label)
         default_timeout = None if isinstance(task.work, Command) else _DEFAULT_TIMEOUT_S
         request = TaskRequest(
             task.work.ENTRY,
@@ -109,51 +141,35 @@ class Dispatcher:
             self._plan.source.campaign.timeout or default_timeout,
             task.kind.uses_gpu,
             self._outcomes.is_last_resort(task),
-            is_log_private=job.pool.partition.profile.has_private_logs,
         )
-        resources = {
-            n: a for n, a in job.pool.resources.items() if n != "GPU" or task.kind.uses_gpu
-        }
-        future = self._client.submit(
-            run_task,
-            request,
-            job.pool.name,
-            key=(label if label in self._labels else "others", token),
-            workers=[worker],
-            resources=resources,
-        )
-        attempt = Attempt(task, job, request, future, time.monotonic(), job.workers[worker])
-        self._running[worker] = attempt
-        job.busy.add(worker)
-        job.has_worked = True
-        self._events.emit("task_started", **task.facts(), job=job.name, index=attempt.index)
-        watcher = asyncio.create_task(self._watch(worker, attempt))
-        self._watchers.add(watcher)
-        watcher.add_done_callback(self._watched)
+        # Where no GPU is free, it is better drawn on a CPU than left waiting.
+        gpu = {"GPU": 1} if task.kind.uses_gpu and opening.gpu_slots > 0 else {}
+        key, asked = (self._prefix(task.kind.label), token), {"MEM": opening.memory, **gpu}
+        self._submissions.add(key, task, request, asked, self._seconds(task), opening.workers)
 
-    async def _watch(self, worker: str, attempt: Attempt) -> None:
-        try:
-            result = await attempt.future
-        except Exception as error:
-            lost = attempt.future.status != "error" or type(error).__name__ == "KilledWorker"
-            result = TaskResult("stopped" if lost else "crash", f"its worker failed: {error!r}")
-        if self._running.get(worker) is attempt:
-            self._conclude(worker, result)
+    def _prefix(self, label: str) -> str:
+        if label not in self._prefixes and len(self._prefixes) < _MOST_PREFIXES:
+            self._prefixes[label] = re.sub(r"\W", "_", label)
+        return self._prefixes.get(label, "others")
 
-    def _watched(self, watcher: asyncio.Task[None]) -> None:
-        self._watchers.discard(watcher)
-        if not watcher.cancelled() and (error := watcher.exception()) and not self.ended.done():
-            self.ended.set_exception(error)
+    def _started(self, submission: Submission) -> None:
+        task, worker = submission.task, submission.worker or ""
+        # A job that was released as the task began is gone, and so will the task be.
+        if job := next((job for job in self._fleet.jobs.values() if worker in job.workers), None):
+            is_private = job.pool.partition.profile.has_private_logs
+            request = replace(submission.request, is_log_private=is_private)
+            attempt = self._attempts[submission] = Attempt(task, job, request, job.workers[worker])
+            job.has_worked = True
+            self._events.emit("task_started", **task.facts(), job=job.name, index=attempt.index)
 
-    def _worker_lost(self, worker: str) -> None:
-        if attempt := self._running.get(worker):
-            seconds = time.monotonic() - attempt.started_at
-            self._conclude(worker, TaskResult("stopped", "its worker was lost", seconds=seconds))
-
-    def _conclude(self, worker: str, result: TaskResult) -> None:
-        attempt = self._running.pop(worker)
-        attempt.future.release()
-        attempt.job.busy.discard(worker)
-        self._outcomes.settle(attempt, result)
+    def _concluded(self, submission: Submission, result: TaskResult | None) -> None:
+        if result and (attempt := self._attempts.pop(submission, None)):
+            self._outcomes.settle(attempt, result)
+        else:
+            self.queue.put_back(submission.task)
         self._fleet.nudge()
         self.hand_out()
+
+    def _crash(self, error: Exception) -> None:
+        if not self.ended.done():
+            self.ended.set_exception(error)

@@ -19,7 +19,7 @@ from vizdask.clusters.hardware.pools import Pool, StageDemand, size_pool, stated
 from vizdask.clusters.scaling.jobs import WorkerDemand
 from vizdask.clusters.scaling.scaler import Demand
 from vizdask.clusters.sites import check_runnable, find_partitions
-from vizdask.clusters.worker.plugin import WorkerConfig, run_task
+from vizdask.clusters.worker.plugin import AttemptFailedError, WorkerConfig, run_task
 from vizdask.clusters.worker.slot import TaskRequest, TaskResult
 from vizdask.config.campaign.load import DEFAULT_NAME
 from vizdask.config.campaign.schema import DEFAULT_OUTPUT
@@ -88,7 +88,7 @@ class _Visit:
         self._setback: Finding | None = None
 
     async def make(self, host: str, patience_s: float) -> list[Finding]:
-        worker_config, count = WorkerConfig(True, ["vizdask.tasks.checkup"]), self._work.workers
+        worker_config, count = WorkerConfig(["vizdask.tasks.checkup"]), self._work.workers
         async with open_session(
             host, self._connection, worker_config, EventLog(None, self._hear)
         ) as session:
@@ -161,15 +161,16 @@ class _Visit:
         request = TaskRequest(
             Checkup.ENTRY, pickle.dumps(self._work), log, _HANG_S, True, takes_slot=False
         )
-        future = session.client.submit(
-            run_task, request, self._pool.name, workers=[worker], pure=False
-        )
+        future = session.client.submit(run_task, request, workers=[worker], pure=False)
         while not future.done() and worker in session.scheduler_info.scheduler.workers:
             await asyncio.sleep(0.1)
-        if future.status != "finished":
+        if future.status == "finished":
+            result: TaskResult = await future
+        elif future.done() and isinstance(error := await future.exception(), AttemptFailedError):
+            result = error.result
+        else:
             future.release()
             return TaskResult("stopped", "its worker was lost")
-        result: TaskResult = await future
         return replace(result, message=f"{result.message}\n{tail(log)}".rstrip())
 
     def _judge(self, results: list[TaskResult]) -> list[Finding]:

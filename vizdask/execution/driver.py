@@ -36,16 +36,17 @@ async def drive(
     interrupted = asyncio.Event()
     _catch_signals(interrupted)
     connection = plan.connection(run_name)
-    worker_config = WorkerConfig(True, plan.preload)
+    worker_config = WorkerConfig(plan.preload)
     async with open_session(plan.host, connection, worker_config, events, routes) as session:
         scheduler_info = session.scheduler_info
         events.emit(
             "dashboard",
-            {"token": scheduler_info.token},
+            {"token": scheduler_info.auth.token},
             url=scheduler_info.dashboard,
             tunnel=scheduler_info.tunnel,
         )
         dispatcher = Dispatcher(plan, session, events)
+        scheduler_info.auth.task_counts = dispatcher.task_counts
         for partition in plan.sizer.partitions:
             session.fleet.allow(partition, plan.options.max_nodes)
         heartbeat = Heartbeat(session, events)

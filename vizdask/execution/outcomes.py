@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from distributed import Future
-
 from vizdask._util.files import tail
 from vizdask.clusters.scaling.job_tracker import JobTracker
 from vizdask.clusters.scaling.jobs import Job
@@ -31,8 +29,6 @@ class Attempt:
     task: Task
     job: Job
     request: TaskRequest
-    future: Future[TaskResult]
-    started_at: float
     index: int  # of its worker
 
 

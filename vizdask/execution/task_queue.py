@@ -23,6 +23,8 @@ class TaskQueue:
         self._classes = {task.id: ResourceClass(task.kind.stage) for task in tasks}
         self._phases: dict[ResourceClass, Counter[str]] = defaultdict(Counter)
         self._ready: dict[ResourceClass, list[tuple[float, int]]] = defaultdict(list)
+        # By label and by "unfinished", "done" or "failed".
+        self.tally = Counter((task.kind.label, "unfinished") for task in tasks)
         for task in tasks:
             self._phases[ResourceClass(task.kind.stage)][task.kind.phase] += 1
             for other in {*task.after, *task.waits}:
@@ -86,6 +88,8 @@ class TaskQueue:
                     ended.append(follower)
                 elif not self._blockers[follower.id]:
                     self._admit(follower)
+        self.tally.subtract((each.kind.label, "unfinished") for each in ended)
+        self.tally.update((each.kind.label, "done" if succeeded else "failed") for each in ended)
         return ended[1:]
 
     def _admit(self, task: Task) -> None:

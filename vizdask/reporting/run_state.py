@@ -164,7 +164,9 @@ class RunState:
                 self.running[event["job"], event.get("index", 0)] = event
                 self._first_task = self._first_task or event["time"]
             case "attempt_ended":
-                self.running.pop((event["job"], event.get("index", 0)), None)
+                slot = event["job"], event.get("index", 0)
+                if self.running.get(slot, {}).get("task") == event["task"]:  # else its next began
+                    del self.running[slot]
                 self.drawn += event.get("frames", 0)
                 self.peak_bytes = max(self.peak_bytes, event["peak_bytes"] or 0)
                 self.renderers.update(event[key] for key in ("renderer",) if key in event)

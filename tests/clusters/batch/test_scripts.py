@@ -11,7 +11,6 @@ import pytest
 import vizdask
 from tests.support.campaigns import write_probes, write_yaml
 from vizdask.clusters.batch import system_named
-from vizdask.clusters.batch.jobqueue import dask_jobqueue  # noqa: F401 - sets its defaults
 from vizdask.errors import InputError
 
 PROFILE = {

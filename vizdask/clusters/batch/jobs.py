@@ -4,18 +4,16 @@ import asyncio
 import math
 import os
 import time
-import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from typing import Any
 
 from distributed import Scheduler
 
 from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobStatus
 from vizdask.clusters.batch import ledger, system_named
-from vizdask.clusters.batch.jobqueue import dask_jobqueue
-from vizdask.clusters.batch.script import job_class, job_options
+from vizdask.clusters.batch.script import cluster_class, job_class, job_options
 from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
+from vizdask.clusters.dask.internals import JobQueue
 
 _DEADLINE_SLACK_S = 10  # a deadline is known only to about the time between two polls
 
@@ -40,8 +38,8 @@ class Deadlines:
 class BatchJobs:
     def __init__(self, kind: str, scheduler: Scheduler, connection: ConnectionInfo) -> None:
         self._system, self._scheduler, self._connection = system_named(kind), scheduler, connection
-        self._clusters: dict[str, Any] = {}
-        self._jobs: dict[str, tuple[Any, str]] = {}  # by name: its cluster and its id
+        self._clusters: dict[str, JobQueue] = {}
+        self._jobs: dict[str, tuple[JobQueue, str]] = {}  # by name: its cluster and its id
         self._deadlines = Deadlines()
         self._entry = ledger.entry_of(connection.folder, connection.run_name, kind)
         self._entry.parent.mkdir(exist_ok=True)
@@ -53,24 +51,20 @@ class BatchJobs:
     async def submit(self, order: JobOrder) -> str:
         options = job_options(self._system, order, self._connection)
         if order.pool.name not in self._clusters:
-            self._clusters[order.pool.name] = await self._open(order.pool.name, options)
+            self._clusters[order.pool.name] = JobQueue(
+                cluster_class(self._system),
+                self._scheduler,
+                name=order.pool.name,
+                job_cls=job_class(self._system),
+                **options,
+            )
         cluster = self._clusters[order.pool.name]
-        # Each job has a spec of its own, since the last one may have fewer workers.
-        group = [f"-{index}" for index in range(order.workers)] if order.workers > 1 else [""]
-        spec = {"cls": job_class(self._system), "options": options, "group": group}
-        cluster.worker_spec[order.name] = spec
-        try:
-            await cluster
-        except BatchError:
-            del cluster.worker_spec[order.name]
-            cluster.workers.pop(order.name, None)
-            raise
-        self._jobs[order.name] = cluster, cluster.workers[order.name].job_id
+        self._jobs[order.name] = cluster, await cluster.add(order.name, options)
         return self._jobs[order.name][1]
 
     async def release(self, name: str) -> None:
         cluster, job_id = self._jobs.pop(name)
-        await cluster.scale_down([name])
+        await cluster.remove(name)
         with suppress(BatchError):  # the next poll finds the job as a stray, and tries again
             await asyncio.to_thread(self._system.cancel, [job_id])
 
@@ -93,20 +87,3 @@ class BatchJobs:
             finally:
                 for cluster in self._clusters.values():
                     await cluster.close()
-
-    async def _open(self, name: str, options: dict[str, object]) -> Any:
-        # Each cluster subscribes to the scheduler under one name. The fleet follows the workers.
-        warnings.filterwarnings(
-            "ignore", "Scheduler already contains a plugin with name worker-status"
-        )
-        cluster = getattr(dask_jobqueue, self._system.cluster_class)(
-            name=name,
-            job_cls=job_class(self._system),
-            scheduler_cls=lambda **_: self._scheduler,
-            security=self._scheduler.security,
-            silence_logs=False,
-            asynchronous=True,
-            **options,
-        )
-        cluster.shutdown_scheduler = False
-        return await cluster

@@ -12,8 +12,8 @@ from vizdask._util.files import umask
 from vizdask.clusters.backend import ConnectionInfo, JobOrder
 from vizdask.clusters.batch import system_named
 from vizdask.clusters.batch.containers import python_command
-from vizdask.clusters.batch.jobqueue import dask_jobqueue
 from vizdask.clusters.batch.system import BatchSystem
+from vizdask.clusters.dask.internals import import_jobqueue
 from vizdask.clusters.dask.settings import worker_environment
 from vizdask.clusters.worker.program import IMPORTS_VARIABLE, ProgramWorker, this_program
 from vizdask.config.units import format_clock
@@ -22,8 +22,13 @@ _DEATH_TIMEOUT_S = 120
 
 
 @functools.cache
+def cluster_class(system: BatchSystem) -> Any:
+    return getattr(import_jobqueue(), system.cluster_class)
+
+
+@functools.cache
 def job_class(system: BatchSystem) -> Any:
-    class BarricadeJob(getattr(dask_jobqueue, system.cluster_class).job_cls):  # type: ignore[misc]
+    class BarricadeJob(cluster_class(system).job_cls):  # type: ignore[misc]
         """Leaves submitting and cancelling to our batch system."""
 
         def __init__(
@@ -76,10 +81,12 @@ def job_options(system: BatchSystem, order: JobOrder, connection: ConnectionInfo
         *("--tls-key", connection.key_file, "--protocol", "tls"),
         *(("--interface", interface) if interface else ()),
     ]
-    plain = worker_environment(pool, connection.guarded) | {
+    plain = worker_environment(pool, connection.is_campaign) | {
         "VIZDASK_JOB_WORKERS": str(order.workers)
     }
-    program = None if connection.guarded else this_program(for_container=bool(profile.container))
+    program = (
+        None if connection.is_campaign else this_program(for_container=bool(profile.container))
+    )
     if program:
         plain[IMPORTS_VARIABLE] = program.imports
         arguments += ["--worker-class", f"{ProgramWorker.__module__}.{ProgramWorker.__name__}"]

@@ -5,7 +5,6 @@ server, Dask's own included, wants the run's token.
 import hmac
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +12,7 @@ from distributed import Scheduler
 from tornado import httputil, routing, web
 
 from vizdask._util.files import fingerprint
+from vizdask.clusters.dask.internals import TaskCounts, add_dask_pages, route_requests_through
 
 Route = tuple[str, type[web.RequestHandler], dict[str, Any]]
 
@@ -23,12 +23,13 @@ class DashboardAuth(routing.Router):
     def __init__(self, scheduler: Scheduler, routes: Sequence[Route], page: str | None) -> None:
         """`page` is the one among the `routes` that gets an entry in Dask's menu."""
         self.token = secrets.token_hex(24)
+        self.task_counts: TaskCounts | None = None  # for Dask's pages, in place of its own
         self._scheduler, self._page, self._has_pages = scheduler, page, False
         # Browsers share cookies among a host's ports, so each run needs a name of its own.
         self._cookie = f"vizdask-{fingerprint(self.token)[:8]}"
         self._refusal = web.Application([(".*", _Refusal)], log_function=lambda handler: None)
         scheduler.http_application.add_handlers(".*", list(routes))
-        scheduler.http_server.request_callback = self
+        route_requests_through(scheduler, self)
 
     def find_handler(
         self, request: httputil.HTTPServerRequest, **options: Any
@@ -52,16 +53,8 @@ class DashboardAuth(routing.Router):
 
     def _add_pages(self) -> None:
         """On the first visit, since Bokeh takes most of a second to import."""
-        from distributed.dashboard import scheduler as pages
-
-        application = self._scheduler.http_application
-        pages.connect(application, self._scheduler.http_server, self._scheduler)
-        for each in (application, *application.applications):
-            each.add_transform(_with_cookie(f"{self._cookie}={self.token}"))
-        with suppress(AttributeError, KeyError, TypeError):  # Dask has no public way to its menu
-            menu = pages.template_variables(self._scheduler)["pages"]
-            # Dask offers its GPU page only if the login node itself has a GPU.
-            menu[:] = filter(None, dict.fromkeys([self._page, *menu, "gpu"]))
+        for application in add_dask_pages(self._scheduler, self._page, self.task_counts):
+            application.add_transform(_with_cookie(f"{self._cookie}={self.token}"))
 
 
 class _Refusal(web.RequestHandler):

@@ -16,7 +16,7 @@ from distributed import Scheduler, Security
 from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.dask.dashboard_auth import DashboardAuth, Route
 from vizdask.clusters.dask.network import LOOPBACK
-from vizdask.clusters.dask.tls import keep_connections_apart
+from vizdask.clusters.dask.tls import TidySecurity, new_key_and_certificate
 
 _DASHBOARD_PORT = 8787
 
@@ -25,7 +25,7 @@ _DASHBOARD_PORT = 8787
 class SchedulerInfo:
     scheduler: Scheduler
     connection: ConnectionInfo  # with the scheduler's address filled in
-    token: str
+    auth: DashboardAuth
 
     @property
     def _port(self) -> int:
@@ -50,7 +50,6 @@ async def open_scheduler(
     host: str, connection: ConnectionInfo, routes: Sequence[Route]
 ) -> AsyncIterator[SchedulerInfo]:
     """The first of the `routes` is a page, which gets an entry in the dashboard's menu."""
-    keep_connections_apart()
     with _keys(connection) as security:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Port .* is already in use")  # it takes another
@@ -62,11 +61,11 @@ async def open_scheduler(
                 dashboard=False,  # `DashboardAuth` adds its pages
                 dashboard_address=f"{LOOPBACK}:{_DASHBOARD_PORT}",
             )
-        token = DashboardAuth(scheduler, routes, routes[0][0].lstrip("/") if routes else None).token
-        _write_secret(connection.token_file, token)
+        auth = DashboardAuth(scheduler, routes, routes[0][0].lstrip("/") if routes else None)
+        _write_secret(connection.token_file, auth.token)
         async with scheduler:
             scheduler.get_task_stream()  # starts it, so that a late visitor sees earlier tasks
-            yield SchedulerInfo(scheduler, replace(connection, address=scheduler.address), token)
+            yield SchedulerInfo(scheduler, replace(connection, address=scheduler.address), auth)
 
 
 def _user_prefix() -> str:
@@ -84,19 +83,13 @@ def _write_secret(path: Path, text: str) -> None:
 @contextmanager
 def _keys(connection: ConnectionInfo) -> Iterator[Security]:
     """Whoever reaches a scheduler can run code as its owner, so each run has keys of its own."""
-    made, folder = Security.temporary(), connection.key_file.parent
+    folder = connection.key_file.parent
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(mode=0o700, parents=True)
     try:
-        for path, text in (
-            (connection.key_file, "tls_worker_key"),
-            (connection.certificate_file, "tls_ca_file"),
-        ):
-            _write_secret(path, getattr(made, text))
-        paths = {"tls_ca_file": str(connection.certificate_file)}
-        for role in ("scheduler", "worker", "client"):
-            paths[f"tls_{role}_key"] = str(connection.key_file)
-            paths[f"tls_{role}_cert"] = str(connection.certificate_file)
-        yield Security(require_encryption=True, **paths)
+        paths = connection.key_file, connection.certificate_file
+        for path, text in zip(paths, new_key_and_certificate(), strict=True):
+            _write_secret(path, text)
+        yield TidySecurity(*map(str, paths))
     finally:
         shutil.rmtree(folder, ignore_errors=True)

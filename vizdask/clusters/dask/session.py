@@ -39,7 +39,7 @@ async def open_session(
     routes: Sequence[Route] = (),
 ) -> AsyncIterator[Session]:
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(driver_settings(worker_config.guarded)))
+        stack.enter_context(dask.config.set(driver_settings(connection.is_campaign)))
         stack.enter_context(_dask_logs_in(connection.dask_log))
         stack.enter_context(
             cleanup_watchdog(

@@ -1,6 +1,6 @@
 """Sizing a stage on a partition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from vizdask.clusters.hardware.barricade import Barricade, divide, pin, workers_that_fit
@@ -31,6 +31,10 @@ class Pool:
         size = round(self.task_bytes / GB, 3)
         memory = {"MEM": int(size) if size.is_integer() else size}
         return {**memory, "GPU": 1} if self.barricade.node.gpus else memory
+
+    def carries(self, asked: Mapping[str, float]) -> bool:
+        carried = self.resources
+        return all(carried.get(name, 0) >= amount for name, amount in asked.items())
 
 
 @dataclass(frozen=True)
@@ -84,9 +88,10 @@ def least_size(partition: Partition, demand: StageDemand) -> int:
     return stated_size(partition, demand) or max(need.total(1) for need in demand.needs)
 
 
-def larger_pool(partition: Partition, beyond_bytes: int) -> Pool | None:
-    """For a task that outgrew this much: about twice the share, up to a whole node."""
-    barricade = divide(partition.node, max(workers_that_fit(partition.node, 2 * beyond_bytes), 1))
+def larger_pool(partition: Partition, beyond_bytes: int, growth: int = 2) -> Pool | None:
+    """For a task that outgrew this much: about `growth` times the share, up to a whole node."""
+    workers = workers_that_fit(partition.node, growth * beyond_bytes)
+    barricade = divide(partition.node, max(workers, 1))
     if barricade.limit_bytes <= beyond_bytes:
         return None
     return Pool(partition, "heavy", barricade, barricade.limit_bytes)

@@ -13,7 +13,8 @@ from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.scaling.health import Health
 from vizdask.clusters.scaling.job_tracker import JobTracker
 from vizdask.clusters.scaling.jobs import Job, WorkerDemand
-from vizdask.clusters.scaling.scaler import JobView, Submit, decide
+from vizdask.clusters.scaling.scaler import UNBOUNDED, JobView, Submit, decide
+from vizdask.clusters.worker.nanny_guard import NannyGuard
 from vizdask.clusters.worker.plugin import PinPlugin, WorkerConfig
 from vizdask.store.event_log import EventLog
 
@@ -32,6 +33,7 @@ class Fleet:
         self.tracker = JobTracker(scheduler, connection, events)
         self.jobs, self.health = self.tracker.jobs, self.tracker.health
         self.ceilings: dict[str, int] = {}
+        self.bounds = UNBOUNDED
         self._scheduler, self._client, self._connection = scheduler, client, connection
         self._worker_config, self._events = worker_config, events
         self._pinned_pools: set[str] = set()
@@ -73,30 +75,33 @@ class Fleet:
                 now - job.submitted_at if job.started_at is None else None,
                 now - job.needed_at,
                 job.is_leaving,
+                job.holds_results,
             )
             for job in self.jobs.values()
         ]
         paused = frozenset(n for n, h in self.health.items() if h.given_up or h.paused_until > now)
-        decision = decide([want.demand for want in wants], views, self.ceilings, paused)
+        demands = [want.demand for want in wants]
+        decision = decide(demands, views, self.ceilings, paused, self.bounds)
         for job in self.jobs.values():
             job.draining = job.name in decision.drain
             job.needed_at = now if job.name in decision.needed else job.needed_at
-            # Before any await, so that no task is handed to a job that is about to go.
             job.released_at = now if job.name in decision.release else job.released_at
+        self.tracker.on_change()  # before any await, so that no task lands on a job that is to go
         for name, reason in decision.release.items():
             await self._release(self.jobs[name], reason)
         for submit in decision.submit:
             if self._tending and self.health[submit.pool.partition.name].paused_until <= now:
                 await self._submit(submit, max(want.seconds for want in wants))
-        self.tracker.on_change()
 
     async def _submit(self, submit: Submit, least_seconds: float) -> None:
         pool, partition = submit.pool, submit.pool.partition
         health, now = self.health[partition.name], time.monotonic()
         if pool.name not in self._pinned_pools:
             await self._client.register_plugin(
-                PinPlugin(pool, self._worker_config, self._connection.routers)
+                PinPlugin(pool, self._worker_config, self._connection)
             )
+            if not self._connection.is_campaign:
+                await self._client.register_plugin(NannyGuard(pool))
             self._pinned_pools.add(pool.name)
         job = Job(f"{pool.name}-job{next(self._numbers)}", pool, submit.workers, now, now)
         excluded = health.excluded | (
@@ -124,8 +129,6 @@ class Fleet:
     async def _release(self, job: Job, reason: str) -> None:
         job.released_at = time.monotonic()
         self._events.emit("job_released", job=job.name, reason=reason)
-        if (
-            job.workers and not self._worker_config.guarded
-        ):  # their results move to other workers first
+        if job.workers and not self._connection.is_campaign:  # their results move to others first
             await self._scheduler.retire_workers(list(job.workers))
         await self.tracker.release(job)

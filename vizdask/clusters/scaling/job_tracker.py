@@ -41,7 +41,6 @@ class JobTracker(SchedulerPlugin):
         self.health: dict[str, Health] = {}
         self.needs_decision = asyncio.Event()
         self.on_change: Callable[[], None] = lambda: None
-        self.on_worker_lost: Callable[[str], None] = lambda address: None
         self.on_job_lost: Callable[[Job], None] = lambda job: None
         self.on_mishap: Callable[[Job, str], None] = lambda job, what: None
         self._scheduler, self._connection, self._events = scheduler, connection, events
@@ -105,9 +104,10 @@ class JobTracker(SchedulerPlugin):
                 if job.released_at is None:
                     self.on_mishap(job, "has lost a worker")
                 self._poll_soon()
-        self.on_worker_lost(worker)
 
     def log_event(self, topic: str, msg: Any) -> None:
+        if topic in self._scheduler.workers:  # such as that it now takes tasks
+            asyncio.get_running_loop().call_soon(self.on_change)
         if topic == WARNINGS and msg not in self._warnings:  # every worker may say the same
             self._warnings.add(msg)
             self._events.emit("warning", message=msg)

@@ -1,6 +1,7 @@
 """The fleet's record of one job."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,7 @@ class WorkerDemand:
     demand: Demand
     beyond_bytes: int = 0
     seconds: float = 0.0  # of its next task, if known
+    resources: Mapping[str, float] | None = None  # if given, any job that carries them will do
 
 
 @dataclass(eq=False)
@@ -35,6 +37,8 @@ class Job:
     ends_at: float = math.inf
     workers: dict[str, int] = field(default_factory=dict)  # each one's index, by address
     busy: set[str] = field(default_factory=set)
+    starting: set[str] = field(default_factory=set)  # connected, but not yet taking tasks
+    holds_results: bool = False
     has_connected: bool = False
     has_worked: bool = False
     empty_since: float | None = None  # running, but with no worker
@@ -70,11 +74,16 @@ class Job:
         }
 
     def serves(self, want: WorkerDemand, now: float) -> bool:
+        """Whether it is kept for those tasks. They may fit others, but would pack them badly."""
+        if want.resources is not None:
+            return self.pool.carries(want.resources) and not self.avoided
+        stages = (p.stage for p in want.demand.options if p.partition is self.pool.partition)
+        return self.pool.stage in stages and self.fits(want, now)
+
+    def fits(self, want: WorkerDemand, now: float) -> bool:
         limit = self.pool.barricade.limit_bytes
         fits = limit > want.beyond_bytes and any(
-            pool.partition is self.pool.partition
-            and pool.stage == self.pool.stage
-            and pool.task_bytes <= limit
+            pool.partition is self.pool.partition and pool.task_bytes <= limit
             for pool in want.demand.options
         )
         shunned = self.avoided or (self.node and self.node == want.demand.avoid)

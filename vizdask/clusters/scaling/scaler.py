@@ -3,6 +3,7 @@
 Dask's own `adapt()` cannot drive pools whose jobs hold several workers, or tell pools apart.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from vizdask.config.units import counted
 
 # An idle job is kept this long for tasks that are about to become ready. Queueing again costs more.
 LINGER_S = 30.0
+_MAKES_WAY = "it makes way for waiting tasks of another size"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,20 @@ class JobView:
     pended_s: float | None  # None once it runs
     idle_s: float  # since it last had, or was counted on for, a task
     leaving: bool = False  # released, but still holding its node
+    holds_results: bool = False
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """How many jobs there may be, on all partitions together."""
+
+    least: int = 0
+    most: float = math.inf
+    pools: tuple[Pool, ...] = ()  # whole jobs of these make up the least
+    linger_s: float = LINGER_S
+
+
+UNBOUNDED = Bounds()
 
 
 @dataclass(frozen=True)
@@ -59,16 +75,24 @@ def node_part(pool: Pool) -> Fraction:
     return Fraction(1, pool.barricade.workers) if pool.partition.is_local else Fraction(1)
 
 
+def whole_job(pool: Pool) -> int:
+    """In workers."""
+    return 1 if pool.partition.is_local else pool.barricade.workers
+
+
 def decide(
     demands: Sequence[Demand],
     jobs: Sequence[JobView],
     ceilings: Mapping[str, int],
     paused: frozenset[str] = frozenset(),
+    bounds: Bounds = UNBOUNDED,
 ) -> Decision:
     """`ceilings` are in nodes, by partition. Nothing is submitted to a `paused` partition."""
     decision = Decision()
     room = {name: Fraction(ceiling) for name, ceiling in ceilings.items()}
     kept = _within_ceilings(jobs, room, decision)
+    while len(kept) > bounds.most:
+        decision.release[kept.pop().name] = "the cluster was scaled down"
     stuck = {job.pool.partition.name for job in kept if _is_stuck(job)}
     claims = [_Claim(index, demand, kept) for index, demand in enumerate(demands)]
     free = {job.name: job.workers - job.busy for job in kept}
@@ -77,22 +101,35 @@ def decide(
     decision.needed.update(job.name for job in kept if job.busy)
 
     # A partition whose jobs have pended too long gets more only for what no other one can take.
-    _submit(claims, room, paused | stuck, decision)
+    spare = bounds.most - len(kept)
+    _submit(claims, room, paused | stuck, spare, bounds, decision)
     for claim in claims:
         claim.unmet -= claim.on_stuck_jobs
-    _submit(claims, room, paused, decision)
+    _submit(claims, room, paused, spare, bounds, decision)
 
     wanted = {p.partition.name for c in claims if c.unmet > 0 for p in c.demand.options} - paused
     expected = {name for claim in claims for name in claim.expected(decision.needed)}
+    standing = [j for j in kept if j.pool in bounds.pools and j.workers == whole_job(j.pool)]
+    held = {job.name for job in (*standing[: bounds.least], *(j for j in kept if j.holds_results))}
     for job in kept:
-        if job.name in decision.needed:
+        if job.name in decision.needed or job.name in held:
             continue
         if job.name not in expected:
             decision.release[job.name] = "no task is left for it"
         elif job.pool.partition.name in wanted:
-            decision.release[job.name] = "it makes way for waiting tasks of another size"
-        elif job.idle_s > LINGER_S:
-            decision.release[job.name] = f"it was idle for {LINGER_S:.0f} s"
+            decision.release[job.name] = _MAKES_WAY
+        elif job.idle_s > bounds.linger_s:
+            decision.release[job.name] = f"it was idle for {bounds.linger_s:.0f} s"
+    if not wanted:
+        _make_up(len(kept), room, paused, bounds, decision)
+    elif not decision.release and not any(job.leaving for job in jobs):
+        # A job that is held makes way too, one at a time. Results go only if nothing else helps.
+        has_none = any(claim.unmet > 0 and not claim.job_count for claim in claims)
+        for job in reversed(kept):
+            is_idle = job.name not in decision.needed and job.pool.partition.name in wanted
+            if is_idle and (has_none or not job.holds_results):
+                decision.release[job.name] = _MAKES_WAY
+                break
     return decision
 
 
@@ -106,7 +143,10 @@ def _within_ceilings(
     """Takes each job out of `room`, and returns those that may stay, the most useful first."""
     kept = []
     held: dict[str, Fraction] = defaultdict(Fraction)
-    for job in sorted(jobs, key=lambda j: (j.pended_s is not None, -j.busy, -(j.pended_s or 0))):
+    for job in sorted(
+        jobs,
+        key=lambda j: (j.pended_s is not None, -j.busy, not j.holds_results, -(j.pended_s or 0)),
+    ):
         name, part = job.pool.partition.name, node_part(job.pool)
         held[name] += part
         if job.leaving:
@@ -167,18 +207,22 @@ class _Claim:
 
 
 def _submit(
-    claims: Sequence[_Claim], room: dict[str, Fraction], closed: frozenset[str], decision: Decision
+    claims: Sequence[_Claim],
+    room: dict[str, Fraction],
+    closed: frozenset[str],
+    spare: float,
+    bounds: Bounds,
+    decision: Decision,
 ) -> None:
     def place(claim: _Claim) -> Pool | None:
-        options = claim.demand.options if claim.unmet > 0 else ()
-        usable = (pool for pool in options if pool.partition.name not in closed)
-        return next((pool for pool in usable if room[pool.partition.name] >= node_part(pool)), None)
+        is_wanted = claim.unmet > 0 and len(decision.submit) < spare
+        return _first_with_room(claim.demand.options, room, closed) if is_wanted else None
 
     # Demands take turns, so that both stages run at once and fewer nodes have to change over.
     while turns := [(claim, pool) for claim in claims if (pool := place(claim))]:
         claim, pool = min(turns, key=lambda turn: turn[0].job_count)
-        most = 1 if pool.partition.is_local else pool.barricade.workers
-        workers = min(most, max(claim.unmet, claim.demand.width - claim.workers))
+        wanted = max(claim.unmet, claim.demand.width - claim.workers)
+        workers = whole_job(pool) if bounds.least else min(whole_job(pool), wanted)
         reason = f"{counted(claim.unmet, f'{pool.stage} task')} without a worker"
         if pool is not claim.demand.options[0]:
             reason += f", and {claim.demand.options[0].partition.name} is full or slow to start"
@@ -187,3 +231,21 @@ def _submit(
         claim.unmet -= workers
         claim.workers += workers
         claim.job_count += 1
+
+
+def _make_up(
+    kept: int, room: dict[str, Fraction], closed: frozenset[str], bounds: Bounds, decision: Decision
+) -> None:
+    while kept + len(decision.submit) < bounds.least:
+        if not (pool := _first_with_room(bounds.pools, room, closed)):
+            return
+        reason = f"the cluster keeps {counted(bounds.least, 'job')}"
+        decision.submit.append(Submit(pool, whole_job(pool), reason, ""))
+        room[pool.partition.name] -= node_part(pool)
+
+
+def _first_with_room(
+    pools: Sequence[Pool], room: Mapping[str, Fraction], closed: frozenset[str]
+) -> Pool | None:
+    usable = (pool for pool in pools if pool.partition.name not in closed)
+    return next((pool for pool in usable if room[pool.partition.name] >= node_part(pool)), None)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from vizdask.clusters.worker import processes
 from vizdask.clusters.worker.child import judge_exit
+from vizdask.clusters.worker.memory_watch import MemoryWatch
 from vizdask.clusters.worker.slot import Progress, TaskRequest, TaskResult, WorkerSlot
 from vizdask.clusters.worker.task_process import TaskProcess, warm_process
-from vizdask.config.units import GB, format_duration, format_memory
+from vizdask.config.units import format_duration
 
-_LOOK_S, _CLOSE_LOOK_S = 0.05, 0.01
 _CHILD_AND_LIFELINE = 2
 
 
@@ -29,7 +29,7 @@ class Guard:
         return processes.tree_of(child.process.pid) if (child := self._child) else []
 
     def held_bytes(self) -> int:
-        watched = watch.used_bytes if (watch := self._watch) else 0
+        watched = watch.memory.used_bytes if (watch := self._watch) else 0
         return watched or processes.held_bytes(self.pids())
 
     def run(self, request: TaskRequest, slot: WorkerSlot) -> TaskResult:
@@ -52,7 +52,7 @@ class Guard:
         # What a task leaves behind, processes or memory, must not count against the next one.
         if len(left) != _CHILD_AND_LIFELINE or processes.held_bytes(left) > slot.limit_bytes * 0.6:
             self._replace()
-        peak = max(watch.peak_bytes, result.peak_bytes or 0)
+        peak = max(watch.memory.peak_bytes, result.peak_bytes or 0)
         return replace(result, peak_bytes=peak, seconds=time.monotonic() - started)
 
     def close(self) -> None:
@@ -69,11 +69,9 @@ class Guard:
 
 class _Watch:
     def __init__(self, child: TaskProcess, request: TaskRequest, slot: WorkerSlot) -> None:
-        self.peak_bytes = self.used_bytes = 0
+        self.memory = MemoryWatch(child.process.pid, slot.limit_bytes)
         self._child, self._request, self._slot = child, request, slot
         self.progress, self._noted_at = Progress("start-up"), time.monotonic()
-        self._short_since: float | None = None
-        self._exact_at = 0.0
 
     def until_the_end(self) -> TaskResult:
         channel, oom_kills = self._child.channel, processes.oom_kill_count()
@@ -88,11 +86,8 @@ class _Watch:
                         break
                     self.progress, self._noted_at = message, time.monotonic()
                 if time.monotonic() >= next_look:
-                    result = self._look()
-                    near = self.peak_bytes > min(
-                        self._slot.limit_bytes / 2, self._slot.limit_bytes - GB
-                    )
-                    next_look = time.monotonic() + (_CLOSE_LOOK_S if near else _LOOK_S)
+                    result = self.memory.look() or self._check_time()
+                    next_look = time.monotonic() + self.memory.pause_s
         except (EOFError, OSError):
             ending, why = judge_exit("the task's process", self._child.kill())
             result = TaskResult(
@@ -102,33 +97,11 @@ class _Watch:
             return TaskResult("memory", "the kernel killed it for lack of memory")
         return result
 
-    def _look(self) -> TaskResult | None:
-        now, limit, timeout = time.monotonic(), self._slot.limit_bytes, self._request.timeout_s
-        used = self.used_bytes = self._measure(now)
-        if used > limit:
-            return TaskResult("memory", f"it outgrew its share of {format_memory(limit)}")
-        if timeout and now - self._noted_at > timeout:
+    def _check_time(self) -> TaskResult | None:
+        timeout = self._request.timeout_s
+        if timeout and time.monotonic() - self._noted_at > timeout:
             waited = format_duration(timeout)
             return TaskResult(
                 "timeout", f"it hung for {waited} at {self.progress.note} (see 'timeout')"
             )
-        self._short_since = (self._short_since or now) if processes.node_is_short() else None
-        # Larger tasks give way sooner, so that one stopped task spares the others.
-        if self._short_since and now - self._short_since > 0.1 * limit / max(used, 1):
-            return TaskResult("starved", f"the node ran short while it held {format_memory(used)}")
         return None
-
-    def _measure(self, now: float) -> int:
-        pids = processes.tree_of(self._child.process.pid)
-        used = processes.held_bytes(pids)
-        many = len(pids) > _CHILD_AND_LIFELINE + 1
-        if used > self._slot.limit_bytes or (many and used > self.peak_bytes):
-            # Forked processes share pages, so the quick sum may be far too high.
-            if now < self._exact_at:
-                return self.peak_bytes
-            used = processes.held_bytes_exactly(pids)
-            if used > self._slot.limit_bytes:  # a fork or an exit during the count inflates it
-                used = min(used, processes.held_bytes_exactly(pids))
-            self._exact_at = now + 4 * (time.monotonic() - now)
-        self.peak_bytes = max(self.peak_bytes, used)
-        return used

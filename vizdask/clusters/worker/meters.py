@@ -7,11 +7,12 @@ import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import psutil
 from distributed import Worker
 
+from vizdask.clusters.dask.internals import measure_instead
 from vizdask.clusters.gpus.pinning import Pin
 from vizdask.clusters.hardware.sensors import GpuWatch
 from vizdask.clusters.worker import processes
@@ -32,7 +33,7 @@ class Meters:
     def __init__(self, worker: Worker, guard: Guard, pin: Pin) -> None:
         self._pin, self._metrics = pin, worker.metrics
         self._gpu = GpuWatch(pin.gpu.uuid) if pin.gpu and pin.gpu.uuid else None
-        worker.monitor.proc = cast(psutil.Process, _TaskProcesses(guard))
+        measure_instead(worker, _TaskProcesses(guard))
         worker.metrics["doing"] = lambda _: guard.progress.note
         worker.metrics["frames"] = lambda _: guard.progress.frames
         if pin.gpu:

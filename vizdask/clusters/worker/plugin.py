@@ -9,7 +9,7 @@ from pathlib import Path
 
 from distributed import Worker, WorkerPlugin, get_worker
 
-from vizdask.clusters.dask.tls import keep_connections_apart
+from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.gpus.egl import list_devices
 from vizdask.clusters.gpus.pinning import WorkerName, pin_worker, with_egl
 from vizdask.clusters.gpus.router import router_path, write_router
@@ -23,20 +23,20 @@ from vizdask.clusters.worker.meters import Meters
 from vizdask.clusters.worker.slot import TaskRequest, TaskResult, WorkerSlot
 
 WARNINGS = "vizdask-warnings"  # the topic under which workers tell the driver
+STARTS = "vizdask-starts"
 
 
 @dataclass(frozen=True)
 class WorkerConfig:
     """What a fleet's workers are for."""
 
-    guarded: bool  # else they run any Dask task themselves
     preload: Sequence[str] = ()  # modules that a task process imports while it waits
 
 
 class PinPlugin(WorkerPlugin):
     """Each pool registers one. Workers get their own copy, and ignore those of other pools."""
 
-    def __init__(self, pool: Pool, worker_config: WorkerConfig, routers: Path) -> None:
+    def __init__(self, pool: Pool, worker_config: WorkerConfig, connection: ConnectionInfo) -> None:
         self.name = f"vizdask-{pool.name}"
         self._pool_name, self._partition_name, self._worker_config = (
             pool.name,
@@ -45,7 +45,9 @@ class PinPlugin(WorkerPlugin):
         )
         self._has_gpus = pool.barricade.node.gpus > 0
         self._gpu_slots = pool.partition.profile.gpu_slots
-        self._routers, self._is_local = routers, pool.partition.is_local
+        self._routers, self._is_local = connection.routers, pool.partition.is_local
+        self._is_campaign = connection.is_campaign
+        self._has_private_logs = pool.partition.profile.has_private_logs
         barricade, paraview = pool.barricade, pool.partition.profile.paraview
         self._slot = WorkerSlot(
             pool.stage, barricade.threads, barricade.limit_bytes, pin_worker(0, []), paraview
@@ -60,7 +62,6 @@ class PinPlugin(WorkerPlugin):
         name = WorkerName.parse(worker.name)
         if name is None or name.pool != self._pool_name:
             return
-        keep_connections_apart()
         # A job that asked for no GPU sees no CUDA_VISIBLE_DEVICES, yet none of them is its own.
         self._granted = self._own_gpus(worker) if self._has_gpus else []
         job_id = name.job if self._is_local else os.environ["VIZDASK_JOB_ID"]
@@ -71,7 +72,7 @@ class PinPlugin(WorkerPlugin):
             if cpus := cpus_of(name.index, self._barricade, self._granted):
                 bind_this_process(cpus)  # the task process inherits it
         self._egl_environment = {**os.environ, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
-        if self._worker_config.guarded:
+        if self._is_campaign:
             self._guard = Guard(self._worker_config.preload)
             self._meters = Meters(worker, self._guard, pin)
             return
@@ -85,6 +86,7 @@ class PinPlugin(WorkerPlugin):
 
     def run(self, request: TaskRequest) -> TaskResult:
         assert self._guard and self._meters
+        request = replace(request, is_log_private=self._has_private_logs)
         if request.uses_gpu:
             try:
                 self._find_egl_device()
@@ -127,8 +129,27 @@ class PinPlugin(WorkerPlugin):
             self._egl_environment = None
 
 
-def run_task(request: TaskRequest, pool_name: str) -> TaskResult:
+class AttemptFailedError(Exception):
+    """Raised, and not returned, so that Dask's pages show the attempt as an error."""
+
+    def __init__(self, result: TaskResult) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return self.result.message[:500]  # Dask would replace an error with a long text
+
+    def __repr__(self) -> str:
+        return f"{self.result.ending}: {self}"
+
+
+def run_task(request: TaskRequest) -> TaskResult:
     """The one function that a campaign gives to Dask."""
-    plugin = get_worker().plugins[f"vizdask-{pool_name}"]
+    worker = get_worker()
+    worker.log_event(STARTS, {"key": worker.get_current_task(), "worker": worker.address})
+    name = WorkerName.parse(worker.name)
+    plugin = worker.plugins[f"vizdask-{name and name.pool}"]
     assert isinstance(plugin, PinPlugin)
-    return plugin.run(request)
+    if (result := plugin.run(request)).ending != "done":
+        raise AttemptFailedError(result)
+    return result

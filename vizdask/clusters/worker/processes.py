@@ -69,11 +69,15 @@ def oom_kill_count() -> int:
     return next((int(count[1]) for count in counts if count), 0)
 
 
+def signal_tree(root: int, number: signal.Signals) -> None:
+    for pid in reversed(tree_of(root)):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
 def kill_tree(leader: int) -> None:
     """`leader` leads a process group, and must not have been reaped yet."""
-    for pid in reversed(tree_of(leader)):
-        with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, signal.SIGKILL)
+    signal_tree(leader, signal.SIGKILL)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
 

@@ -12,6 +12,8 @@ from typing import Any
 
 from distributed import Worker
 
+from vizdask.clusters.dask.tls import TidySecurity
+
 IMPORTS_VARIABLE = "VIZDASK_IMPORTS"
 _LIBRARY = Path(os.__file__).parent
 
@@ -51,7 +53,8 @@ def this_program(for_container: bool) -> Program:
 
 
 class ProgramWorker(Worker):
-    """It has the program's imports before any preload, plugin or task needs them."""
+    """It has the program's imports before any preload, plugin or task needs them, and it
+    talks to other workers, whose loss must not break its other connections."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         # What it has already keeps its place, so that the profile's `setup` can go before that.
@@ -60,6 +63,8 @@ class ProgramWorker(Worker):
             for part in json.loads(os.environ[IMPORTS_VARIABLE])
         )
         sys.path[:] = [*first, *sys.path, *last]
+        keys = options["security"]
+        options["security"] = TidySecurity(keys.tls_worker_key, keys.tls_worker_cert)
         super().__init__(*arguments, **options)
 
 

@@ -40,7 +40,7 @@ class TaskRequest:
     """One attempt at a task. The worker passes `work` on without unpickling it."""
 
     entry: str  # "module:function", called with the work and a `Context`
-    work: bytes
+    work: bytes = field(repr=False)
     log: Path
     timeout_s: float | None = None  # the longest time without progress
     uses_gpu: bool = False

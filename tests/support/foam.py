@@ -116,12 +116,14 @@ def write_case(
     is_baffle=None,
     patches_of=None,
     types=None,
+    cyclics=(),
 ):
     """`fields` maps names to functions of (x, y, z, t). `piece_of(centre)` decomposes the case.
 
     A face for whose centre `is_baffle` holds becomes two, back to back.
     `patches_of(face's centre, cell's centre)` may name other patches for a face than `patch_of`.
     `types` maps patches to their entries in the file `boundary`.
+    `cyclics` are two patches each, and a function from the points of the one to the other's.
     """
     path, times, encoding = Path(path), list(times), encoding or Encoding()
     pieces = [int(piece_of(cell.centre)) if piece_of else 0 for cell in cells]
@@ -137,6 +139,7 @@ def write_case(
 
     outer = ((face, *users) for face, users in sharers.values() if len(users) == 1)
     names = sorted({name for face, cell in outer for name in names_of(face, cell)})
+    halves = _matched_halves(cyclics, cells, sharers.values(), names_of)
     for piece in sorted(set(pieces)):
         folder = path / f"processor{piece}" if piece_of else path
         own = [index for index, other in enumerate(pieces) if other == piece]
@@ -146,10 +149,7 @@ def write_case(
             here = [user for user in users if user in local]
             if not here:
                 continue
-            corners = np.array(face)
-            normal = np.cross(corners, np.roll(corners, -1, axis=0)).sum(axis=0)
-            outward = normal @ (corners.mean(axis=0) - cells[here[0]].centre) > 0
-            entry = ([local[user] for user in here], face if outward else face[::-1])
+            entry = ([local[user] for user in here], _outwards(face, cells[here[0]]))
             if len(here) == 2:
                 inner.append(entry)
             elif len(users) == 2:
@@ -158,7 +158,18 @@ def write_case(
             else:
                 for name in names_of(face, here[0]):
                     patches[name].append(entry)
-        _write_mesh(folder / "constant/polyMesh", sorted(inner), patches, encoding, types or {})
+        entries = dict(types or {})
+        for half, (far_half, faces) in halves.items():
+            patches[half], entries[half] = [], f"type cyclic; neighbourPatch {far_half};"
+            for face, cell, far_cell in (each for each in faces if each[1] in local):
+                name = half
+                if (other := pieces[far_cell]) != piece:
+                    name = f"procBoundary{piece}to{other}through{half}"
+                    entries[name] = (
+                        f"type processorCyclic; neighbProcNo {other}; referPatch {half};"
+                    )
+                patches.setdefault(name, []).append(([local[cell]], face))
+        _write_mesh(folder / "constant/polyMesh", sorted(inner), patches, encoding, entries)
         centres = np.array([cells[index].centre for index in own])
         for time, (name, formula) in itertools.product(times, fields.items()):
             _write_field(folder / time / name, formula, float(time), centres, patches, encoding)
@@ -211,6 +222,28 @@ def collate(path, group=None, name=None, packed=False):
 
 def first_reader(case):
     return case.reader(case.steps()[0])
+
+
+def _outwards(face, cell):
+    corners = np.array(face)
+    normal = np.cross(corners, np.roll(corners, -1, axis=0)).sum(axis=0)
+    return face if normal @ (corners.mean(axis=0) - cell.centre) > 0 else face[::-1]
+
+
+def _matched_halves(cyclics, cells, faces, names_of):
+    """By half: the other, and its faces in their common order, each with the cells at both."""
+    outer, halves = [(face, *users) for face, users in faces if len(users) == 1], {}
+    for near, far, move in cyclics:
+        ours, theirs = ([each for each in outer if n in names_of(*each)] for n in (near, far))
+        halves |= {near: (far, []), far: (near, [])}
+        for face, cell in ours:
+            face = _outwards(face, cells[cell])
+            moved = np.array([move(*point) for point in face[:1] + face[:0:-1]])
+            twin, other = min(theirs, key=lambda t: np.abs(np.mean(t[0] - moved, axis=0)).sum())
+            twin = [twin[np.abs(twin - point).sum(axis=1).argmin()] for point in moved]
+            halves[near][1].append((face, cell, other))
+            halves[far][1].append((twin, other, cell))
+    return halves
 
 
 def _write_mesh(folder, inner, patches, encoding, types):

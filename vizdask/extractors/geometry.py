@@ -9,7 +9,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.mesh.cut import Cut
-from vizdask.mesh.piece import Association, CellSelection, Mesh
+from vizdask.mesh.piece import Association, Mesh
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.sparse import SparseMatrix, renumber
 from vizdask.mesh.stencil import Stencil, save_selections
@@ -48,8 +48,8 @@ def from_points(
 ) -> Stencil:
     """For point fields. `at_corners` takes values at all of the piece's points."""
     labels, columns = renumber(at_corners.columns)
-    selection = CellSelection.of_points(piece, mesh.file_points(labels))
-    stencil = Stencil((selection,), replace(at_corners, columns=columns))
+    selection, rows = mesh.point_selection(piece, labels)
+    stencil = Stencil((selection,), replace(at_corners, columns=rows[columns]))
     if smooth:
         return stencil
     return stencil.then(SparseMatrix.averaging(polygons.hubs, polygons.rims[:, 0]))

@@ -11,10 +11,11 @@ from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.fields.evaluation import Location, Term, evaluate, location_of
 from vizdask.fields.formula import Expression
 from vizdask.fields.functions import drawn, magnitude
-from vizdask.fields.sampling import AtStep
+from vizdask.fields.reading import AtStep, joined
 from vizdask.mesh.cut import cut
-from vizdask.mesh.piece import CellSelection
 from vizdask.sources.model import Step
+
+_SIDES_TOLD_APART = 2**16  # a group must fit 32 bits, with its region
 
 
 def extremes_of(values: Array) -> Array:
@@ -32,6 +33,8 @@ def may_cross(mesh: IndexedMesh, piece: int, step: Step, height: Expression, lev
         return True
     if location_of(height, mesh.reader.associations) == "point":
         return False
+    if mesh.index.images(piece):  # its points take cells from beyond a cyclic patch
+        return True
     others = {other: mesh.scanned.extremes(other, step) for other in mesh.index.neighbours(piece)}
     known = {other: theirs for other, theirs in others.items() if theirs is not None}
     if not _spans(level, own, *known.values()):
@@ -74,8 +77,8 @@ class LevelCutter:
         self._height, self._level, self._smooth = height, level, smooth
         self._mesh = mesh = self._piece.mesh.solid()
         self._rows = np.arange(len(mesh.points), dtype=np.int32)
-        self._points = CellSelection.of_points(number, mesh.file_points(self._rows))
-        self._stencil, self._border_rows = self._piece.stencil_at(self._rows)
+        self._points, self._point_rows = mesh.point_selection(number, self._rows)
+        self._stencil = self._piece.stencil_at(self._rows)
         is_mixed = location_of(height, indexed.reader.associations) == "shape"
         terms = list(map(Expression.of_field, height.fields)) if is_mixed else [height]
         self._values = {term: self._prepare(term) for term in terms}
@@ -87,7 +90,8 @@ class LevelCutter:
         stencil = self._stencil if self._smooth else None
         part = part_of_cut(self._mesh, self._piece.number, found, stencil, self._rows)
         shared = np.flatnonzero(self._piece.is_shared[found.ends].all(axis=1))
-        groups = self._piece.index.seam_groups(self._piece.number, np.zeros_like(shared))
+        sides = self._piece.sides(found.ends[shared]).sum(axis=1) % _SIDES_TOLD_APART
+        groups = self._piece.index.seam_groups(self._piece.number, sides)
         return [replace(part, seam=np.column_stack([shared, groups]))]
 
     def _heights(self, step: Step) -> Array:
@@ -107,20 +111,22 @@ class LevelCutter:
         return drawn(self._at_points(values, location)) - np.float32(self._level)
 
     def _prepare(self, expression: Expression) -> AtStep:
-        indexed, rows = self._indexed, self._border_rows  # a cycle through self would hold the mesh
+        indexed = self._indexed  # a cycle through self would hold the mesh
         if location_of(expression, indexed.reader.associations) == "point":
             return indexed.expression(expression, self._points)
 
-        def at_border(piece: int, step: Step) -> Array:
-            return indexed.border_values(expression, piece, step)[rows[piece]]
+        def at_border(piece: int, rows: Array, step: Step) -> Array:
+            return indexed.border_values(expression, piece, step)[rows]
 
         parts = [
-            partial(at_border, s.piece) if s.piece in rows else indexed.expression(expression, s)
+            indexed.expression(expression, s)
+            if self._piece.is_own(s)
+            else partial(at_border, s.piece, indexed.index.border_rows(s))
             for s in self._stencil.selections
         ]
-        return (
-            parts[0] if len(parts) == 1 else lambda step: np.concatenate([p(step) for p in parts])
-        )
+        return lambda step: joined([part(step) for part in parts])
 
     def _at_points(self, values: Array, location: Location) -> Array:
-        return self._stencil.matrix.apply(values) if location == "cell" else values
+        if location == "cell":
+            return self._stencil.matrix.apply(values)
+        return values[self._point_rows] if location == "point" else values

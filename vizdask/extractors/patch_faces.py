@@ -1,14 +1,15 @@
 """One piece's part of some patches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.extractors.geometry import Part, from_points
+from vizdask.mesh.cyclics import Points
 from vizdask.mesh.interpolation import point_stencil
-from vizdask.mesh.loaded_piece import LoadedPiece
+from vizdask.mesh.loaded_piece import LoadedPiece, in_order_of_pieces
 from vizdask.mesh.piece import Patch
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import SharedPoints, weld
@@ -42,19 +43,19 @@ def patch_parts(
     polygons = polygons.welded(remaining, places)
     labels = labels[remaining]
     groups = groups[remaining]
-    is_shared, parts = is_shared[remaining], {}
+    is_shared, parts = is_shared[remaining], [replace(around, rows=places[around.rows])]
     if smooth and len(shared := np.flatnonzero(is_shared)):
-        known = SharedPoints(polygons.corners[shared], shared, quantum, groups[shared])
-        parts = _around_seam(piece, known, group_of, where)
-    parts[piece.number] = replace(around, rows=places[around.rows])
+        sides = np.zeros(len(shared), int) if has_sheets else piece.sides(labels[shared])
+        corners = Points(shared, polygons.corners[shared], sides)
+        parts += _around_seam(piece, corners, groups, group_of, where)
     polygons, parts, origins, sides = _split_thin_walls(
-        polygons, dict(sorted(parts.items())), piece.number
+        polygons, around.selection.normals, in_order_of_pieces(parts)
     )
     shared = np.flatnonzero(is_shared[origins])
     joined = piece.index.seam_groups(piece.number, 3 * groups[origins] + sides)
     seam = np.column_stack([shared, joined[shared]])
     if smooth:
-        from_cells = point_stencil(list(parts.values()), polygons.corners)
+        from_cells = point_stencil(parts, polygons.corners)
     else:
         rows = len(around.selection.cells) + np.arange(len(faces))
         from_cells = Stencil((around.selection,), SparseMatrix.picking(rows))
@@ -64,15 +65,15 @@ def patch_parts(
 
 
 def _split_thin_walls(
-    polygons: Polygons, parts: dict[int, Surroundings], own: int
-) -> tuple[Polygons, dict[int, Surroundings], Array, Array]:
+    polygons: Polygons, own_normals: Array, parts: list[Surroundings]
+) -> tuple[Polygons, list[Surroundings], Array, Array]:
     """Where faces lie back to back, each side gets corners of its own, so that values do not mix.
 
     With them come each corner's earlier number, and its side: 0, or 1 or 2 alike in all pieces.
     """
     count = len(polygons.corners)
-    rows = np.concatenate([part.rows for part in parts.values()])
-    each = (p.selection.normals[p.columns - len(p.selection.cells)] for p in parts.values())
+    rows = np.concatenate([part.rows for part in parts])
+    each = (p.selection.seen_normals[p.columns - len(p.selection.cells)] for p in parts)
     normals, reference = np.concatenate(list(each)), np.zeros((count, 3), np.float32)
     reference[rows] = normals
     agreement = np.einsum("ij,ij->i", normals, reference[rows])
@@ -83,33 +84,34 @@ def _split_thin_walls(
     origins = np.append(np.arange(count), np.flatnonzero(is_thin))
     rows = np.where(agreement < 0, twins[rows], rows)
     sides = is_thin[origins] * (1 + (np.bincount(rows, normals @ _ANY_DIRECTION, len(origins)) > 0))
-    facing = parts[own].selection.normals[polygons.hubs, None]
+    facing = own_normals[polygons.hubs, None]
     rims = np.where(
         (facing * reference[polygons.rims]).sum(axis=2) < 0, twins[polygons.rims], polygons.rims
     )
-    ends = np.cumsum([len(part.rows) for part in parts.values()])[:-1]
-    parts = {
-        n: replace(p, rows=r) for (n, p), r in zip(parts.items(), np.split(rows, ends), strict=True)
-    }
+    ends = np.cumsum([len(part.rows) for part in parts])[:-1]
+    parts = [replace(p, rows=r) for p, r in zip(parts, np.split(rows, ends), strict=True)]
     return Polygons(polygons.corners[origins], rims, polygons.hubs), parts, origins, sides
 
 
 def _around_seam(
-    piece: LoadedPiece, known: SharedPoints, group_of: GroupOf, where: Where | None
-) -> dict[int, Surroundings]:
-    """The other pieces' faces at these corners."""
-    parts = {}
-    for other in piece.index.neighbours(piece.number, known.bounds):
-        border = piece.index.border(other, "patches")
-        around, selection = border.around, border.around.selection
-        faces = selection.faces[around.columns - len(selection.cells)]
-        groups = _groups(selection.patches, faces, group_of)
-        if where:
-            groups[~where(around.centres[around.columns])] = -1
-        rows = known.rows_at(border.positions[around.rows], groups)
-        if (rows >= 0).any():
-            parts[other] = border.part(rows)[0]
-    return parts
+    piece: LoadedPiece, corners: Points, group_of_row: Array, group_of: GroupOf, where: Where | None
+) -> Iterator[Surroundings]:
+    """The faces at these corners in other pieces, and beyond cyclic patches."""
+    index = piece.index
+    for crossings, image in index.with_images(piece.number, corners).items():
+        known = SharedPoints(image.positions, image.rows, index.quantum, group_of_row[image.rows])
+        for other in index.pieces_in(known.bounds, piece.number):
+            if other == piece.number and not crossings:
+                continue
+            border = index.border(other, "patches")
+            around, selection = border.around, border.around.selection
+            faces = selection.faces[around.columns - len(selection.cells)]
+            groups = _groups(selection.patches, faces, group_of)
+            if where:
+                groups[~where(around.centres[around.columns])] = -1
+            rows = known.rows_at(border.positions[around.rows], groups)
+            if (rows >= 0).any():
+                yield border.part(rows).seen_across(crossings)
 
 
 def _groups(patches: Sequence[Patch], faces: Array, group_of: GroupOf) -> Array:

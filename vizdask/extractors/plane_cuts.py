@@ -41,7 +41,7 @@ def plane_parts(indexed: IndexedMesh, number: int, planes: Array, smooth: bool) 
     at_points, row_of_point = None, np.zeros(len(mesh.points), np.int32)
     if smooth and cuts:
         labels, _ = renumber(np.concatenate([found.ends for found in cuts.values()]))
-        at_points, row_of_point[labels] = piece.stencil_at(labels)[0], np.arange(len(labels))
+        at_points, row_of_point[labels] = piece.stencil_at(labels), np.arange(len(labels))
     return [
         replace(
             part_of_cut(mesh, number, found, at_points, row_of_point),

@@ -126,7 +126,7 @@ class Layer:
             for (piece, cells, faces, *_), skipped in zip(*entry[association].values(), strict=True)
         ]
         spans, start = [list[tuple[int, int]]() for _ in self.parts], 0
-        for _, number, size in sorted(sizes):
+        for _, number, size in sorted(sizes, key=lambda each: each[0]):
             spans[number].append((start, start + size))
             start += size
         return spans

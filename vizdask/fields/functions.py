@@ -81,7 +81,7 @@ def _lambda2(gradient: Array) -> Array:
     return mean - 2 * spread * np.sin(np.arcsin(half_determinant.clip(-1, 1)) / 3)  # type: ignore[no-any-return]
 
 
-def _turn(numbers: Array, value: Array) -> Array:
+def turn(numbers: Array, value: Array) -> Array:
     """A vector or a tensor, by the matrix of these nine numbers."""
     matrix = numbers.reshape(3, 3)
     if value.shape[1] == 3:
@@ -90,7 +90,7 @@ def _turn(numbers: Array, value: Array) -> Array:
     return turned[:, _UPPER] if value.shape[1] == 6 else turned
 
 
-def _turn_derivatives(numbers: Array, gradient: Array) -> Array:
+def turn_derivatives(numbers: Array, gradient: Array) -> Array:
     return gradient @ np.kron(numbers.reshape(3, 3), np.eye(gradient.shape[1] // 3)).T  # type: ignore[no-any-return]
 
 
@@ -143,8 +143,8 @@ OPERATORS: dict[str, Callable[..., Array]] = {
 _INTERNAL: dict[str, Callable[..., Array]] = {
     "numbers": lambda *parts: np.hstack(parts),
     "column": _column,
-    "turn": _turn,
-    "turn derivatives": _turn_derivatives,
+    "turn": turn,
+    "turn derivatives": turn_derivatives,
 }
 
 

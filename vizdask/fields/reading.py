@@ -1,9 +1,10 @@
 """Reading fields at a selection: the solver's, and statistics that were taken in every cell."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -12,9 +13,13 @@ from vizdask._util.arrays import Array
 from vizdask.errors import InputError
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.evaluation import Associations
+from vizdask.fields.functions import turn
 from vizdask.fields.names import is_handed
-from vizdask.mesh.piece import CellSelection
+from vizdask.mesh.piece import CellSelection, Crossings, merge_selections
 from vizdask.sources.model import Reader, Source, Step
+from vizdask.sources.openfoam.reader import FoamReader
+
+AtStep = Callable[[Step], Array]  # threads may share it
 
 ONE_MESH = "a statistic needs one mesh, but the mesh changes{}. Narrow 'times' to steps of one."
 
@@ -31,12 +36,21 @@ class FieldReader:
         return self.source.reader(step)
 
     def read(self, field: str, step: Step, selection: CellSelection) -> Array:
+        return self.at(field, [selection])(step)
+
+    def at(self, field: str, selections: Sequence[CellSelection]) -> AtStep:
+        """Joined in order. They are of one piece, whose file is read once for all its images."""
         if field in self.statistics:
-            return self._statistic(field, selection)
-        if self.associations[field] == "point":
-            return self.reader(step).read_points(field, step, selection.piece, selection.cells)
-        values = self.reader(step).read(field, step, selection)
-        return _on_mirrors(values, selection) if is_handed(field, values.shape[1]) else values
+            return lambda _: joined([self._statistic(field, each) for each in selections])
+        if len(selections) == 1 and not selections[0].crossings:
+            return partial(self._read, field, selections[0])
+        merged, rows = merge_selections([replace(each, crossings=()) for each in selections])
+
+        def at_step(step: Step) -> Array:
+            values, parts = self._read(field, merged, step), zip(selections, rows, strict=True)
+            return joined([self._seen(field, step, values[own], s.crossings) for s, own in parts])
+
+        return at_step
 
     def check_mesh(self, fields: tuple[str, ...], digest: str) -> None:
         """Raises if one of them is a statistic that was taken on another mesh."""
@@ -55,15 +69,39 @@ class FieldReader:
     def _files(self) -> dict[str, list[ArrayFile]]:
         return {field: list(map(CacheFile, paths)) for field, paths in self.statistics.items()}
 
+    def _read(self, field: str, selection: CellSelection, step: Step) -> Array:
+        if self.associations[field] == "point":
+            return self.reader(step).read_points(field, step, selection.piece, selection.cells)
+        values = self.reader(step).read(field, step, selection)
+        return _on_mirrors(values, selection) if is_handed(field, values.shape[1]) else values
+
+    def _seen(self, field: str, step: Step, values: Array, crossings: Crossings) -> Array:
+        """As they appear beyond cyclic patches: turned, and without any jump between the halves."""
+        for near, far, piece, motion in reversed(crossings):
+            ends = None
+            if piece is not None and self.associations[field] == "cell":
+                ends = cast(FoamReader, self.reader(step)).jump(field, step, piece, near, far)
+            moved = values if ends is None else values - ends[1]
+            if values.shape[1] > 1:
+                with np.errstate(all="ignore"):
+                    moved = turn(motion.matrix, moved)
+            values = (moved if ends is None else moved + ends[0]).astype(values.dtype, copy=False)
+        return values
+
     def _statistic(self, field: str, selection: CellSelection) -> Array:
-        piece = selection.piece
-        file = next(file for file in self._files[field] if f"{piece}/values" in file)
-        cells, faces = file[f"{piece}/cells"], file[f"{piece}/faces"]
-        rows = [
-            cells.searchsorted(selection.cells),
-            len(cells) + faces.searchsorted(selection.faces),
-        ]
-        return file[f"{piece}/values"][np.concatenate(rows)]
+        prefix = statistic_prefix(selection)
+        file = next(file for file in self._files[field] if f"{prefix}/values" in file)
+        whole = replace(selection, cells=file[f"{prefix}/cells"], faces=file[f"{prefix}/faces"])
+        return file[f"{prefix}/values"][whole.rows_of(selection)]
+
+
+def statistic_prefix(selection: CellSelection) -> str:
+    """An image has values of its own, since a statistic of a component cannot be turned."""
+    return " ".join([str(selection.piece), *(crossing.near for crossing in selection.crossings)])
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _on_mirrors(values: Array, selection: CellSelection) -> Array:

@@ -45,7 +45,7 @@ class GradientStencil:
     wall_columns: Array  # (walls, 2): the cell's, and the face's
     wall_arms: Array  # from the one to the other
 
-    def apply(self, values: Array, is_plain_vector: bool) -> Array:
+    def apply(self, values: Array) -> Array:
         """(rows, 3 × components): the derivatives along x of all components come first."""
         target, values = self.target, np.ascontiguousarray(values, np.float64)
         result = np.full((len(target), 3, values.shape[1]), np.nan, np.float32)
@@ -53,10 +53,6 @@ class GradientStencil:
             _apply(*rows, values, result)
         faces = result[len(target.cells) :]
         faces[:] = result[target.owners]
-        for patch in target.patches if is_plain_vector else ():
-            if patch.is_symmetry:  # nothing crosses it, so that component has no slope along it
-                own, across = faces[target.faces_in(patch)], target.normals[target.faces_in(patch)]
-                own -= np.einsum("nij,nj,nk->nik", own, across, across)
         # Along a wall's normal, the slope is that from the cell to the wall.
         arms, normals = self.wall_arms, target.normals[self.walls]
         rise = np.diff(values[self.wall_columns], axis=1)[:, 0]
@@ -77,9 +73,9 @@ def gradient_of_points(piece: LoadedPiece, target: CellSelection) -> GradientSte
     positions, offsets = mesh.points[labels], offsets_of(counts)
     means = np.column_stack([np.bincount(places, c[columns], len(cells)) for c in positions.T])
     weights = _fit(offsets, columns, positions, means / np.maximum(counts, 1)[:, None], False)
-    own = np.append(columns, np.int32(0))[offsets[:-1]]
-    rows = _Rows(np.arange(len(cells)), own, offsets, columns, weights)
-    selection, none = CellSelection.of_points(piece.number, mesh.file_points(labels)), cells[:0]
+    (selection, selected), none = mesh.point_selection(piece.number, labels), cells[:0]
+    own = np.append(selected[columns], np.int32(0))[offsets[:-1]]
+    rows = _Rows(np.arange(len(cells)), own, offsets, selected[columns], weights)
     return GradientStencil((selection,), (rows,), target, none, none.reshape(0, 2), positions[:0])
 
 
@@ -90,36 +86,39 @@ def gradient_of_cells(piece: LoadedPiece, target: CellSelection) -> GradientSten
     offsets, faces = topology.faces_of_cells(mesh, cells)
     across = _across(mesh, cells, offsets, faces)
     halo = _Halo(piece, cells, offsets, faces, across)
-    is_open = np.diff(offsets_of(across < 0)[offsets]) > 0
-    open_offsets, open_columns = halo.touching(np.flatnonzero(is_open))
+    poor = _poorly_surrounded(halo, cells, offsets, across)
+    poor_offsets, touching = halo.touching(poor)
+    selections, places, centres, valued = halo.gather(cells, across[across >= 0], touching)
 
-    used = np.zeros(halo.end, bool)
-    used[cells] = used[across[across >= 0]] = used[open_columns] = True
-    places = np.cumsum(used, dtype=np.int32) - 1
-    own_cells = np.flatnonzero(used[: mesh.cell_count])
-    own_faces = np.flatnonzero(used[mesh.cell_count : halo.start])
-    own, face_centres = topology.selection_of(mesh, piece.number, own_cells, own_faces)
-    others, their_centres = halo.selections(used[halo.start :])
-    centres = np.concatenate([topology.cell_centres(mesh, own_cells), face_centres, *their_centres])
-
-    mine, opened, open_columns = places[cells], np.flatnonzero(is_open), places[open_columns]
+    mine, touching = places[cells], places[touching]
     columns = np.where(across < 0, np.repeat(mine, np.diff(offsets)), places[across])
     outlines = (mesh.points, mesh.face_offsets, mesh.face_points, mesh.owner)
     weights = _gauss(*outlines, cells, offsets, faces, columns, mine, centres)
-    fitted = _fit(open_offsets, open_columns, centres, centres[mine[opened]], True)
-    is_poor = _is_poorly_surrounded(opened, offsets, columns, mine, centres)
-    is_kept, poor = np.repeat(is_poor, np.diff(open_offsets)), opened[is_poor]
-    poor_offsets = offsets_of(np.diff(open_offsets)[is_poor])
+    fitted = _fit(poor_offsets, touching, centres, centres[mine[poor]], True)
     rows = (
         _Rows(np.arange(len(cells)), mine, offsets, columns, weights),
-        _Rows(poor, mine[poor], poor_offsets, open_columns[is_kept], fitted[is_kept]),
+        _Rows(poor, mine[poor], poor_offsets, touching, fitted),
     )
-    walls = np.flatnonzero(np.isin(target_faces, own_faces))
+    walls = np.flatnonzero(np.isin(target_faces, valued))
     ends = np.column_stack(
         [mine[target.owners[walls]], places[mesh.cell_count + target_faces[walls]]]
     )
     arms = centres[ends[:, 1]] - centres[ends[:, 0]]
-    return GradientStencil((own, *others), rows, target, walls, ends, arms)
+    return GradientStencil(selections, rows, target, walls, ends, arms)
+
+
+def _poorly_surrounded(halo: "_Halo", cells: Array, offsets: Array, across: Array) -> Array:
+    """The places of those that have unknown faces, and whose other faces do not surround them."""
+    opened = np.flatnonzero(np.diff(offsets_of(across < 0)[offsets]))
+    if not len(opened):
+        return opened
+    sizes = np.diff(offsets)[opened]
+    beyond = across[joined_ranges(offsets[opened], sizes)]
+    beyond = np.where(beyond < 0, cells[opened].repeat(sizes), beyond)
+    _, places, centres, _ = halo.gather(beyond)
+    return opened[
+        _is_nearly_flat(offsets_of(sizes), places[beyond], places[cells[opened]], centres)
+    ]
 
 
 def _across(mesh: Mesh, cells: Array, offsets: Array, faces: Array) -> Array:
@@ -139,6 +138,7 @@ class _Halo:
         self, piece: LoadedPiece, cells: Array, offsets: Array, faces: Array, across: Array
     ) -> None:
         self._mesh = mesh = piece.mesh.solid()
+        self._number = piece.number
         self._cells, self._offsets, self._across = cells, offsets, across
         slots = np.flatnonzero(across < 0)
         points, _ = topology.points_of_cells(
@@ -149,10 +149,10 @@ class _Halo:
         self._row_of_point[labels] = found.rows
         self.start = self.end = mesh.cell_count + len(mesh.owner)
         self._parts, rows, columns = [], [], []
-        for number, part in found.parts.items():
+        for part in found.parts:
             is_cell = part.columns < len(part.selection.cells)
             rows.append(part.rows[is_cell])
-            if number == piece.number:
+            if piece.is_own(part.selection):
                 columns.append(
                     topology.local_numbers(mesh, part.selection)[0][part.columns[is_cell]]
                 )
@@ -164,8 +164,9 @@ class _Halo:
         self._columns = np.concatenate(columns)[order]
         self._starts = offsets_of(np.bincount(np.concatenate(rows), minlength=len(found.positions)))
 
-        seams = mesh.faces_of([p for p in mesh.patches if p.kind in ("seam", "skin")])
-        slots = slots[np.isin(faces[slots], seams)]
+        periodic = piece.index.periodic_patches(piece.number)
+        seams = [p for p in mesh.patches if p.kind in ("seam", "skin") or p.name in periodic]
+        slots = slots[np.isin(faces[slots], mesh.faces_of(seams))]
         edges, places = topology.rings(mesh, faces[slots])
         keys, counts = np.unique(self._at(edges[:, 0], places, True), return_counts=True)
         place, column = np.divmod(keys, self.end)
@@ -190,15 +191,22 @@ class _Halo:
         is_other = column != self._cells[places][place]
         return offsets_of(np.bincount(place[is_other], minlength=len(places))), column[is_other]
 
-    def selections(self, used: Array) -> tuple[list[CellSelection], list[Array]]:
-        """Of the other pieces' cells that are used, and their centres."""
-        selections, centres, start = [], [], 0
+    def gather(self, *columns: Array) -> tuple[tuple[CellSelection, ...], Array, Array, Array]:
+        """Their selections, each column's place among those, the centres, and the piece's faces."""
+        mesh, used = self._mesh, np.zeros(self.end, bool)
+        for each in columns:
+            used[each] = True
+        cells, faces = map(np.flatnonzero, np.split(used[: self.start], [mesh.cell_count]))
+        own, face_centres = topology.selection_of(mesh, self._number, cells, faces)
+        selections, centres = [own], [topology.cell_centres(mesh, cells), face_centres]
+        start = self.start
         for part in self._parts:
             kept, start = used[start : start + len(part.selection)], start + len(part.selection)
             if kept.any():
                 selections.append(narrowed(part.selection, kept))
                 centres.append(part.centres[kept])
-        return selections, centres
+        places = np.cumsum(used, dtype=np.int32) - 1
+        return tuple(selections), places, np.concatenate(centres), faces
 
 
 @kernel
@@ -216,12 +224,10 @@ def _invert(matrix: Array, inverse: Array) -> None:
 
 
 @kernel
-def _is_poorly_surrounded(
-    places: Array, offsets: Array, columns: Array, own: Array, centres: Array
-) -> Array:
+def _is_nearly_flat(offsets: Array, columns: Array, own: Array, centres: Array) -> Array:
     """Whether the directions to what lies across a cell's faces come near to one plane."""
-    is_poor, spread, arm = np.empty(len(places), np.bool_), np.empty((3, 3)), np.empty(3)
-    for number, place in enumerate(places):
+    is_poor, spread, arm = np.empty(len(own), np.bool_), np.empty((3, 3)), np.empty(3)
+    for place in range(len(own)):
         spread[:] = 0
         for slot in range(offsets[place], offsets[place + 1]):
             for i in range(3):
@@ -234,7 +240,7 @@ def _is_poorly_surrounded(
         for i in range(3):
             j, k = (i + 1) % 3, (i + 2) % 3
             size += spread[0, i] * (spread[1, j] * spread[2, k] - spread[1, k] * spread[2, j])
-        is_poor[number] = size < _LEAST_SPREAD
+        is_poor[place] = size < _LEAST_SPREAD
     return is_poor
 
 

@@ -1,7 +1,8 @@
 """What is known of every piece of a mesh without loading it: its bounds, patches and borders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,13 +10,19 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask._util.files import fingerprint
-from vizdask.mesh.piece import Association, CellSelection, Mesh
+from vizdask._util.threads import SharedCache
+from vizdask.mesh import cyclics
+from vizdask.mesh.cyclics import Half, Points, Twins
+from vizdask.mesh.piece import Association, CellSelection, Crossing, Crossings, Mesh
 from vizdask.mesh.planes import bounds_of
-from vizdask.mesh.seams import Border, quantum_of
+from vizdask.mesh.seams import Border, SharedPoints, quantum_of
 from vizdask.mesh.stencil import load_selections, save_selections
+from vizdask.mesh.thin_walls import WallSeams, joined_sides, wall_points, with_split_points
 from vizdask.mesh.topology import selection_of
 
 BorderKind = Literal["cells", "patches"]
+
+_PIECES_KEPT = 32  # one, and those around it
 
 
 def index_piece(
@@ -37,10 +44,21 @@ def index_piece(
     labels = mesh.file_points(np.arange(len(mesh.points)))
     if len(labels) and labels[-1] != len(labels) - 1:
         file.add(f"{prefix}/points", labels.astype(np.int32))
-    if piece_count > 1:
-        entry["cells border"] = Border.of_cells(mesh, piece).save(file, f"{prefix}/cells")
-        entry["patches border"] = Border.of_patches(mesh, piece).save(file, f"{prefix}/patches")
+    if piece_count > 1 or len(mesh.border_points()):
+        entry |= _index_border(file, prefix, with_split_points(mesh), piece)
     return entry
+
+
+def _index_border(file: ArrayWriter, prefix: str, mesh: Mesh, piece: int) -> dict[str, Any]:
+    border, is_on_wall = mesh.border_points(), wall_points(mesh)
+    file.add(f"{prefix}/on wall", is_on_wall[border])
+    for name, array in WallSeams.of(mesh, border, is_on_wall)._asdict().items():
+        file.add(f"{prefix}/wall seams/{name}", array)
+    return {
+        "cells border": Border.of_cells(mesh, piece).save(file, f"{prefix}/cells"),
+        "patches border": Border.of_patches(mesh, piece).save(file, f"{prefix}/patches"),
+        "cyclics": cyclics.save_halves(file, f"{prefix}/cyclics", mesh, border),
+    }
 
 
 class MeshIndex:
@@ -60,6 +78,16 @@ class MeshIndex:
         self.has_solid_cells = any(entry["is_solid"] for entry in self._entries)
         regions = [entry.get("region", "") for entry in self._entries]
         self._regions = np.unique(regions, return_inverse=True)[1]
+        self._halves = [
+            half
+            for piece, entry in enumerate(self._entries)
+            for half in cyclics.load_halves(piece, regions[piece], entry.get("cyclics", ()))
+        ]
+        self._crossings, self.unmatched_cyclics = cyclics.find_crossings(self._halves)
+        self._wall_seams = SharedCache[WallSeams](8 * _PIECES_KEPT)
+        self._sides = SharedCache[Array](2 * _PIECES_KEPT)
+        self._twins = SharedCache[Twins](3 * _PIECES_KEPT)
+        self._border_selections = SharedCache[list[CellSelection]](2 * _PIECES_KEPT)
 
     def __len__(self) -> int:
         return len(self._places)
@@ -76,27 +104,54 @@ class MeshIndex:
         """Its groups of a shape's corners, numbered so that no other region has the same."""
         return np.asarray(groups * (self._regions.max() + 1) + self._regions[piece])
 
-    def neighbours(self, piece: int, bounds: Array | None = None) -> list[int]:
-        """The other pieces of its region that may touch it, or this box."""
-        low, high = self.piece_bounds[piece] if bounds is None else bounds
-        lows, highs = self.piece_bounds[:, 0], self.piece_bounds[:, 1]
+    def neighbours(self, piece: int) -> list[int]:
+        """The other pieces of its region that may touch it."""
+        return [
+            other for other in self.pieces_in(self.piece_bounds[piece], piece) if other != piece
+        ]
+
+    def pieces_in(self, bounds: Array, piece: int) -> list[int]:
+        """Those of this piece's region that may touch a box."""
+        (low, high), lows, highs = bounds, self.piece_bounds[:, 0], self.piece_bounds[:, 1]
         near = ((lows <= high + self.quantum) & (highs >= low - self.quantum)).all(axis=1)
-        near &= self._regions == self._regions[piece]
-        return [other for other in np.flatnonzero(near).tolist() if other != piece]
+        return list(np.flatnonzero(near & (self._regions == self._regions[piece])).tolist())
 
     def border(self, piece: int, kind: BorderKind) -> Border:
         file, prefix = self._places[piece]
         return Border.load(file, f"{prefix}/{kind}", self._entries[piece][f"{kind} border"])
 
-    def border_selection(self, piece: int) -> CellSelection:
-        file, prefix = self._places[piece]
-        return load_selections(file, f"{prefix}/cells", self._entries[piece]["cells border"])[0]
+    def sides(self, piece: int) -> Array:
+        """For its border's points. Two that coincide are one point if they have the same side."""
+        return self._sides.get(piece, lambda: self._find_sides(piece))
+
+    def periodic_patches(self, piece: int) -> list[str]:
+        """Its cyclic patches whose other half lies elsewhere."""
+        return [half.cyclic.patch for half, _ in self._periodic([piece])]
+
+    def with_images(self, piece: int, points: Points) -> dict[Crossings, Points]:
+        """Some of its border's points, and where they lie again beyond cyclic patches."""
+        images = self._images(piece, points)
+        return cyclics.distinct_images(points, images, self.quantum) if images else {(): points}
+
+    def border_selections(self, piece: int) -> list[CellSelection]:
+        """All that others take of it: its border, then the images of parts of that."""
+        return self._border_selections.get(piece, lambda: self._find_border_selections(piece))
+
+    def border_rows(self, part: CellSelection) -> Array:
+        """Where its values lie among those of its piece's `border_selections`."""
+        selections = self.border_selections(part.piece)
+        number = [each.crossings for each in selections].index(part.crossings)
+        return selections[number].rows_of(part) + sum(map(len, selections[:number]))
+
+    def images(self, piece: int) -> list[CellSelection]:
+        """The parts of it that are seen across cyclic patches."""
+        return self.border_selections(piece)[1:] if self._crossings else []
 
     @property
     def largest_border(self) -> int:
-        """In cells and faces."""
-        tables = (entry["cells border"][0] for entry in self._entries if len(self) > 1)
-        return max((table[1] + table[2] for table in tables), default=0)
+        """In cells and faces. Images may take as many again."""
+        tables = (entry["cells border"][0] for entry in self._entries if "cells border" in entry)
+        return max((table[1] + table[2] for table in tables), default=0) << bool(self._crossings)
 
     def whole(self, piece: int, association: Association) -> CellSelection:
         """All its cells and boundary faces, or all its points."""
@@ -108,3 +163,68 @@ class MeshIndex:
         (selection,) = load_selections(file, f"{prefix}/whole", entry["whole"])
         first, count = entry["span"]
         return replace(selection, cells=np.arange(first, first + count, dtype=np.int32))
+
+    def _array(self, piece: int, name: str) -> Array:
+        file, prefix = self._places[piece]
+        return file[f"{prefix}/{name}"]
+
+    def _find_sides(self, piece: int) -> Array:
+        def apart(piece: int, rows: Array) -> Array:
+            return np.asarray((rows + 1) * len(self) + piece)
+
+        is_on_wall = self._array(piece, "on wall")
+        sides = np.where(is_on_wall, apart(piece, np.arange(len(is_on_wall))), 0)
+        if len((own := self._wall_seams_of(piece)).rows):
+            seams = {piece: own} | {n: self._wall_seams_of(n) for n in self.neighbours(piece)}
+            unjoined = np.concatenate([apart(n, each.rows) for n, each in seams.items()])
+            joined = joined_sides(list(seams.values()), unjoined, self.quantum)
+            sides[own.rows] = joined[: len(own.rows)]
+        return sides
+
+    def _wall_seams_of(self, piece: int) -> WallSeams:
+        arrays = (self._array(piece, f"wall seams/{name}") for name in WallSeams._fields)
+        return self._wall_seams.get(piece, lambda: WallSeams(*arrays))
+
+    def _periodic(self, pieces: Sequence[int]) -> Iterator[tuple[Half, Crossing]]:
+        for half in (half for half in self._halves if half.piece in pieces):
+            if crossing := self._crossings.get((half.region, half.cyclic.half)):
+                yield half, crossing
+
+    def _images(self, piece: int, points: Points) -> dict[Crossings, Points]:
+        def twins_near(positions: Array) -> Iterator[Twins]:
+            for half, crossing in self._periodic(self.pieces_in(bounds_of(positions), piece)):
+                key = half.piece, half.cyclic.patch
+                yield self._twins.get(key, partial(self._find_twins, half, crossing))
+
+        return cyclics.images_of(points, twins_near) if self._crossings else {}
+
+    def _find_twins(self, half: Half, crossing: Crossing) -> Twins:
+        def keys(half: Half) -> Array:
+            return self._array(half.piece, f"cyclics/{half.cyclic.patch}/keys")
+
+        def points(half: Half, corners: Array) -> Points:
+            rows = self._array(half.piece, f"cyclics/{half.cyclic.patch}/rows")[corners]
+            positions = self._array(half.piece, "cells/positions")
+            return Points(rows, positions[rows], self.sides(half.piece)[rows])
+
+        own, pairs = keys(half), []
+        for other in (other for other in self._halves if other.name == half.far_name):
+            _, ours, theirs = np.intersect1d(own, keys(other), True, return_indices=True)
+            if len(ours):
+                pairs.append((points(half, ours), points(other, theirs)))
+        near, far = map(Points.joined, zip(*pairs, strict=True))
+        places = np.unique(near.rows, return_index=True)[1]
+        numbers = np.arange(len(places))
+        known = SharedPoints(near.positions[places], numbers, self.quantum, near.sides[places])
+        return Twins(crossing, known, far.some(places))
+
+    def _find_border_selections(self, piece: int) -> list[CellSelection]:
+        border = self.border(piece, "cells")
+        points = Points(np.arange(len(border.positions)), border.positions, self.sides(piece))
+        selections = [border.around.selection]
+        for crossings, image in self._images(piece, points).items():
+            region = self._entries[piece]["region"]
+            back = tuple(sorted(self._crossings[region, each.far] for each in crossings))
+            rows = np.where(np.isin(border.around.rows, image.rows), 0, -1)
+            selections.append(border.part(rows).selection.seen_across(back))
+        return selections

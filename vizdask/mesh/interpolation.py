@@ -33,7 +33,7 @@ def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
         rows, columns = part.rows[pairs], part.columns[pairs]
         np.maximum.at(taken, rows, own[columns])
         on_mirror = own[columns] == _SYMMETRY
-        mirrors[rows[on_mirror]] = part.selection.normals[columns[on_mirror] - first_face]
+        mirrors[rows[on_mirror]] = part.selection.seen_normals[columns[on_mirror] - first_face]
 
     def deal(cursor: Array, columns: Array) -> None:
         for part, own, start in zip(parts, kinds, starts, strict=False):

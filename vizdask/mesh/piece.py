@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import reduce
+from typing import Literal, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_128
 
 from vizdask._util.arrays import Array, distinct
 from vizdask._util.files import fingerprint
+from vizdask.mesh.transforms import IDENTITY, Transform
 
 # "boundary" has values of its own, and "other" takes its cells'. A "seam" joins two pieces.
 # "skin" is like "other", but some of its faces may be seams: many formats do not say which.
@@ -36,6 +38,32 @@ class Patch:
         return "symmetry" in self.groups or "symmetryPlane" in self.groups
 
 
+class Cyclic(NamedTuple):
+    """A patch with one half of a cyclic pair, or with those of its faces that face another rank."""
+
+    patch: str
+    half: str
+    far_half: str
+    rank: int
+    far_rank: int
+
+
+class Crossing(NamedTuple):
+    """From one half of a cyclic pair to what lies at the other."""
+
+    near: str
+    far: str
+    piece: int | None  # one whose files have faces of both, and so tell of a field's jump
+    motion: Transform  # from the far half to the near one
+
+
+Crossings = tuple[Crossing, ...]
+
+
+def motion_of(crossings: Crossings) -> Transform:
+    return reduce(Transform.after, (crossing.motion for crossing in crossings), IDENTITY)
+
+
 @dataclass(frozen=True)
 class FileNumbering:
     """Where a block of consecutive cells lies in the larger mesh that its files hold."""
@@ -44,7 +72,7 @@ class FileNumbering:
     patches: tuple[Patch, ...]  # the file's
     first_cell: int
     boundary_faces: Array  # rising; those towards other blocks lie beyond the file's faces
-    points: Array  # rising
+    points: Array  # rising; the two sides of a thin wall have the same
 
 
 @dataclass(frozen=True)
@@ -62,6 +90,7 @@ class Mesh:
     part: str = ""  # its region or block, as `Source.parts` names it
     region: str = ""  # pieces share points only within one region
     overlay: Array | None = None  # (points) int8: higher overset meshes are drawn over lower ones
+    cyclics: tuple[Cyclic, ...] = ()
 
     def selection(
         self, piece: int, cells: Array, faces: Array, owners: Array, normals: Array
@@ -72,12 +101,23 @@ class Mesh:
             return CellSelection(
                 piece, self.cell_count, self.patches, cells, faces, owners, normals
             )
-        cells, faces = cells + file.first_cell, file.boundary_faces[faces - len(self.neighbour)]
+        cells, faces = cells + file.first_cell, self.file_faces(faces)
         return CellSelection(piece, file.cell_count, file.patches, cells, faces, owners, normals)
 
+    def point_selection(self, piece: int, labels: Array) -> tuple["CellSelection", Array]:
+        """Of these rising points, and each one's row in it."""
+        in_file = self.file_points(labels)
+        is_new = np.diff(in_file, prepend=-1) > 0
+        return CellSelection.of_points(piece, in_file[is_new]), is_new.cumsum(dtype=np.int32) - 1
+
     def file_points(self, labels: Array) -> Array:
-        """These points as the files number them. Rising ones still rise."""
+        """These points as the files number them."""
         return labels if self.numbering is None else self.numbering.points[labels]
+
+    def file_faces(self, faces: Array) -> Array:
+        """Likewise for boundary faces."""
+        file = self.numbering
+        return faces if file is None else file.boundary_faces[faces - len(self.neighbour)]
 
     def faces_of(self, patches: Sequence[Patch]) -> Array:
         ranges = [np.arange(patch.start, patch.start + patch.size) for patch in patches]
@@ -106,14 +146,19 @@ class Mesh:
         offsets, owner = self.face_offsets[: count + 1], self.owner[:count]
         return replace(self, face_offsets=offsets, owner=owner, patches=patches)
 
-    def seam_points(self) -> Array:
-        """The points that other pieces have too, or may have."""
-        labels = [
-            self.face_points[self.face_offsets[p.start] : self.face_offsets[p.start + p.size]]
-            for p in self.patches
-            if p.kind in ("seam", "skin")
-        ]
-        return distinct(np.concatenate([np.empty(0, np.int32), *labels]))
+    def points_of(self, patches: Sequence[Patch]) -> Array:
+        """With repeats."""
+        ends = (self.face_offsets[[patch.start, patch.start + patch.size]] for patch in patches)
+        return np.concatenate([np.empty(0, np.int32), *(self.face_points[a:b] for a, b in ends)])
+
+    def cyclic_patches(self) -> list[Patch]:
+        names = {cyclic.patch for cyclic in self.cyclics}
+        return [patch for patch in self.patches if patch.name in names]
+
+    def border_points(self) -> Array:
+        """The points that other pieces have too, or may have, and those on cyclic patches."""
+        seams = [patch for patch in self.patches if patch.kind in ("seam", "skin")]
+        return distinct(self.points_of(seams + self.cyclic_patches()))
 
 
 @dataclass(frozen=True)
@@ -131,6 +176,8 @@ class CellSelection:
     faces: Array  # rising
     owners: Array  # for each face, the place of its cell in `cells`
     normals: Array  # (faces, 3), of length 1
+    # With any, it is an image: its values are wanted as they appear beyond these cyclic patches.
+    crossings: Crossings = ()
 
     @classmethod
     def of_points(cls, piece: int, labels: Array) -> "CellSelection":
@@ -140,6 +187,19 @@ class CellSelection:
 
     def __len__(self) -> int:
         return len(self.cells) + len(self.faces)
+
+    @property
+    def seen_normals(self) -> Array:
+        """Those of the image, if it is one."""
+        return self.normals @ motion_of(self.crossings).matrix.T if self.crossings else self.normals
+
+    def seen_across(self, crossings: Crossings) -> "CellSelection":
+        return replace(self, crossings=crossings + self.crossings)
+
+    def rows_of(self, part: "CellSelection") -> Array:
+        """Those that hold the cells and faces of a part of it."""
+        cells, faces = self.cells.searchsorted(part.cells), self.faces.searchsorted(part.faces)
+        return np.concatenate([cells, len(self.cells) + faces])
 
     def faces_in(self, patch: Patch) -> slice:
         return slice(*self.faces.searchsorted([patch.start, patch.start + patch.size]))
@@ -152,11 +212,8 @@ def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection
     owners = np.concatenate([selection.cells[selection.owners] for selection in selections])[first]
     normals = np.concatenate([selection.normals for selection in selections])[first]
     one, patches = selections[0], dict.fromkeys(p for each in selections for p in each.patches)
+    places = cells.searchsorted(owners)
     merged = CellSelection(
-        one.piece, one.cell_count, tuple(patches), cells, faces, cells.searchsorted(owners), normals
+        one.piece, one.cell_count, tuple(patches), cells, faces, places, normals, one.crossings
     )
-    rows = [
-        np.concatenate([cells.searchsorted(p.cells), len(cells) + faces.searchsorted(p.faces)])
-        for p in selections
-    ]
-    return merged, rows
+    return merged, [merged.rows_of(selection) for selection in selections]

@@ -21,7 +21,7 @@ class PlanarStencil:
     own: Array  # for each pair, the column that it is compared with
     weights: Array  # (pairs, 3)
 
-    def apply(self, values: Array, is_plain_vector: bool) -> Array:
+    def apply(self, values: Array) -> Array:
         """As `GradientStencil.apply`."""
         rises, count = values[self.columns] - values[self.own], len(self.target.cells)
         sums = [np.bincount(self.rows, w * rise, count) for w in self.weights.T for rise in rises.T]

@@ -29,7 +29,7 @@ class Border:
 
     @classmethod
     def of_cells(cls, mesh: Mesh, piece: int) -> "Border":
-        labels = mesh.seam_points()
+        labels = mesh.border_points()
         row_of_point = np.full(len(mesh.points), -1, np.int32)
         row_of_point[labels] = np.arange(len(labels))
         return cls(mesh.points[labels], surroundings(mesh.solid(), piece, row_of_point))
@@ -38,7 +38,7 @@ class Border:
     def of_patches(cls, mesh: Mesh, piece: int) -> "Border":
         faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind != "seam"])
         is_shared = np.zeros(len(mesh.points), bool)
-        is_shared[mesh.seam_points()] = True
+        is_shared[mesh.border_points()] = True
         is_sheet = faces >= len(mesh.solid().owner)  # their seams are not marked
         faces = faces[faces_touching(mesh, faces, is_shared) | is_sheet]
         polygons, _, _, around = face_surroundings(mesh, piece, faces, np.zeros(len(faces), int))
@@ -57,15 +57,15 @@ class Border:
             file.add(f"{prefix}/{name}", getattr(self.around, name))
         return save_selections(file, prefix, [self.around.selection])
 
-    def part(self, rows: Array) -> tuple[Surroundings, Array]:
-        """Its pairs with new `rows`, without those that get -1; and the selected rows that stay."""
+    def part(self, rows: Array) -> Surroundings:
+        """Its pairs with new `rows`, without those that get -1."""
         around, pairs = self.around, np.flatnonzero(rows >= 0)
         columns, kept = around.columns[pairs], np.zeros(len(around.selection), bool)
         kept[columns] = True
         selection = narrowed(around.selection, kept)
         places = np.flatnonzero(kept)
         columns = places.searchsorted(columns).astype(np.int32)
-        return Surroundings(selection, around.centres[places], rows[pairs], columns), places
+        return Surroundings(selection, around.centres[places], rows[pairs], columns)
 
 
 class SharedPoints:

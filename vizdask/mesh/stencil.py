@@ -8,8 +8,9 @@ import numpy as np
 
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
-from vizdask.mesh.piece import CellSelection, Patch
+from vizdask.mesh.piece import CellSelection, Crossing, Patch
 from vizdask.mesh.sparse import SparseMatrix
+from vizdask.mesh.transforms import Transform
 
 _ARRAYS = {"cells": np.int32, "faces": np.int32, "owners": np.int32, "normals": np.float32}
 
@@ -61,7 +62,9 @@ def save_selections(
         if len(joined):
             file.add(f"{prefix}/{name}", joined.astype(dtype, copy=False))
     return [
-        [s.piece, len(s.cells), len(s.faces), s.cell_count, _patches_in_use(s)] for s in selections
+        [s.piece, len(s.cells), len(s.faces), s.cell_count, _patches_in_use(s)]
+        + [[c.near, c.far, c.piece, c.motion.rows, c.motion.shift] for c in s.crossings]
+        for s in selections
     ]
 
 
@@ -70,7 +73,7 @@ def load_selections(file: ArrayFile, prefix: str, table: Sequence[Any]) -> list[
     arrays |= {name: file[f"{prefix}/{name}"] for name in _ARRAYS if f"{prefix}/{name}" in file}
     cells, faces, owners, normals = arrays.values()
     selections, cell, face = [], 0, 0
-    for piece, cell_rows, face_rows, cell_count, patches in table:
+    for piece, cell_rows, face_rows, cell_count, patches, *crossings in table:
         own_cells, own_faces = slice(cell, cell + cell_rows), slice(face, face + face_rows)
         selections.append(
             CellSelection(
@@ -83,6 +86,10 @@ def load_selections(file: ArrayFile, prefix: str, table: Sequence[Any]) -> list[
                 faces[own_faces],
                 owners[own_faces],
                 normals[own_faces].reshape(-1, 3),
+                tuple(
+                    Crossing(near, far, holder, Transform(tuple(rows), tuple(shift)))
+                    for near, far, holder, rows, shift in crossings
+                ),
             )
         )
         cell, face = own_cells.stop, own_faces.stop

@@ -1,12 +1,12 @@
 """What surrounds a mesh's points: their cells and boundary faces, and where those are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
-from vizdask.mesh.piece import CellSelection, Mesh
+from vizdask.mesh.piece import CellSelection, Crossings, Mesh, motion_of
 from vizdask.mesh.polygons import Polygons, unit
 from vizdask.mesh.sparse import renumber
 
@@ -21,6 +21,10 @@ class Surroundings:
     centres: Array  # of the selection's cells and faces
     rows: Array  # with `columns`, the pairs of a point and a place in the selection that touch
     columns: Array
+
+    def seen_across(self, crossings: Crossings) -> "Surroundings":
+        centres = motion_of(crossings).apply(self.centres)
+        return replace(self, selection=self.selection.seen_across(crossings), centres=centres)
 
 
 def surroundings(mesh: Mesh, piece: int, row_of_point: Array) -> Surroundings:

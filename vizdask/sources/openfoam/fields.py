@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -125,6 +126,15 @@ class FieldFile:
         is_zero = condition.word("type") == "noSlip" and not may_rotate
         return np.zeros((1, self.width)) if is_zero else None
 
+    def beside_jump(self, patch: Patch) -> Array | None:
+        """Its values on a cyclic patch, if its condition there is one with a jump."""
+        entries = self._entry(patch)
+        if not isinstance(entries, Dictionary) or "value" not in entries:
+            return None
+        if entries.word("type") in ("cyclic", "cyclicSlip"):
+            return None
+        return self._on(patch).take(entries["value"], np.arange(patch.size))
+
     def check(self, count: int, patches: tuple[Patch, ...], time: float) -> None:
         """Raises what reading all of it would, without loading the mesh."""
         self.inner_values(count)
@@ -173,7 +183,7 @@ class FieldFile:
             )
             return np.zeros_like(faces.inside) if is_still else faces.inside
 
-    def _condition(self, patch: Patch) -> Dictionary:
+    def _entry(self, patch: Patch) -> Any:
         """As OpenFOAM looks it up: by name, then by the last group, then by the last pattern."""
         entries = found = self._patches
         if isinstance(entries, Dictionary):
@@ -185,7 +195,10 @@ class FieldFile:
                 found = next(groups, None)
             if found is None:
                 found = entries.by_pattern(patch.name)
-        if isinstance(found, Dictionary):
+        return found
+
+    def _condition(self, patch: Patch) -> Dictionary:
+        if isinstance(found := self._entry(patch), Dictionary):
             return found
         for group in patch.groups:
             if group in SYMMETRIES:  # such a patch admits no other condition

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from vizdask.mesh.piece import Patch, PatchKind
+from vizdask.mesh.piece import Cyclic, Patch, PatchKind
 from vizdask.sources.openfoam.syntax.entries import EntryReader
 from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.parser import Parser
@@ -12,6 +12,7 @@ from vizdask.sources.openfoam.syntax.scopes import Dictionary
 
 _KINDS: dict[str, PatchKind] = {"processor": "seam", "empty": "empty", "wedge": "wedge"}
 _WITHOUT_VALUES = ("cyclic", "nonConformal", "overset")
+_CYCLIC = ("cyclic", "cyclicSlip")
 _SLIDING = ("cyclicACMI", "nonConformalCyclic")
 _IN_PLACE = ("", "none", "unknown", "noOrdering", "coincidentFullMatch")
 
@@ -44,6 +45,26 @@ def read_couplings(file: File) -> list[Coupling]:
         if (wall := _wall_of(near)) in walls:
             couplings.append(Coupling(name, wall, _wall_of(far or near), _doubt(near, far)))
     return couplings
+
+
+def has_cyclics(patches: Iterable[Patch]) -> bool:
+    return any(group in _CYCLIC for patch in patches for group in patch.groups)
+
+
+def read_cyclics(file: File, rank: int) -> tuple[Cyclic, ...]:
+    """Every rank lists both halves of every pair, with or without faces."""
+    listed = {patch.name: entries for patch, entries in _entries(file)}
+    others = {
+        name: entries.word("neighbourPatch")
+        for name, entries in listed.items()
+        if entries.word("type") in _CYCLIC and entries.word("neighbourPatch") in listed
+    }
+    cyclics = [Cyclic(name, name, other, rank, rank) for name, other in others.items()]
+    for name, entries in listed.items():
+        half, far_rank = entries.word("referPatch"), entries.word("neighbProcNo")
+        if half in others and re.fullmatch(r"[0-9]{1,9}", far_rank):
+            cyclics.append(Cyclic(name, half, others[half], rank, int(far_rank)))
+    return tuple(cyclics)
 
 
 def _wall_of(side: Dictionary) -> str:

@@ -12,8 +12,15 @@ from vizdask.mesh.piece import CellSelection, Mesh
 from vizdask.sources.model import Step
 from vizdask.sources.openfoam import blocks, mesh
 from vizdask.sources.openfoam.conditions.surroundings import PieceSurroundings
+from vizdask.sources.openfoam.jumps import means_at_jump
 from vizdask.sources.openfoam.overset import CELL_TYPES, HOLE, ZONES, is_overset, overlay_of
-from vizdask.sources.openfoam.patches import has_couplings, neighbours, read_couplings
+from vizdask.sources.openfoam.patches import (
+    has_couplings,
+    has_cyclics,
+    neighbours,
+    read_couplings,
+    read_cyclics,
+)
 from vizdask.sources.openfoam.pieces import Pieces
 from vizdask.sources.remarks import remark
 
@@ -58,14 +65,19 @@ class FoamReader:
         with self.pieces.open_field(field, step, region, rank) as opened:
             return opened.at_points(count, labels)
 
+    def jump(self, field: str, step: Step, piece: int, near: str, far: str) -> Array | None:
+        return means_at_jump(self.pieces, field, step, piece, near, far)
+
     def _load(self, piece: int) -> Mesh:
         region, rank, _, _ = self.pieces[piece]
         read, name = self._load_cells(piece), self.pieces.name_of(region)
         if numbering := read.numbering:
             numbering = replace(numbering, patches=self.pieces.in_region(numbering.patches, region))
         patches, overlay = self.pieces.in_region(read.patches, region), None
-        if is_overset(self.pieces.mesh_files(region, rank).boundary):
+        if is_overset(boundary := self.pieces.mesh_files(region, rank).boundary):
             overlay = self._overlay(read, region, rank)
+        if has_cyclics(patches):
+            read = replace(read, cyclics=read_cyclics(boundary, rank))
         return replace(
             read, patches=patches, numbering=numbering, part=name, region=name, overlay=overlay
         )

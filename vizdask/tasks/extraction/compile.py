@@ -17,6 +17,9 @@ from vizdask.sources.remarks import remarks_to
 from vizdask.tasks.extraction.scan import ScanFiles
 from vizdask.tasks.extraction.specs import Compile
 
+# Raise this when a mesh gives other polygons or stencils, so that stored ones do not pass for new.
+_GEOMETRY_VERSION = 2
+
 
 def compile_geometry(work: Compile, context: Context) -> None:
     files, scans = [CacheFile(path) for path in work.index], ScanFiles(work.scans)
@@ -35,7 +38,7 @@ def compile_geometry(work: Compile, context: Context) -> None:
             except InputError as error:
                 problems[name] = str(error)
                 continue
-            digest = fingerprint(index.digest, followed)
+            digest = fingerprint(_GEOMETRY_VERSION, index.digest, followed)
             geometries[name] = {"mesh": index.digest, "digest": digest, "piece_count": len(index)}
             geometries[name] |= {"bounds": index.bounds.tolist(), "quantum": index.quantum}
             indexes[index.digest] = index
@@ -44,7 +47,6 @@ def compile_geometry(work: Compile, context: Context) -> None:
         for mesh, index in indexes.items():
             indexed = IndexedMesh(work.fields, index, [*steps[mesh].values()][-1], scans)
             failed |= _compile_mesh(work, indexed, steps[mesh], file, context)
-            indexed.unload()  # its caches refer back to it, so it outlives the task
         problems |= {n: failed[g["digest"]] for n, g in geometries.items() if g["digest"] in failed}
         file.meta["entries"] = {n: g["digest"] for n, g in geometries.items() if n not in problems}
 

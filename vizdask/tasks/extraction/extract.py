@@ -17,9 +17,10 @@ from vizdask.errors import InputError, StepGoneError
 from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.extractors.value_files import add_values
 from vizdask.fields.derived import short_name
-from vizdask.fields.sampling import AtStep, MeshFields
+from vizdask.fields.reading import AtStep
+from vizdask.fields.sampling import MeshFields
 from vizdask.mesh.index import MeshIndex
-from vizdask.mesh.piece import CellSelection, merge_selections
+from vizdask.mesh.piece import CellSelection, Crossings, merge_selections
 from vizdask.sources.model import Step
 from vizdask.sources.remarks import remarks_to
 from vizdask.tasks.extraction.specs import Extract
@@ -137,14 +138,16 @@ class _FieldPass:
 
         return self._geometries.get(files := self._work.targets[target][step], load)
 
-    def _prepare(self, selection: CellSelection, target: Path, mesh: str, step: Step) -> AtStep:
+    def _prepare(
+        self, selections: list[CellSelection], target: Path, mesh: str, step: Step
+    ) -> AtStep:
         work, version = self._work, self._work.targets[target][step].name.partition("|")[0]
         if not self._index:
-            return functools.partial(work.fields.read, work.field, selection=selection)
+            return work.fields.at(work.field, selections)
         fields = self._meshes.get(
             mesh, lambda: MeshFields(work.fields, MeshIndex(self._index, version), step)
         )
-        return fields.field(work.field, selection)
+        return fields.field(work.field, *selections)
 
     def _merged_reads(
         self, geometries: Mapping[Path, StoredGeometry], only: range | None, step: Step
@@ -161,11 +164,25 @@ class _FieldPass:
         for piece in sorted(wanted):
             if len(users := wanted.pop(piece)) == 1:
                 ((target, layer, merged, skip),) = users
-                shares = [_Share(target, layer, slice(skip, None))]
+                selections, shares = [merged], [_Share(target, layer, slice(skip, None))]
             else:
-                merged, rows = merge_selections([selection for _, _, selection, _ in users])
+                selections, rows = _merged_images([selection for _, _, selection, _ in users])
                 pairs = zip(users, rows, strict=True)
                 shares = [_Share(*user[:2], own[user[3] :].astype(np.int32)) for user, own in pairs]
             target = shares[0].target
-            reads.append((self._prepare(merged, target, geometries[target].mesh, step), shares))
+            reads.append((self._prepare(selections, target, geometries[target].mesh, step), shares))
         return reads
+
+
+def _merged_images(selections: list[CellSelection]) -> tuple[list[CellSelection], list[Array]]:
+    """One for each image of a piece, and each selection's rows among all their values."""
+    numbers = defaultdict[Crossings, list[int]](list)
+    for number, selection in enumerate(selections):
+        numbers[selection.crossings].append(number)
+    images, rows = list[CellSelection](), dict[int, Array]()
+    for own in numbers.values():
+        merged, found = merge_selections([selections[number] for number in own])
+        start = sum(map(len, images))
+        rows |= {number: each + start for number, each in zip(own, found, strict=True)}
+        images.append(merged)
+    return images, [rows[number] for number in range(len(selections))]

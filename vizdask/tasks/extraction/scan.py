@@ -15,7 +15,7 @@ from vizdask.extractors.level_cuts import extremes_of
 from vizdask.fields.derived import needs_mesh
 from vizdask.fields.sampling import MeshFields
 from vizdask.mesh.index import MeshIndex
-from vizdask.mesh.piece import merge_selections
+from vizdask.mesh.piece import CellSelection
 from vizdask.sources.model import Step
 from vizdask.sources.remarks import remarks_to
 from vizdask.tasks.extraction.specs import Scan
@@ -45,16 +45,18 @@ def _scan_piece(
 ) -> Iterator[tuple[Step, Array]]:
     association = work.fields.associations[work.quantity.fields[0]]
     whole, border = mesh.index.whole(piece, association), None
-    at_step = mesh.expression(work.quantity, whole)
+    images: list[CellSelection] = []
     if association == "cell" and any(map(needs_mesh, work.quantity.fields)) and len(mesh.index) > 1:
-        border = merge_selections([whole, mesh.index.border_selection(piece)])[1][1]
+        own, *images = mesh.index.border_selections(piece)
+        border = np.append(whole.rows_of(own), len(whole) + np.arange(sum(map(len, images))))
+    at_step = mesh.expression(work.quantity, whole, *images)
 
     def look(step: Step) -> tuple[Array, Array | None] | InputError:
         try:
             values = at_step(step)
         except InputError as error:
             return error
-        return extremes_of(values), None if border is None else values[border]
+        return extremes_of(values[: len(whole)]), None if border is None else values[border]
 
     for step, result in zip(steps, in_order(look, steps, context.slot.threads), strict=True):
         if isinstance(result, InputError):

@@ -172,7 +172,9 @@ def write_case(
         _write_mesh(folder / "constant/polyMesh", sorted(inner), patches, encoding, entries)
         centres = np.array([cells[index].centre for index in own])
         for time, (name, formula) in itertools.product(times, fields.items()):
-            _write_field(folder / time / name, formula, float(time), centres, patches, encoding)
+            _write_field(
+                folder / time / name, formula, float(time), centres, patches, halves, encoding
+            )
     (path / "system").mkdir(exist_ok=True)
     (path / "case.foam").touch()
     return path
@@ -272,7 +274,7 @@ def _write_mesh(folder, inner, patches, encoding, types):
     encoding.write(folder / "boundary", "polyBoundaryMesh", f"{text})\n".encode())
 
 
-def _write_field(path, formula, time, centres, patches, encoding):
+def _write_field(path, formula, time, centres, patches, halves, encoding):
     def listed(points):
         value = formula(*np.reshape(points, (-1, 3)).T, time)
         columns = value if isinstance(value, tuple) else (value,)
@@ -285,5 +287,6 @@ def _write_field(path, formula, time, centres, patches, encoding):
     body = b"dimensions [0 1 -1 0 0 0 0];\ninternalField " + values + b"boundaryField\n{\n"
     for name, members in patches.items():
         _, values = listed([np.mean(face, axis=0) for _, face in members])
-        body += b"%s { type fixedValue; value %s }\n" % (name.encode(), values)
+        condition = b"cyclic;" if name in halves else b"fixedValue; value " + values
+        body += b"%s { type %s }\n" % (name.encode(), condition)
     encoding.write(path, f"vol{kind}Field", body + b"}\n")

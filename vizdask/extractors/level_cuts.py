@@ -15,8 +15,6 @@ from vizdask.fields.reading import AtStep, joined
 from vizdask.mesh.cut import cut
 from vizdask.sources.model import Step
 
-_SIDES_TOLD_APART = 2**16  # a group must fit 32 bits, with its region
-
 
 def extremes_of(values: Array) -> Array:
     """The least and the greatest of each component; infinite, and turned round, if it has none."""
@@ -90,8 +88,8 @@ class LevelCutter:
         stencil = self._stencil if self._smooth else None
         part = part_of_cut(self._mesh, self._piece.number, found, stencil, self._rows)
         shared = np.flatnonzero(self._piece.is_shared[found.ends].all(axis=1))
-        sides = self._piece.sides(found.ends[shared]).sum(axis=1) % _SIDES_TOLD_APART
-        groups = self._piece.index.seam_groups(self._piece.number, sides)
+        sides = self._piece.sides(found.ends[shared]).sum(axis=1)
+        groups = self._piece.index.seam_groups(self._piece.number, np.zeros_like(shared), sides)
         return [replace(part, seam=np.column_stack([shared, groups]))]
 
     def _heights(self, step: Step) -> Array:

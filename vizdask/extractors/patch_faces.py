@@ -20,6 +20,7 @@ from vizdask.mesh.topology import Surroundings, face_surroundings, faces_touchin
 GroupOf = Callable[[Patch], int]  # values are smoothed within a group; -1 leaves the patch out
 Where = Callable[[Array], Array]  # which of these positions count
 
+_MOST_GROUPS = 2**16
 _BACK_TO_BACK = -0.99
 _ANY_DIRECTION = np.array([0.61, 0.53, 0.59])  # along which no wall is likely to lie
 
@@ -37,22 +38,23 @@ def patch_parts(
     polygons, labels, groups, around = face_surroundings(mesh, piece.number, faces, groups)
     has_sheets = faces[-1] >= len(mesh.solid().owner)  # their seams are not marked
     is_shared = piece.is_shared[labels] | has_sheets
-    remaining, places = weld(
-        polygons.corners, np.flatnonzero(is_shared), quantum, groups[is_shared]
-    )
+    point_sides = np.zeros(len(labels), np.int64)
+    point_sides[piece.is_shared[labels]] = piece.sides(labels[piece.is_shared[labels]])
+    keys = _keys(groups, point_sides)
+    remaining, places = weld(polygons.corners, np.flatnonzero(is_shared), quantum, keys[is_shared])
     polygons = polygons.welded(remaining, places)
-    labels = labels[remaining]
-    groups = groups[remaining]
+    labels, groups, point_sides = labels[remaining], groups[remaining], point_sides[remaining]
     is_shared, parts = is_shared[remaining], [replace(around, rows=places[around.rows])]
     if smooth and len(shared := np.flatnonzero(is_shared)):
-        sides = np.zeros(len(shared), int) if has_sheets else piece.sides(labels[shared])
-        corners = Points(shared, polygons.corners[shared], sides)
+        corners = Points(shared, polygons.corners[shared], point_sides[shared])
         parts += _around_seam(piece, corners, groups, group_of, where)
     polygons, parts, origins, sides = _split_thin_walls(
         polygons, around.selection.normals, in_order_of_pieces(parts)
     )
     shared = np.flatnonzero(is_shared[origins])
-    joined = piece.index.seam_groups(piece.number, 3 * groups[origins] + sides)
+    joined = piece.index.seam_groups(
+        piece.number, 3 * groups[origins] + sides, point_sides[origins]
+    )
     seam = np.column_stack([shared, joined[shared]])
     if smooth:
         from_cells = point_stencil(parts, polygons.corners)
@@ -99,7 +101,8 @@ def _around_seam(
     """The faces at these corners in other pieces, and beyond cyclic patches."""
     index = piece.index
     for crossings, image in index.with_images(piece.number, corners).items():
-        known = SharedPoints(image.positions, image.rows, index.quantum, group_of_row[image.rows])
+        keys = _keys(group_of_row[image.rows], image.sides)
+        known = SharedPoints(image.positions, image.rows, index.quantum, keys)
         for other in index.pieces_in(known.bounds, piece.number):
             if other == piece.number and not crossings:
                 continue
@@ -109,9 +112,14 @@ def _around_seam(
             groups = _groups(selection.patches, faces, group_of)
             if where:
                 groups[~where(around.centres[around.columns])] = -1
-            rows = known.rows_at(border.positions[around.rows], groups)
-            if (rows >= 0).any():
-                yield border.part(rows).seen_across(crossings)
+            keys = _keys(groups, index.sides_of_patches(other)[around.rows])
+            rows = known.rows_at(border.positions[around.rows], keys)
+            yield from index.part_of(border, rows, crossings)
+
+
+def _keys(groups: Array, sides: Array) -> Array:
+    """Corners that coincide are one if they agree in both."""
+    return np.asarray(sides * _MOST_GROUPS + groups + 1)
 
 
 def _groups(patches: Sequence[Patch], faces: Array, group_of: GroupOf) -> Array:

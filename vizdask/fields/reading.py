@@ -15,7 +15,7 @@ from vizdask.fields.derived import solver_fields
 from vizdask.fields.evaluation import Associations
 from vizdask.fields.functions import turn
 from vizdask.fields.names import is_handed
-from vizdask.mesh.piece import CellSelection, Crossings, merge_selections
+from vizdask.mesh.piece import CellSelection, merge_selections
 from vizdask.sources.model import Reader, Source, Step
 from vizdask.sources.openfoam.reader import FoamReader
 
@@ -48,7 +48,7 @@ class FieldReader:
 
         def at_step(step: Step) -> Array:
             values, parts = self._read(field, merged, step), zip(selections, rows, strict=True)
-            return joined([self._seen(field, step, values[own], s.crossings) for s, own in parts])
+            return joined([self._seen(field, step, values[own], s) for s, own in parts])
 
         return at_step
 
@@ -75,18 +75,17 @@ class FieldReader:
         values = self.reader(step).read(field, step, selection)
         return _on_mirrors(values, selection) if is_handed(field, values.shape[1]) else values
 
-    def _seen(self, field: str, step: Step, values: Array, crossings: Crossings) -> Array:
+    def _seen(self, field: str, step: Step, values: Array, image: CellSelection) -> Array:
         """As they appear beyond cyclic patches: turned, and without any jump between the halves."""
-        for near, far, piece, motion in reversed(crossings):
-            ends = None
-            if piece is not None and self.associations[field] == "cell":
-                ends = cast(FoamReader, self.reader(step)).jump(field, step, piece, near, far)
-            moved = values if ends is None else values - ends[1]
-            if values.shape[1] > 1:
-                with np.errstate(all="ignore"):
-                    moved = turn(motion.matrix, moved)
-            values = (moved if ends is None else moved + ends[0]).astype(values.dtype, copy=False)
-        return values
+        reader, moved = cast(FoamReader, self.reader(step)), values  # only it has such patches
+        for crossing in reversed(image.crossings):
+            is_in_cells = self.associations[field] == "cell"
+            ends = reader.jump(field, step, image, crossing) if is_in_cells else None
+            with np.errstate(all="ignore"):
+                moved = moved if ends is None else moved - ends[1]
+                moved = turn(crossing.motion.matrix, moved) if moved.shape[1] > 1 else moved
+                moved = moved if ends is None else moved + ends[0]
+        return moved.astype(values.dtype, copy=False)
 
     def _statistic(self, field: str, selection: CellSelection) -> Array:
         prefix = statistic_prefix(selection)

@@ -65,7 +65,11 @@ class MeshFields:
     def _gradient(self, field: str, selection: CellSelection) -> AtStep:
         tree = differentiated(field)
         assert isinstance(tree, tuple)
-        inner, crossings = Expression(tree), selection.crossings
+        # A fan's jump is known only in the cells at its faces, and moves nothing.
+        inner, crossings = (
+            Expression(tree),
+            tuple(c for c in selection.crossings if not c.is_in_place),
+        )
         on_points = location_of(inner, self.reader.associations) == "point"
         make = gradient_of_points if on_points else gradient_of_cells
         piece, is_solid = self.load(selection.piece), self.index.has_solid_cells

@@ -62,7 +62,7 @@ class Twins(NamedTuple):
 
 
 def save_halves(file: ArrayWriter, prefix: str, mesh: Mesh, border: Array) -> list[Any]:
-    """Stores each corner's row in the border, and a key that its twin has too."""
+    """Stores their cells, each corner's row in the border, and a key that its twin has too."""
     entries, patches = [], {patch.name: patch for patch in mesh.patches}
     in_file = {patch.name: patch for patch in (mesh.numbering or mesh).patches}
     for cyclic in (cyclic for cyclic in mesh.cyclics if patches[cyclic.patch].size):
@@ -74,6 +74,8 @@ def save_halves(file: ArrayWriter, prefix: str, mesh: Mesh, border: Array) -> li
         keys = numbers * _MOST_CORNERS + turns
         file.add(f"{prefix}/{cyclic.patch}/keys", keys)
         file.add(f"{prefix}/{cyclic.patch}/rows", border.searchsorted(edges[:, 0]))
+        first_cell = mesh.numbering.first_cell if mesh.numbering else 0
+        file.add(f"{prefix}/{cyclic.patch}/cells", mesh.owner[faces] + first_cell)
         chosen = np.isin(numbers, np.linspace(0, whole.size - 1, _FACES_SAMPLED).astype(int))
         entries.append([cyclic, keys[chosen].tolist(), mesh.points[edges[chosen, 0]].tolist()])
     return entries
@@ -87,7 +89,7 @@ def load_halves(piece: int, region: str, entries: Sequence[Any]) -> list[Half]:
 
 
 def find_crossings(halves: Sequence[Half]) -> tuple[dict[tuple[str, str], Crossing], list[str]]:
-    """By region and patch, for those that lie apart; and the patches whose faces do not match."""
+    """By region and half; and the patches whose faces do not match."""
     samples, pairs = defaultdict[object, dict[int, list[float]]](dict), defaultdict(list)
     for half in halves:
         samples[half.name] |= half.samples
@@ -99,7 +101,7 @@ def find_crossings(halves: Sequence[Half]) -> tuple[dict[tuple[str, str], Crossi
         ends = {half.name: (samples[half.name], samples[half.far_name]) for half in own}.values()
         if any(here.keys() != there.keys() for here, there in ends) or not (motion := _fit(ends)):
             unmatched.append(near)
-        elif motion != IDENTITY:
+        else:
             piece = next((h.piece for h in own if h.cyclic.patch == near), None)
             crossings[region, near] = Crossing(near, far, piece, motion)
             crossings[region, far] = Crossing(far, near, piece, motion.inverse())
@@ -154,10 +156,11 @@ def distinct_images(
     parts = {(): points} | images
     turns = [motion_of(crossings).matrix.round(3).ravel() + 0.0 for crossings in parts]
     kinds = np.unique(turns, axis=0, return_inverse=True)[1].ravel()
-    groups = [p.rows * np.int64(len(parts)) + k for p, k in zip(parts.values(), kinds, strict=True)]
-    positions = np.concatenate([part.positions for part in parts.values()])
-    remaining, _ = weld(positions, np.arange(len(positions)), quantum, np.concatenate(groups))
-    starts = offsets_of(np.array([len(own) for own in groups]))
+    rows, positions, sides = Points.joined(parts.values())
+    sizes = np.array([len(part.rows) for part in parts.values()])
+    groups = np.unique(sides, return_inverse=True)[1] * (rows.max() + np.int64(1)) + rows
+    groups = groups * len(parts) + kinds.repeat(sizes)
+    remaining, starts = weld(positions, np.arange(len(rows)), quantum, groups)[0], offsets_of(sizes)
     kept = np.split(remaining, remaining.searchsorted(starts[1:-1]))
     return {
         crossings: part.some(own - start)

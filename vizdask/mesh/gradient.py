@@ -164,8 +164,8 @@ class _Halo:
         self._columns = np.concatenate(columns)[order]
         self._starts = offsets_of(np.bincount(np.concatenate(rows), minlength=len(found.positions)))
 
-        periodic = piece.index.periodic_patches(piece.number)
-        seams = [p for p in mesh.patches if p.kind in ("seam", "skin") or p.name in periodic]
+        cyclics = piece.index.joined_patches(piece.number)
+        seams = [p for p in mesh.patches if p.kind in ("seam", "skin") or p.name in cyclics]
         slots = slots[np.isin(faces[slots], mesh.faces_of(seams))]
         edges, places = topology.rings(mesh, faces[slots])
         keys, counts = np.unique(self._at(edges[:, 0], places, True), return_counts=True)

@@ -18,10 +18,11 @@ from vizdask.mesh.planes import bounds_of
 from vizdask.mesh.seams import Border, SharedPoints, quantum_of
 from vizdask.mesh.stencil import load_selections, save_selections
 from vizdask.mesh.thin_walls import WallSeams, joined_sides, wall_points, with_split_points
-from vizdask.mesh.topology import selection_of
+from vizdask.mesh.topology import Surroundings, selection_of
 
 BorderKind = Literal["cells", "patches"]
 
+_SPREAD = 1_000_003  # groups are stored in 32 bits, so sides are hashed into them
 _PIECES_KEPT = 32  # one, and those around it
 
 
@@ -54,9 +55,13 @@ def _index_border(file: ArrayWriter, prefix: str, mesh: Mesh, piece: int) -> dic
     file.add(f"{prefix}/on wall", is_on_wall[border])
     for name, array in WallSeams.of(mesh, border, is_on_wall)._asdict().items():
         file.add(f"{prefix}/wall seams/{name}", array)
+    of_patches, labels = Border.of_patches(mesh, piece)
+    rows = np.full(len(mesh.points), -1, np.int32)
+    rows[border] = np.arange(len(border))
+    file.add(f"{prefix}/patches/border rows", rows[labels])
     return {
         "cells border": Border.of_cells(mesh, piece).save(file, f"{prefix}/cells"),
-        "patches border": Border.of_patches(mesh, piece).save(file, f"{prefix}/patches"),
+        "patches border": of_patches.save(file, f"{prefix}/patches"),
         "cyclics": cyclics.save_halves(file, f"{prefix}/cyclics", mesh, border),
     }
 
@@ -100,9 +105,10 @@ class MeshIndex:
         """Its region or block, as `Source.parts` names it."""
         return str(self._entries[piece].get("part", ""))
 
-    def seam_groups(self, piece: int, groups: Array) -> Array:
-        """Its groups of a shape's corners, numbered so that no other region has the same."""
-        return np.asarray(groups * (self._regions.max() + 1) + self._regions[piece])
+    def seam_groups(self, piece: int, groups: Array, sides: Array) -> Array:
+        """Its groups of a shape's corners, apart from those of other regions and other sides."""
+        own = groups * (self._regions.max() + 1) + self._regions[piece]
+        return np.asarray((own + sides * _SPREAD) % 2**31)
 
     def neighbours(self, piece: int) -> list[int]:
         """The other pieces of its region that may touch it."""
@@ -124,9 +130,26 @@ class MeshIndex:
         """For its border's points. Two that coincide are one point if they have the same side."""
         return self._sides.get(piece, lambda: self._find_sides(piece))
 
-    def periodic_patches(self, piece: int) -> list[str]:
-        """Its cyclic patches whose other half lies elsewhere."""
-        return [half.cyclic.patch for half, _ in self._periodic([piece])]
+    def sides_of_patches(self, piece: int) -> Array:
+        """Likewise for the corners of its border of patches."""
+        return np.append(self.sides(piece), 0)[self._array(piece, "patches/border rows")]
+
+    def part_of(self, border: Border, rows: Array, crossings: Crossings) -> list[Surroundings]:
+        """As `Border.part`, and seen beyond some cyclic patches. The list is empty if it is."""
+        selection = border.around.selection
+        for crossing in (crossing for crossing in crossings if crossing.is_in_place):
+            # A fan's jump varies from face to face, so it is known only in those faces' cells.
+            halves = (half.cyclic for half, _ in self._joined([selection.piece]))
+            names = (f"cyclics/{c.patch}/cells" for c in halves if c.half == crossing.far)
+            cells = np.concatenate([[-1], *(self._array(selection.piece, name) for name in names)])
+            has_face = np.isin(selection.cells, cells)
+            has_face = np.append(has_face, has_face[selection.owners])
+            rows = np.where(has_face[border.around.columns], rows, -1)
+        return [border.part(rows).seen_across(crossings)] if (rows >= 0).any() else []
+
+    def joined_patches(self, piece: int) -> list[str]:
+        """Its cyclic patches, but for those that do not match their other half."""
+        return [half.cyclic.patch for half, _ in self._joined([piece])]
 
     def with_images(self, piece: int, points: Points) -> dict[Crossings, Points]:
         """Some of its border's points, and where they lie again beyond cyclic patches."""
@@ -185,14 +208,14 @@ class MeshIndex:
         arrays = (self._array(piece, f"wall seams/{name}") for name in WallSeams._fields)
         return self._wall_seams.get(piece, lambda: WallSeams(*arrays))
 
-    def _periodic(self, pieces: Sequence[int]) -> Iterator[tuple[Half, Crossing]]:
+    def _joined(self, pieces: Sequence[int]) -> Iterator[tuple[Half, Crossing]]:
         for half in (half for half in self._halves if half.piece in pieces):
             if crossing := self._crossings.get((half.region, half.cyclic.half)):
                 yield half, crossing
 
     def _images(self, piece: int, points: Points) -> dict[Crossings, Points]:
         def twins_near(positions: Array) -> Iterator[Twins]:
-            for half, crossing in self._periodic(self.pieces_in(bounds_of(positions), piece)):
+            for half, crossing in self._joined(self.pieces_in(bounds_of(positions), piece)):
                 key = half.piece, half.cyclic.patch
                 yield self._twins.get(key, partial(self._find_twins, half, crossing))
 

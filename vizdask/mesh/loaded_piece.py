@@ -52,7 +52,7 @@ class LoadedPiece:
         positions, shared = mesh.points[labels], np.flatnonzero(self.is_shared[labels])
         sides = self.sides(labels[shared])
         remaining, places = weld(positions, shared, index.quantum, sides)
-        row_of_point, parts = np.full(len(mesh.points), -1, np.int32), []
+        row_of_point, parts = np.full(len(mesh.points), -1, np.int32), list[Surroundings]()
         if len(shared):
             points = Points(places[shared], positions[shared], sides)
             points = points.some(np.unique(points.rows, return_index=True)[1])
@@ -66,7 +66,7 @@ class LoadedPiece:
                     border = index.border(other, "cells")
                     rows = known.rows_at(border.positions, index.sides(other))
                     if (rows >= 0).any():
-                        parts.append(border.part(rows[border.around.rows]).seen_across(crossings))
+                        parts += index.part_of(border, rows[border.around.rows], crossings)
         row_of_point[labels] = places
         parts.append(surroundings(mesh, self.number, row_of_point))
         return Neighbourhood(in_order_of_pieces(parts), positions[remaining], places)

@@ -56,6 +56,11 @@ class Crossing(NamedTuple):
     piece: int | None  # one whose files have faces of both, and so tell of a field's jump
     motion: Transform  # from the far half to the near one
 
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the halves lie back to back, as a fan's do."""
+        return self.motion == IDENTITY
+
 
 Crossings = tuple[Crossing, ...]
 

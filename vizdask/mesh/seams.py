@@ -35,14 +35,17 @@ class Border:
         return cls(mesh.points[labels], surroundings(mesh.solid(), piece, row_of_point))
 
     @classmethod
-    def of_patches(cls, mesh: Mesh, piece: int) -> "Border":
+    def of_patches(cls, mesh: Mesh, piece: int) -> tuple["Border", Array]:
+        """And the point of each of its rows."""
         faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind != "seam"])
         is_shared = np.zeros(len(mesh.points), bool)
         is_shared[mesh.border_points()] = True
         is_sheet = faces >= len(mesh.solid().owner)  # their seams are not marked
         faces = faces[faces_touching(mesh, faces, is_shared) | is_sheet]
-        polygons, _, _, around = face_surroundings(mesh, piece, faces, np.zeros(len(faces), int))
-        return cls(polygons.corners, around)
+        polygons, labels, _, around = face_surroundings(
+            mesh, piece, faces, np.zeros(len(faces), int)
+        )
+        return cls(polygons.corners, around), labels
 
     @classmethod
     def load(cls, file: ArrayFile, prefix: str, table: list[Any]) -> "Border":

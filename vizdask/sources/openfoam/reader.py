@@ -8,11 +8,11 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError
-from vizdask.mesh.piece import CellSelection, Mesh
+from vizdask.mesh.piece import CellSelection, Crossing, Mesh
 from vizdask.sources.model import Step
 from vizdask.sources.openfoam import blocks, mesh
 from vizdask.sources.openfoam.conditions.surroundings import PieceSurroundings
-from vizdask.sources.openfoam.jumps import means_at_jump
+from vizdask.sources.openfoam.jumps import values_at_jump
 from vizdask.sources.openfoam.overset import CELL_TYPES, HOLE, ZONES, is_overset, overlay_of
 from vizdask.sources.openfoam.patches import (
     has_couplings,
@@ -65,8 +65,10 @@ class FoamReader:
         with self.pieces.open_field(field, step, region, rank) as opened:
             return opened.at_points(count, labels)
 
-    def jump(self, field: str, step: Step, piece: int, near: str, far: str) -> Array | None:
-        return means_at_jump(self.pieces, field, step, piece, near, far)
+    def jump(
+        self, field: str, step: Step, selection: CellSelection, crossing: Crossing
+    ) -> Array | None:
+        return values_at_jump(self.pieces, field, step, selection, crossing)
 
     def _load(self, piece: int) -> Mesh:
         region, rank, _, _ = self.pieces[piece]

@@ -1,11 +1,11 @@
-"""EnSight Gold's forms, parts, steps and pieces. FUZZ_ROUNDS=5000 makes a long run."""
+"""EnSight Gold's forms, parts, steps and pieces."""
 
 import numpy as np
 import pytest
 
 from tests.support.ensight import FORMS, HEAD, as_steps, case, moving_box, part, section, write
 from tests.support.formats import CELLS, TIMES, box, lattice, scalar, text, vector
-from tests.support.parsed import assert_field, blocks, fuzz, points, times, volumes
+from tests.support.parsed import assert_field, blocks, fuzz_folder, points, times, volumes
 from vizdask.errors import InputError
 from vizdask.sources import open_case
 from vizdask.sources.vtk.cells import cells_of
@@ -161,7 +161,7 @@ def test_pieces_must_all_be_there_and_agree_on_their_times(lines, tmp_path):
 @pytest.mark.parametrize("form", ["text", "c<", "fortran>"])
 @pytest.mark.parametrize("make", [all_parts, moving_box])
 def test_damaged_files_give_a_clear_error_or_sound_cells(make, form, tmp_path):
-    fuzz(make(tmp_path, form), len(form))
+    fuzz_folder(make(tmp_path, form))
 
 
 @pytest.mark.filterwarnings("error")
@@ -170,4 +170,4 @@ def test_damaged_lists_of_servers_give_a_clear_error(lines, tmp_path):
     path = pieces(tmp_path, lines)
     for data in tmp_path.glob("r?4.*"):
         data.unlink()
-    fuzz(path, len(lines), read_servers)
+    fuzz_folder(path, read_servers)

@@ -1,23 +1,20 @@
-"""Damaged files give the values in them, or an `InputError`. FUZZ_ROUNDS=5000 makes a long run."""
+"""Damaged files give the values in them, or an `InputError`."""
 
 import contextlib
 import gzip
-import os
 import re
-import time
-import tracemalloc
 
 import numpy as np
 import pytest
 
 from tests.support import foam
 from tests.support.foam import Encoding, first_reader
+from tests.support.fuzz import ACCIDENTS, fuzz
 from vizdask.errors import InputError
 from vizdask.mesh.piece import CellSelection
 from vizdask.sources import open_case
 from vizdask.sources.remarks import remarks_to
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
 # No two numbers of the field are the same, so each can be looked for in a file.
 FIELDS = {"U": lambda x, y, z, t: tuple(x + 10 * y + 100 * z + n * 1000.0625 for n in (1, 2, 3))}
 INSIDE, ON_TOP = (1.25, 2.25, 3.25), (4.25, 5.25, 6.25)
@@ -35,21 +32,6 @@ KINDS = {
     "collated ascii": Encoding(binary=False),
     "by hand": Encoding(binary=False),
 }
-
-
-def damage(whole, random):
-    data, place = bytearray(whole), random.integers(len(whole))
-    match random.integers(5):
-        case 0:
-            del data[place:]
-        case 1:
-            del data[place : place + random.integers(1, 20)]
-        case 2:
-            data[place:place] = random.choice([*'(){}[];"#$-/', "99999999999", "/*"]).encode()
-        case _:
-            for place in random.integers(len(whole), size=random.integers(1, 3)):
-                data[place] ^= 1 << random.integers(8)
-    return bytes(data)
 
 
 def assert_safe(mesh):
@@ -157,32 +139,18 @@ def test_damaged_files_give_their_values_or_a_clear_error(kind, tmp_path):
         KINDS[kind].write(paths[0], "volVectorField", BY_HAND)
     sound = read_everything(tmp_path)
     assert_values(sound, sound, kind, BY_HAND * (kind == "by hand"), [])
-    random, refused = np.random.default_rng(list(KINDS).index(kind)), 0
-    for turn in range(ROUNDS):
-        path = paths[turn % len(paths)]
-        whole = path.read_bytes()
-        if kind == "gzip" and random.integers(2):
-            path.write_bytes(gzip.compress(damage(gzip.decompress(whole), random)))
-        else:
-            path.write_bytes(damage(whole, random))
-        started = time.process_time()
-        tracemalloc.start()
-        pieces, said = None, []
-        try:
-            with remarks_to(said.append):
-                pieces = read_everything(tmp_path)
-        except InputError as error:
-            refused += str(error).startswith(str(tmp_path)) or pytest.fail(f"no file in: {error}")
-        finally:
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        assert peak < 8 * 2**20
-        assert time.process_time() - started < 2
-        if pieces:
-            data = gzip.decompress(path.read_bytes()) if kind == "gzip" else path.read_bytes()
-            assert_values(pieces, sound, kind, data, said)
-        path.write_bytes(whole)
-    assert 0 < refused < ROUNDS
+
+    def read():
+        said = []
+        with remarks_to(said.append):
+            return read_everything(tmp_path), said
+
+    def check(path, result):
+        pieces, said = result
+        data = gzip.decompress(path.read_bytes()) if kind == "gzip" else path.read_bytes()
+        assert_values(pieces, sound, kind, data, said)
+
+    fuzz(paths, read, 60, check, ACCIDENTS)
 
 
 def test_two_patches_that_damage_has_joined_are_refused(tmp_path):

@@ -1,11 +1,11 @@
-"""Nek5000's series, across restarts. FUZZ_ROUNDS=5000 makes a long run."""
+"""Nek5000's series, across restarts."""
 
 import numpy as np
 import pytest
 
 from tests.support.formats import scalar, text, vector
 from tests.support.nek5000 import element, field_file, series
-from tests.support.parsed import assert_field, blocks, fuzz, points, times, volumes
+from tests.support.parsed import assert_field, blocks, fuzz_folder, points, times, volumes
 from vizdask.errors import InputError
 from vizdask.sources import open_case
 from vizdask.sources.remarks import remarks_to
@@ -132,4 +132,4 @@ def test_the_old_format_is_read_if_it_is_binary(tmp_path):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("write", [restarts, split, old_series])
 def test_damaged_files_give_a_clear_error_or_sound_cells(write, tmp_path):
-    fuzz(write(tmp_path), len(write.__name__))
+    fuzz_folder(write(tmp_path))

@@ -1,30 +1,19 @@
-"""Damaged Fluent, CGNS and PLOT3D files give sound meshes, or an `InputError` that names a file.
-
-FUZZ_ROUNDS=5000 makes a long run.
-"""
+"""Damaged Fluent, CGNS and PLOT3D files give sound meshes, or an `InputError` that names a file."""
 
 import gzip
-import os
-import time
-import tracemalloc
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from tests.support import cgns
 from tests.support.fluent import Classic, Hdf, cubes
-from tests.support.parsed import damage
+from tests.support.fuzz import fuzz
 from tests.support.plot3d import Variant
-from vizdask.errors import InputError
 from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats.cgns.steps import steps_of
 from vizdask.sources.vtk.formats.cgns.tree import root_of
 from vizdask.sources.vtk.loading import stored_time
 from vizdask.sources.vtk.survey import survey
-
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "30"))
-WORDS = [*'()"*- 0', "7fffffff", "99999999999", "\n(13 (5 1 ffffff 3 0)(", "1e999", "9999999*"]
 
 
 def fluent(writer, shape=(3, 2, 2)):
@@ -83,27 +72,5 @@ def read_everything(path):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # damaged numbers overflow
 @pytest.mark.parametrize("kind", KINDS)
 def test_damaged_files_are_read_or_named(kind, tmp_path):
-    paths, refused = KINDS[kind](tmp_path), 0
-    read_everything(paths[0])
-    random = np.random.default_rng(list(KINDS).index(kind))
-    for turn in range(rounds := ROUNDS // 4 if "hdf" in kind else ROUNDS):
-        path = paths[turn % len(paths)]
-        whole = path.read_bytes()
-        if "gzip" in kind and random.integers(2):
-            path.write_bytes(gzip.compress(damage(gzip.decompress(whole), random, WORDS)))
-        else:
-            path.write_bytes(damage(whole, random, WORDS))
-        os.utime(path, ns=(turn, turn))  # a new version, however fast the rounds go
-        started = time.process_time()
-        tracemalloc.start()
-        try:
-            read_everything(paths[0])
-        except InputError as error:
-            refused += str(error).startswith(str(tmp_path)) or pytest.fail(f"no file in: {error}")
-        finally:
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        assert peak < 64 * 2**20
-        assert time.process_time() - started < 5
-        path.write_bytes(whole)
-    assert 0 < refused <= rounds
+    paths = KINDS[kind](tmp_path)
+    fuzz(paths, lambda: read_everything(paths[0]), 8 if "hdf" in kind else 30, megabytes=64)

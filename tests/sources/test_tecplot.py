@@ -1,4 +1,4 @@
-"""Tecplot's records, numbers, zones and steps. FUZZ_ROUNDS=5000 makes a long run."""
+"""Tecplot's records, numbers, zones and steps."""
 
 import struct
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.formats import CELLS, TIMES, box, scalar, text, words
-from tests.support.parsed import assert_field, blocks, fuzz, points, times, volumes
+from tests.support.parsed import assert_field, blocks, fuzz_folder, points, times, volumes
 from tests.support.tecplot import KINDS, NAMES, as_binary, as_text, zone
 from vizdask.errors import InputError
 from vizdask.sources import open_case
@@ -285,4 +285,4 @@ def test_damaged_files_give_a_clear_error_or_sound_cells(kind, tmp_path):
         as_binary(path, zones[3:5], version=102, order=">")
     else:
         (as_text if kind == "text" else as_binary)(path, zones)
-    fuzz(path, len(kind))
+    fuzz_folder(path)

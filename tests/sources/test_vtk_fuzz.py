@@ -1,12 +1,4 @@
-"""Our own parsers of VTK's formats, XDMF and Exodus give an answer or an `InputError`.
-
-FUZZ_ROUNDS=5000 makes a long run.
-"""
-
-import os
-import re
-import time
-import tracemalloc
+"""Our own parsers of VTK's formats, XDMF and Exodus give an answer or an `InputError`."""
 
 import h5py
 import numpy as np
@@ -14,8 +6,8 @@ import pytest
 
 from tests.support import exodus, formats, xdmf
 from tests.support.formats import add, box, grid, save, scalar
+from tests.support.fuzz import fuzz
 from tests.support.xdmf import attribute, heavy, item, mesh, tag
-from vizdask.errors import InputError
 from vizdask.sources.vtk import indexes
 from vizdask.sources.vtk.cells import cells_of
 from vizdask.sources.vtk.file_format import DataFile
@@ -23,28 +15,7 @@ from vizdask.sources.vtk.formats import format_of, netcdf, xml_steps, xml_times
 from vizdask.sources.vtk.loading import load
 from vizdask.sources.vtk.pvd import read_pvd
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
 POINTS, CELLS, CENTRES = box((2, 1, 1))
-NUMBERS = [b"0", b"1", b"-1", b"3", b"16", b"99999", b"99999999999", b"1e999", b"nan", b""]
-
-
-def damage(whole, random):
-    data, place = bytearray(whole), random.integers(len(whole))
-    pattern = [rb"\d+", rb'(?<==")[^"]*', rb"<[^<>]*>"][random.integers(3)]
-    spans = [match.span() for match in re.finditer(pattern, whole)] or [(0, 1)]
-    one, other = (slice(*spans[n]) for n in random.integers(len(spans), size=2))
-    match random.integers(8):
-        case 0:
-            del data[place:]
-        case 1:
-            del data[place : place + random.integers(1, 20)]
-        case 2 | 3:
-            data[place] ^= 1 << random.integers(8)
-        case 4 | 5:
-            data[one] = NUMBERS[random.integers(len(NUMBERS))]
-        case _:
-            data[one] = whole[other]
-    return bytes(data)
 
 
 def xdmf_series(folder):
@@ -133,22 +104,5 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_damaged_files_give_an_answer_or_a_clear_error(kind, tmp_path):
     write, read = KINDS[kind]
-    read(path := write(tmp_path))
-    whole, random, refused = path.read_bytes(), np.random.default_rng(len(kind)), 0
-    for turn in range(ROUNDS):
-        mutant = path.with_name(f"{turn}{path.name}")  # parsed files are remembered by name
-        mutant.write_bytes(damage(whole, random))
-        started = time.process_time()
-        tracemalloc.start()
-        try:
-            read(mutant)
-        except InputError as error:
-            assert str(tmp_path) in str(error) or str(error).startswith("/")
-            refused += 1
-        finally:
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        assert peak < 32 * 2**20
-        assert time.process_time() - started < 5
-        mutant.unlink()
-    assert 0 < refused < ROUNDS
+    path = write(tmp_path)
+    fuzz([path], lambda: read(path), rounds=60, megabytes=32)

@@ -1,5 +1,7 @@
 """A table of what reading takes, for files of one size and of ten times that."""
 
+import resource
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -20,26 +22,35 @@ def read(path: Path) -> None:
     format.read(DataFile(path, step=steps[-1]), None)
 
 
-def measure(path: Path) -> tuple[float, float]:
-    """Seconds of CPU, and the most MB that Python and NumPy hold."""
+def cost(path: Path) -> tuple[float, float]:
+    """Seconds of CPU in all, and those of them that the kernel took."""
+    started, before = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_stime
     read(path)
-    started = time.process_time()
-    read(path)
-    seconds = time.process_time() - started
+    return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_stime - before
+
+
+def peak_megabytes(path: Path) -> float:
+    """The most that Python and NumPy hold."""
     tracemalloc.start()
     read(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds, peak / 1e6
+    return peak / 1e6
 
 
 def report(runs: dict[str, tuple[Callable[[Path, int], Path], int]]) -> None:
-    """Each run has a writer, which takes a folder and a count, and the smaller count."""
-    print(f"{'':32} {'file MB':>8} {'CPU s':>8} {'peak MB':>8}")
+    """Each run has a writer, which takes a folder and a count, and the smaller count.
+
+    Words on the command line choose runs by their titles.
+    """
+    print(f"{'':32} {'file MB':>8} {'CPU s':>8} {'kernel':>8} {'peak MB':>8}")
     for title, (write, least) in runs.items():
+        if sys.argv[1:] and not any(word in title for word in sys.argv[1:]):
+            continue
         for count in (least, 10 * least):
             with tempfile.TemporaryDirectory() as name:
                 path = write(Path(name), count)
                 size = sum(file.stat().st_size for file in path.parent.iterdir()) / 1e6
-                seconds, peak = measure(path)
-            print(f"{f'{count:,} {title}':32} {size:8.1f} {seconds:8.3f} {peak:8.1f}")
+                (seconds, kernel), peak = min(cost(path) for _ in range(3)), peak_megabytes(path)
+            label = f"{count:,} {title}"
+            print(f"{label:32} {size:8.1f} {seconds:8.3f} {kernel:8.3f} {peak:8.1f}", flush=True)

@@ -1,15 +1,20 @@
 """EnSight Gold's forms, parts, steps and pieces."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
 from tests.support.ensight import FORMS, HEAD, as_steps, case, moving_box, part, section, write
-from tests.support.formats import CELLS, TIMES, box, lattice, scalar, text, vector
+from tests.support.formats import CELLS, TIMES, box, lattice, scalar, text, vector, words
 from tests.support.parsed import assert_field, blocks, fuzz_folder, points, times, volumes
 from vizdask.errors import InputError
 from vizdask.sources import open_case
+from vizdask.sources.vtk.assembly import numpy_of
 from vizdask.sources.vtk.cells import cells_of
+from vizdask.sources.vtk.file_format import DataFile, new
 from vizdask.sources.vtk.formats.ensight.servers import read_servers
+from vizdask.sources.vtk.loading import timeline
 
 SIDES = [[0, 1, 2, 3], [7, 6, 5, 4], [0, 4, 5, 1], [1, 5, 6, 2], [2, 6, 7, 3], [3, 7, 4, 0]]
 
@@ -116,9 +121,45 @@ def test_each_kind_of_part_gives_its_cells_and_the_values_that_are_defined(form,
     assert (list(sheet.fields()), sheet.values("S", "cell").tolist()) == (["S"], [[*range(9)]])
 
 
-def test_rigid_bodies_are_refused_rather_than_drawn_at_rest(tmp_path):
-    with pytest.raises(InputError, match=r"box\.case.*rigid bodies.*geometry of each step"):
-        times(case(tmp_path, "box.geo", "rigid_body: box.erb"))
+def rigid_box(folder, form="c<", own_times=TIMES):
+    corners, cells, _ = box()
+    still = part(1, "still", corners, section("hexa8", cells + 1))
+    moving = part(2, "a rotor", corners, section("hexa8", cells + 1))
+    block = ["part", 3, "block", "block uniform", np.array([[2, 3, 2]]), *[np.ones(3)] * 2]
+    write(folder / "a.geo", form, HEAD + still + moving + block, True)
+    write(folder / "U", form, ["U", "part", 2, "coordinates", *vector(corners).T])
+    chain = ["Tx: 1.5", "Ry: 30", "Sz: 2", 'Eul: "a.eet" "second one"', "Rzr: 0.4", "Ty: -1"]
+    rotor, shifted = ['"a rotor"', "6", *chain], ['"block"', "1", 'Eul: "a.eet" "first"']
+    text(folder / "a.erb", "EnSight Rigid Body", "version 2.0", "names", "2", *rotor, *shifted)
+    head = ["Ens_Euler", "NumTimes:", "3", "NumTrans:", "2", "Titles:", "first", "second one"]
+    for t in TIMES:
+        turn = words([np.cos(t), *np.sin(t) * np.array([2, 3, 6]) / 7])
+        head += ["Time Step:", str(t), f"{t} 0 0 1 0 0 0", f"1 2 {t} {turn}"]
+    text(folder / "a.eet", *head)
+    return case(folder, "a.geo\nrigid_body: a.erb", "vector per node: U U", times=own_times)
+
+
+@pytest.mark.parametrize("own_times", [TIMES, ()])
+def test_rigid_bodies_move_as_they_do_in_vtk(own_times, tmp_path):
+    path = rigid_box(tmp_path, own_times=own_times)
+    assert (times(path), timeline(DataFile(path)).is_static) == (list(TIMES), False)
+    for step, time in enumerate(TIMES):
+        still, rotor, block = blocks(path, step)
+        assert [points(still).min(axis=0)[0], points(block).min(axis=0)[0]] == [0, 1 + time]
+        assert volumes(block) == pytest.approx([1, 1])
+        reader = new("IOEnSight", "vtkEnSightGoldCombinedReader")
+        reader.SetCaseFileName(str(path))
+        reader.UpdateTimeStep(time)
+        expected = reader.GetOutputDataObject(0).GetPartition(1, 0)
+        np.testing.assert_allclose(points(rotor), numpy_of(expected.GetPoints().GetData()), 0, 1e-5)
+        # Vectors take the linear map that fits the part's points.
+        matrix = np.linalg.lstsq(box()[0], points(rotor) - points(rotor)[0])[0]
+        np.testing.assert_allclose(rotor.values("U", "point"), vector(box()[0]) @ matrix, 0, 1e-4)
+
+
+def test_rigid_bodies_are_never_drawn_at_rest_for_want_of_a_position(tmp_path):
+    with pytest.raises(InputError, match=r"a\.eet: it has no positions at time 3\. Export"):
+        blocks(rigid_box(tmp_path, own_times=(2, 3)), 1)
 
 
 SERVERS = ["SERVERS", "number of servers: 2"] + [
@@ -158,8 +199,10 @@ def test_pieces_must_all_be_there_and_agree_on_their_times(lines, tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("form", ["text", "c<", "fortran>"])
-@pytest.mark.parametrize("make", [all_parts, moving_box])
+@pytest.mark.parametrize(
+    ("make", "form"),
+    [*product([all_parts, moving_box], ["text", "c<", "fortran>"]), (rigid_box, "c<")],
+)
 def test_damaged_files_give_a_clear_error_or_sound_cells(make, form, tmp_path):
     fuzz_folder(make(tmp_path, form))
 

@@ -44,6 +44,7 @@ def test_zones_and_their_values(kind, tmp_path):
     temperature, force, fraction, species = names_for(kind)
     assert (said, step.name, case.outline().cells) == ([], "steady", 24)
     assert case.parts() == ["air", "steel", "patches/inlet", "patches/walls"]
+    assert [patch.name for patch in case.patches() if "wall" in patch.groups] == ["patches/walls"]
     found = blocks_at(case, step, temperature)
     for name in ("air", "steel"):
         assert_allclose(found[name].volumes, 1)
@@ -86,10 +87,16 @@ def test_cells_beside_refined_ones_close_and_share_their_faces(kind, tmp_path):
 def test_a_plane_mesh_has_polygons_that_turn_alike(kind, tmp_path):
     mesh = cubes((2, 3), refined=[(1, 1)])
     case, step = opened(tmp_path, kind, mesh)
-    (air,) = blocks_at(case, step, names_for(kind)[0]).values()
+    air, inlet, walls = blocks_at(case, step, names_for(kind)[0]).values()
     assert sorted(air.gaps[:, 2]) == [0.25] * 4 + [1] * 5  # the areas, with their signs
     assert sorted(np.diff(air.mesh.face_offsets)) == [4] * 6 + [5] * 3
     assert_allclose(air.values, scalar(mesh.centres))
+    # Its boundaries are strips that face outward, a hundredth of the shorter side wide.
+    assert_allclose(inlet.gaps, [[-0.02, 0, 0]] * 3, atol=1e-12)
+    assert ((walls.centres - [1, 1.5, 0]) * walls.gaps).sum(axis=1).min() > 0
+    assert_allclose(walls.values, scalar(walls.centres))
+    assert case.outline().bounds.tolist() == [[0, 0, 0], [2, 3, 0]]
+    assert case.is_only_on_walls("SV_NEW", step)
 
 
 @pytest.mark.parametrize("kind", ["single", "hdf"])

@@ -1,13 +1,17 @@
 """PLOT3D's variants and names."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from tests.support.formats import scalar, vector
+from tests.support.parsed import blocks, points, times
 from tests.support.plot3d import Variant
 from vizdask.errors import InputError
 from vizdask.sources import open_case
+from vizdask.sources.remarks import remarks_to
 
 OVERFLOW = ["Gamma", "Species Density #1", "Turb Field Quant #1", "Turb Field Quant #2"]
 VARIANTS = {
@@ -19,6 +23,7 @@ VARIANTS = {
     "split records": Variant(longest=100),
     "planes": Variant("f4", by_planes=True, has_blanks=True),
     "2D": Variant(shapes=((3, 4), (4, 4))),
+    "2D, one counted block": Variant(shapes=((3, 4),)),
     "OVERFLOW": Variant(is_overflow=True),
     "text": Variant("text", shift=5412345.001),
     "text, 2D, blanked": Variant("text", shapes=((3, 4),), is_counted=False, has_blanks=True),
@@ -27,14 +32,14 @@ VARIANTS = {
 
 def check_values(case, variant, step, time):
     assert case.piece_count == len(variant.shapes)
-    for piece, points in enumerate(variant.points()):
-        labels, axes = np.arange(len(points)), len(variant.shapes[0])
-        momentum = vector(points, time) * (np.arange(3) < axes)
-        expected = {"Density": scalar(points, time), "Momentum": momentum}
+    for piece, where in enumerate(variant.points()):
+        labels, axes = np.arange(len(where)), len(variant.shapes[0])
+        momentum = vector(where, time) * (np.arange(3) < axes)
+        expected = {"Density": scalar(where, time), "Momentum": momentum}
         expected |= {
-            "StagnationEnergy": points[:, 0],
-            **{name: points[:, 1] + n for n, name in enumerate(OVERFLOW)},
-            "Function1": points[:, 1],
+            "StagnationEnergy": where[:, 0],
+            **{name: where[:, 1] + n for n, name in enumerate(OVERFLOW)},
+            "Function1": where[:, 1],
         }
         for name in case.fields(step) & expected.keys():
             assert_allclose(case.read_points(name, step, piece, labels).squeeze(), expected[name])
@@ -112,3 +117,29 @@ def test_padding_passes_but_another_grid_does_not(tmp_path):
     Variant(shapes=((4, 3, 3), (4, 4, 3))).solution(solution)
     with pytest.raises(InputError, match=r"box\.q: it is cut short, or not for the grid box\.xyz"):
         open_case(path)
+
+
+@pytest.mark.parametrize(("real", "mark"), [("text", 0), *product(["f4", "f8"], [0, 4])])
+def test_variants_of_the_same_size_are_told_apart(real, mark, tmp_path):
+    """`1 3 4` may be one block of 3 × 4 points, or a plane of 1 × 3 × 4."""
+    for shape, has_blanks in product([(3, 4), (1, 3, 4)], [False, True]):
+        variant = Variant(real, "<", mark, (shape,), len(shape) == 2, has_blanks, shift=0.3)
+        (block,) = blocks(variant.grid(tmp_path / f"{len(shape)}{has_blanks}.x"))
+        expected = (variant.points()[0] + 0.3) * (np.arange(3) < len(shape))
+        assert_allclose(points(block), expected, 1e-6)
+
+
+def test_a_solution_alone_has_its_time_if_it_is_numbered(tmp_path):
+    grid = Variant().grid(tmp_path / "wing.x")
+    assert times(Variant().solution(tmp_path / "wing_20.q", 0.5)) == [0.5]
+    Variant().solution(tmp_path / "wing.q", 3000)
+    with remarks_to((said := []).append):
+        assert times(grid) == [0]
+    assert "3000" in said[0]
+
+
+@pytest.mark.parametrize("source", ["      program wing\n", "c grid\n", "10    continue\n"])
+def test_a_program_in_fortran_is_no_function_file(source, tmp_path):
+    (tmp_path / "wing.f").write_text(source)
+    Variant().solution(tmp_path / "wing.q")
+    assert "Density" in blocks(Variant().grid(tmp_path / "wing.x"))[0].fields()

@@ -121,6 +121,16 @@ def test_coordinates_are_known_by_their_names(names, corner, field, tmp_path):
     assert bool(said) == names.startswith("r")
 
 
+@pytest.mark.parametrize(
+    "names",
+    ["x/D y/D Y(O2)", "CoordinateX CoordinateY X[H2O]", "x r Y(CO2)", "x/c y/c Y", "X(nd) Y(nd) f"],
+)
+def test_a_mass_or_mole_fraction_is_no_coordinate(names, tmp_path):
+    (block,) = blocks(plate(tmp_path, "I=2 J=2 F=POINT", BY_POINT, names))
+    assert points(block)[3].tolist() == [1, 1, 0]
+    assert block.values(*block.fields(), "point").ravel().tolist() == [5, 6, 7, 8]
+
+
 @pytest.mark.parametrize("numbers", [BY_POINT, "0 1 0 1\n0 0 1 1\n5 6 7 8"])
 def test_the_lines_tell_a_packing_that_is_not_named(numbers, tmp_path):
     assert values(*blocks(plate(tmp_path, "I=2 J=2", numbers))) == [5, 6, 7, 8]

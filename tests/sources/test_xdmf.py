@@ -8,10 +8,12 @@ import pytest
 
 from tests.support import xdmf
 from tests.support.formats import box, lattice, measure, scalar, vector
+from tests.support.parsed import blocks, points
 from tests.support.results import assert_field, opened, samples, times
 from tests.support.xdmf import attribute, heavy, item, mesh, tag, temporal
 from vizdask.errors import InputError
 from vizdask.sources import open_case
+from vizdask.sources.remarks import remarks_to
 
 POINTS, CELLS, CENTRES = box()
 BARE = "xpointer(/Xdmf/Domain/Grid[@GridType='Uniform'][1]/*[self::Topology or self::Geometry])"
@@ -202,3 +204,19 @@ def test_what_cannot_be_read_is_named(content, head, words, tmp_path):
     (tmp_path / "other.txt").write_text(tag("Grid", mesh(POINTS, CELLS)))
     with pytest.raises(InputError, match=f"a.xmf.*{words}"):
         open_case(xdmf.write(tmp_path / "a.xmf", content, head=head))
+
+
+def test_grids_of_one_time_are_blocks_if_their_names_recur_and_else_a_rerun(tmp_path):
+    def series(name, *named):
+        grids = [
+            tag("Grid", tag("Time", Value=t), mesh(np.add(POINTS, [x, 0, 0]), CELLS), Name=label)
+            for label, t, x in named
+        ]
+        return xdmf.write(tmp_path / name, temporal(*grids))
+
+    path = series("a.xmf", ("fluid", 1, 0), ("solid", 1, 4), ("fluid", 2, 0), ("solid", 2, 5))
+    assert [(b.name, points(b)[0, 0]) for b in blocks(path, 1)] == [("fluid", 0), ("solid", 5)]
+    with remarks_to((said := []).append):
+        path = series("b.xmf", ("s0", 1, 0), ("s1", 2, 4), ("s2", 2, 5))
+        assert [(b.name, points(b)[0, 0]) for b in blocks(path, 1)] == [("mesh", 5)]
+    assert "stored twice" in said[0]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.support.formats import scalar, vector
 
-KINDS = {"interior": 2, "wall": 3, "velocity-inlet": 10, "parent-face": 31, "periodic": 1012}
+KINDS = {"interior": 2, "velocity-inlet": 10, "wall": 3, "parent-face": 31, "periodic": 1012}
 # A string that ends in a backslash, and a list that looks like a section.
 VARIABLES = '(37 (\n(folder "C:\\runs\\")\n(note "a ( b")\n(ids ((10 (1 1 2 1 3))))\n{}))\n'
 

@@ -1,4 +1,4 @@
-"""VTK's data sets from NumPy's arrays."""
+"""VTK's data sets from NumPy's arrays, and its arrays as NumPy's."""
 
 import numpy as np
 
@@ -17,6 +17,15 @@ def array_of(values: Array, name: str = "") -> Vtk:
     return array
 
 
+def numpy_of(array: Vtk) -> Array:
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
+    if array.IsA("vtkBitArray"):
+        bits, array = array, array.CreateDataArray(3)  # bytes
+        array.DeepCopy(bits)
+    return np.asarray(vtk_to_numpy(array))
+
+
 def add_field(data: Vtk, association: Association, name: str, values: Array) -> None:
     table = data.GetCellData() if association == "cell" else data.GetPointData()
     table.AddArray(array_of(values, name))
@@ -26,6 +35,12 @@ def points_of(positions: Array) -> Vtk:
     points = new("CommonCore", "vtkPoints")
     points.SetData(array_of(positions))
     return points
+
+
+def lattice_points(axes: list[Array]) -> Array:
+    """All combinations, with the first axis running fastest."""
+    grids = np.meshgrid(*axes[::-1], indexing="ij", copy=False)
+    return np.stack(grids[::-1], axis=-1).reshape(-1, 3)
 
 
 def lists_of(offsets: Array, items: Array) -> Vtk:

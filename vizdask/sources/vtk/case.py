@@ -72,8 +72,7 @@ class VtkCase:
     def is_only_on_walls(self, field: str, step: Step) -> bool:
         known = self._likely(step)
         having = [name for name, fields in known.certain.items() if field in fields]
-        solid = {name for name, facts in known.names.items() if facts[0]}
-        return bool(having and solid) and solid.isdisjoint(having)
+        return bool(having) and known.interior.isdisjoint(having)
 
     def written(self, field: str, step: Step) -> int:
         return self.step_files[step].written(self.chosen, field)
@@ -96,9 +95,12 @@ class VtkCase:
 
     def patches(self) -> list[Patch]:
         kinds: tuple[PatchKind, ...] = (self._outer, "sheet")
+        known = self._likely(self.step)
+        # As in OpenFOAM, a patch that is named so comes before the group.
+        walls = () if any("wall" in _groups(name) for name in known.names) else known.walls
         return [
-            Patch(name, kind, _groups(name), 0, 0)
-            for name, present in self._likely(self.step).names.items()
+            Patch(name, kind, _groups(name) + ("wall",) * (name in walls), 0, 0)
+            for name, present in known.names.items()
             for kind, is_present in zip(kinds, present, strict=True)
             if is_present
         ]

@@ -9,12 +9,12 @@ from vizdask._util.arrays import Array, offsets_of
 from vizdask.errors import Place
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import shapes
+from vizdask.sources.vtk.assembly import lattice_points, numpy_of
 from vizdask.sources.vtk.file_format import Vtk, damaged
 from vizdask.sources.vtk.loading import Block
 
 _MOST_LABELS = 2**31 - 1
 _LEFT_OUT_CELL = 1 | 8 | 32  # another piece's, refined or blanked
-_BLANKED_POINT = 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Lists:
         if array is None or not array.GetNumberOfCells():
             return cls()
         parts = array.GetOffsetsArray(), array.GetConnectivityArray()
-        return cls(*(_numpy(part).astype(np.int64, copy=False) for part in parts))
+        return cls(*(numpy_of(part).astype(np.int64, copy=False) for part in parts))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -95,17 +95,11 @@ def cells_of(block: Block) -> Cells:
     return cells
 
 
-def _numpy(array: Vtk) -> Array:
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
-    return np.asarray(vtk_to_numpy(array))
-
-
 def _unstructured(data: Vtk) -> Cells:
     types = data.GetCellTypes()
     return Cells(
-        _numpy(data.GetPoints().GetData()),
-        np.empty(0, np.uint8) if types is None else _numpy(types),
+        numpy_of(data.GetPoints().GetData()),
+        np.empty(0, np.uint8) if types is None else numpy_of(types),
         Lists.of(data.GetCells()),
         Lists.of(data.GetPolyhedronFaces()),
         Lists.of(data.GetPolyhedronFaceLocations()),
@@ -118,37 +112,31 @@ def _polygonal(data: Vtk) -> Cells:
     kinds = np.array([shapes.LINE, shapes.LINE, shapes.POLYGON, shapes.STRIP], np.uint8)
     offsets = offsets_of(np.concatenate([part.sizes for part in lists]))
     corners = Lists(offsets, np.concatenate([part.items for part in lists]))
-    return Cells(_numpy(data.GetPoints().GetData()), kinds.repeat([*map(len, lists)]), corners)
+    return Cells(numpy_of(data.GetPoints().GetData()), kinds.repeat([*map(len, lists)]), corners)
 
 
 def _structured(data: Vtk) -> Cells:
     extent = np.reshape(data.GetExtent(), (3, 2))
     counts = extent[:, 1] - extent[:, 0] + 1
     if data.IsA("vtkPointSet"):
-        points = _numpy(data.GetPoints().GetData())
+        points = numpy_of(data.GetPoints().GetData())
     elif data.IsA("vtkRectilinearGrid"):
         axes = data.GetXCoordinates(), data.GetYCoordinates(), data.GetZCoordinates()
-        points = _lattice([_numpy(axis) for axis in axes])
+        points = lattice_points([numpy_of(axis) for axis in axes])
     else:
         matrix = np.reshape(data.GetIndexToPhysicalMatrix().GetData(), (4, 4))
-        indices = _lattice([np.arange(low, high + 1.0) for low, high in extent])
+        indices = lattice_points([np.arange(low, high + 1.0) for low, high in extent])
         points = indices @ matrix[:3, :3].T + matrix[:3, 3]
     if len(points) != counts.prod():
         return Cells(points, np.empty(0, np.uint8), Lists())
     strides = np.array([1, counts[0], counts[0] * counts[1]])
-    firsts = _lattice([np.arange(max(count - 1, 1)) for count in counts]) @ strides
+    firsts = lattice_points([np.arange(max(count - 1, 1)) for count in counts]) @ strides
     steps = np.zeros(1, np.int64)
     for stride in strides[counts > 1]:
         steps = np.concatenate([steps, steps + stride])
     kind = {8: shapes.VOXEL, 4: shapes.PIXEL}.get(len(steps), shapes.LINE)
     corners = Lists(np.arange(len(firsts) + 1) * len(steps), (firsts[:, None] + steps).ravel())
     return Cells(points, np.full(len(firsts), kind, np.uint8), corners)
-
-
-def _lattice(axes: list[Array]) -> Array:
-    """All combinations, with the first axis running fastest."""
-    grids = np.meshgrid(*axes[::-1], indexing="ij", copy=False)
-    return np.stack(grids[::-1], axis=-1).reshape(-1, 3)
 
 
 def _fault(cells: Cells, data: Vtk) -> str | None:
@@ -178,9 +166,9 @@ def _fault(cells: Cells, data: Vtk) -> str | None:
 def _drawn_types(block: Block, cells: Cells) -> Array:
     types = cells.types.astype(np.uint8)
     if (ghosts := block.data.GetCellGhostArray()) is not None:
-        types[_numpy(ghosts) & _LEFT_OUT_CELL != 0] = shapes.EMPTY
+        types[numpy_of(ghosts) & _LEFT_OUT_CELL != 0] = shapes.EMPTY
     if (ghosts := block.data.GetPointGhostArray()) is not None:
-        blanked = offsets_of((_numpy(ghosts) & _BLANKED_POINT)[cells.corners.items])
+        blanked = offsets_of((numpy_of(ghosts) & shapes.BLANKED_POINT)[cells.corners.items])
         types[np.diff(blanked[cells.corners.offsets]) > 0] = shapes.EMPTY
     if np.isin(types, shapes.UNDEFINED_PYRAMIDS).any():
         remark(f"{block.path}: Lagrange and Bézier pyramids are drawn by their corners only.")

@@ -11,7 +11,7 @@ import numpy as np
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.errors import Place
 from vizdask.sources.vtk import shapes
-from vizdask.sources.vtk.assembly import array_of, grid_of, lists_of, points_of
+from vizdask.sources.vtk.assembly import array_of, grid_of, lists_of, numpy_of, points_of
 from vizdask.sources.vtk.file_format import Vtk, damaged, new, text_of
 from vizdask.sources.vtk.lattices import Lattice, lattice_of
 
@@ -67,7 +67,7 @@ def subdivided(path: Path, data: Vtk) -> tuple[Vtk, Array | None]:
     """Also the cell that each new one is part of. Other or unsound data stays as it is."""
     if not data.IsA("vtkUnstructuredGrid") or data.GetCellTypes() is None:
         return data, None
-    types = _numpy(data.GetCellTypes())
+    types = numpy_of(data.GetCellTypes())
     if not _IS_DIVIDED[types].any() or not data.GetNumberOfPoints():
         return data, None
     offsets, labels = _lists(data.GetCells())
@@ -101,7 +101,7 @@ def subdivided(path: Path, data: Vtk) -> tuple[Vtk, Array | None]:
         return np.concatenate(parts, dtype=np.result_type(values, np.float32))
 
     grid = grid_of(
-        extended(_numpy(data.GetPoints().GetData()).astype(np.float64)),
+        extended(numpy_of(data.GetPoints().GetData()).astype(np.float64)),
         new_types,
         lists_of(offsets_of(new_sizes), np.concatenate(corners)),
         _polyhedra(data, origins),
@@ -209,23 +209,14 @@ def _polyhedra(data: Vtk, origins: Array) -> tuple[Vtk, Vtk] | None:
     return lists_of(offsets_of(np.diff(offsets)[origins]), faces), data.GetPolyhedronFaces()
 
 
-def _numpy(array: Vtk) -> Array:
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
-    if array.IsA("vtkBitArray"):
-        bits, array = array, array.CreateDataArray(3)  # bytes
-        array.DeepCopy(bits)
-    return np.asarray(vtk_to_numpy(array))
-
-
 def _lists(lists: Vtk) -> tuple[Array, Array]:
-    return _numpy(lists.GetOffsetsArray()), _numpy(lists.GetConnectivityArray())
+    return numpy_of(lists.GetOffsetsArray()), numpy_of(lists.GetConnectivityArray())
 
 
 def _rows(path: Path, array: Vtk, count: int) -> Array:
     if (found := array.GetNumberOfTuples()) != count:
         raise damaged(path, f"'{text_of(array.GetName())}' has {found} values, and not {count}")
-    return _numpy(array).reshape(count, -1)
+    return numpy_of(array).reshape(count, -1)
 
 
 def _mesh_array(path: Path, table: Vtk, role: str, count: int) -> Array | None:

@@ -20,6 +20,7 @@ MOST_BYTES_CHECKED = 64 << 20  # where `Format.check` would have to go through a
 # How the names start of arrays that shape the mesh, and of all that are no fields.
 MESH_ARRAYS = ("vtkGhost", "HigherOrderDegrees", "RationalWeights")
 BOOKKEEPING = (*MESH_ARRAYS, "vtkOriginal")
+WALL_MARK = "vizdask wall"  # in the field data of a block that the file calls a wall
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,7 @@ def _broken(path: Path, line: int, cause: str) -> DamagedFileError:
 
 def _time(path: Path, number: int, text: object) -> float:
     try:
-        if math.isfinite(time := float(str(text))):
+        if math.isfinite(time := float(str(text).lower().replace("d", "e"))):
             return time + 0.0
     except ValueError:
         pass

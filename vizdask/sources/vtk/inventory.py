@@ -25,6 +25,8 @@ class Inventory:
     names: dict[str, tuple[bool, bool]]  # whether each block has solids, and sheets
     fields: dict[str, FieldInfo]
     certain: dict[str, frozenset[str]]  # the fields that all partitions of a block have
+    interior: frozenset[str]  # the blocks of solids, or else the sheets that are no patches
+    walls: frozenset[str]
     blocks_per_file: int
     cells: int
     most_cells: int  # in one file
@@ -65,6 +67,8 @@ def take_inventory(data_files: Sequence[DataFile], in_full: bool = False) -> Inv
         names,
         fields,
         certain,
+        frozenset([n for n, (solids, _) in names.items() if solids] or [b.name for b in proper]),
+        frozenset(block.name for block in blocks if block.is_wall),
         max(map(len, files.values()), default=1),
         cells,
         max((sum(block.cells for block in file) for file in files.values()), default=0),

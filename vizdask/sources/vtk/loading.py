@@ -13,6 +13,7 @@ from vizdask.errors import DamagedFileError, InputError, Place
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.assembly import numpy_of
 from vizdask.sources.vtk.components import component_order
 from vizdask.sources.vtk.curved import subdivided
 from vizdask.sources.vtk.file_format import (
@@ -51,8 +52,6 @@ class Block:
 
     def values(self, field: str, association: Association) -> Array | None:
         """(cells or points, components), as they are stored."""
-        from vtkmodules.util.numpy_support import vtk_to_numpy
-
         array = self._arrays(association).get(field)
         if array is None:
             return None
@@ -60,10 +59,7 @@ class Block:
         count = self.data.GetNumberOfCells() if is_cell else self.data.GetNumberOfPoints()
         if (found := array.GetNumberOfTuples()) != count:
             raise damaged(self.path, f"'{field}' has {found} values for {count} {association}s")
-        if array.IsA("vtkBitArray"):
-            bits, array = array, array.CreateDataArray(3)  # bytes
-            array.DeepCopy(bits)
-        values: Array = vtk_to_numpy(array).reshape(count, -1)
+        values = numpy_of(array).reshape(count, -1)
         names = [text_of(array.GetComponentName(c) or "") for c in range(values.shape[1])]
         order = component_order(names, format_of(self.path).tensor_order)
         return values if order is None else values[:, order]

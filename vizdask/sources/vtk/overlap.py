@@ -8,7 +8,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.sources.vtk import reader_process, shapes
-from vizdask.sources.vtk.assembly import points_of
+from vizdask.sources.vtk.assembly import numpy_of, points_of
 from vizdask.sources.vtk.cells import cells_of
 from vizdask.sources.vtk.file_format import DataFile, new
 from vizdask.sources.vtk.indexes import leaves
@@ -64,8 +64,6 @@ def _centres(data_file: DataFile) -> Array:
 
 def _contains(centres: Array, data_file: DataFile) -> Array:
     """A wall's centres are not within the cells next to it."""
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
     found, asked = np.zeros(len(centres), bool), new("CommonDataModel", "vtkPolyData")
     asked.SetPoints(points_of(centres[:, :3]))
     for block in load(data_file, ()):
@@ -75,6 +73,6 @@ def _contains(centres: Array, data_file: DataFile) -> Array:
             probe.SetInputData(asked)
             probe.SetSourceData(block.data)
             probe.Update()
-            is_inside = vtk_to_numpy(probe.GetOutput().GetPointData().GetArray("vtkValidPointMask"))
+            is_inside = numpy_of(probe.GetOutput().GetPointData().GetArray("vtkValidPointMask"))
             found |= (is_inside != 0) & (centres[:, 3] == has_solids)
     return found

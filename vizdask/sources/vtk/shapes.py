@@ -9,6 +9,7 @@ TETRAHEDRON, VOXEL, HEXAHEDRON, WEDGE, PYRAMID = 10, 11, 12, 13, 14
 QUADRATIC_POLYGON, POLYHEDRON = 36, 42
 EMPTY, LINE = 0, 3
 TYPES = 256
+BLANKED_POINT = 2  # in vtkGhostType
 
 
 def _prism(sides: int) -> list[list[int]]:

@@ -8,7 +8,7 @@ from vizdask._util.arrays import Array, distinct
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.vtk import shapes
 from vizdask.sources.vtk.cells import cells_of
-from vizdask.sources.vtk.file_format import DataFile
+from vizdask.sources.vtk.file_format import WALL_MARK, DataFile
 from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.loading import Block, load
 
@@ -26,6 +26,7 @@ class BlockSummary:
     bounds: Array | None  # None if the block is empty, or was not loaded
     extremes: dict[str, tuple[float, float]]
     added_cells: int = 0  # how many of its solids and sheets the file does not have
+    is_wall: bool = False
 
     @property
     def cells(self) -> int:
@@ -76,4 +77,5 @@ def _summary(block: Block) -> BlockSummary:
     solids, sheets = (int(kind[cells.types].sum()) for kind in (shapes.IS_SOLID, shapes.IS_SHEET))
     origins = block.origins
     added = 0 if origins is None else solids + sheets - len(distinct(origins[used["cell"]]))
-    return BlockSummary(block.name, solids, sheets, fields, bounds, extremes, added)
+    is_wall = block.data is not None and bool(block.data.GetFieldData().HasArray(WALL_MARK))
+    return BlockSummary(block.name, solids, sheets, fields, bounds, extremes, added, is_wall)

@@ -8,7 +8,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.mesh.piece import Association
 from vizdask.sources.model import FieldInfo
-from vizdask.sources.vtk.assembly import points_of
+from vizdask.sources.vtk.assembly import numpy_of, points_of
 from vizdask.sources.vtk.file_format import (
     BlockHeader,
     Blocks,
@@ -105,13 +105,11 @@ def _positions(path: Path) -> Array:
 
 
 def _place_points(data: Vtk, positions: Array, moving: str | None) -> None:
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
     table = data.GetPointData()
-    own = positions[vtk_to_numpy(table.GetArray("ImplicitNodeId")) - 1]
+    own = positions[numpy_of(table.GetArray("ImplicitNodeId")) - 1]
     table.RemoveArray("ImplicitNodeId")
     if moving and (array := table.GetArray(moving)) is not None:
-        own[:, : array.GetNumberOfComponents()] += vtk_to_numpy(array)
+        own[:, : array.GetNumberOfComponents()] += numpy_of(array)
     data.SetPoints(points_of(own))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from vizdask._util.files import stamp
 from vizdask.errors import Place
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.assembly import points_of
+from vizdask.sources.vtk.assembly import numpy_of, points_of
 from vizdask.sources.vtk.file_format import (
     Blocks,
     DataFile,
@@ -125,10 +125,8 @@ def _read_steady(path: Path, original: Path, fields: Fields) -> Blocks:
 
 def _move(data: Vtk, motion: Motion) -> None:
     """A zone may share its points with its patches, so they are replaced and not changed."""
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
     if data.GetPoints() is not None:
-        data.SetPoints(points_of(motion.moved(vtk_to_numpy(data.GetPoints().GetData()))))
+        data.SetPoints(points_of(motion.moved(numpy_of(data.GetPoints().GetData()))))
 
 
 def _name(name: str) -> str:

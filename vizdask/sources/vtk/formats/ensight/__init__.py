@@ -21,6 +21,7 @@ from vizdask.sources.vtk.file_format import (
 from vizdask.sources.vtk.formats.ensight.case_file import CaseFile, Entry, Variable, read_case
 from vizdask.sources.vtk.formats.ensight.geometry import Geometry, read_geometry
 from vizdask.sources.vtk.formats.ensight.grids import grid_of
+from vizdask.sources.vtk.formats.ensight.rigid_bodies import read_bodies
 from vizdask.sources.vtk.formats.ensight.streams import Encoding, step_starts
 from vizdask.sources.vtk.formats.ensight.variables import Run, read_variable, values_of
 
@@ -34,7 +35,9 @@ class EnSight(Format):
         case, step = read_case(data_file.path), data_file.step
         places = [(case.model, case.connectivity_place), (case.model, case.place(case.model, step))]
         places += [(e, case.place(e, step)) for v in _wanted(case, fields) for e in v.entries]
-        return [case.path.parent / e.locate(place)[0] for e, place in places if place is not None]
+        paths = [case.path.parent / e.locate(place)[0] for e, place in places if place is not None]
+        motions = [case.bodies, *read_bodies(case.bodies).tables] if case.bodies else []
+        return [*paths[:1], *motions, *paths[1:]]
 
     def check(self, data_file: DataFile, field: str) -> None:
         super().check(data_file, field)
@@ -55,6 +58,7 @@ class EnSight(Format):
             remark(f"{path}: some times are listed twice, so the later values are used.")
         places = (case.place(case.model, step) or 0 for step in range(len(case.times)))
         is_static = len({_locate(case, case.model, place) for place in places}) <= 1
+        is_static &= case.bodies is None
         fields = tuple(
             frozenset(v.name for v in case.variables if case.place(v.entries[0], step) is not None)
             for step in range(len(case.times))
@@ -65,17 +69,21 @@ class EnSight(Format):
         case, step = read_case(data_file.path), data_file.step
         path, geometry = _geometry(case, step)
         variables = [(v, _runs(case, step, geometry, v)) for v in _wanted(case, fields)]
+        bodies = case.bodies and read_bodies(case.bodies)
         blocks: Blocks = []
         for place, (number, part) in enumerate(geometry.parts.items()):
             name = part.name or (f"block{place}" if len(geometry.parts) > 1 else "")
-            data = grid_of(path, part) if part.cells and data_file.wants(name) else None
+            motion = bodies.motion(number, part.name, [*case.times, 0][step]) if bodies else None
+            data = grid_of(path, part, motion) if part.cells and data_file.wants(name) else None
             blocks.append((name, data))
             for variable, files in variables:
                 if data and files and all(runs.get(number) for _, runs in files):
                     association = variable.info.association
                     count = part.cells if association == "cell" else part.points
-                    values = [values_of(file, runs[number], count) for file, runs in files]
-                    add_field(data, association, variable.name, np.hstack(values))
+                    values = np.hstack([values_of(f, runs[number], count) for f, runs in files])
+                    if motion and variable.info.components == 3:
+                        values = motion.turned(values)
+                    add_field(data, association, variable.name, values)
         return blocks
 
 

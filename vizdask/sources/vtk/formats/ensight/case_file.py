@@ -12,6 +12,7 @@ from vizdask._util.files import stamp
 from vizdask.errors import Place
 from vizdask.sources.model import FieldInfo
 from vizdask.sources.vtk.file_format import damaged, mapped
+from vizdask.sources.vtk.formats.ensight.rigid_bodies import read_bodies, read_table
 
 Lines = list[tuple[str, list[str]]]  # keys and their words
 
@@ -66,6 +67,7 @@ class CaseFile:
     connectivity_place: int | None  # in the model's time set, if other steps have only points
     variables: list[Variable]
     times: list[float]
+    bodies: Path | None  # the file that moves its parts
 
     def place(self, entry: Entry, step: int) -> int | None:
         """In its time set. None if it is a variable that starts later."""
@@ -113,21 +115,19 @@ def _read_case(path: Path, version: object) -> CaseFile:
         raise Place(path).error("only EnSight Gold can be read. Export it as EnSight Gold.")
     if "total number of cfiles" in given:
         raise Place(path).error("it appends other cases. Name one of them, or export a single one.")
-    if "rigid_body" in given:
-        raise Place(path).error(
-            "its parts move as rigid bodies, which vizdask cannot read. "
-            "Export it with the geometry of each step."
-        )
     try:
         sets = _Sets(path, lines)
         model, connectivity = _model(sets, given["model"])
         variables = [v for key, words in lines for v in _variables(sets, key, words)]
+        bodies = path.parent / _file_name(given["rigid_body"]) if "rigid_body" in given else None
     except (ValueError, LookupError):
         raise damaged(path, "a line on its geometry, variables or times is incomplete") from None
     entries = [model, *(entry for variable in variables for entry in variable.entries)]
     used = [e.time_set for e in entries if e.time_set] or list(sets.times.values())
     times = sorted({time for time_set in used for time in time_set.times})
-    return CaseFile(path, model, connectivity, variables, times)
+    if bodies and not times:
+        times = sorted({t for file in read_bodies(bodies).tables for t in read_table(file).times})
+    return CaseFile(path, model, connectivity, variables, times, bodies)
 
 
 class _Sets:

@@ -1,5 +1,6 @@
 """An EnSight part as a data set of VTK's."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +11,32 @@ from vizdask.sources.vtk.assembly import (
     add_field,
     array_of,
     corners_of_polyhedra,
+    lattice_points,
     structured_grid,
     unstructured_grid,
 )
 from vizdask.sources.vtk.file_format import Vtk, damaged, new
 from vizdask.sources.vtk.formats.ensight.geometry import ELEMENTS, Part
+from vizdask.sources.vtk.formats.ensight.rigid_bodies import Motion
+from vizdask.sources.vtk.shapes import BLANKED_POINT
 
-_GHOSTS, _BLANKED_POINT = "vtkGhostType", 2
+_GHOSTS = "vtkGhostType"
 
 
-def grid_of(path: Path, part: Part) -> Vtk:
+def grid_of(path: Path, part: Part, motion: Motion | None) -> Vtk:
     if not part.coordinates:
         raise damaged(path, f"part '{part.name}' has elements but no coordinates")
     axes = [axis() for axis in part.coordinates]
+    if motion:
+        axes = list(motion.moved(_positions(part, axes)).T)
+        part = replace(part, spacing="curvilinear")
     return _block(part, axes) if part.shape else _unstructured(path, part, np.stack(axes, axis=1))
+
+
+def _positions(part: Part, axes: list[Array]) -> Array:
+    if part.spacing == "uniform":
+        axes = [axes[0][a] + axes[1][a] * np.arange(count) for a, count in enumerate(part.shape)]
+    return np.stack(axes, axis=1) if part.spacing == "curvilinear" else lattice_points(axes)
 
 
 def _block(part: Part, axes: list[Array]) -> Vtk:
@@ -40,7 +53,7 @@ def _block(part: Part, axes: list[Array]) -> Vtk:
     else:
         data = structured_grid(part.shape, np.stack(axes, axis=1))
     if part.blanks:
-        add_field(data, "point", _GHOSTS, (part.blanks() == 0) * np.uint8(_BLANKED_POINT))
+        add_field(data, "point", _GHOSTS, (part.blanks() == 0) * np.uint8(BLANKED_POINT))
     if part.ghosts:
         add_field(data, "cell", _GHOSTS, (part.ghosts() != 0).astype(np.uint8))
     return data

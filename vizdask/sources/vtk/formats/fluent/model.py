@@ -10,7 +10,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.sources.vtk.file_format import damaged
 
-INTERIOR, PERIODIC_SHADOW, PERIODIC, PARENT_FACES = 2, 8, 12, 31
+INTERIOR, WALL, PERIODIC_SHADOW, PERIODIC, PARENT_FACES = 2, 3, 8, 12, 31
 PARENT_CELLS = 32
 NON_CONFORMAL = 1000  # added to the kind of a zone that is made where two interfaces overlap
 

@@ -1,4 +1,4 @@
-"""From a case's faces to one block for each zone of cells, and in 3D of boundary faces."""
+"""From a case's faces to one block for each zone of cells and of boundary faces."""
 
 from dataclasses import dataclass
 
@@ -8,15 +8,18 @@ from vizdask._util.arrays import Array, distinct, offsets_of
 from vizdask.errors import DamagedFileError, Place
 from vizdask.sources.vtk import shapes
 from vizdask.sources.vtk.assembly import array_of, grid_of, lists_of
-from vizdask.sources.vtk.file_format import Vtk, damaged
+from vizdask.sources.vtk.file_format import WALL_MARK, Vtk, damaged
 from vizdask.sources.vtk.formats.fluent import model
 from vizdask.sources.vtk.formats.fluent.model import Case, Zone
-from vizdask.sources.vtk.formats.fluent.rings import (
+from vizdask.sources.vtk.formats.rings import (
     Rings,
+    anticlockwise,
     open_cells,
     polygons,
     with_hanging_nodes,
 )
+
+_STRIP_WIDTH = 0.01  # of a 2D mesh's shorter side
 
 
 @dataclass(frozen=True)
@@ -56,19 +59,17 @@ def meshes_of(case: Case) -> list[ZoneMesh]:
     bounds[~is_active[bounds]] = -1
     faces = Rings(offsets_of(case.sizes), case.nodes)
     if case.points.shape[1] == 2:
-        return [_flat_zone(case, zone, *found) for zone, found in _sides(zones, bounds, faces)]
-    if (is_open := open_cells(faces, bounds, count)).any():
-        faces = with_hanging_nodes(faces, bounds, is_open, case.points)
-        is_open = open_cells(faces, bounds, count)
-    if (is_open := (is_open | (sizes < 4)) & is_active[:-1]).any():
-        raise _not_closed(case, is_open.argmax())
-    meshes = [_solid_zone(case, zone, *found) for zone, found in _sides(zones, bounds, faces)]
-    is_drawn = is_leaf & (case.sizes >= 3) & is_active[case.sides].any(axis=1)
+        meshes = [_flat_zone(case, zone, *found) for zone, found in _sides(zones, bounds, faces)]
+        points, faces = _as_strips(case, bounds)
+    else:
+        points, faces = case.points, _closed(case, faces, bounds, sizes, is_active[:-1])
+        meshes = [_solid_zone(case, zone, *found) for zone, found in _sides(zones, bounds, faces)]
+    is_drawn = is_leaf & (np.diff(faces.offsets) >= 3) & is_active[case.sides].any(axis=1)
     for zone in case.face_zones:
         rows = np.flatnonzero(is_drawn[zone.span.start : zone.span.stop])
         is_hidden = not zone.name and (zone.kind == model.PERIODIC_SHADOW or zone.span in overlaps)
         if len(rows) and zone.kind % model.NON_CONFORMAL != model.INTERIOR and not is_hidden:
-            meshes.append(_patch(case, zone, rows, faces))
+            meshes.append(_patch(case, zone, rows, points, faces))
     return meshes
 
 
@@ -94,6 +95,32 @@ def _check(case: Case) -> None:
         raise damaged(path, f"faces refer to cells other than the {end} that it has")
 
 
+def _closed(case: Case, faces: Rings, bounds: Array, sizes: Array, is_active: Array) -> Rings:
+    if (is_open := open_cells(faces, bounds, len(sizes))).any():
+        faces = with_hanging_nodes(faces, bounds, is_open, case.points)
+        is_open = open_cells(faces, bounds, len(sizes))
+    if (is_open := (is_open | (sizes < 4)) & is_active).any():
+        raise _not_closed(case, is_open.argmax())
+    return faces
+
+
+def _as_strips(case: Case, bounds: Array) -> tuple[Array, Rings]:
+    """A 2D mesh's edges, drawn out along z. Like Fluent's faces, each faces its first cell."""
+    count, is_edge = len(case.points), case.sizes > 0
+    half = _STRIP_WIDTH * np.ptp(case.points, axis=0).min() / 2
+    points = np.concatenate([np.c_[case.points, np.full(count, z)] for z in (-half, half)])
+    edges, (first, second) = case.nodes.reshape(-1, 2), case.sides[is_edge].T
+    middles, cells = case.points[edges].mean(axis=1), bounds[is_edge].ravel() + 1
+    most = case.sides.max() + 2
+    sums = np.stack([np.bincount(cells, axis.repeat(2), most) for axis in middles.T], axis=1)
+    centres = sums / np.bincount(cells, minlength=most).clip(1)[:, None]
+    inward = centres[np.where(first < 0, second, first) + 1] - middles
+    along = case.points[edges[:, 1]] - case.points[edges[:, 0]]
+    is_on_left = along[:, 0] * inward[:, 1] > along[:, 1] * inward[:, 0]
+    edges = np.where((is_on_left == (first >= 0))[:, None], edges[:, ::-1], edges)
+    return points, Rings(offsets_of(4 * is_edge), np.c_[edges, edges[:, ::-1] + count].ravel())
+
+
 def _not_closed(case: Case, cell: int | np.integer) -> DamagedFileError:
     return DamagedFileError(
         f"{case.path}: the faces of cell {cell + 1} do not enclose it. If Fluent's check finds "
@@ -116,10 +143,10 @@ def _sides(
 
 
 def _flat_zone(case: Case, zone: Zone, edges: Rings, cells: Array) -> ZoneMesh:
-    rings, faults = polygons(edges.nodes.reshape(-1, 2), cells, len(zone.span), case.points)
+    rings, faults = polygons(edges.nodes.reshape(-1, 2), cells, len(zone.span))
     if len(faults):
         raise _not_closed(case, zone.span.start + faults[0])
-    return ZoneMesh(_name(zone), zone, _grid(case.points, rings))
+    return ZoneMesh(_name(zone), zone, _grid(case.points, anticlockwise(rings, case.points)))
 
 
 def _solid_zone(case: Case, zone: Zone, faces: Rings, cells: Array) -> ZoneMesh:
@@ -127,10 +154,12 @@ def _solid_zone(case: Case, zone: Zone, faces: Rings, cells: Array) -> ZoneMesh:
     return ZoneMesh(_name(zone), zone, _grid(case.points, faces, firsts))
 
 
-def _patch(case: Case, zone: Zone, rows: Array, faces: Rings) -> ZoneMesh:
+def _patch(case: Case, zone: Zone, rows: Array, points: Array, faces: Rings) -> ZoneMesh:
     first, second = case.sides[zone.span.start + rows].T
     # A face's normal points into its first cell, and a patch's is to point out of the mesh.
-    grid = _grid(case.points, faces.take(zone.span.start + rows, first >= 0))
+    grid = _grid(points, faces.take(zone.span.start + rows, first >= 0))
+    if zone.kind == model.WALL:
+        grid.GetFieldData().AddArray(array_of(np.ones(1), WALL_MARK))
     return ZoneMesh(f"patches/{_name(zone)}", zone, grid, rows, np.where(first < 0, second, first))
 
 

@@ -77,7 +77,7 @@ def _mesh_steps(series: Series, version: object) -> list[int]:
 
 def read_series(path: Path) -> Series:
     with mapped(path) as content:
-        text = content[:8192].decode(errors="replace")
+        text = content[:8192].decode("utf-8-sig", "replace")
     template = _TEMPLATE.search(text)
     if not template or "\0" in template[1] or len(template[1]) > 1000:
         raise damaged(path, "it needs a line such as 'filetemplate: name%01d.f%05d'")

@@ -1,5 +1,6 @@
 """PLOT3D's files as blocks."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,8 +33,9 @@ from vizdask.sources.vtk.formats.plot3d.layouts import (
     solution_in,
 )
 from vizdask.sources.vtk.formats.plot3d.streams import Stream, streams_of
+from vizdask.sources.vtk.shapes import BLANKED_POINT
 
-_BLANKED_POINT = 2
+_LETTERS = re.compile(rb"(?i)(?!nan|inf)\b[a-z]{2}")
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,15 @@ class Plot3d(Format):
         check_present(self.file_of(data_file, field))
 
     def timeline(self, path: Path) -> Timeline:
-        """Steady solvers put their count of iterations in the place of the time."""
-        return Timeline((0.0,), is_static=True)
+        time = self.stored_time(path) or 0.0
+        solution = names.files_of(path)[1]
+        if time and not names.is_numbered(solution.name):
+            remark(
+                f"{solution}: its header's time, {time:g}, may be a count of iterations, so 0 is "
+                "used. To use it, end the solution's name with a number."
+            )
+            time = 0.0
+        return Timeline((time,), is_static=True)
 
     def stored_time(self, path: Path) -> float | None:
         grid, solution, _ = names.files_of(path)
@@ -82,11 +91,19 @@ class Plot3d(Format):
             (functions, functions_in, _functions),
         ):
             is_needed = fields is None or any(self.file_of(data_file, f) == path for f in fields)
-            if is_needed and (path.exists() or path == data_file.path):
+            is_there = path.exists() and not (path == functions and _is_program(path))
+            if is_needed and (is_there or path == data_file.path):
                 with _beside(path, grid, layout) as blocks:
                     for mesh, block in zip(meshes, blocks, strict=True):
                         _add(mesh, block, variables(block), fields)
         return [(f"block{n}" if len(meshes) > 1 else "", mesh) for n, mesh in enumerate(meshes)]
+
+
+def _is_program(path: Path) -> bool:
+    """`.f` is also the ending of Fortran's source."""
+    with mapped(path) as content:
+        head = content[:200]
+    return path.suffix.lower() == ".f" and b"\0" not in head and bool(_LETTERS.search(head))
 
 
 @contextmanager
@@ -126,7 +143,7 @@ def _vectors(block: Block, variables: range) -> Array:
 def _mesh(grid: _Grid) -> Vtk:
     mesh = structured_grid((*grid.shape, 1)[:3], grid.points)
     if grid.blanks is not None:
-        ghosts = np.where(grid.blanks == 0, _BLANKED_POINT, 0).astype(np.uint8)
+        ghosts = np.where(grid.blanks == 0, BLANKED_POINT, 0).astype(np.uint8)
         add_field(mesh, "point", "vtkGhostType", ghosts)
         add_field(mesh, "point", "IBlank", grid.blanks)
     return mesh

@@ -13,6 +13,8 @@ from vizdask.sources.vtk.formats.plot3d.streams import Stream
 
 Shape = tuple[int, ...]  # points along i, j and perhaps k
 
+_MOST_BLANK = 1 << 22
+
 
 @dataclass(frozen=True)
 class Block:
@@ -58,16 +60,21 @@ class Block:
 
 
 def grid_in(stream: Stream) -> Iterator[list[Block]]:
-    for axes in (3, 2):
-        for (shapes, at), size, has_blanks in product(
-            _headers(stream, axes), stream.real_sizes, (False, True)
-        ):
-            blocks: list[Block] = []
-            for shape in shapes:
-                start = blocks[-1].end if blocks else at
-                blocks.append(Block(stream, shape, start, axes, size, has_blanks))
-            if _fits(stream, at, blocks):
-                yield blocks
+    """`1 3 4` is one block in 2D, or a plane in 3D, of the same size if one of them is blanked."""
+    headers = [(axes, *header) for axes in (3, 2) for header in _headers(stream, axes)]
+    for has_blanks, (axes, shapes, at), size in product((True, False), headers, stream.real_sizes):
+        blocks: list[Block] = []
+        for shape in shapes:
+            start = blocks[-1].end if blocks else at
+            blocks.append(Block(stream, shape, start, axes, size, has_blanks))
+        if _fits(stream, at, blocks) and (not has_blanks or _are_blanks(blocks)):
+            yield blocks
+
+
+def _are_blanks(blocks: list[Block]) -> bool:
+    """Each is 0, 1, or the number of a block or a kind of wall. Coordinates are far larger."""
+    ends = np.array([(b.min(), b.max()) for b in map(Block.blanks, blocks)], np.float64)
+    return bool(0 < np.abs(ends).max() < _MOST_BLANK)
 
 
 def solution_in(stream: Stream, shapes: Sequence[Shape]) -> Iterator[list[Block]]:

@@ -32,6 +32,11 @@ def role_of(name: str) -> tuple[Role, str] | None:
     return None
 
 
+def is_numbered(name: str) -> bool:
+    found = role_of(name)
+    return found is not None and found[1][-1:].isdigit()
+
+
 def by_role(names: Iterable[str]) -> dict[Role, dict[str, str]]:
     files: dict[Role, dict[str, str]] = {role: {} for role in _ROLES}
     for name in sorted(names):

@@ -2,6 +2,7 @@
 
 import mmap
 from bisect import bisect
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, product
@@ -31,7 +32,7 @@ class Text:
     def integers(self, at: int, count: int) -> Array:
         values = self.numbers[at : at + count]
         is_whole = (np.abs(values) < 2**31) & (values == np.floor(values))
-        return np.where(is_whole, values, -1).astype(np.int64)
+        return np.where(is_whole, values, -(2**31)).astype(np.int64)
 
     def reals(self, at: int, count: int, size: int) -> Array:
         return self.numbers[at : at + count]
@@ -86,7 +87,8 @@ def streams_of(path: Path, content: mmap.mmap) -> Iterator[Stream]:
     """Each way in which the file might be meant, the likelier first."""
     if b"\0" not in content[:16]:
         repeats = _MOST_REPEATS_PER_BYTE * len(content)
-        yield Text(read_numbers(path, content, 0, len(content), repeats))
+        start = len(BOM_UTF8) * (content[:3] == BOM_UTF8)
+        yield Text(read_numbers(path, content, start, len(content), repeats))
         return
     for order, mark in product("<>", (4, 8)):
         if parts := _records(content, order, mark):

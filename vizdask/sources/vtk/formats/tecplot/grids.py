@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vizdask._util.arrays import Array, offsets_of
+from vizdask._util.arrays import Array
 from vizdask.errors import Place
 from vizdask.sources.vtk import shapes
 from vizdask.sources.vtk.assembly import (
@@ -11,6 +11,7 @@ from vizdask.sources.vtk.assembly import (
     unstructured_grid,
 )
 from vizdask.sources.vtk.file_format import Vtk
+from vizdask.sources.vtk.formats.rings import polygons
 from vizdask.sources.vtk.formats.tecplot.zones import CORNERS, TecplotFile, Zone
 
 _TYPES = {
@@ -41,31 +42,15 @@ def grid_of(file: TecplotFile, zone: Zone, points: Array, lists: list[Array]) ->
     sides = np.bincount(owners[order], minlength=zone.cells), order % (len(owners) // 2)
     types = np.full(zone.cells, _TYPES[zone.kind])
     if zone.kind == "polygon":
-        rings = _rings(file, zone, sides[0], labels.reshape(-1, 2)[sides[1]].ravel())
-        return unstructured_grid(points, types, (sides[0], rings))
+        edges = labels.reshape(-1, 2)[sides[1]]
+        rings, faults = polygons(edges, owners[order], zone.cells)
+        if len(faults):
+            raise Place(file.path).error(
+                f"in zone {zone.number + 1}, polygon {faults[0] + 1} is not closed, or has a hole. "
+                "Export it with triangles."
+            )
+        return unstructured_grid(points, types, (sides[0], rings.nodes))
     if sizes.min() < 0 or sizes.sum() != len(labels):
         raise file.fault(zone, "the faces' sizes do not add up to TOTALNUMFACENODES")
     corners = corners_of_polyhedra((sizes, labels), sides, zone.points)
     return unstructured_grid(points, types, corners, (sizes, labels), sides)
-
-
-def _rings(file: TecplotFile, zone: Zone, sizes: Array, ends: Array) -> Array:
-    """Joins the edges of each polygon, whichever way they run. `ends` has two points for each."""
-    keys = np.arange(len(sizes)).repeat(2 * sizes) * zone.points + ends
-    one, other = np.argsort(keys, kind="stable").reshape(-1, 2).T
-    if (keys[one] != keys[other]).any():
-        raise file.fault(zone, "the edges of a polygon do not close")
-    onward = np.empty_like(ends)
-    onward[one ^ 1], onward[other ^ 1] = other, one
-    firsts = offsets_of(sizes)[:-1][sizes > 0]
-    rings, places, lasts, at = np.empty(sizes.sum(), np.int64), firsts, sizes.cumsum(), 2 * firsts
-    lasts, visited = lasts[sizes > 0], np.zeros(len(rings), bool)
-    while len(places):
-        rings[places], visited[at // 2] = ends[at], True
-        is_open = places + 1 < lasts
-        places, lasts, at = places[is_open] + 1, lasts[is_open], onward[at[is_open]]
-    if not visited.all():
-        raise Place(file.path).error(
-            f"in zone {zone.number + 1}, a polygon has a hole. Export it with triangles."
-        )
-    return rings

@@ -9,6 +9,7 @@ import numpy as np
 
 from vizdask._util.files import stamp
 from vizdask.sources.remarks import remark
+from vizdask.sources.vtk.assembly import numpy_of
 from vizdask.sources.vtk.file_format import (
     Blocks,
     DataFile,
@@ -150,12 +151,10 @@ def _blocks(document: Document, items: Items, grids: list[Grid]) -> list[_Block]
 
 
 def _digest(data: Vtk) -> bytes:
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
     digest = hashlib.sha1(usedforsecurity=False)
     cells = data.GetCells()
     for array in data.GetPoints().GetData(), cells.GetOffsetsArray(), cells.GetConnectivityArray():
-        digest.update(np.ascontiguousarray(vtk_to_numpy(array)).tobytes())
+        digest.update(np.ascontiguousarray(numpy_of(array)).tobytes())
     return digest.digest()
 
 

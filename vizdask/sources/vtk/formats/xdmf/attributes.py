@@ -4,7 +4,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.sources.remarks import remark
-from vizdask.sources.vtk.assembly import array_of
+from vizdask.sources.vtk.assembly import array_of, numpy_of
 from vizdask.sources.vtk.file_format import Vtk
 from vizdask.sources.vtk.formats.xdmf.document import Document, Element, setting
 from vizdask.sources.vtk.formats.xdmf.items import Items
@@ -53,10 +53,8 @@ def _of_elements(
     document: Document, items: Items, element: Element, parts: list[Element], data: Vtk
 ) -> tuple[str, Array] | None:
     """A checkpoint of FEniCS. It lists each cell's unknowns by component, with corners first."""
-    from vtkmodules.util.numpy_support import vtk_to_numpy
-
     family, degree = setting(element, "ElementFamily"), setting(element, "ElementDegree")
-    corners = _SIMPLEX_CORNERS.get(setting(element, "ElementCell"))
+    corners = _SIMPLEX_CORNERS.get(setting(element, "ElementCell"), 0)
     if family in ("dg", "dq") and degree == "0":
         nodes = 1
     elif family == "cg" and degree in ("1", "2") and corners and data.IsA("vtkUnstructuredGrid"):
@@ -68,7 +66,7 @@ def _of_elements(
         at_nodes = values[unknowns.reshape(data.GetNumberOfCells(), -1, nodes)]
         if nodes == 1:
             return "cell", at_nodes[:, :, 0]
-        labels = vtk_to_numpy(data.GetCells().GetConnectivityArray())
+        labels = numpy_of(data.GetCells().GetConnectivityArray())
         at_points = np.full((data.GetNumberOfPoints(), at_nodes.shape[1]), np.nan)
         at_points[labels.reshape(-1, corners)] = at_nodes[:, :, :corners].transpose(0, 2, 1)
     except (ValueError, IndexError):

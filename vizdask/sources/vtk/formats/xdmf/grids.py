@@ -1,12 +1,13 @@
 """The tree of an XDMF file's grids, as steps that each have some grids with a mesh."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vizdask.sources.remarks import remark
 from vizdask.sources.vtk.formats.xdmf.document import Document, Element, setting
 from vizdask.sources.vtk.formats.xdmf.items import Items
 
@@ -68,8 +69,9 @@ class _Walk:
             return
         grid = replace(grid, above=(element, *grid.above))
         if setting(element, "CollectionType") == "temporal":
-            for time, child in self._in_time(element, children):
-                yield from self.grids(replace(grid, element=child, time=time), depth + 1)
+            for (time, block), child in self._in_time(element, children).items():
+                name = "/".join(filter(None, [grid.name, block]))
+                yield from self.grids(replace(grid, element=child, time=time, name=name), depth + 1)
             return
         for place, child in enumerate(children):
             name = "/".join(filter(None, [grid.name, _label(child, place)]))
@@ -81,21 +83,30 @@ class _Walk:
             return None
         return next(iter(self._times(element)), None)
 
-    def _in_time(self, collection: Element, children: list[Element]) -> list[tuple[float, Element]]:
-        """Of grids with the same time, as after a restart, the later is used."""
+    def _in_time(
+        self, collection: Element, children: list[Element]
+    ) -> dict[tuple[float, str], Element]:
+        """Grids of one time are blocks if their names are at all times. Else the later is used."""
         element = self._document.child(collection, "Time")
         listed = [] if element is None else self._times(element)
         if listed and setting(element, "TimeType", "Type") == "hyperslab":
             start, stride = [*listed, 0.0][:2]
             listed = [start + stride * place for place in range(len(children))]
-        steps: dict[float, Element] = {}
+        timed = []
         for place, child in enumerate(children):
             if (time := self.time_of(child)) is None:
                 if 0 < len(listed) <= place:
                     raise self._document.damaged(collection, "it has fewer times than grids")
                 time = listed[place] if listed else float(place)
-            steps[time] = child
-        return list(steps.items())
+            timed.append((time, child.get("Name", "").strip(), child))
+        pairs = {(time, name) for time, name, _ in timed}
+        uses, times = Counter(name for _, name in pairs), {time for time, _ in pairs}
+        blocks = {name for name, count in uses.items() if count == len(times) < len(pairs)}
+        steps = {(time, name * (name in blocks)): child for time, name, child in timed}
+        if len(steps) < len(timed):
+            path = self._document.path
+            remark(f"{path}: some times are stored twice, so the later values are used.")
+        return steps
 
     def _times(self, element: Element) -> list[float]:
         try:

@@ -89,8 +89,8 @@ def _runs_of(length: int, cells: Array, keys: Array) -> Array:
     return np.compress((lengths == length).repeat(lengths), order)
 
 
-def polygons(edges: Array, cells: Array, count: int, points: Array) -> tuple[Rings, Array]:
-    """Anticlockwise, from each cell's edges in any order and sense; and the cells that fail."""
+def polygons(edges: Array, cells: Array, count: int) -> tuple[Rings, Array]:
+    """From each cell's edges in any order and sense; and the cells that fail."""
     keys = (cells.astype(np.int64)[:, None] << 32 | edges).ravel()
     order = np.argsort(keys)
     one, other = order[::2], order[1::2]
@@ -108,7 +108,12 @@ def polygons(edges: Array, cells: Array, count: int, points: Array) -> tuple[Rin
         is_used[ends >> 1], step = True, step + 1
         going = sizes[rows] > step
         rows, ends = rows[going], meets[ends[going] ^ 1]
+    return rings, distinct(cells[~is_used])
+
+
+def anticlockwise(rings: Rings, points: Array) -> Rings:
+    sizes = np.diff(rings.offsets)
     origins = points[rings.nodes[rings.offsets[:-1]]].repeat(sizes, axis=0)
     (ax, ay), (bx, by) = ((points[n] - origins).T for n in (rings.nodes, rings.following()))
     areas = np.add.reduceat(ax * by - ay * bx, rings.offsets[:-1])
-    return rings.take(np.arange(count), areas < 0), distinct(cells[~is_used])
+    return rings.take(np.arange(len(sizes)), areas < 0)

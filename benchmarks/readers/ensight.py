@@ -19,7 +19,7 @@ if __name__ == "__main__":
     report(
         {
             "cells, text": (lambda f, n: result(f, "text", (50, 20, n // 1000), 1), 20_000),
-            "cells, binary": (lambda f, n: result(f, "c<", (50, 20, n // 1000), 1), 100_000),
+            "cells, binary": (lambda f, n: result(f, "c<", (50, 20, n // 1000), 1), 300_000),
             "steps in a file": (lambda f, n: result(f, "c<", (4, 3, 2), n), 500),
         }
     )

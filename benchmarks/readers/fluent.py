@@ -3,6 +3,8 @@
 python -m benchmarks.readers.fluent
 """
 
+from functools import cache
+
 import numpy as np
 
 from benchmarks.readers.tenfold import report
@@ -12,6 +14,7 @@ from tests.support.formats import box
 _SIDES = [[0, 3, 7, 4], [0, 4, 5, 1], [0, 1, 2, 3], [1, 5, 6, 2], [3, 2, 6, 7], [4, 7, 6, 5]]
 
 
+@cache
 def block(count):
     shape = np.array([20, 20, count // 400])
     points, cells, centres = box(tuple(shape))
@@ -37,4 +40,4 @@ def written_by(writer):
 
 if __name__ == "__main__":
     writers = {"text": Classic(0), "binary": Classic(is_mixed=True), "HDF5": Hdf()}
-    report({f"cells, {kind}": (written_by(writer), 20_000) for kind, writer in writers.items()})
+    report({f"cells, {kind}": (written_by(writer), 50_000) for kind, writer in writers.items()})

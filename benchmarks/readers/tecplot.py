@@ -19,7 +19,7 @@ if __name__ == "__main__":
     report(
         {
             "bricks, text": (cells(as_text, "brick"), 30_000),
-            "bricks, binary": (cells(as_binary, "brick"), 100_000),
+            "bricks, binary": (cells(as_binary, "brick"), 300_000),
             "polyhedra, binary": (cells(as_binary, "polyhedron"), 10_000),
             "steps, text": (steps(as_text), 200),
             "steps, binary": (steps(as_binary), 200),

@@ -1,5 +1,6 @@
 """A table of what reading takes, for files of one size and of ten times that."""
 
+import ctypes
 import resource
 import sys
 import tempfile
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from vizdask.sources.vtk.file_format import DataFile
 from vizdask.sources.vtk.formats import format_of
+
+_MMAP_THRESHOLD = -3  # glibc's number for that setting
 
 
 def read(path: Path) -> None:
@@ -43,6 +46,8 @@ def report(runs: dict[str, tuple[Callable[[Path, int], Path], int]]) -> None:
 
     Words on the command line choose runs by their titles.
     """
+    # Or else only the small file's arrays would reuse pages, which no first read can.
+    ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 1 << 17)
     print(f"{'':32} {'file MB':>8} {'CPU s':>8} {'kernel':>8} {'peak MB':>8}")
     for title, (write, least) in runs.items():
         if sys.argv[1:] and not any(word in title for word in sys.argv[1:]):

@@ -39,7 +39,7 @@ def cells(kind: str) -> Callable[[Path, int], Path]:
 if __name__ == "__main__":
     report(
         {
-            "cells, HDF5": (cells("HDF5"), 100_000),
+            "cells, HDF5": (cells("HDF5"), 300_000),
             "cells, Mixed": (cells("Mixed"), 100_000),
             "cells, text": (cells("text"), 30_000),
             "steps": (lambda folder, count: write(folder, 0, count, "HDF5"), 500),

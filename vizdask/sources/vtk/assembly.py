@@ -47,7 +47,9 @@ def lists_of(offsets: Array, items: Array) -> Vtk:
     lists = new("CommonDataModel", "vtkCellArray")
     arrays = [new("CommonCore", "vtkTypeInt64Array") for _ in range(2)]
     for array, values in zip(arrays, (offsets, items), strict=True):
-        array.DeepCopy(array_of(values.astype(np.int64, copy=False)))
+        # Arrays of just this class are kept as they are, so their memory need not be copied.
+        array._numpy_reference = labels = np.ascontiguousarray(values, np.int64)
+        array.SetVoidArray(labels, labels.size, 1)
     lists.SetData(*arrays)
     return lists
 

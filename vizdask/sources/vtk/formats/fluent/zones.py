@@ -167,9 +167,18 @@ def _name(zone: Zone) -> str:
     return zone.name or f"zone-{zone.id}"
 
 
+def _used(nodes: Array, count: int) -> Array:
+    """A large zone's nodes are marked, since sorting them takes longer than all the rest."""
+    if len(nodes) < count:
+        return distinct(nodes)
+    is_used = np.zeros(count, bool)
+    is_used[nodes] = True
+    return np.flatnonzero(is_used)
+
+
 def _grid(all_points: Array, rings: Rings, firsts: Array | None = None) -> Vtk:
     """Of polygons, or with each cell's first face of polyhedra."""
-    used, numbers = distinct(rings.nodes), np.empty(len(all_points), np.int64)
+    used, numbers = _used(rings.nodes, len(all_points)), np.empty(len(all_points), np.int64)
     numbers[used] = np.arange(len(used))
     nodes, points = numbers[rings.nodes], np.zeros((len(used), 3))
     points[:, : all_points.shape[1]] = all_points[used]

@@ -85,8 +85,8 @@ class Items(ExitStack):
 
     def _cut(self, item: Element, source: Any, slab: Array | None) -> Array:
         """`source` is read only where it is cut."""
-        if slab is None:
-            return np.array(source[...])
+        if slab is None:  # a map of a file would keep the file open
+            return np.array(source[...], copy=isinstance(source, np.memmap) or None)
         rank, shape = slab.shape[1], dimensions(self._document, item)
         if rank != len(source.shape) and len(shape) == rank and math.prod(shape) == source.size:
             source = np.reshape(source[...], shape)

@@ -142,7 +142,7 @@ class MeshReader:
             if len(order) != size or set(order) != set(map(str, range(size))):
                 raise self._document.damaged(topology, "its Order does not fit its cells")
             rows = rows[:, [*map(int, order)]]
-        corners = lists_of(np.arange(count + 1) * size, rows.ravel() - base)
+        corners = lists_of(np.arange(count + 1) * size, rows.ravel() - base if base else rows)
         return grid_of(points, np.full(count, vtk_type, np.uint8), corners)
 
     def _count(self, *names: str) -> int:

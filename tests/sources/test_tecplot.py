@@ -1,4 +1,4 @@
-"""Tecplot's records, numbers, zones and steps. FUZZ_ROUNDS=5000 makes a long run."""
+"""Tecplot's records, numbers, zones and steps."""
 
 import struct
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.formats import CELLS, TIMES, box, scalar, text, words
-from tests.support.parsed import assert_field, blocks, fuzz, points, times, volumes
+from tests.support.parsed import assert_field, blocks, fuzz_folder, points, times, volumes
 from tests.support.tecplot import KINDS, NAMES, as_binary, as_text, zone
 from vizdask.errors import InputError
 from vizdask.sources import open_case
@@ -119,6 +119,16 @@ def test_coordinates_are_known_by_their_names(names, corner, field, tmp_path):
         (block,) = blocks(plate(tmp_path, "I=2 J=2 F=POINT", BY_POINT, names))
     assert (points(block)[3].tolist(), list(block.fields())) == (corner, [field])
     assert bool(said) == names.startswith("r")
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["x/D y/D Y(O2)", "CoordinateX CoordinateY X[H2O]", "x r Y(CO2)", "x/c y/c Y", "X(nd) Y(nd) f"],
+)
+def test_a_mass_or_mole_fraction_is_no_coordinate(names, tmp_path):
+    (block,) = blocks(plate(tmp_path, "I=2 J=2 F=POINT", BY_POINT, names))
+    assert points(block)[3].tolist() == [1, 1, 0]
+    assert block.values(*block.fields(), "point").ravel().tolist() == [5, 6, 7, 8]
 
 
 @pytest.mark.parametrize("numbers", [BY_POINT, "0 1 0 1\n0 0 1 1\n5 6 7 8"])
@@ -285,4 +295,4 @@ def test_damaged_files_give_a_clear_error_or_sound_cells(kind, tmp_path):
         as_binary(path, zones[3:5], version=102, order=">")
     else:
         (as_text if kind == "text" else as_binary)(path, zones)
-    fuzz(path, len(kind))
+    fuzz_folder(path)

@@ -1,4 +1,4 @@
-"""VTK's data sets from NumPy's arrays."""
+"""VTK's data sets from NumPy's arrays, and its arrays as NumPy's."""
 
 import numpy as np
 
@@ -17,6 +17,15 @@ def array_of(values: Array, name: str = "") -> Vtk:
     return array
 
 
+def numpy_of(array: Vtk) -> Array:
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
+    if array.IsA("vtkBitArray"):
+        bits, array = array, array.CreateDataArray(3)  # bytes
+        array.DeepCopy(bits)
+    return np.asarray(vtk_to_numpy(array))
+
+
 def add_field(data: Vtk, association: Association, name: str, values: Array) -> None:
     table = data.GetCellData() if association == "cell" else data.GetPointData()
     table.AddArray(array_of(values, name))
@@ -28,11 +37,19 @@ def points_of(positions: Array) -> Vtk:
     return points
 
 
+def lattice_points(axes: list[Array]) -> Array:
+    """All combinations, with the first axis running fastest."""
+    grids = np.meshgrid(*axes[::-1], indexing="ij", copy=False)
+    return np.stack(grids[::-1], axis=-1).reshape(-1, 3)
+
+
 def lists_of(offsets: Array, items: Array) -> Vtk:
     lists = new("CommonDataModel", "vtkCellArray")
     arrays = [new("CommonCore", "vtkTypeInt64Array") for _ in range(2)]
     for array, values in zip(arrays, (offsets, items), strict=True):
-        array.DeepCopy(array_of(values.astype(np.int64, copy=False)))
+        # Arrays of just this class are kept as they are, so their memory need not be copied.
+        array._numpy_reference = labels = np.ascontiguousarray(values, np.int64)
+        array.SetVoidArray(labels, labels.size, 1)
     lists.SetData(*arrays)
     return lists
 

@@ -8,8 +8,9 @@ from typing import Literal, Protocol
 from vizdask.clusters.hardware.pools import Pool
 from vizdask.errors import VizdaskError
 
-# The last four are ways to end. "taken" is through no fault of the job or its node.
-JobState = Literal["pending", "running", "ending", "taken", "timeout", "memory", "failed"]
+# The last five are ways to end. "taken" is through no fault of the job or its node, and a
+# "barred" job breaks a limit, so that neither it nor its like can ever start.
+JobState = Literal["pending", "running", "ending", "taken", "timeout", "memory", "failed", "barred"]
 
 
 class BatchError(VizdaskError):

@@ -23,11 +23,12 @@ from tests.support.campaigns import (
     write_probes,
 )
 from tests.support.minislurm import wait_for
-from vizdask.clusters.batch.slurm.allocation import granted, least_gpus
+from vizdask.clusters.batch.slurm.allocation import granted, least_gpus, this_allocation
 from vizdask.clusters.batch.slurm.site import site_facts
 from vizdask.clusters.batch.slurm.steps import _Step
 from vizdask.clusters.hardware.barricade import Node
 from vizdask.clusters.hardware.partition import resolve
+from vizdask.clusters.sites import find_partitions
 from vizdask.config.profiles.profile import unwritten_profile
 from vizdask.config.units import GB
 from vizdask.errors import InputError
@@ -142,6 +143,34 @@ def test_salloc_on_the_login_node_uses_the_gpus_and_all_cores_without_their_thre
     job = ["salloc", "-pod_b6000", "--exclusive", "--gres=gpu:2", "--hint=nomultithread"]
     subprocess.run([*job, *VIZDASK, "run", tmp_path, "--interface=lo"], check=True, timeout=120)
     assert sorted(probe["CUDA_VISIBLE_DEVICES"] for probe in probe_log(tmp_path)) == ["0", "0", "1"]
+
+
+def test_an_arrays_task_and_a_job_with_several_partitions_know_what_they_have(slurm):
+    """The array's id is also that of its last task."""
+    options = "--array=1-2", "-psmall,od_b6000", "--gres=gpu:1", "-c4", "-t60", "-o/dev/null"
+    job = slurm("sbatch", "--parsable", *options, "--wrap=sleep 900").strip()
+    wait_for(lambda: len(slurm.jobs("-tR")) == 2)
+    tasks = dict(line.split() for line in slurm("squeue", "-h", "-o%A %N").splitlines())
+    (other,) = tasks.keys() - {job}
+    slurm("scontrol", "update", f"JobId={other}", "TimeLimit=5")
+    environment = {
+        "SLURM_JOB_ID": job,
+        "SLURM_JOB_PARTITION": "small,od_b6000",  # as salloc leaves it in 23.02 to 24.05
+        "SLURM_JOB_NODELIST": tasks[job],
+        "SLURM_JOB_CPUS_PER_NODE": "4",
+    }
+    found = this_allocation(environment, None)
+    assert (found.name, found.node.gpus) == ("od_b6000", 1)
+    assert 3000 < found.walltime_s <= 3600
+
+
+def test_no_more_jobs_are_allowed_than_the_nodes_can_hold(slurm, tmp_path):
+    (tmp_path / "od_h200.yaml").write_text("node: {cpus: 24, memory: 500GB, gpus: 1}")
+    (tmp_path / "urgent.yaml").write_text("directives: '--nodelist=h200-1'")
+    partitions = find_partitions("cpu,od_b6000,od_h200,urgent", tmp_path)
+    assert [partition.ceiling(9) for partition in partitions] == [1, 2, 4, 1]
+    assert [partition.ceiling(None) for partition in partitions] == [1, 2, 4, 1]
+    assert [partition.ceiling(1) for partition in partitions] == [1] * 4
 
 
 @pytest.mark.parametrize(

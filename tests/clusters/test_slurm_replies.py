@@ -50,12 +50,6 @@ def test_the_accounts_give_our_ended_jobs_only():
 @pytest.mark.parametrize(
     ("name", "reason", "state", "is_frozen"),
     [
-        ("PENDING", "QOSMaxCpuPerNode", "failed", False),
-        ("PENDING", "AssocMaxGRESPerJob", "failed", False),
-        ("PENDING", "PartitionNodeLimit", "pending", False),  # also while nodes are drained
-        ("PENDING", "QOSMaxCpuPerUserLimit", "pending", False),
-        ("PENDING", "QOSMaxNodePerUserLimit", "pending", False),
-        ("PENDING", "InvalidAccount", "pending", False),
         ("REQUEUE_FED", "None", "pending", False),
         ("RESV_DEL_HOLD", "ReservationDeleted", "taken", False),
         ("SUSPENDED", "None", "running", True),
@@ -66,22 +60,36 @@ def test_only_what_cannot_pass_ends_a_job(name, reason, state, is_frozen):
     assert (status.state, status.is_frozen) == (state, is_frozen)
 
 
+def test_in_a_federation_the_cluster_that_has_the_job_counts():
+    revoked = "67108891|REVOKED|UNLIMITED||1798593566|NONE|None"
+    others = {
+        "running": "67108891|RUNNING|3:05|far-1|1798593561|1830129561|None",
+        "taken": "67108891|CANCELLED|3:05|far-1|1798593561|1798593566|None",
+        "pending": "4294967294|REVOKED|UNLIMITED||1798593561|1798593561|None",
+    }
+    for state, line in others.items():
+        for reply in (f"{revoked}\n{line}", f"{line}\n{revoked}"):
+            assert parse_queue(reply)["67108891"].state == state
+    reply = "7|PENDING|1:00||N/A|N/A|Resources\n7|PENDING|1:00||N/A|N/A|PartitionConfig"
+    assert parse_queue(reply)["7"].state == "pending"
+
+
 @pytest.fixture
 def submit(tmp_path, monkeypatch):
     """To stand-ins on the cluster `here`, which note their arguments."""
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
 
-    def with_reply(reply, **profile):
+    def with_reply(reply, scontrol="ClusterName = here", **profile):
         for tool, text in {
             "sbatch": reply,
-            "scontrol": "ClusterName = here",
+            "scontrol": scontrol,
             "scancel": "",
         }.items():
             (tmp_path / tool).write_text(f'#!/bin/sh\necho "$@" > "$0.log"; echo "{text}"\n')
             (tmp_path / tool).chmod(0o755)
         order = Stub(pool=Stub(partition=Stub(profile=Profile(**profile))))
         return Slurm().submit(
-            tmp_path / "job.sh", order, ConnectionInfo("run", "", tmp_path, None, True)
+            tmp_path / "job.sh", order, ConnectionInfo(tmp_path.name, "", tmp_path, None, True)
         )
 
     return with_reply
@@ -92,6 +100,15 @@ def test_a_job_that_lands_on_another_cluster_is_cancelled_there(submit, tmp_path
     with pytest.raises(BatchError, match=r"cluster far.*SLURM_CLUSTERS"):
         submit("8;far")
     assert (tmp_path / "scancel.log").read_text() == "--clusters=far 8\n"
+
+
+def test_a_federated_job_stays_on_this_cluster_unless_the_profile_chooses(submit, tmp_path):
+    federation = "Federation: fed\nSelf:       here:10.0.0.1:6817 ID:1 FedState:ACTIVE Features:\n"
+    federation += "Sibling:    far:10.0.0.2:6817 ID:2 FedState:ACTIVE Features: Synced:Yes"
+    assert submit("7;here", federation) == "7"
+    assert "--clusters=here " in (tmp_path / "sbatch.log").read_text()
+    assert submit("8;far", federation, directives=["-M here,far"]) == "8"
+    assert "--clusters" not in (tmp_path / "sbatch.log").read_text()
 
 
 def test_who_pays_goes_on_the_command_line_where_it_beats_variables(submit, tmp_path):

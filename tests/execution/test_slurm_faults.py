@@ -182,7 +182,7 @@ def test_our_jobs_and_only_ours_end_with_the_driver(number, slurm, start, tmp_pa
     others = slurm.occupy("od_b6000", 1)
     write_probes(tmp_path, several("b", 6, until=["go"]))
     driver = start(*options(tmp_path))
-    wait_for(lambda: probe_log(tmp_path, "start") and len(slurm.jobs("-tPD")) == 2, 120)
+    wait_for(lambda: probe_log(tmp_path, "start") and len(slurm.jobs("-tPD")) == 1, 120)
     driver.send_signal(number)
     if number == signal.SIGKILL:
         wait_for(lambda: slurm.jobs() == others, what="our jobs to go")
@@ -229,13 +229,13 @@ def test_long_tasks_go_to_the_partition_whose_jobs_last(slurm, tmp_path):
     assert [event["partition"] for event in events(tmp_path, "job_submitted")] == ["od_a100"]
 
 
-def test_a_job_that_could_pend_for_ever_counts_as_refused(slurm, wrap, tmp_path):
-    wrap("sbatch", 'sed -i /time-min/d "${@: -1}"')  # or Slurm would shorten the job to fit
-    slurm("scontrol", "update", "PartitionName=od_b6000", "MaxTime=60")
-    write_probes(tmp_path, {"b": {}})
-    try:
-        done = run(tmp_path, directives="--time=300")
-    finally:
-        slurm("scontrol", "update", "PartitionName=od_b6000", "MaxTime=INFINITE")
+def test_work_moves_on_from_a_partition_that_can_never_run_it_and_else_the_run_ends(
+    slurm, tmp_path
+):
+    command = "run", write_probes(tmp_path, {"b": {}}), "--interface=lo"
+    done = campaigns.vizdask(*command, "--partition=wide")
     assert (done.returncode, slurm.jobs()) == (1, [])
-    assert "it can never start (PartitionTimeLimit)" in done.stdout
+    assert re.search(r"Stopped: .*never start \(PartitionNodeLimit\).*MinNodes=2", done.stdout)
+    assert len(events(tmp_path, "job_submitted")) == 1
+    assert "goes on with cpu alone" in succeed(*command, "--partition=wide,cpu")
+    assert [event["partition"] for event in events(tmp_path, "job_submitted")] == ["wide", "cpu"]

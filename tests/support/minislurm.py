@@ -178,6 +178,7 @@ class MiniSlurm(Daemons):
         conf += f"PartitionName=urgent Nodes={','.join(nodes)} PriorityTier=9 PreemptMode=OFF\n"
         conf += "PartitionName=unlike Nodes=cpu-1,b6000-1\n"
         conf += "PartitionName=capped Nodes=a100-1 MaxMemPerCPU=2000 MaxTime=90\n"
+        conf += "PartitionName=wide Nodes=h200-1,h200-2 MinNodes=2\n"
         conf += "NodeName=later NodeAddr=127.0.0.1 Port=1 State=FUTURE\n"
         conf += "PartitionName=growing Nodes=small-1,later\n"
         (d / "slurm.conf").write_text(conf)

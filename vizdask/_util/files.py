@@ -7,13 +7,45 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 TEMPORARY_SUFFIX = ".vizdask-tmp"
 _MOST_FILES_DIGESTED = 10_000
+
+T = TypeVar("T")
+
+
+def refresh(folder: Path) -> None:
+    """Shows us what other nodes have put there.
+
+    NFS remembers for up to a minute that a name was absent, unless it learns that the folder has
+    changed. Opening the folder makes it ask.
+    """
+    with suppress(OSError):
+        os.close(look_twice(folder, lambda path: os.open(path, os.O_RDONLY | os.O_DIRECTORY)))
+
+
+def look_twice(path: Path, look: Callable[[Path], T]) -> T:
+    """For what another node may have just made: "no such file" counts only after a `refresh`."""
+    try:
+        return look(path)
+    except FileNotFoundError:
+        if path.parent == path:
+            raise
+    refresh(path.parent)
+    return look(path)
+
+
+def open_to_read(path: Path) -> BufferedReader:
+    return look_twice(path, lambda path: path.open("rb"))
+
+
+def is_there(path: Path) -> bool:
+    return stamp(path) is not None
 
 
 def temporary_beside(target: Path) -> Path:
@@ -59,7 +91,7 @@ def write_json(path: Path, value: Any, indent: int | None = None) -> None:
 def read_json(path: Path) -> Any:
     """The file's value, or None if it is absent or damaged."""
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(look_twice(path, Path.read_bytes))
     except (OSError, ValueError):
         return None
 
@@ -74,7 +106,7 @@ def append_lines(path: Path, values: Iterable[Any]) -> None:
 def stamp(path: Path) -> tuple[int, int] | None:
     """Size and time of a file, which stand in for its content."""
     try:
-        status = path.stat()
+        status = look_twice(path, Path.stat)
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
@@ -129,7 +161,7 @@ def fingerprint(*parts: object) -> str:
 def tail(path: Path, lines: int = 10) -> str:
     """The end of a log, indented for a message."""
     try:
-        with path.open("rb") as file:
+        with open_to_read(path) as file:
             file.seek(max(file.seek(0, 2) - 4000, 0))
             text = file.read().decode(errors="replace")
     except OSError:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from vizdask._util.files import remove, tail
+from vizdask._util.files import is_there, remove, tail
 from vizdask._util.versions import installed_versions
 from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.dask.network import scheduler_host
@@ -121,6 +121,9 @@ class _Visit:
             case "job_refused":
                 remedy = "Set the profile's 'account', 'qos', 'memory_request' or 'directives'."
                 self._fail(f"it was refused: {event['words']}", remedy)
+            case "job_ended" if event["barred"]:
+                why, _, remedy = event["how"].rpartition(". ")
+                self._fail(why, remedy)
             case "job_ended" if event["how"] != "released":
                 self._fail_with_log(f"it ended before its work was done ({event['how']})")
 
@@ -129,7 +132,7 @@ class _Visit:
 
     def _fail_with_log(self, text: str) -> None:
         log = self._connection.job_log(self._job_id)
-        if log.exists():
+        if is_there(log):
             remedy = "Correct the profile's 'setup', 'container' or 'interface', as the log says."
             self._fail(f"{text}. Its log is {log}:\n{tail(log)}", remedy)
         else:

@@ -75,7 +75,7 @@ def test_the_replies_of_pbs_become_job_states():
     assert {i: (job.state, job.node, job.seconds_left) for i, job in queue.items()} == {
         "999999999999": ("running", "n7", 233 * 60),
         "2": ("pending", "", None),
-        "3": ("failed", "", None),
+        "3": ("barred", "", None),
         "4": ("pending", "", None),
         "5": ("pending", "", None),
         "7": ("ending", "n8", 3 * 3600 - 30),

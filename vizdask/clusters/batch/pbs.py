@@ -16,7 +16,7 @@ _STATES: dict[str, JobState] = {
 }
 _ALREADY_GONE = "unknown job id|has finished|invalid for state"
 # Sites turn a server's resource off for a while, as when a file system is down.
-_HOPELESS = re.compile(r"^Can Never Run(?!.*server resource)|too many failed attempts")
+_HOPELESS = re.compile(r"Can Never Run(?!.*server resource)")
 _SELECT = re.compile(r"-l\s*select=(\S+)")
 # Id, user, queue, name, four figures, time asked, state, time used; then host and comment.
 _JOB = re.compile(
@@ -80,7 +80,9 @@ def parse_queue(text: str, run_name: str) -> dict[str, JobStatus]:
             continue
         host, _, comment = " ".join(details.split()).partition(" ")
         state, node = _STATES.get(letter, "running"), re.split("[/+]", host)[0].removeprefix("--")
-        if _HOPELESS.search(comment):
+        if _HOPELESS.match(comment):
+            queue[job_id] = JobStatus("barred", f"{comment}. Check 'node' in the profile.")
+        elif "too many failed attempts" in comment:
             queue[job_id] = JobStatus("failed", comment)
         elif state == "pending":
             queue[job_id] = JobStatus(state, comment.removeprefix("--") or f"state {letter}")

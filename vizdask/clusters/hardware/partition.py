@@ -32,6 +32,7 @@ class SiteFacts:
     max_seconds: float | None = None
     tracks_memory: bool = True
     remarks: Sequence[str] = ()
+    hidden_nodes: int = 0  # further ones that it does not describe, such as a cloud's that are off
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,17 @@ class Partition:
         most = 1 if self.is_local else len(self.allocated)
         if most:
             return most if wanted is None else min(wanted, most)
-        return self.profile.max_nodes if wanted is None else wanted
+        wanted = self.profile.max_nodes if wanted is None else wanted
+        return min(wanted, self._room(self.site)) if self.site else wanted
+
+    def _room(self, site: SiteFacts) -> int:
+        """How many of our nodes the real ones hold. A profile may state only a part of one."""
+
+        def held(real: NodeFacts) -> int:
+            by_gpus = real.gpus // self.node.gpus if self.node.gpus else real.cpus
+            return max(min(real.cpus // self.node.cpus, by_gpus), 1)
+
+        return sum(map(held, site.nodes)) + site.hidden_nodes * max(map(held, site.nodes))
 
 
 def resolve(source: ProfileFile, site: SiteFacts | None) -> Partition:

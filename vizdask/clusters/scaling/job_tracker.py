@@ -8,7 +8,7 @@ from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
 
-from vizdask._util.files import tail
+from vizdask._util.files import is_there, tail
 from vizdask.clusters.backend import (
     Backend,
     BatchError,
@@ -24,6 +24,7 @@ from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.scaling.health import MOST_STRIKES, Health
 from vizdask.clusters.scaling.jobs import Job
 from vizdask.clusters.worker.plugin import WARNINGS
+from vizdask.config.units import listed
 from vizdask.store.event_log import EventLog
 
 _POLL_S = 5.0
@@ -171,19 +172,33 @@ class JobTracker(SchedulerPlugin):
             await self._scheduler.remove_worker(address, stimulus_id=f"lost-{job.name}")
         if status.state == "failed":
             self.strike(job, MOST_STRIKES - 1 if job.has_connected else MOST_STRIKES)
-        if status.state != "taken" and not job.has_connected:
-            report = f"Job {job.id}: {status.words}. {self._log_of(job)}"
-            has_workers = any(
-                j.workers for j in self.jobs.values() if j.pool.partition is partition
-            )
-            self.health[partition.name].false_start(report, hung, has_workers, time.monotonic())
+        if not job.has_connected:
+            self._note_false_start(job, hung)
         self.on_job_lost(job)
 
+    def _note_false_start(self, job: Job, hung: bool) -> None:
+        partition, status, now = job.pool.partition, job.status, time.monotonic()
+        health, others = self.health[partition.name], self._jobs_on(partition)
+        has_workers, was_open = any(other.workers for other in others), not health.given_up
+        if status.state == "barred":
+            health.barred(status.words, bool(others), now)
+        elif status.state == "taken":
+            health.taken(status.words, job.submitted_at, has_workers, now)
+        else:
+            report = f"Job {job.id}: {status.words}. {self._log_of(job)}"
+            health.false_start(report, hung, has_workers, now)
+        left = [name for name, each in self.health.items() if not each.given_up]
+        if was_open and health.given_up and left:
+            message = f"The run goes on with {listed(left)} alone. {health.given_up}"
+            self._events.emit("warning", message=message)
+
+    def _jobs_on(self, partition: Partition) -> list[Job]:
+        return [job for job in self.jobs.values() if job.pool.partition is partition]
+
     def _log_of(self, job: Job) -> str:
-        log = self._connection.job_log(job.id)
-        return (
-            f"Its log from {job.node} is {log}:\n{tail(log)}" if log.exists() else "It has no log."
-        )
+        if is_there(log := self._connection.job_log(job.id)):
+            return f"Its log from {job.node} is {log}:\n{tail(log)}"
+        return "It has no log."
 
     def _mark_started(self, job: Job) -> None:
         if job.started_at is None:
@@ -192,11 +207,12 @@ class JobTracker(SchedulerPlugin):
 
     def _forget(self, job: Job, how: str) -> None:
         del self.jobs[job.name]
+        if not self._jobs_on(job.pool.partition):
+            self.health[job.pool.partition.name].emptied()
         with suppress(OSError):
             router_path(self._connection.routers, job.id).unlink()
-        self._events.emit(
-            "job_ended", job=job.name, how=how, node=job.node, **job.status.held_facts()
-        )
+        facts = {"barred": job.status.state == "barred", **job.status.held_facts()}
+        self._events.emit("job_ended", job=job.name, how=how, node=job.node, **facts)
         self.needs_decision.set()
 
     def _poll_soon(self) -> None:

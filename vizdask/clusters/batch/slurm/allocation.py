@@ -21,25 +21,24 @@ _DRIVER_BYTES = GB // 2
 def this_allocation(environment: Mapping[str, str], profiles: Path | None) -> Partition:
     """Its partition's profile gives the stages. The nodes are cut down to what was granted."""
     try:
-        job, name = environment["SLURM_JOB_ID"], environment["SLURM_JOB_PARTITION"]
+        job = environment["SLURM_JOB_ID"]
         hosts, cpus = environment["SLURM_JOB_NODELIST"], environment["SLURM_JOB_CPUS_PER_NODE"]
     except KeyError as absent:
         raise InputError(
             f"This is no Slurm allocation: {absent.args[0]} is not set. Start it by sbatch or "
             "salloc, or name a partition, or 'local' for this machine."
         ) from None
-    source = find_profile(name, profiles) or unwritten_profile(name)
-    source = replace(source, profile=source.profile.model_copy(update={"partition": name}))
     try:
-        time_left = call("squeue", "--noheader", f"--jobs={job}", "--format=%L")
-        details = call("scontrol", "--details", "show", "job", job)
-        site = ask_slurm(source, hosts)
+        # SLURM_JOB_PARTITION may hold every partition that the job was offered to.
+        name, time_left, details = _read_own_job(job)
     except BatchError as error:
         raise InputError(
             f"Slurm does not answer for job {job}, which SLURM_JOB_ID names: {error}. To use only "
             "this machine, give '--partition local'."
         ) from None
-    if site is None:
+    source = find_profile(name, profiles) or unwritten_profile(name)
+    source = replace(source, profile=source.profile.model_copy(update={"partition": name}))
+    if (site := ask_slurm(source, hosts)) is None:
         raise InputError(f"Slurm does not answer about {hosts}. Try again, or '--partition local'.")
     whole, seconds = resolve(source, site), float(365 * 86400)
     with suppress(ValueError):  # UNLIMITED
@@ -53,6 +52,19 @@ def this_allocation(environment: Mapping[str, str], profiles: Path | None) -> Pa
     )
     notes = (note + " Some were granted more, which stays unused." * (len(set(counts)) > 1),)
     return replace(whole, node=node, walltime_s=seconds, capped=True, notes=notes, allocated=names)
+
+
+def _read_own_job(job: str) -> tuple[str, str, str]:
+    """Its partition, its time left and its details.
+
+    For the id of an array or of a heterogeneous job, which one of its parts has, Slurm lists all.
+    """
+    lines = call("squeue", "--noheader", f"--jobs={job}", "--format=%A|%P|%L").splitlines()
+    if not (own := [line.split("|") for line in lines if line.startswith(f"{job}|")]):
+        raise BatchError("it has ended")
+    records = re.split(r"(?m)^(?=JobId=)", call("scontrol", "--details", "show", "job", job))
+    details = "".join(record for record in records if record.startswith(f"JobId={job} "))
+    return own[0][1], own[0][2], details
 
 
 def least_gpus(job_details: str) -> int:

@@ -1,50 +1,55 @@
 """A run's jobs in Slurm's queue. They are found by the run's name, since ids can be reused."""
 
 import os
-import re
 import time
 from contextlib import suppress
 
 from vizdask.clusters.backend import JobState, JobStatus
 from vizdask.clusters.batch.slurm.commands import call
+from vizdask.clusters.batch.slurm.reasons import final
 from vizdask.config.units import parse_duration
 
 _STATES: dict[str, JobState] = {
     **dict.fromkeys(("PENDING", "CONFIGURING", "REQUEUED"), "pending"),
-    **dict.fromkeys(("REQUEUE_HOLD", "REQUEUE_FED"), "pending"),
+    **dict.fromkeys(("REQUEUE_HOLD", "REQUEUE_FED", "EXPEDITING", "REVOKED"), "pending"),
     **dict.fromkeys(("COMPLETING", "STAGE_OUT"), "ending"),
-    **dict.fromkeys(("CANCELLED", "PREEMPTED", "REVOKED", "RESV_DEL_HOLD"), "taken"),
+    **dict.fromkeys(("CANCELLED", "PREEMPTED", "RESV_DEL_HOLD"), "taken"),
     **dict.fromkeys(("TIMEOUT", "DEADLINE"), "timeout"),
     **dict.fromkeys(("FAILED", "COMPLETED", "NODE_FAIL", "BOOT_FAIL", "SPECIAL_EXIT"), "failed"),
     "OUT_OF_MEMORY": "memory",
 }
 _FROZEN = ("SUSPENDED", "STOPPED")
-# Slurm may accept a job that breaks a limit, and leave it pending for ever. InvalidAccount is not
-# here: 23.11 shows it for sound jobs where there is no accounting database.
-_HOPELESS = re.compile(
-    r"Partition(Config|TimeLimit)|BadConstraints|InvalidQOS|(Account|QOS)NotAllowed|"
-    r"MaxMemPerLimit|(QOS|Assoc)Max\w+Per(Job|Node)\w*|QOSMin\w+"
-)
+# Held for an administrator to look at, whereas a new job would do.
+_STRANDED = ("JobHoldMaxRequeue", "requeued held")
+
+
+def choosing(run_name: str) -> tuple[str, ...]:
+    """squeue's options. Without --all, jobs in a hidden partition would seem to be gone."""
+    return "--noheader", "--all", f"--name={run_name}", f"--user={os.getuid()}"
 
 
 def read_queue(run_name: str) -> dict[str, JobStatus]:
-    fields = "--format=%i|%T|%L|%N|%S|%e|%r"
-    ours = (f"--name={run_name}", f"--user={os.getuid()}")
-    # Without --all, jobs in a hidden partition would seem to be gone.
-    return parse_queue(call("squeue", "--noheader", "--all", "--states=all", *ours, fields))
+    options = "--states=all", "--sibling", "--format=%i|%T|%L|%N|%S|%e|%r"
+    return parse_queue(call("squeue", *choosing(run_name), *options))
 
 
 def parse_queue(text: str) -> dict[str, JobStatus]:
+    """In a federation a job has a line for each cluster, and all but one are REVOKED in the end."""
+    lines = [[cell.strip() for cell in line.split("|", 6)] for line in text.splitlines()]
+    rows = (cells for cells in lines if len(cells) == 7)
     queue = {}
-    for line in text.splitlines():
-        if line.count("|") < 6:
-            continue
-        job_id, name, left, node, start, end, reason = (p.strip() for p in line.split("|", 6))
+    # The last line counts: one that says anything but REVOKED, and rather one that has started.
+    for job_id, name, left, node, start, end, reason in sorted(rows, key=_rank):
         state, seconds = _STATES.get(name, "running"), None
         with suppress(ValueError):  # UNLIMITED, NOT_SET or INVALID
             seconds = parse_duration(left)
-        if state == "pending" and _HOPELESS.fullmatch(reason):
-            state, name = "failed", f"it can never start ({reason})"
+        if name == "REVOKED":
+            reason = "another cluster of the federation has it"
+        elif state == "pending" and reason.endswith(_STRANDED):
+            state, name = "failed", reason
+        elif state == "pending" and (barred := final(reason)):
+            queue[job_id] = barred
+            continue
         # Before a job ends, these times are only expected ones.
         has_held = state not in ("pending", "running") and start.isdigit() and end.isdigit()
         held = (
@@ -56,3 +61,7 @@ def parse_queue(text: str) -> dict[str, JobStatus]:
             state, reason if state == "pending" else name, node, seconds, held, name in _FROZEN
         )
     return queue
+
+
+def _rank(cells: list[str]) -> tuple[bool, bool, bool]:
+    return cells[1] != "REVOKED", cells[1] != "PENDING", not final(cells[6])

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.batch.slurm.commands import call
 from vizdask.clusters.hardware.partition import NodeFacts, SiteFacts
 from vizdask.config.profiles.profile import ProfileFile
-from vizdask.config.units import MB, parse_duration
+from vizdask.config.units import MB, counted, parse_duration
 from vizdask.errors import suggest
 
 _PATIENCE_S = 10
@@ -26,13 +27,14 @@ def ask_slurm(source: ProfileFile, hosts: str | None = None) -> SiteFacts | None
                 f"Slurm has no partition '{queue}'. {suggest(queue, partitions)}"
             )
         barred = None if hosts else _hosts_in(source, "--exclude=|-x ?")
-        hosts = hosts or _hosts_in(source, "--nodelist=|-w ?")
-        hosts = hosts or partitions[queue].get("Nodes", "(null)")
+        chosen = hosts or _hosts_in(source, "--nodelist=|-w ?")
+        hosts = chosen or partitions[queue].get("Nodes", "(null)")
         records = _read_nodes(hosts) if hosts not in ("(null)", "") else []
+        hidden = 0 if chosen else max(int(partitions[queue].get("TotalNodes", 0)) - len(records), 0)
         if barred:
             names = _host_names(barred)
             records = [record for record in records if record["NodeName"] not in names]
-        site = site_facts(partitions[queue], records, read_config())
+        site = replace(site_facts(partitions[queue], records, read_config()), hidden_nodes=hidden)
     except BatchError:
         return None
     if not site.nodes:
@@ -47,6 +49,23 @@ def _hosts_in(source: ProfileFile, option: str) -> str | None:
 
 def read_partitions() -> dict[str, Record]:
     return {record["PartitionName"]: record for record in _show("PartitionName", "partition")}
+
+
+def read_job(job_id: str) -> Record:
+    """The id of an array's last task is also the array's, so Slurm lists all the others too."""
+    return next((job for job in _show("JobId", "job", job_id) if job["JobId"] == job_id), {})
+
+
+def node_limit(partition: Record, nodes: int) -> str | None:
+    """How a job of so many nodes is outside the partition's limits, if it is."""
+    least, most = partition.get("MinNodes", ""), partition.get("MaxNodes", "")
+    if least.isdigit() and nodes < int(least):
+        limit = f"MinNodes={least}"
+    elif most.isdigit() and nodes > int(most):
+        limit = f"MaxNodes={most}"
+    else:
+        return None
+    return f"{partition['PartitionName']} has {limit}, and the job has {counted(nodes, 'node')}"
 
 
 def _read_nodes(hosts: str) -> list[Record]:

@@ -1,5 +1,6 @@
 """Slurm as a batch system."""
 
+import functools
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder, JobStatus
-from vizdask.clusters.batch.slurm import accounting, queue, site
+from vizdask.clusters.batch.slurm import accounting, queue, reasons, site
 from vizdask.clusters.batch.slurm.commands import call, clean_environment
 from vizdask.clusters.batch.system import BatchSystem, Held, log_umask
 from vizdask.clusters.hardware.partition import SiteFacts
@@ -19,6 +20,7 @@ _START_UP_S = 120
 # A `log-directory` in the user's Dask settings would add these.
 _JOBQUEUE_LOGS = ["#SBATCH -e ", "#SBATCH -o "]
 _WHO_PAYS = re.compile(r"--(account|qos|reservation|wckey)=[\w.,-]+")
+_WHICH_CLUSTER = re.compile(r"(?<!\S)(-M|--cluster)")
 
 
 class Slurm(BatchSystem):
@@ -56,13 +58,21 @@ class Slurm(BatchSystem):
         }
         flags = [d for d in profile.directives if _WHO_PAYS.fullmatch(d)]
         flags += [f"--{name}={value}" for name, value in named.items() if value]
+        # A federation offers a job to all its clusters, but it is sized for this one's nodes.
+        is_chosen = os.environ.get("SLURM_CLUSTERS") or _WHICH_CLUSTER.search(
+            " ".join(profile.directives)
+        )
+        if not is_chosen and (members := _federation(connection.run_name)):
+            flags.append(f"--clusters={members[0]}")
         # Slurm opens the job's log with sbatch's umask.
         reply = call("sbatch", "--parsable", *flags, str(script), umask=log_umask(order))
         # A site's submit filter may print lines of its own first.
         if not (found := re.search(r"(\d+)(?:;(\S+))?", reply.strip().rpartition("\n")[2])):
             raise BatchError(f"sbatch gave no job id: {reply.strip()}")
         job_id, cluster = found.groups()
-        if cluster and cluster != site.read_config().get("ClusterName"):
+        if cluster and cluster not in (
+            _federation(connection.run_name) or [site.read_config().get("ClusterName")]
+        ):
             call("scancel", f"--clusters={cluster}", job_id)
             raise BatchError(
                 f"it went to the cluster {cluster}, where it could not be followed. Name that "
@@ -71,7 +81,8 @@ class Slurm(BatchSystem):
         return job_id
 
     def read_queue(self, run_name: str) -> Mapping[str, JobStatus]:
-        return queue.read_queue(run_name)
+        found = queue.read_queue(run_name)
+        return found | _doubts(run_name).settle(found)
 
     def cancel(self, ids: Sequence[str]) -> None:
         call("scancel", *ids)
@@ -87,6 +98,17 @@ class Slurm(BatchSystem):
 
     def ask(self, source: ProfileFile) -> SiteFacts | None:
         return site.ask_slurm(source)
+
+
+@functools.cache
+def _doubts(run_name: str) -> reasons.Doubts:
+    return reasons.Doubts(queue.choosing(run_name))
+
+
+@functools.cache
+def _federation(run_name: str) -> list[str]:
+    """Its clusters, ours first, or none. It is asked once for each run."""
+    return re.findall(r"(?m)^(?:Self|Sibling): +([^:\s]+):", call("scontrol", "show", "federation"))
 
 
 def _can_name_the_log(connection: ConnectionInfo) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 from isal.isal_zlib import crc32
 
 from vizdask._util.arrays import Array
-from vizdask._util.files import published
+from vizdask._util.files import open_to_read, published
 from vizdask.errors import DamagedFileError, InputError, StepGoneError
 
 DAMAGED_TIME = 0  # a file gets it when a checksum fails, so that the next plan looks into it
@@ -51,7 +51,7 @@ class ArrayFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            with path.open("rb") as file:
+            with open_to_read(path) as file:
                 end = file.seek(0, os.SEEK_END) - _TRAILER.size
                 file.seek(max(end, 0))
                 length, checksum, mark = _TRAILER.unpack(file.read())

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from vizdask._util.files import remove
+from vizdask._util.files import refresh, remove
 from vizdask.clusters.batch import held_times, ledger
 from vizdask.config.campaign.load import DEFAULT_NAME, load_campaign
 from vizdask.config.campaign.schema import DEFAULT_OUTPUT
@@ -23,9 +23,11 @@ _STOP_PATIENCE_S = 120
 def find_output(path: Path) -> OutputFolder:
     """An output folder itself, or that of a campaign."""
     output = OutputFolder(path.expanduser().resolve())
+    refresh(output.private)  # a run on another node may have just made it
     if not output.private.is_dir() and (path.is_file() or (path / DEFAULT_NAME).is_file()):
         source = load_campaign(path.expanduser())
         output = OutputFolder(source.resolve(source.campaign.output))
+        refresh(output.private)
     if (
         not output.private.is_dir()
         and (beside := OutputFolder(output.root / DEFAULT_OUTPUT)).private.is_dir()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from vizdask._util.files import append_lines, published
+from vizdask._util.files import append_lines, open_to_read, published
 from vizdask.config.redaction import Redactor
 from vizdask.errors import Place
 
@@ -73,7 +73,7 @@ def redact_log(path: Path) -> None:
 def read_lines(path: Path) -> Iterator[Any]:
     """The values in a file of JSON lines, without a line that a killed writer left unfinished."""
     try:
-        file = path.open("rb")
+        file = open_to_read(path)
     except OSError:
         return
     with file:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from vizdask._util.files import append_lines, published
+from vizdask._util.files import append_lines, published, refresh
 from vizdask.store.event_log import read_lines
 from vizdask.store.paths import OutputFolder
 
@@ -45,6 +45,14 @@ class Receipt:
         entries = self._entries.get(self._name(file), ()) if found else ()
         return next((entry for entry in entries if entry["stamp"] == found), None)
 
+    def _stamp(self, file: Path) -> list[int] | None:
+        """Another node may have just written a file that the receipt names."""
+        found = _stamp(file)
+        if not found and self._name(file) in self._entries:
+            refresh(file.parent)
+            return _stamp(file)
+        return found
+
     def holds(self, file: Path, key: str) -> bool:
         return self.why_not(file, key) is None
 
@@ -52,13 +60,13 @@ class Receipt:
         """Why the file must be made, or None if it holds."""
         if not (entries := self._entries.get(self._name(file))):
             return "new"
-        entry = self._entry(file, found := _stamp(file))
+        entry = self._entry(file, found := self._stamp(file))
         if (entry or entries[0])["key"] != key:
             return OUTDATED
         return None if entry else "damaged" if found else "missing"
 
     def claim(self, file: Path) -> Claim:
-        if not (found := _stamp(file)):
+        if not (found := self._stamp(file)):
             return "absent"
         if entry := self._entry(file, found):
             return "unique" if entry.get("unique") else "remakeable"
@@ -82,7 +90,7 @@ class Receipt:
         self._append({"file": self._name(file), "key": key, "stamp": _stamp(draft or file)})
 
     def amend(self, file: Path, **changes: Any) -> None:
-        if (entry := self._entry(file, _stamp(file))) and entry | changes != entry:
+        if (entry := self._entry(file, self._stamp(file))) and entry | changes != entry:
             entry.update(changes)
             self._append(entry)
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from vizdask._util.files import read_json, write_json
+from vizdask._util.files import read_json, refresh, write_json
 from vizdask.errors import InputError, Place
 from vizdask.store.paths import OutputFolder
 
@@ -50,7 +50,8 @@ class RunLock:
 
     def requests(self) -> Iterator[tuple[dict[str, Any], Path]]:
         """Each new request, and the file in which to answer it."""
-        for path in sorted((self._output.private / "requests").glob("*.ask")):
+        refresh(folder := self._output.private / "requests")
+        for path in sorted(folder.glob("*.ask")):
             request = read_json(path)
             path.unlink(missing_ok=True)
             if request:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from vizdask._util.files import fingerprint
+from vizdask._util.files import fingerprint, is_there
 from vizdask.clusters.worker.slot import Context
 from vizdask.store.ownership import publishing
 from vizdask.store.receipts import Receipt
@@ -28,4 +28,4 @@ def collect(work: Collect, context: Context) -> None:
     from vizdask.outputs.vtp import write_pvd  # planning needs no kernel
 
     with publishing(work.target, work.key, work.receipt) as draft:
-        write_pvd(draft, (file for file in work.files if (work.target.parent / file[1]).exists()))
+        write_pvd(draft, (file for file in work.files if is_there(work.target.parent / file[1])))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from vizdask._util.files import refresh
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import Place
 from vizdask.store.ownership import publishing
@@ -30,6 +31,7 @@ def recorded_key(segment: Path, output: OutputFolder) -> str:
 def join(work: Join, context: Context) -> None:
     from vizdask.outputs.video import join_segments  # FFmpeg is large, and planning needs none
 
+    refresh(work.segments[0].parent)
     keys = [recorded_key(segment, work.output) for segment in work.segments]
     receipt = Receipt(work.segments[0].with_name(MOVIE_RECEIPT), work.output)
     if receipt.holds(work.target, movie_key(keys)):

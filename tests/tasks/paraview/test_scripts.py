@@ -1,6 +1,8 @@
 """Scripts, and how pvbatch is started. Stand-ins play the builds that cannot be had here."""
 
+import ctypes.util
 import json
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -27,7 +29,7 @@ from vizdask.clusters.hardware.gpus import Gpu
 from vizdask.clusters.worker.slot import Context, WorkerSlot
 from vizdask.config.profiles.paraview import ParaViewStart
 from vizdask.errors import InputError, VizdaskError
-from vizdask.tasks.paraview.launch import launch
+from vizdask.tasks.paraview.launch import Build, choose_display, launch
 from vizdask.tasks.paraview.process import messages
 from vizdask.tasks.paraview.renderer import check_renderer
 from vizdask.tasks.paraview.scratch import _INSIDE
@@ -165,6 +167,23 @@ def test_each_build_is_given_the_gpu_in_its_own_words(
     assert found["OPTIONS"].split() == ["--force-offscreen-rendering", *flags]
     assert (found["VTK_EGL_DEVICE_INDEX"], found["CUDA_VISIBLE_DEVICES"]) == ("3", "1")
     assert "DISPLAY" not in found
+
+
+def test_paraview_6_draws_through_x_unless_egl_or_osmesa_really_works(tmp_path, monkeypatch):
+    """Our own VTK is of its generation: it has every kind of window, and loads libraries late."""
+    program = stand_in(tmp_path / "pv", "6.0.1")
+    shutil.rmtree(tmp_path / "pv-modules/vtkmodules")
+    has_osmesa = ctypes.util.find_library("OSMesa") is not None
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("DISPLAY", ":4321")
+    monkeypatch.setenv("VTK_DEFAULT_OPENGL_WINDOW", "vtkOSOpenGLRenderWindow")
+    found = started(tmp_path, pin_worker(0, []), pvbatch=str(program))
+    assert found["OPTIONS"].endswith("=OSMesa" if has_osmesa else "=GLX")
+    assert ("DISPLAY" in found, "VTK_DEFAULT_OPENGL_WINDOW" in found) == (not has_osmesa, False)
+    (tmp_path / "log").unlink()
+    assert started(tmp_path, pvbatch=str(program))["OPTIONS"].endswith("=EGL")
+    with pytest.raises(InputError, match="neither an EGL device nor libOSMesa"):
+        choose_display("none", Build((6, 0), egl=False, osmesa=False), {})
 
 
 def test_an_egl_build_takes_no_gpu_that_the_job_was_not_given(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vizdask.clusters.gpus.pinning import Pin
@@ -31,6 +31,11 @@ class Build:
     egl: bool
     osmesa: bool
 
+    @property
+    def chooses_backend(self) -> bool:
+        """Whether it has X, EGL and OSMesa in one, and takes one of them as it starts."""
+        return self.version >= (6, 0)
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -42,6 +47,11 @@ class Launch:
 
 def choose_display(wanted: Display, build: Build, environment: Mapping[str, str]) -> Display:
     has_xvfb = shutil.which("xvfb-run", path=environment.get("PATH")) is not None
+    if wanted == "none" and build.chooses_backend and not (build.egl or build.osmesa):
+        raise InputError(
+            "ParaView is to draw without an X server, but it finds neither an EGL device nor "
+            "libOSMesa here. Install OSMesa, or take 'display: none' out of the profile."
+        )
     if wanted == "none" or (wanted == "auto" and (build.egl or build.osmesa)):
         return "none"
     if wanted != "inherit" and has_xvfb:
@@ -51,13 +61,17 @@ def choose_display(wanted: Display, build: Build, environment: Mapping[str, str]
     lacks = {"xvfb": "no xvfb-run", "inherit": "no DISPLAY"}.get(wanted, "no xvfb-run or DISPLAY")
     raise InputError(
         f"ParaView is to draw through an X server, but there is {lacks} here. Install xvfb, or "
-        "name an EGL or OSMesa build under 'paraview' in the profile."
+        + (
+            "libOSMesa."
+            if build.chooses_backend
+            else "name an EGL or OSMesa build under 'paraview' in the profile."
+        )
     )
 
 
 def device_flags(build: Build, pin: Pin) -> list[str]:
     """For a start without X. To a build that uses X, `--displays` would name an X server."""
-    chooses_backend = build.version >= (6, 0)
+    chooses_backend = build.chooses_backend
     if not build.egl or pin.egl_index is None:
         return ["--opengl-window-backend=OSMesa"] if chooses_backend and build.osmesa else []
     flag = "--displays" if build.version >= (5, 10) else "--egl-device-index"
@@ -85,7 +99,12 @@ def launch(
     if problem := missing_program(start, environment):
         raise InputError(problem)
     build = _probe(start, environment, scratch)
-    display, flags = choose_display(start.display, build, environment), []
+    if build.chooses_backend and slot.pin.egl_index is None:  # EGL has no device for this worker
+        build = replace(build, egl=False)
+    display = choose_display(start.display, build, environment)
+    flags = ["--opengl-window-backend=GLX"] * build.chooses_backend
+    if build.chooses_backend:
+        environment.pop("VTK_DEFAULT_OPENGL_WINDOW", None)  # it would override the flag
     if display == "none":
         flags = device_flags(build, slot.pin)
         if build.egl and not flags and slot.pin.gpu is None and installed_gpus():

@@ -101,9 +101,9 @@ def _picture(pool: Pool, index: int, facts: Facts) -> Finding:
 
 def _why_idle(facts: Facts) -> tuple[str, str]:
     if facts["is_mig"]:
-        return "is split by MIG, which has no graphics", (
-            "Choose a partition with whole GPUs, or give the profile 'gpus: 0': only iso-surfaces, "
-            "LIC and ParaView gain from one."
+        return "is split by MIG, which has no graphics but in +gfx profiles", (
+            "Choose a partition with whole GPUs or such instances, or give the profile 'gpus: 0': "
+            "only iso-surfaces, LIC and ParaView gain from one."
         )
     if not facts["is_known"]:
         return "is known to no NVIDIA driver", (

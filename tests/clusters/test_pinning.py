@@ -50,6 +50,25 @@ def test_a_gpu_that_egl_lacks_is_never_swapped_for_anothers():
     assert with_egl(pin, devices[:1]).egl_index is None
 
 
+@pytest.mark.parametrize(
+    ("name", "listed", "is_found"),
+    [
+        ("NVIDIA RTX PRO 6000", {"uuid": "GPU-2222"}, True),
+        ("NVIDIA RTX PRO 6000", {"cuda": 0}, True),
+        ("NVIDIA RTX PRO 6000", {"uuid": "GPU-1111", "pci": "0000:a1:00.0"}, False),
+        ("NVIDIA H200", {"uuid": "GPU-aaaa", "cuda": 0, "pci": "0000:a1:00.0"}, False),
+    ],
+)
+def test_a_mig_instance_draws_if_egl_lists_it_and_not_its_neighbour_or_card(name, listed, is_found):
+    card = Gpu("0", "GPU-aaaa", name, "00000000:A1:00.0", instances=("MIG-1111", "MIG-2222"))
+    devices = [EglDevice(0, software=True), EglDevice(1, nvidia=True, **listed)]
+    pin = with_egl(
+        pin_worker(0, granted_gpus({"CUDA_VISIBLE_DEVICES": "MIG-2222"}, [card])), devices
+    )
+    assert (pin.egl_index, pin.egl_problem is None) == (int(is_found), is_found)
+    pin.check("OpenGL", f"{name} MIG 1g.24gb/PCIe/SSE2")
+
+
 @pytest.mark.parametrize("visible", ["", "-1", "NoDevFiles"])
 def test_a_job_without_gpus_pins_nothing(visible):
     environment = pin_worker(3, granted(visible)).environment()

@@ -7,6 +7,7 @@ import re
 import socket
 from urllib.parse import urlsplit
 
+import pytest
 from distributed.dashboard.scheduler import applications
 
 from tests.support import nvml
@@ -104,6 +105,11 @@ def test_the_page_follows_a_run_on_slurm(slurm, with_nvml, start, page, tmp_path
     (job,) = record["jobs"]
     seconds = record["bill"]["gpu_kwh"] * 3.6e6 / nvml.WATTS / 2  # three workers, but two GPUs
     assert 0.5 < seconds / (job["held_until"] - job["held_from"]) < 1.05
+    assert job["gpu_use"]["kwh"] == pytest.approx(record["bill"]["gpu_kwh"])
+    assert 0.3 < job["gpu_use"]["sm_activity"] < 0.5  # between its two GPUs' 20% and 60%
+    assert job["gpu_use"]["memory_bandwidth"] == pytest.approx(0.05)
+    page.goto((tmp_path / "out/index.html").as_uri())
+    assert re.search(rf"{job['id']}\s.* kWh\s+[34]\d\.\d%\s+5\.0%", page.inner_text("#gpu-use"))
 
 
 def test_without_the_token_every_route_refuses_also_on_another_port(start, tmp_path):

@@ -21,6 +21,7 @@ from tests.support.campaigns import (
 )
 from tests.support.minislurm import wait_for
 from vizdask.reporting.cost import cost
+from vizdask.reporting.record import build_record
 
 FIELDS = {"p": lambda x, y, z, t: t + 0.01 * x, "wall": lambda x, y, z, t: x}
 
@@ -165,6 +166,30 @@ def test_a_killed_run_has_a_status_and_a_report_with_sacct_s_times(
 def test_a_folder_without_a_run_has_no_status(tmp_path):
     done = vizdask("status", tmp_path)
     assert (done.returncode, "has not run here" in done.stderr) == (2, True)
+
+
+def test_each_job_has_the_mean_activity_of_its_gpus_or_none():
+    def reading(job, uuid, **gpu):
+        return {"job": job, "index": 0, "gpu": {"uuid": uuid, **gpu}}
+
+    job = {"event": "job_submitted", "time": 0, "id": "7"}
+    pulses = [
+        [reading("a", "A", joules=0, sm_activity=0.9, counted_s=1), reading("old", "A", joules=0)],
+        [reading("a", "A", joules=3.6e6, sm_activity=0.1, memory_bandwidth=0.0, counted_s=30)],
+        [reading("a", "B", sm_activity=0.5, counted_s=10), reading("old", "A", joules=1.8e6)],
+        [reading("a", "A", sm_activity=1.0, counted_s=2)],  # of a worker that was restarted
+    ]
+    record = build_record(
+        [
+            {"event": "run_started", "time": 0, "vizdask": "", "plan": {"renders": []}},
+            *(job | {"job": name} for name in ("a", "old")),
+            *({"event": "pulse", "time": 1, "workers": workers} for workers in pulses),
+        ]
+    )
+    assert [job["gpu_use"] for job in record["jobs"]] == [
+        {"kwh": 1, "sm_activity": pytest.approx(0.2), "memory_bandwidth": 0},
+        {"kwh": 0.5, "sm_activity": None, "memory_bandwidth": None},
+    ]
 
 
 def test_a_gpu_that_jobs_share_or_take_in_turn_counts_once():

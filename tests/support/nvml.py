@@ -1,6 +1,7 @@
 """A stand-in for NVIDIA's library, as a `pynvml` module. Put it first on PYTHONPATH by that name.
 
-It has two GPUs. The second is hot, cannot tell its power, and has met memory errors.
+It has two GPUs. The second is hot, cannot tell its power or its memory's bandwidth, and has met
+memory errors.
 """
 
 import os
@@ -8,9 +9,12 @@ import time
 from types import SimpleNamespace
 
 NVML_ERROR_NOT_SUPPORTED, NVML_ERROR_NO_PERMISSION, NVML_ERROR_FUNCTION_NOT_FOUND = 3, 4, 13
+NVML_SUCCESS, NVML_ERROR_INVALID_ARGUMENT = 0, 2
+NVML_GPM_METRICS_GET_VERSION, NVML_GPM_METRIC_SM_UTIL, NVML_GPM_METRIC_DRAM_BW_UTIL = 1, 2, 10
 NVML_TEMPERATURE_GPU = NVML_VOLATILE_ECC = 0
 NVML_MEMORY_ERROR_TYPE_UNCORRECTED = 1
 WATTS = 300
+PERCENT = {(0, 2): 20.0, (0, 10): 5.0, (1, 2): 60.0}  # by GPU and metric
 
 
 class NVMLError(Exception):
@@ -25,7 +29,20 @@ def _power(gpu):
     return WATTS * 1000
 
 
+def _metrics(request):
+    for metric in request.metrics[: request.numMetrics]:
+        metric.value = PERCENT.get((request.sample2.gpu, metric.metricId), 0.0)
+        metric.nvmlReturn = NVML_SUCCESS if metric.value else NVML_ERROR_NOT_SUPPORTED
+    return request
+
+
 globals().update(
+    c_nvmlGpmMetricsGet_t=lambda: SimpleNamespace(metrics=[SimpleNamespace() for _ in range(9)]),
+    nvmlGpmSampleAlloc=lambda: SimpleNamespace(),
+    nvmlGpmSampleFree=lambda sample: None,
+    nvmlGpmSampleGet=lambda gpu, sample: setattr(sample, "gpu", gpu) or sample,
+    nvmlGpmMetricsGet=_metrics,
+    nvmlDeviceGetMaxMigDeviceCount=lambda gpu: 0,
     nvmlInit=lambda: None,
     nvmlShutdown=lambda: None,
     nvmlDeviceGetCount=lambda: 2,

@@ -1,7 +1,10 @@
 """What a run has cost, from its record. What was not measured is None."""
 
 from collections import defaultdict
+from statistics import fmean
 from typing import Any
+
+from vizdask.clusters.hardware.activity import ACTIVITIES
 
 _JOULES_PER_KWH = 3.6e6
 
@@ -43,6 +46,17 @@ def cost(record: dict[str, Any]) -> dict[str, Any]:
         "gpu_kwh": _energy(record["gpu_energy"]),
         "is_exact": is_exact,
     }
+
+
+def gpu_use(job: str, record: dict[str, Any]) -> dict[str, float | None]:
+    """The energy of one job's GPUs, and their mean activity, from 0 to 1."""
+    spans = [by_job[job] for by_job in record["gpu_energy"].values() if job in by_job]
+    means = [by_job[job] for by_job in record["gpu_activity"].values() if job in by_job]
+    use = {"kwh": sum(last - first for first, last in spans) / _JOULES_PER_KWH or None}
+    for name in ACTIVITIES:
+        known = [(each[name], each["counted_s"]) for each in means if name in each]
+        use[name] = fmean(*zip(*known, strict=True)) if known else None
+    return use
 
 
 def _energy(readings: dict[str, dict[str, list[float]]]) -> float | None:

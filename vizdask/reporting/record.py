@@ -9,7 +9,8 @@ from typing import Any
 
 from vizdask._util.files import stamp, write_json
 from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
-from vizdask.reporting.cost import cost
+from vizdask.clusters.hardware.activity import ACTIVITIES
+from vizdask.reporting.cost import cost, gpu_use
 from vizdask.store.event_log import Event, read_run
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
@@ -19,7 +20,7 @@ from vizdask.tasks.movies.ranges import RANGE_FACTS
 FORMAT_VERSION = 1
 
 _JOB_TIMES = {"job_submitted": "submitted", "job_started": "started", "job_ended": "ended"}
-_COST = ("jobs", "bill", "peak_bytes", "gpu_energy")
+_COST = ("jobs", "bill", "peak_bytes", "gpu_energy", "gpu_activity")
 _LISTS = {"task_failed": "failures", "task_retried": "retries"}
 
 
@@ -60,7 +61,7 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
     record: dict[str, Any] = {"version": FORMAT_VERSION, "state": "interrupted"}
     record |= {key: [] for key in ("attempts", "retries", "failures", "warnings", "advice")}
     record |= {key: {} for key in ("ranges", "delta_ranges", "coverage", "peak_bytes")}
-    record |= {"findings": {}, "gpu_energy": {}}
+    record |= {"findings": {}, "gpu_energy": {}, "gpu_activity": {}}
     jobs: dict[str, dict[str, Any]] = {}
     done = Counter[str]()
     under_way: dict[str, dict[str, Any]] = {}
@@ -87,11 +88,11 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
             under_way[event["task"]] = event
         elif kind == "attempt_ended":
             under_way.pop(event["task"], None)
-            _note_energy(record, event["job"], facts.pop("gpu_readings", {}))
+            _note_gpu(record, event["job"], facts.pop("gpu_readings", {}))
             _note_attempt(record, facts | {"ended": time}, jobs[event["job"]]["stage"])
         elif kind == "pulse":
             for worker in event["workers"]:
-                _note_energy(record, worker["job"], worker.get("gpu", {}))
+                _note_gpu(record, worker["job"], worker.get("gpu", {}))
         elif kind == "task_done":
             done[event["name"]] += 1
         elif kind in _LISTS:
@@ -108,6 +109,8 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
     tasks = {f"{r['view']}/{r['variable']}": r.get("tasks", 0) for r in record["plan"]["renders"]}
     record["unfinished"] = [name for name, count in tasks.items() if done[name] < count]
     record.update(jobs=[job for job in jobs.values() if "id" in job])
+    for job in record["jobs"]:
+        job["gpu_use"] = gpu_use(job["job"], record)
     record.update(warnings=list(dict.fromkeys(record["warnings"])))
     return record | {"bill": cost(record)}
 
@@ -128,8 +131,15 @@ def _cut_off(start: Event, ended: float) -> dict[str, Any]:
     return facts | {"ending": "unfinished", "ended": ended, "seconds": seconds, "peak_bytes": None}
 
 
-def _note_energy(record: dict[str, Any], job: str, gpu: dict[str, Any]) -> None:
-    """The first and last reading of each GPU's counter during each job."""
+def _note_gpu(record: dict[str, Any], job: str, gpu: dict[str, Any]) -> None:
+    """For each GPU and job: the energy counter's first and last reading, and the activity.
+
+    Each worker gives means since its own start, so those over the longest time count.
+    """
+    if "counted_s" in gpu:
+        by_job = record["gpu_activity"].setdefault(gpu["uuid"], {})
+        if gpu["counted_s"] > by_job.get(job, {}).get("counted_s", 0):
+            by_job[job] = {key: gpu[key] for key in (*ACTIVITIES, "counted_s") if key in gpu}
     if "joules" in gpu:
         span = record["gpu_energy"].setdefault(gpu["uuid"], {}).setdefault(job, [gpu["joules"]] * 2)
         span[:] = min(span[0], gpu["joules"]), max(span[1], gpu["joules"])

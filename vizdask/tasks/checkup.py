@@ -42,7 +42,7 @@ def check_up(work: Checkup, context: Context) -> None:
         memory_bytes=this_machine().memory_bytes,
         uuid=pin.gpu and (pin.gpu.uuid or pin.gpu.entry),
         is_known=bool(pin.gpu and pin.gpu.uuid),
-        is_mig=bool(pin.gpu and pin.gpu.entry.startswith("MIG-")) or _is_partitioned(context),
+        is_mig=bool(pin.gpu and pin.gpu.is_instance) or _is_partitioned(context),
         egl_problem=pin.egl_problem,
         libraries=[name for name in ("libEGL.so.1", "libEGL_nvidia.so.0") if _loads(name)],
         has_vendor_file=_has_vendor_file(),

@@ -76,14 +76,17 @@ def with_egl(pin: Pin, devices: Sequence[EglDevice]) -> Pin:
     if pin.gpu is None:
         return replace(pin, egl_index=software)
     gpu, nvidia = pin.gpu, [device for device in devices if device.nvidia]
-    uuid = gpu.uuid or gpu.entry
-    matches = [d for d in nvidia if d.uuid and d.uuid.lower() == uuid.lower()]
-    matches += [d for d in nvidia if d.cuda == pin.gpu_index]
+    # EGL gives a UUID's bytes, without the "GPU-" or "MIG-" before them.
+    uuid = (gpu.uuid or gpu.entry).lower()[4:]
+    matches = [d for d in nvidia if d.uuid and d.uuid.lower()[4:] == uuid]
+    # Only RTX cards have MIG profiles with graphics. On others, EGL could mean the whole card.
+    if not gpu.is_instance or "RTX" in (gpu.name or ""):
+        matches += [d for d in nvidia if d.cuda == pin.gpu_index]
     matches += [d for d in nvidia if d.pci and gpu.pci and _bus(d.pci) == _bus(gpu.pci)]
-    if matches and not gpu.entry.startswith("MIG-"):
+    if matches:
         return replace(pin, egl_index=matches[0].position)
-    if gpu.entry.startswith("MIG-"):
-        problem = "it is a MIG instance, which has no OpenGL"
+    if gpu.is_instance:
+        problem = "it is a MIG instance that EGL does not list (only +gfx profiles have OpenGL)"
     elif gpu.uuid is None:
         problem = "no NVIDIA driver knows it"
     else:

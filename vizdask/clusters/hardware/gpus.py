@@ -13,6 +13,11 @@ class Gpu:
     name: str | None = None
     pci: str | None = None
     near: frozenset[int] = frozenset()  # the CPUs on its side of the node
+    instances: tuple[str, ...] = ()  # the UUIDs of the parts into which MIG has split it
+
+    @property
+    def is_instance(self) -> bool:
+        return self.entry.startswith("MIG-")
 
 
 def installed_gpus() -> list[Gpu]:
@@ -30,6 +35,15 @@ def installed_gpus() -> list[Gpu]:
             )
         return frozenset()
 
+    def instances(handle: object) -> tuple[str, ...]:
+        found = []
+        with suppress(pynvml.NVMLError):
+            for slot in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle)):
+                with suppress(pynvml.NVMLError):  # an empty slot, or another job's
+                    instance = pynvml.nvmlDeviceGetMigDeviceHandleByIndex(handle, slot)
+                    found.append(text(pynvml.nvmlDeviceGetUUID(instance)))
+        return tuple(found)
+
     gpus = []
     with suppress(pynvml.NVMLError):
         pynvml.nvmlInit()
@@ -40,7 +54,7 @@ def installed_gpus() -> list[Gpu]:
                     uuid = text(pynvml.nvmlDeviceGetUUID(handle))
                     name = text(pynvml.nvmlDeviceGetName(handle))
                     pci = text(pynvml.nvmlDeviceGetPciInfo(handle).busId)
-                    gpus.append(Gpu(str(index), uuid, name, pci, near(handle)))
+                    gpus.append(Gpu(str(index), uuid, name, pci, near(handle), instances(handle)))
         finally:
             pynvml.nvmlShutdown()
     return gpus
@@ -61,5 +75,12 @@ def granted_gpus(environment: Mapping[str, str], installed: Sequence[Gpu]) -> li
         if not (entry.isdigit() or entry.startswith(("GPU-", "MIG-"))):
             break  # as CUDA does at "-1" or "NoDevFiles"
         known = [g for g in installed if entry == g.entry or (g.uuid or "").startswith(entry)]
+        # An instance has its card's name, but not its address: the other instances have that too.
+        known += [
+            Gpu(entry, uuid, card.name, near=card.near)
+            for card in installed
+            for uuid in card.instances
+            if uuid.startswith(entry)
+        ]
         granted.append(replace(known[0], entry=entry) if known else Gpu(entry))
     return granted

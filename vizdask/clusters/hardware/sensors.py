@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
+
+from vizdask.clusters.hardware.activity import Activity
 
 _EVERY_S = 1.0
 
@@ -29,6 +31,7 @@ def read_gpu(uuid: str) -> dict[str, Any]:
         nvml.NVML_ERROR_NOT_SUPPORTED,
         nvml.NVML_ERROR_NO_PERMISSION,
         nvml.NVML_ERROR_FUNCTION_NOT_FOUND,
+        *[nvml.NVML_ERROR_INVALID_ARGUMENT] * uuid.startswith("MIG-"),  # only a whole card has it
     )
     readings: dict[str, Any] = {}
     for name, sensor in sensors.items():
@@ -59,8 +62,9 @@ class GpuWatch:
         except nvml.NVMLError as error:
             self.latest = {"error": str(error)}
             return
-        self.latest = read_gpu(uuid)
-        while not self._stop.wait(_EVERY_S):
-            self.latest = read_gpu(uuid)
+        with closing(Activity(uuid)) as activity:
+            self.latest = read_gpu(uuid) | activity.read()
+            while not self._stop.wait(_EVERY_S):
+                self.latest = read_gpu(uuid) | activity.read()
         with suppress(nvml.NVMLError):
             nvml.nvmlShutdown()

@@ -13,6 +13,7 @@ import psutil
 from distributed import Worker
 
 from vizdask.clusters.gpus.pinning import Pin
+from vizdask.clusters.hardware.activity import ACTIVITIES
 from vizdask.clusters.hardware.sensors import GpuWatch
 from vizdask.clusters.worker import processes
 from vizdask.clusters.worker.guard import Guard
@@ -25,6 +26,7 @@ _GPU_METRICS = {
     **{
         n: f"gpu_{n}" for n in ("uuid", "name", "celsius", "watts", "joules", "ecc_errors", "error")
     },
+    **{name: f"gpu_{name}" for name in (*ACTIVITIES, "counted_s")},
 }
 
 

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from vizdask._util.files import is_there, refresh
+from vizdask.reporting.cost import held_span
 from vizdask.reporting.record import last_with_work
 from vizdask.reporting.web.pages import render_page
 from vizdask.reporting.web.posters import frame_files, poster
@@ -38,6 +40,7 @@ def write_report(output: OutputFolder, record: dict[str, Any]) -> Path:
         nodes=nodes,
         ticks=ticks,
         memory=_memory(worked),
+        gpu_jobs=_gpu_jobs(worked),
         sizes=_sizes(record["advice"] or worked["advice"]),
         advice=record["advice"] or worked["advice"],
         most_rows=_MOST_ROWS,
@@ -50,7 +53,8 @@ def write_report(output: OutputFolder, record: dict[str, Any]) -> Path:
 def _card(output: OutputFolder, render: Event, record: dict[str, Any]) -> dict[str, Any]:
     view, variable = render["view"], render["variable"]
     name, movie = f"{view}/{variable}", output.movie(view, variable)
-    has_movie = movie.exists() and "mp4" in render.get("formats", ["mp4"])
+    refresh(output.frames(view, variable))
+    has_movie = is_there(movie) and "mp4" in render.get("formats", ["mp4"])
     frames = frame_files(output, view, variable) if render["frames"] else []
     picture = poster(output, view, variable, has_movie) if has_movie or frames else None
     others = [] if picture else sorted(output.frames(view, variable).glob("*"))
@@ -86,6 +90,15 @@ def _memory(record: dict[str, Any]) -> list[dict[str, Any]]:
         if (attempt["peak_bytes"] or 0) > (pool["peak"] or 0):
             pool.update(peak=attempt["peak_bytes"], largest=attempt["name"])
     return [pool for pool in pools.values() if pool["attempts"]]
+
+
+def _gpu_jobs(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those that held a GPU, with the seconds for which they did."""
+    return [
+        job | {"seconds": span[1] - span[0]}
+        for job in record["jobs"]
+        if job["gpus"] and (span := held_span(job, record))
+    ]
 
 
 def _sizes(advice: list[dict[str, Any]]) -> dict[str, str]:

@@ -194,7 +194,7 @@ def test_other_reasons_speak_for_themselves(state, reasons):
 
 
 def test_a_real_slurm_bars_what_breaks_a_partitions_limits_and_not_what_waits(slurm):
-    run, flags = next(RUNS), ("--parsable", "-o/dev/null", "--wrap=true")
+    run, flags = next(RUNS), ("--parsable", "-N1", "-o/dev/null", "--wrap=true")
     slurm.occupy("small", 1)
     asked = {"MinNodes=2": ["-pwide"], "PartitionTimeLimit": ["-pcapped", "-t99"], "": ["-psmall"]}
     ids = {why: slurm("sbatch", f"-J{run}", *flags, *more).strip() for why, more in asked.items()}

@@ -35,10 +35,10 @@ def test_every_product_is_found_and_the_run_can_be_steered(start, tmp_path):
         {"b": {"until": ["go"]}},
         case=case,
         formats=["mp4", "vtp"],
-        variables={"p": {"stage": "heavy"}, "m": {"mean": "p"}},
+        variables={"p": {}, "m": {"mean": "p"}},
         views={"v": {"slice": {"z": 0.5}, "variables": ["p", "m"]}},
     )
-    node = {"cpus": 3, "memory": "9GB"}
+    node = {"cpus": 1, "memory": "3GB"}
     write_yaml(tmp_path / "p/here.yaml", {"scheduler": "local", "node": node})
     driver = start("--partition", "here", "--profiles", tmp_path / "p")
     wait_for(lambda: probe_log(tmp_path, "start"), 120)

@@ -1,7 +1,7 @@
 """Makes a process see the folder in $NFS_FOLDER as the most forgetful NFS client could.
 
-A name that another process makes stays absent until this one opens its folder again. Put it first
-on PYTHONPATH as `sitecustomize`.
+A name that another process makes stays absent until this one opens its folder again, and each task
+starts as if on another node. Put it first on PYTHONPATH as `sitecustomize`.
 """
 
 import errno
@@ -40,6 +40,8 @@ def _hear(event, details):
         _open_folder(details[0])
     elif event == "open":
         _look_up(details[0])
+    elif event == "pickle.find_class" and details[0].startswith("vizdask.tasks."):
+        _known.clear()
 
 
 os.stat = lambda path, **options: _look_up(path) or _stat(path, **options)

@@ -2,7 +2,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.support.queue import shipped_pools, simulate
-from vizdask.clusters.scaling.scaler import Demand, JobView, decide
+from vizdask.clusters.scaling.scaler import Bounds, Demand, JobView, decide
 
 POOLS = shipped_pools("od_h200", "od_b6000")
 CEILINGS = {"od_h200": 2, "od_b6000": 2}
@@ -56,6 +56,15 @@ def test_a_lowered_ceiling_drains_busy_jobs_and_releases_idle_ones():
     jobs = [base_job("a", busy=8), base_job("b", busy=2), base_job("c")]
     decision = decide(demands(50, running=10), jobs, {"od_h200": 1, "od_b6000": 0})
     assert (decision.drain, list(decision.release), decision.submit) == ({"b"}, ["c"], [])
+
+
+def test_a_cluster_keeps_its_least_jobs_without_tasks_and_never_passes_its_most():
+    two = Bounds(2, 2, POOLS["base"])
+    made_up = decide(demands(), [base_job(idle_s=999)], CEILINGS, bounds=two)
+    assert (submitted(made_up), made_up.release) == ([("od_h200", "base", 8)], {})
+    assert len(decide(demands(500), [], CEILINGS, bounds=two).submit) == 2
+    jobs, one = [base_job("a"), base_job("b", busy=1)], Bounds(1, 1, POOLS["base"])
+    assert list(decide(demands(running=1), jobs, CEILINGS, bounds=one).release) == ["a"]
 
 
 @given(

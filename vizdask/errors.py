@@ -24,6 +24,15 @@ class StepGoneError(InputError):
     """The solver has purged a step since the run was planned."""
 
 
+class NotYetError(InputError):
+    """The case lacks something that a solver may still write. A run that follows it waits."""
+
+    def __init__(self, message: str, is_overdue: bool = False) -> None:
+        """`is_overdue` if the solver would hardly begin to write it now."""
+        super().__init__(message)
+        self.is_overdue = is_overdue
+
+
 @dataclass(frozen=True)
 class Place:
     """A file, and the line in it where that is known."""
@@ -36,6 +45,9 @@ class Place:
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self}: {message}")
+
+    def not_yet(self, message: str, is_overdue: bool = False) -> NotYetError:
+        return NotYetError(f"{self}: {message}", is_overdue)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ import re
 import secrets
 import time
 from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from distributed.core import Status
@@ -40,13 +41,26 @@ class Dispatcher:
         self._plan, self._events = plan, events
         self._scheduler, self._fleet = session.scheduler_info.scheduler, session.fleet
         readers = min(partition.profile.readers for partition in plan.sizer.partitions)
-        self.queue = TaskQueue(plan.tasks, self._seconds, readers)
+        self.queue = TaskQueue(self._seconds, readers)
+        self.patient_until: dict[bool, float] = defaultdict(float)  # by whether they are urgent
         self._submissions = Submissions(session, self._started, self._concluded, self._crash)
         self._attempts: dict[Submission, Attempt] = {}
         self._prefixes: dict[str, str] = {}  # by label
         self._outcomes = Outcomes(plan, self.queue, self._fleet.tracker, events, self.stop)
         self._fleet.tracker.on_change = self.hand_out
         self._fleet.tracker.on_job_lost = self._outcomes.job_lost
+
+    def add(self, plan: Plan, tasks: Sequence[Task], urgent: Container[str] = ()) -> None:
+        """`tasks` are of the plan's."""
+        self._outcomes.expect(plan, tasks)
+        self.queue.add(tasks, urgent)
+        self._fleet.nudge()
+        self.hand_out()
+
+    def close(self) -> None:
+        """It ends with the tasks that it has."""
+        self.queue.is_open = False
+        self.hand_out()
 
     def stop(self, reason: str | None) -> None:
         if not self.ended.done():
@@ -110,8 +124,12 @@ class Dispatcher:
         seconds = self._seconds(head) if head else 0.0
         lasting = tuple(p for p in options if p.partition.longest_job_s > seconds * TIME_MARGIN)
         ready, width, unfinished = self.queue.counts(resources)
-        demand = Demand(lasting or options, ready + sent, width, unfinished, resources.avoid)
-        return WorkerDemand(demand, resources.beyond_bytes, seconds)
+        if self.queue.is_open:  # any idle job may soon get a task
+            unfinished += sum(job.size for job in self._fleet.jobs.values())
+        is_patient = time.monotonic() < self.patient_until[resources.is_urgent]
+        counts = ready + sent, width, unfinished
+        demand = Demand(lasting or options, *counts, resources.avoid, is_patient)
+        return WorkerDemand(demand, resources.beyond_bytes, seconds, is_urgent=resources.is_urgent)
 
     def _seconds(self, task: Task) -> float:
         return self._plan.history[task.kind.family].seconds

@@ -18,7 +18,8 @@ class ExtractedSteps:
         for batch, group in task.writes:
             commit_file(self._manifest, batch, group)
             lacking.update(batch.files[group].lacks if group in batch.files else task.reads)
-        self._manifest.flush()
+        if task.writes:  # others may end while the next plan is being made
+            self._manifest.flush()
         read = [time for step, time in task.reads.items() if step not in lacking]
         self._readers.subtract(read)
         return [time for time in read if not self._readers[time] and time in self._times]

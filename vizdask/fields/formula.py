@@ -212,7 +212,7 @@ def _translate(node: ast.expr, resolve: Callable[[str], Expression]) -> Tree:
                 n: f[0] for n, f in FUNCTIONS.items()
             }
             if name not in counts:
-                raise ExpressionError(f"unknown function '{name}'. {suggest(name, counts)}")
+                raise UnknownNameError(name, f"unknown function '{name}'. {suggest(name, counts)}")
             if len(arguments) != counts[name]:
                 raise ExpressionError(f"{name} takes {counts[name]} argument(s).")
             if name in FUNCTIONS:

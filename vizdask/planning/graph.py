@@ -1,12 +1,16 @@
 """The tasks that a run needs. Asking for a result adds a task only if it is missing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from vizdask._util.files import fingerprint
 from vizdask.clusters.hardware.memory import Estimate
 from vizdask.config.validation import StageName
+from vizdask.errors import NotYetError
+from vizdask.planning.following.state import Following
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task, TaskKind
 from vizdask.store.paths import OutputFolder
@@ -25,8 +29,15 @@ class Product(NamedTuple):
 
 
 class Graph:
-    def __init__(self, folder: OutputFolder, force: bool) -> None:
-        self.folder, self.force = folder, force
+    def __init__(self, folder: OutputFolder, force: bool, following: Following | None) -> None:
+        self.folder, self.force, self.following = folder, force, following
+        self.is_provisional = bool(following and not following.is_over)  # more steps are to come
+        self.is_continued = bool(following and following.is_continued)
+        self.awaited: list[NotYetError] = []
+        self.lost = defaultdict[Path, list[str]](list)  # by case: steps purged unread, in words
+        self.fields: set[str] = set()  # that the campaign reads
+        self.cameras: dict[tuple[Path, str], str] = {}  # by case and view: the step that aims it
+        self.needs_case_later = False  # for something that is left until the solver has ended
         self.outputs: list[Output] = []
         self.kinds: dict[
             TaskKind, None
@@ -36,6 +47,16 @@ class Graph:
         self.extract_bytes = 0  # that its tasks will add to the store, roughly
         self._tasks: dict[str, Task] = {}
         self._products: dict[str, Product] = {}
+
+    @contextmanager
+    def unless_awaited(self) -> Iterator[None]:
+        """Beside a solver, what the case lacks so far holds up only the block that needs it."""
+        try:
+            yield
+        except NotYetError as error:
+            if not self.following:
+                raise
+            self.awaited.append(error)
 
     def kind(
         self,

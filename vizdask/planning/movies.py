@@ -10,12 +10,12 @@ from vizdask.config.campaign.schema import Campaign, Format
 from vizdask.planning import estimates
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.reruns.outputs import Output
-from vizdask.planning.task import Task, TaskKind
+from vizdask.planning.task import STEPS_PER_TASK, Task, TaskKind
 from vizdask.store.receipts import Receipt
 from vizdask.tasks.movies.chunks import Chunk, ChunkFiles, Frame, MovieFiles, movie_key
 from vizdask.tasks.movies.collection import COLLECTION_RECEIPT, Collect
 from vizdask.tasks.movies.join import MOVIE_RECEIPT, Join
-from vizdask.tasks.movies.ranges import ColourRange, Measurement, MergeRanges, Ranges
+from vizdask.tasks.movies.ranges import RANGES_FILE, ColourRange, Measurement, MergeRanges, Ranges
 
 
 @dataclass(frozen=True)
@@ -38,26 +38,47 @@ def add_movies(
     graph: Graph, campaign: Campaign, movies: Sequence[Movie], legends: tuple[ColourRange, ...]
 ) -> None:
     """One variable on one view, of every case. They share their colour ranges."""
-    frames = [[movie.shown, [chunk.key for chunk in movie.chunks]] for movie in movies]
-    first = movies[0].output
-    ranges = Ranges(legends, first.private / "ranges.json", fingerprint(legends, frames))
+    measured = [_measured(graph, movie.chunks) for movie in movies]
+    frames = [
+        [movie.shown, [chunk.key for chunk in chunks]]
+        for movie, chunks in zip(movies, measured, strict=True)
+    ]
+    first, widens = movies[0].output, graph.is_continued and movies[0].chunks[0].number > 0
+    key = fingerprint(legends, frames) + "+" * widens
+    ranges = Ranges(legends, first.private / RANGES_FILE, key, widens)
     limits = None if graph.force and not ranges.are_fixed else ranges.settled(in_full=True)
     merging = _small_kind(graph, "range", first) if not ranges.are_fixed else None
 
     @functools.cache
     def merged() -> list[str]:
-        return [_merge(graph, merging, movies, ranges)] if merging and limits is None else []
+        if not merging or limits is not None:
+            return []
+        return [_merge(graph, merging, list(zip(movies, measured, strict=True)), ranges)]
 
     for movie in movies:
         output, keys = movie.output, (movie.shown, movie.style, ranges)
         where = (graph.folder, output.frames, output.private)
         files = MovieFiles(*where, campaign.size, campaign.fps, *keys)
         output.chunks = [ChunkFiles(files, chunk, movie.formats) for chunk in movie.chunks]
+        if graph.is_provisional and (movie.chunks[-1].frames[-1].position + 1) % STEPS_PER_TASK:
+            output.chunks[-1] = replace(output.chunks[-1], movie=replace(files, is_growing=True))
         graph.outputs.append(output)
         _add_movie(graph, movie, files, files.look(limits), merged)
 
 
-def _merge(graph: Graph, kind: TaskKind, movies: Sequence[Movie], ranges: Ranges) -> str:
+def _measured(graph: Graph, chunks: Sequence[Chunk]) -> Sequence[Chunk]:
+    """The frames that set a range. Beside a solver they seldom change, since that costs a redraw."""
+    (number, frames), *others = ((chunk.number, chunk.frames) for chunk in chunks)
+    if graph.is_continued and number:
+        return [Chunk(number, frames[:1])]
+    if graph.is_provisional and not others:
+        return [Chunk(number, frames[: 1 << (len(frames).bit_length() - 1)])]
+    return chunks
+
+
+def _merge(
+    graph: Graph, kind: TaskKind, movies: Sequence[tuple[Movie, Sequence[Chunk]]], ranges: Ranges
+) -> str:
     by_pixel = any(legend.by_pixel for legend in ranges.legends)
     measured = [
         graph.cached(
@@ -67,13 +88,13 @@ def _merge(graph: Graph, kind: TaskKind, movies: Sequence[Movie], ranges: Ranges
             functools.partial(movie.measure, chunk),
             movie.output.key,
         )
-        for movie in movies
-        for chunk in movie.chunks
+        for movie, chunks in movies
+        for chunk in chunks
         if movie.measures
     ]
     work = MergeRanges(ranges, tuple(product.path for product in measured))
     after = tuple(dict.fromkeys(task for product in measured for task in product.after))
-    output = movies[0].output
+    output = movies[0][0].output
     return graph.add(Task(f"{output.name}/range", kind, work, after, output=output.key))
 
 
@@ -83,22 +104,23 @@ def _add_movie(
     output, formats, why_join = movie.output, movie.formats, None
     if "mp4" in formats:
         joining = _small_kind(graph, "join", output)
-        key = movie_key([files.segment_key(look, chunk) for chunk in movie.chunks])
+        key = movie_key([each.movie.segment_key(look, each.chunk) for each in output.chunks])
         receipt = Receipt(output.private / MOVIE_RECEIPT, graph.folder)
-        if not (why_join := "forced" if graph.force else receipt.why_not(output.movie, key)):
+        why_join = "forced" if graph.force else "new" if graph.is_continued else None
+        if not (why_join := why_join or receipt.why_not(output.movie, key)):
             formats = tuple(kind for kind in formats if kind != "mp4")  # it needs no segments
     segments_after, draws = [], []
     for each in output.chunks if formats else ():
         if task := _draw_task(graph, movie, replace(each, formats=formats), look, merged):
             draws.append(task)
             segments_after += [task] * (each.segment in output.to_write)
-    if "vtp" in formats:
+    if "vtp" in formats and not graph.is_continued:
         _add_collection(graph, movie, draws)
     if why_join:
         output.reasons.update([] if segments_after else [why_join])
         output.to_write.add(output.movie)
         segments = tuple(each.segment for each in output.chunks)
-        work = Join(graph.folder, segments, files.fps, output.movie)
+        work = Join(graph.folder, segments, files.fps, output.movie, graph.is_continued)
         graph.add(Task(f"{output.name}/join", joining, work, tuple(segments_after), (), output.key))
 
 

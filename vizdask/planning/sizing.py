@@ -28,6 +28,7 @@ class ResourceClass(NamedTuple):
     stage: StageName
     beyond_bytes: int = 0  # they have outgrown this much
     avoid: str = ""  # a node on which they have failed
+    is_urgent: bool = False  # they read steps that a solver may soon purge
 
 
 @dataclass
@@ -51,9 +52,20 @@ class Sizer:
         self._source, self._history = source, history
         self._kinds: dict[StageName, dict[Estimate, _Families]] = defaultdict(dict)
         self._options: dict[ResourceClass, tuple[Pool, ...]] = {}
-        for task in kinds:
+        self._families: set[tuple[StageName, str]] = set()
+        self.expect(kinds)
+
+    @property
+    def stages(self) -> list[StageName]:
+        """Those that have tasks, the smallest first."""
+        return [stage for stage in STAGES if self._kinds.get(stage)]
+
+    def expect(self, kinds: Iterable[TaskKind]) -> None:
+        for task in (task for task in kinds if (task.stage, task.family) not in self._families):
+            self._families.add((task.stage, task.family))
             kind = self._kinds[task.stage].setdefault(task.estimate, _Families(task.phase))
             kind.unmeasured.add(task.family)
+            self._options.clear()
             self.learn(task)
 
     def learn(self, task: TaskKind) -> None:
@@ -84,7 +96,7 @@ class Sizer:
     def planned(self) -> tuple[list[Pool], list[str]]:
         """The pools of the campaign's stages, and notes. Raises if a stage fits no node."""
         pools, notes = list[Pool](), list[str]()
-        for stage in (stage for stage in STAGES if stage in self._kinds):
+        for stage in self.stages:
             found, demand = self.options(ResourceClass(stage)), self._demand(stage)
             too_small = [p for p in self.partitions if p not in [pool.partition for pool in found]]
             why = [

@@ -12,6 +12,7 @@ from vizdask.errors import Place
 from vizdask.planning.cases.inputs import Inputs, describe_steps, open_inputs
 from vizdask.planning.defaults import bare_campaign, default_variables, default_view
 from vizdask.sources.remarks import remarks_to
+from vizdask.planning.graph import Graph
 from vizdask.store.manifest import Manifest
 from vizdask.store.ownership import what_was_set_aside, write_text
 from vizdask.store.paths import OutputFolder
@@ -27,7 +28,8 @@ def write_starter(case: Path, folder: Path, force: bool) -> str:
     if path.exists() and not force:
         raise Place(path).error("it exists already. Move it away, or have --force do that.")
     with remarks_to(notes.append):
-        (inputs,) = open_inputs(bare_campaign(case.expanduser()), Manifest.empty(), [])
+        graph = Graph(OutputFolder(folder), force=False, following=None)
+        (inputs,) = open_inputs(bare_campaign(case.expanduser()), Manifest.empty(), graph)
         text = _campaign(os.fspath(case), inputs, default_variables(inputs, notes))
     try:
         for target, content in ((folder / SCHEMA_NAME, json_schema(Campaign)), (path, text)):

@@ -80,6 +80,12 @@ class Source(Protocol):
     def steps(self) -> list[Step]:
         """In rising order. A result without time has the one step `TIMELESS`."""
 
+    def listings(self) -> list[Path]:
+        """A few files and folders, of which one changes when a step is added or the end is moved."""
+
+    def end_time(self) -> float | None:
+        """At which the solver is set to stop, if the result says."""
+
     def fields(self, step: Step) -> set[str]: ...
 
     def templates(self, step: Step) -> set[str]:

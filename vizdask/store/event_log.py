@@ -3,7 +3,7 @@
 import itertools
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,11 @@ class EventLog:
                 self.failure = error
         for listener in self._listeners:
             listener(event | (secret or {}))
+
+    def emit_failure(self, name: str, why: str, phase: str = "", outputs: Sequence[str] = ()) -> None:
+        """One that is no task's."""
+        facts = {"task": name, "name": name, "phase": phase, "outputs": list(outputs)}
+        self.emit("task_failed", **facts, why=why, log=None, tasks=0, frames=0)
 
     def show(self, kind: str, **facts: Any) -> None:
         """Readings between two that are logged."""

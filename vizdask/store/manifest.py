@@ -69,7 +69,7 @@ class Batch:
         return {"batch": self.id} | {key: getattr(self, key) for key in keys}
 
 
-def _without(entries: dict[str, str], names: set[str]) -> dict[str, str]:
+def _without(entries: dict[str, Any], names: set[str]) -> dict[str, Any]:
     return {name: v for name, v in entries.items() if name not in names} if names else entries
 
 
@@ -172,6 +172,25 @@ class Manifest:
         """The solver has written these anew, so none of their values holds any longer."""
         if steps:
             self._add({"case": case, "discard": steps}, is_saved=self.primary == self.folder)
+
+    def forget(self, case: str, steps: set[str]) -> None:
+        """Drops them from memory alone, with the geometry that only they lie on."""
+        record, before = self.cases[case], self._geometries_used(case)
+        for key in ("steps", "written", "chosen", "has_mesh", "superseded"):
+            setattr(record, key, _without(getattr(record, key), steps))
+        for batch in self.values_of(case):
+            batch.entries = _without(batch.entries, steps)
+        unused = before - self._geometries_used(case)
+        for batch in self.batches.values():
+            if batch.case == case and batch.field == GEOMETRY:
+                batch.entries = _without(batch.entries, unused)
+        self.batches = {name: batch for name, batch in self.batches.items() if batch.entries}
+        self._holdings = None
+
+    def _geometries_used(self, case: str) -> set[str]:
+        entries = (entry for batch in self.values_of(case) for entry in batch.entries.values())
+        names = {entry.partition("|")[2] for entry in entries}
+        return names | {name.partition("|")[0] for name in names}
 
     def note_uses(self, uses: list[list[str]]) -> None:
         if uses != self.uses:

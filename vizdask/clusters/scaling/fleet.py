@@ -5,11 +5,14 @@ import itertools
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from distributed import Client, Scheduler
 
 from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder
 from vizdask.clusters.hardware.partition import Partition
+from vizdask.clusters.hardware.pools import Pool
+from vizdask.clusters.scaling.standby import Standby, review
 from vizdask.clusters.scaling.health import Health
 from vizdask.clusters.scaling.job_tracker import JobTracker
 from vizdask.clusters.scaling.jobs import Job, WorkerDemand
@@ -34,6 +37,7 @@ class Fleet:
         self.jobs, self.health = self.tracker.jobs, self.tracker.health
         self.ceilings: dict[str, int] = {}
         self.bounds = UNBOUNDED
+        self.standby: Standby | None = None
         self._scheduler, self._client, self._connection = scheduler, client, connection
         self._worker_config, self._events = worker_config, events
         self._pinned_pools: set[str] = set()
@@ -65,6 +69,7 @@ class Fleet:
 
     async def _scale(self, wants: Sequence[WorkerDemand]) -> None:
         now = time.monotonic()
+        bounds = replace(self.bounds, standby=self._review_standby(now))
         views = [
             JobView(
                 job.name,
@@ -76,22 +81,31 @@ class Fleet:
                 now - job.needed_at,
                 job.is_leaving,
                 job.holds_results,
+                job.is_standby and not job.retired,
             )
             for job in self.jobs.values()
         ]
         paused = frozenset(n for n, h in self.health.items() if h.given_up or h.paused_until > now)
         demands = [want.demand for want in wants]
-        decision = decide(demands, views, self.ceilings, paused, self.bounds)
+        decision = decide(demands, views, self.ceilings, paused, bounds)
         for job in self.jobs.values():
             job.draining = job.name in decision.drain
             job.needed_at = now if job.name in decision.needed else job.needed_at
             job.released_at = now if job.name in decision.release else job.released_at
         self.tracker.on_change()  # before any await, so that no task lands on a job that is to go
         for name, reason in decision.release.items():
-            await self._release(self.jobs[name], reason)
+            await self._release(self.jobs[name], self.jobs[name].retired or reason)
         for submit in decision.submit:
             if self._tending and self.health[submit.pool.partition.name].paused_until <= now:
-                await self._submit(submit, max(want.seconds for want in wants))
+                await self._submit(submit, max((want.seconds for want in wants), default=0))
+
+    def _review_standby(self, now: float) -> tuple[Pool, ...]:
+        """Returns where to submit another job to stand by, if one is needed."""
+        retired, is_needed = review(self.standby, list(self.jobs.values()), now)
+        for job in self.jobs.values():
+            job.retired = job.retired or retired.get(job, "")
+            job.spare_s = self.standby.spare_s if self.standby else 0.0
+        return self.standby.want.demand.options if self.standby and is_needed else ()
 
     async def _submit(self, submit: Submit, least_seconds: float) -> None:
         pool, partition = submit.pool, submit.pool.partition
@@ -104,6 +118,7 @@ class Fleet:
                 await self._client.register_plugin(NannyGuard(pool))
             self._pinned_pools.add(pool.name)
         job = Job(f"{pool.name}-job{next(self._numbers)}", pool, submit.workers, now, now)
+        job.is_standby = submit.is_standby
         excluded = health.excluded | (
             {submit.avoid} if health.has_other_than(submit.avoid) else set()
         )

@@ -48,6 +48,7 @@ class JobTracker(SchedulerPlugin):
         self._backends: dict[str, Backend] = {}
         self._next_poll, self._poll_failures = 0.0, 0
         self._warnings: set[str] = set()
+        self._core_seconds = 0.0  # of jobs that have ended
         scheduler.add_plugin(self)
 
     async def enlist(self, job: Job, order: JobOrder) -> None:
@@ -78,6 +79,10 @@ class JobTracker(SchedulerPlugin):
                 self._events.emit("warning", message=message)
         for job in list(self.jobs.values()):
             self._forget(job, "released")
+
+    def core_hours(self, at: float) -> float:
+        """What the run will have used by then, if its jobs stay as they are."""
+        return (self._core_seconds + sum(job.core_seconds(at) for job in self.jobs.values())) / 3600
 
     def strike(self, job: Job, weight: int = 1) -> None:
         """Counts a failure against the job's node."""
@@ -207,6 +212,7 @@ class JobTracker(SchedulerPlugin):
 
     def _forget(self, job: Job, how: str) -> None:
         del self.jobs[job.name]
+        self._core_seconds += job.core_seconds(time.monotonic())
         if not self._jobs_on(job.pool.partition):
             self.health[job.pool.partition.name].emptied()
         with suppress(OSError):

@@ -21,6 +21,7 @@ class WorkerDemand:
     beyond_bytes: int = 0
     seconds: float = 0.0  # of its next task, if known
     resources: Mapping[str, float] | None = None  # if given, any job that carries them will do
+    is_urgent: bool = False  # any job that they fit will do
 
 
 @dataclass(eq=False)
@@ -44,6 +45,9 @@ class Job:
     empty_since: float | None = None  # running, but with no worker
     draining: bool = False
     avoided: bool = False  # its node has been excluded
+    is_standby: bool = False  # it is kept for urgent tasks that are yet to come
+    spare_s: float = math.inf  # the longest other task that it then takes
+    retired: str = ""  # why it is to go once it is idle
     released_at: float | None = None
 
     @property
@@ -53,7 +57,7 @@ class Job:
     @property
     def is_open(self) -> bool:
         """Whether it may be given tasks."""
-        return not (self.draining or self.avoided or self.is_leaving)
+        return not (self.draining or self.avoided or self.retired or self.is_leaving)
 
     def facts(self) -> dict[str, Any]:
         """For the event log."""
@@ -77,6 +81,8 @@ class Job:
         """Whether it is kept for those tasks. They may fit others, but would pack them badly."""
         if want.resources is not None:
             return self.pool.carries(want.resources) and not self.avoided
+        if want.is_urgent or self.is_standby:
+            return self.fits(want, now) and (want.is_urgent or want.seconds < self.spare_s)
         stages = (p.stage for p in want.demand.options if p.partition is self.pool.partition)
         return self.pool.stage in stages and self.fits(want, now)
 
@@ -86,8 +92,19 @@ class Job:
             pool.partition is self.pool.partition and pool.task_bytes <= limit
             for pool in want.demand.options
         )
-        shunned = self.avoided or (self.node and self.node == want.demand.avoid)
+        shunned = self.avoided or self.retired or (self.node and self.node == want.demand.avoid)
         return fits and not shunned and self.has_time_for(want.seconds, now)
+
+    def core_seconds(self, now: float) -> float:
+        held_s = 0.0 if self.started_at is None else now - self.started_at
+        return held_s * self.pool.barricade.request(self.size).cpus
+
+    def part_used(self, now: float) -> float:
+        """Of the time that it may run."""
+        if self.started_at is None:
+            return 0.0
+        lasts = min(self.ends_at - self.started_at, self.pool.partition.longest_job_s)
+        return (now - self.started_at) / max(lasts, 1)
 
     def has_time_for(self, seconds: float, now: float) -> bool:
         # A fresh job is as good as any that could replace it.

@@ -26,6 +26,7 @@ class Demand:
     width: int  # how many could soon run at once; it sizes new jobs
     unfinished: int  # running, ready, or waiting for other tasks
     avoid: str = ""  # a node that will not do
+    is_patient: bool = False  # a job that stands by may yet get through them alone
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class JobView:
     idle_s: float  # since it last had, or was counted on for, a task
     leaving: bool = False  # released, but still holding its node
     holds_results: bool = False
+    is_standby: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Bounds:
     most: float = math.inf
     pools: tuple[Pool, ...] = ()  # whole jobs of these make up the least
     linger_s: float = LINGER_S
+    standby: tuple[Pool, ...] = ()  # a job of one worker is needed, before any other
 
 
 UNBOUNDED = Bounds()
@@ -60,6 +63,7 @@ class Submit:
     workers: int
     reason: str
     avoid: str
+    is_standby: bool = False
 
 
 @dataclass
@@ -90,7 +94,11 @@ def decide(
     """`ceilings` are in nodes, by partition. Nothing is submitted to a `paused` partition."""
     decision = Decision()
     room = {name: Fraction(ceiling) for name, ceiling in ceilings.items()}
+    if standby := _place_for_standby(bounds.standby, jobs, room, paused):
+        room[standby.partition.name] -= 1
     kept = _within_ceilings(jobs, room, decision)
+    if standby and room[standby.partition.name] >= 0:
+        decision.submit.append(Submit(standby, 1, "it stands by for the solver's steps", "", True))
     while len(kept) > bounds.most:
         decision.release[kept.pop().name] = "the cluster was scaled down"
     stuck = {job.pool.partition.name for job in kept if _is_stuck(job)}
@@ -98,6 +106,8 @@ def decide(
     free = {job.name: job.workers - job.busy for job in kept}
     for claim in claims:
         claim.take(free, decision.needed)
+        if claim.demand.is_patient and (standby or any(job.is_standby for job in claim.jobs)):
+            claim.unmet = 0
     decision.needed.update(job.name for job in kept if job.busy)
 
     # A partition whose jobs have pended too long gets more only for what no other one can take.
@@ -112,7 +122,7 @@ def decide(
     standing = [j for j in kept if j.pool in bounds.pools and j.workers == whole_job(j.pool)]
     held = {job.name for job in (*standing[: bounds.least], *(j for j in kept if j.holds_results))}
     for job in kept:
-        if job.name in decision.needed or job.name in held:
+        if job.name in decision.needed or job.name in held or job.is_standby:
             continue
         if job.name not in expected:
             decision.release[job.name] = "no task is left for it"
@@ -127,10 +137,18 @@ def decide(
         has_none = any(claim.unmet > 0 and not claim.job_count for claim in claims)
         for job in reversed(kept):
             is_idle = job.name not in decision.needed and job.pool.partition.name in wanted
-            if is_idle and (has_none or not job.holds_results):
+            if is_idle and not job.is_standby and (has_none or not job.holds_results):
                 decision.release[job.name] = _MAKES_WAY
                 break
     return decision
+
+
+def _place_for_standby(
+    pools: Sequence[Pool], jobs: Sequence[JobView], room: Mapping[str, Fraction], closed: frozenset[str]
+) -> Pool | None:
+    """Other jobs make way for it."""
+    taken = Counter(job.pool.partition.name for job in jobs if job.is_standby)
+    return _first_with_room(pools, {name: room[name] - taken[name] for name in room}, closed)
 
 
 def _is_stuck(job: JobView) -> bool:
@@ -145,7 +163,7 @@ def _within_ceilings(
     held: dict[str, Fraction] = defaultdict(Fraction)
     for job in sorted(
         jobs,
-        key=lambda j: (j.pended_s is not None, -j.busy, not j.holds_results, -(j.pended_s or 0)),
+        key=lambda j: (not j.is_standby, j.pended_s is not None, -j.busy, not j.holds_results, -(j.pended_s or 0)),
     ):
         name, part = job.pool.partition.name, node_part(job.pool)
         held[name] += part

@@ -1,16 +1,19 @@
 """A campaign's cases and steps, checked against what is on disk."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import listed
-from vizdask.errors import InputError
-from vizdask.planning.cases.solution import check_solution, out_of_order
+from vizdask.errors import InputError, NotYetError
+from vizdask.planning.cases.solution import check_solution, file_times, out_of_order
 from vizdask.planning.cases.source_index import SourceIndex
+from vizdask.planning.following.losses import unseen_steps
+from vizdask.planning.following.state import Sighting, Window
+from vizdask.planning.graph import Graph
 from vizdask.sources import open_case
 from vizdask.sources.model import TIMELESS, Step
 from vizdask.store.manifest import Manifest
@@ -30,7 +33,12 @@ class Inputs:
     labels: list[str]
     partners: list[Step | None]  # the baseline's step for each
     window: list[Step]  # the baseline's steps for statistics, which need no pairing
-    drawn: range  # the positions that get a frame
+    planned: Window  # all of its steps, unless the run follows its solver
+
+    def numbered(self) -> Iterator[tuple[int, int]]:
+        """For each step that gets a frame: the frame's number, and its place among `steps`."""
+        since, first = self.planned.since, self.planned.position
+        return enumerate((n for n, step in enumerate(self.steps) if step.time >= since), first)
 
     @property
     def prefix(self) -> str:
@@ -52,27 +60,29 @@ def describe_steps(steps: Sequence[Step]) -> str:
     return f"{len(steps):,} steps from {steps[0].stamp(steps[0].name)} to {steps[-1].name}"
 
 
-def open_inputs(
-    source: CampaignFile, manifest: Manifest, warnings: list[str], force: bool = False
-) -> list[Inputs]:
-    campaign, opener = source.campaign, _Opener(source, manifest, warnings, force)
-    cases = {
-        name: opener.open(("cases", name) if name else ("case",), path)
-        for name, path in campaign.named_cases().items()
-    }
-    baseline = None
+def open_inputs(source: CampaignFile, manifest: Manifest, graph: Graph) -> list[Inputs]:
+    """Beside a solver, it leaves out the cases that have no step to draw yet."""
+    campaign, opener, cases = source.campaign, _Opener(source, manifest, graph), {}
+    for name, path in campaign.named_cases().items():
+        with graph.unless_awaited():
+            cases[name] = opener.open(("cases", name) if name else ("case",), path)
+    baseline, found = None, []
     if campaign.baseline and any(v.needs_baseline for v in campaign.variables.values()):
-        baseline = opener.open(("baseline",), campaign.baseline)
-    return [_choose_steps(source, name, case, baseline) for name, case in cases.items()]
+        baseline, _ = opener.open(("baseline",), campaign.baseline)
+    for name, (case, planned) in cases.items():
+        with graph.unless_awaited():
+            found.append(_choose_steps(source, name, case, baseline, planned))
+    return found
 
 
 def _choose_steps(
-    source: CampaignFile, name: str, case: SourceIndex, baseline: SourceIndex | None
+    source: CampaignFile, name: str, case: SourceIndex, baseline: SourceIndex | None, planned: Window
 ) -> Inputs:
     if not (steps := _chosen(source, case)):
         first, last = case.steps[0].name, case.steps[-1].name
-        raise source.place("times").error(
-            f"no step is chosen. The case {name}{' ' * bool(name)}runs from {first} to {last}."
+        span = "has yet to reach them" if case.is_growing else f"runs from {first} to {last}"
+        raise source.place("times").not_yet(
+            f"no step is chosen. The case {name}{' ' * bool(name)}{span}."
         )
     partners, window = list[Step | None](), list[Step]()
     if baseline:
@@ -82,8 +92,7 @@ def _choose_steps(
         else:
             window = _chosen(source, baseline)
     labels = times.labels([step.time for step in steps])
-    drawn = range(len(steps) - 1 if source.is_preview else 0, len(steps))
-    return Inputs(name, case, baseline, steps, labels, partners, window, drawn)
+    return Inputs(name, case, baseline, steps, labels, partners, window, planned)
 
 
 def partners_of(
@@ -113,44 +122,49 @@ def _chosen(source: CampaignFile, index: SourceIndex) -> list[Step]:
 
 
 class _Opener:
-    def __init__(
-        self, source: CampaignFile, manifest: Manifest, warnings: list[str], force: bool
-    ) -> None:
-        self._source = source
-        self._manifest = manifest
-        self._warnings = warnings
-        self._force = force
+    def __init__(self, source: CampaignFile, manifest: Manifest, graph: Graph) -> None:
+        self._source, self._manifest, self._graph = source, manifest, graph
         self._parts, self._known = source.campaign.parts or (), dict[str, SourceIndex]()
+        self._sightings = graph.following.sightings if graph.following else {}
 
-    def open(self, keys: tuple[str, ...], name: str | None) -> SourceIndex:
+    def open(self, keys: tuple[str, ...], name: str | None) -> tuple[SourceIndex, Window]:
         source = self._source
         if name is None:
             raise source.place().error("'case' is missing. Add the folder of the solver's result.")
-        path = source.resolve(name)
+        sighting = self._sightings.get(path := source.resolve(name))
         try:
-            index: SourceIndex | None = self._live(path)
+            index: SourceIndex | None = self._live(path, sighting)
         except InputError as error:
-            if not (index := self._archived(path, error)):
-                place, what = source.place(*keys), ".".join(keys)
-                raise error if source.is_bare else place.error(f"{what}: {error}") from None
+            if sighting or not (index := self._archived(path, error)):
+                said = f"{source.place(*keys)}: {'.'.join(keys)}: " * (not source.is_bare)
+                raise NotYetError(f"{said}{error}") from None
         assert index
         if not index.steps:
-            raise source.place(*keys).error(f"{index.path} has no time steps. Run the solver.")
-        return self._known.setdefault(index.id, index)
+            raise source.place(*keys).not_yet(f"{index.path} has no time steps. Run the solver.")
+        return self._known.setdefault(index.id, index), sighting.window if sighting else Window()
 
-    def _live(self, path: Path) -> SourceIndex:
-        case, manifest = open_case(path, self._parts), self._manifest
+    def _live(self, path: Path, sighting: Sighting | None) -> SourceIndex:
+        case = sighting.source if sighting else open_case(path, self._parts)
+        if isinstance(case, InputError):
+            raise InputError(str(case))
+        graph, manifest, wanted = self._graph, self._manifest, self._source.campaign.times
         record = note_case(manifest, [case.path, path], self._parts, self._source.folder)
         if record.id in self._known:
             return self._known[record.id]
-        self._warnings += check_solution(case, manifest, record, self._force)
-        index = SourceIndex(case, manifest, record)
-        chosen = index.choose(self._source.campaign.times)
-        self._warnings += out_of_order(
-            case, record, [s for s in chosen if index.is_readable(s.name)]
-        )
+        steps = sighting.steps if sighting else case.steps()
+        graph.warnings += check_solution(case, steps, manifest, record, graph.force)
+        graph.lost[case.path] += unseen_steps(record, steps, wanted)
+        index = SourceIndex(case, manifest, record, steps if sighting else None)
+        if sighting and wanted.last:  # any step may turn out to be among the last
+            wanted = wanted.model_copy(update={"last": None, "every": 1})
+        chosen = index.choose(wanted, sighting.window.since if sighting else -math.inf)
+        live = [step for step in chosen if index.is_readable(step.name)]
+        graph.warnings += out_of_order(case, record, live)
+        if sighting:  # so that it is known what a step had, should it be purged unread
+            new = (step for step in live if step.name not in record.written)
+            manifest.note(record.id, written={step.name: file_times(case, step) for step in new})
         if lost := index.without_mesh:
-            self._warnings.append(
+            graph.warnings.append(
                 f"{case.path}: t = {listed(list(lost))} had the mesh of t = {min(lost.values())}, "
                 "which is gone, so only what was extracted is drawn. "
                 "--force takes the mesh that is left."
@@ -162,6 +176,6 @@ class _Opener:
         if not record or not (index := SourceIndex(None, self._manifest, record)).steps:
             return None
         why = f"The case cannot be read ({error})" if path.exists() else f"{path} is gone"
-        self._warnings.append(f"{why}, so only its extracts are drawn.")
+        self._graph.warnings.append(f"{why}, so only its extracts are drawn.")
         index.choose(self._source.campaign.times)
         return index

@@ -6,6 +6,7 @@ The values in the store decide.
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -27,10 +28,10 @@ _FIELDS_TIMED = 3
 
 
 def check_solution(
-    source: Source, manifest: Manifest, record: CaseRecord, force: bool
+    source: Source, present: Sequence[Step], manifest: Manifest, record: CaseRecord, force: bool
 ) -> list[str]:
     """Brings the record up to date, and returns warnings."""
-    steps = [step for step in source.steps() if step.time or not step.is_timed]  # users edit t = 0
+    steps = [step for step in present if step.time or not step.is_timed]  # users edit t = 0
     if force:
         manifest.note(record.id, has_mesh=dict.fromkeys(record.has_mesh, False))
         manifest.discard(record.id, [s.name for s in steps if record.superseded.get(s.name)])
@@ -43,8 +44,11 @@ def check_solution(
     anew = [step for step in rewritten if verdicts[step] == "anew"]
     doubtful = [s for s in rewritten if verdicts[s] == "unknown"]
     renewed = anew + [step for step in doubtful if record.superseded.get(step.name)]
-    later = _left_behind(source, record, verdicts, anew[0]) if anew else []
-    if doubtful and not anew and (kept := _left_behind(source, record, verdicts, doubtful[0])):
+    # These were gone when they were superseded, so they can only be of the new solution.
+    renewed += [s for s in steps if record.superseded.get(s.name) and s.name not in record.written]
+    left_behind = partial(_left_behind, source, present, record, verdicts)
+    later = left_behind(anew[0]) if anew else []
+    if doubtful and not anew and (kept := left_behind(doubtful[0])):
         warnings.append(
             f"{source.path}: t = {listed([s.name for s in doubtful])} was written anew and cannot "
             f"be compared with its extracts. If it is another solution, t = {listed(kept)} belongs "
@@ -90,10 +94,14 @@ def _rewritten_fields(source: Source, record: CaseRecord, step: Step) -> list[st
 
 
 def _left_behind(
-    source: Source, record: CaseRecord, verdicts: dict[Step, Verdict], first: Step
+    source: Source,
+    present: Sequence[Step],
+    record: CaseRecord,
+    verdicts: dict[Step, Verdict],
+    first: Step,
 ) -> list[str]:
     """The steps after `first` that the solver has not written since."""
-    live, since = {step.name: step for step in source.steps()}, _age(source, first)
+    live, since = {step.name: step for step in present}, _age(source, first)
 
     def is_old(name: str) -> bool:
         if name not in live:

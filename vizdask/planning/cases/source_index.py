@@ -47,17 +47,25 @@ class VolumeStatistic:
 class SourceIndex:
     """A field at a step is live while the case has it, and archived when only the store has."""
 
-    def __init__(self, source: Source | None, manifest: Manifest, record: CaseRecord) -> None:
-        """`source` is None if the case is gone."""
+    def __init__(
+        self,
+        source: Source | None,
+        manifest: Manifest,
+        record: CaseRecord,
+        so_far: Sequence[Step] | None = None,
+    ) -> None:
+        """`source` is None if the case is gone. Beside a solver, only the steps `so_far` count."""
+        self.is_growing, self.record = so_far is not None, record
         self.source, self.id, self.statistics = source, record.id, dict[str, VolumeStatistic]()
-        self._manifest, self._record = manifest, record
+        self._manifest = manifest
         self._stored = defaultdict[str, dict[str, str]](dict)  # entries by field, then by step
         self._latest_entries: dict[str, str] = {}
         for batch in manifest.values_of(record.id):
             self._latest_entries.update(written := batch.written())
             if not is_derived(batch.field):
                 self._stored[batch.field].update(written)
-        self._live, self.seen = self._steps_seen()
+        present = so_far if so_far is not None else source.steps() if source else []
+        self._live, self.seen = self._steps_seen(present)
         self.steps = [
             s
             for s in self.seen
@@ -66,31 +74,35 @@ class SourceIndex:
         self.by_name = {step.name: step for step in self.steps}
         self.chosen, self._infos = self.steps, dict[str, FieldInfo | None]()
 
-    def _steps_seen(self) -> tuple[dict[str, Step], list[Step]]:
+    def _steps_seen(self, steps: Sequence[Step]) -> tuple[dict[str, Step], list[Step]]:
         """The live ones; and also those that were purged, by which `every` goes on counting."""
-        hidden, steps = self._record.superseded, self.source.steps() if self.source else []
+        hidden = self.record.superseded
         self._manifest.note(self.id, steps={s.name: [s.time, s.is_timed] for s in steps})
         self._listed = {step.name for step in steps}
         self._with_mesh = self.source.steps_with_mesh() if self.source else set()
         changes = {
             s.name: s.name in self._with_mesh
             for s in steps
-            if s.name in self._with_mesh or s.name in self._record.has_mesh
+            if s.name in self._with_mesh or s.name in self.record.has_mesh
         }
         self._manifest.note(self.id, has_mesh=changes)
         live, taken = {s.name: s for s in steps if not hidden.get(s.name)}, {s.time for s in steps}
-        recorded = (Step(t, name, is_timed) for name, (t, is_timed) in self._record.steps.items())
+        recorded = (Step(t, name, is_timed) for name, (t, is_timed) in self.record.steps.items())
         purged = [s for s in recorded if s.time not in taken and not hidden.get(s.name)]
         purged = [step for step in purged if not (live and step == TIMELESS)]
         return live, sorted([*live.values(), *purged], key=lambda step: step.time)
 
-    def choose(self, wanted: Times) -> list[Step]:
-        """It then describes the mesh of the first of them that is live."""
-        seen = self.seen
+    def choose(self, wanted: Times, since: float = -math.inf) -> list[Step]:
+        """It then describes the mesh of the first of them that is live.
+
+        `since` is the time of a chosen step. Earlier ones stay as they were chosen.
+        """
+        seen = [step for step in self.seen if step.time >= since]
         if wanted.last and self.steps:
             seen = seen[: 1 + seen.index(self.steps[-1 - self._count_unfinished()])]
         numbers = times.choose([step.time for step in seen], wanted)
-        known = [seen[number] for number in numbers if seen[number].name in self.by_name]
+        known = [s for s in self.steps if s.time < since and s.name in self.record.chosen]
+        known += [seen[number] for number in numbers if seen[number].name in self.by_name]
         self.chosen = (
             [s for s in known if self.fields(s.name)][-wanted.last :] if wanted.last else known
         )
@@ -112,13 +124,13 @@ class SourceIndex:
     def _fact(self, name: str, ask: Callable[[Source], Any]) -> Any:
         if self.source:
             self._manifest.note(self.id, facts={name: ask(self.source)})
-        elif name not in self._record.facts:
+        elif name not in self.record.facts:
             raise Place(self.path).error(f"it is gone, and its {name} were never read. Restore it.")
-        return self._record.facts[name]
+        return self.record.facts[name]
 
     @cached_property
     def path(self) -> Path:
-        return self.source.path if self.source else Path(self._record.facts["places"][0][0])
+        return self.source.path if self.source else Path(self.record.facts["places"][0][0])
 
     @cached_property
     def layout(self) -> str:
@@ -170,7 +182,7 @@ class SourceIndex:
                     break
                 except DamagedFileError:
                     continue
-            known = self._record.facts.get(f"field {field}")
+            known = self.record.facts.get(f"field {field}")
             self._infos[field] = known and FieldInfo(**known)
         return self._infos[field]
 
@@ -198,7 +210,7 @@ class SourceIndex:
 
     def has_taken(self, version: str) -> bool:
         """Whether an earlier run took this version of a statistic."""
-        return version in self._record.statistics
+        return version in self.record.statistics
 
     def add_statistic(self, name: str, statistic: VolumeStatistic) -> None:
         self.statistics[name] = statistic
@@ -211,7 +223,7 @@ class SourceIndex:
     def listed_fields(self, name: str) -> set[str]:
         if not (self.source and (step := self._live.get(name))) or name in self.without_mesh:
             return set()
-        if step.time == 0 and len(self.seen) > 1:  # start conditions must not cost the movie
+        if step.time == 0 and (len(self.seen) > 1 or self.is_growing):  # they must not cost a movie
             return self.source.fields(step) - self.source.templates(step)
         return self.source.fields(step)
 
@@ -220,7 +232,7 @@ class SourceIndex:
         """The steps that took their mesh from an earlier one that is purged, with that one."""
         found, holder = {}, None
         for name in (step.name for step in self.seen):
-            if self._record.has_mesh.get(name):
+            if self.record.has_mesh.get(name):
                 holder = None if name in self._live else name
             elif holder and name in self._live:
                 found[name] = holder
@@ -239,6 +251,11 @@ class SourceIndex:
     @cached_method
     def fields(self, name: str) -> set[str]:
         return self.listed_fields(name) | {f for f, steps in self._stored.items() if name in steps}
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether it has more than its start conditions."""
+        return any(step.time for step in self.steps)
 
     def is_listed(self, name: str) -> bool:
         """Whether the case has the step, superseded or not."""

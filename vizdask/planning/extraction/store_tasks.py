@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from vizdask.config.validation import StageName
-from vizdask.fields.derived import needs_mesh, short_name
+from vizdask.fields.derived import needs_mesh, short_name, solver_fields
 from vizdask.planning import estimates
 from vizdask.planning.cases.solution import file_times
 from vizdask.planning.cases.source_index import Names, SourceIndex
@@ -37,7 +37,9 @@ class Extraction:
         for index, shapes in wanted.shapes_by_case().items():
             if index.source:
                 self._add_case(index, shapes)
-        manifest.note_uses(sorted([shape.key, field] for shape, field in wanted.steps))
+        if not graph.is_continued:
+            manifest.note_uses(sorted([shape.key, field] for shape, field in wanted.steps))
+        graph.fields.update(solver_fields({field for _, field in wanted.steps} - {GEOMETRY}))
         graph.times |= wanted.whole_times()
 
     def geometries(self, shape: Shape, steps: Names) -> tuple[dict[str, GeometryFiles], list[str]]:

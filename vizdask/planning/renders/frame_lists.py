@@ -83,7 +83,7 @@ class FrameLists:
         else:
             found = self._each_step(fields, sides, sweep is not None or self._source.is_preview)
             if not found.frames and not found.lacked:
-                raise self._source.place("variables", variable).error(
+                raise self._source.place("variables", variable).not_yet(
                     f"no chosen step has all of {', '.join(solver_fields(fields))}. Check 'times'."
                 )
             self._note_skipped(variable, fields, sides[0].case, found.skipped)
@@ -100,7 +100,7 @@ class FrameLists:
         inputs, fields = self._inputs, statistic.of.fields
         steps = inputs.steps if case is inputs.case else inputs.window
         if not (usable := case.having(fields, steps)):
-            raise self._source.place("variables", variable).error(
+            raise self._source.place("variables", variable).not_yet(
                 f"no chosen step of {case.path} has all of {', '.join(solver_fields(fields))}. "
                 "Check 'times', or set 'pair: index' if the two runs cover different times."
             )
@@ -118,16 +118,15 @@ class FrameLists:
         self, fields: tuple[str, ...], sides: tuple[ShownCase, ...], only_last: bool
     ) -> FrameList:
         inputs, frames, skipped, lacked = self._inputs, [], list[str](), list[str]()
-        positions = range(len(inputs.steps))
-        for position in reversed(positions) if only_last else positions:
-            step = inputs.steps[position]
-            partner = inputs.partners[position] if len(sides) > 1 else None
+        for position, place in list(inputs.numbered())[:: -1 if only_last else 1]:
+            step = inputs.steps[place]
+            partner = inputs.partners[place] if len(sides) > 1 else None
             if not (steps := self._paired(step, partner, fields, sides)):
                 skipped.append(step.name)
             elif any(s.name in side.lacking for s, side in zip(steps, sides, strict=True)):
                 lacked.append(step.name)
             else:
-                stamp = _stamp(steps, inputs.labels[position])
+                stamp = _stamp(steps, inputs.labels[place])
                 frames.append(self._frame(position, stamp, steps, fields, sides))
                 if only_last:
                     return FrameList(frames, lacked=lacked)
@@ -139,7 +138,8 @@ class FrameLists:
         case, place = sides[0].case, self._source.place("views", view, "sweep", "time")
         if (number := times.find([step.time for step in case.steps], time)) is None:
             nearest = min(case.steps, key=lambda step: abs(step.time - time)).name
-            raise place.error(f"{case.path} has no step {time:g}. The nearest is {nearest}.")
+            hint = "" if case.is_growing else f" The nearest is {nearest}."
+            raise place.not_yet(f"{case.path} has no step {time:g}.{hint}")
         step = case.steps[number]
         (partner,) = partners_of(self._source, case, sides[-1].case, [step])
         if not (steps := self._paired(step, partner, fields, sides)):
@@ -175,6 +175,8 @@ class FrameLists:
             return ()
         if len(sides) == 1:
             return (step,)
+        if partner is None and sides[1].case.is_growing:
+            return ()
         if partner is None:
             steps, rule = sides[1].case.steps, self._source.campaign.pair
             raise self._source.place("baseline").error(

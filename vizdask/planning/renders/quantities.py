@@ -17,7 +17,7 @@ from vizdask.fields.derived import (
 )
 from vizdask.fields.evaluation import location_of
 from vizdask.fields.formula import Expression
-from vizdask.fields.functions import ExpressionError
+from vizdask.fields.functions import ExpressionError, UnknownNameError
 from vizdask.fields.positions import with_positions
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import SourceIndex
@@ -98,14 +98,13 @@ class Resolver:
             raise place.error(f"only: {error}") from None
         return found
 
-    def kept(self) -> list[str]:
-        """The fields that `keep` asks for."""
-        expressions: list[Expression] = []
-        for number, name in enumerate(self._source.campaign.keep or ()):
-            if name in self._variables:
-                expressions += self.quantity(name).expressions
-            else:
-                expressions.append(self.named(name, self._source.place("keep", number)))
+    def kept(self, number: int) -> list[str]:
+        """The fields that an entry of `keep` asks for."""
+        name = (self._source.campaign.keep or ())[number]
+        if name in self._variables:
+            expressions = self.quantity(name).expressions
+        else:
+            expressions = [self.named(name, self._source.place("keep", number))]
         fields = {field for expression in expressions for field in expression.all_fields}
         return sorted({*fields, *solver_fields(fields)})
 
@@ -145,7 +144,8 @@ class Resolver:
             raise place.error(
                 f"'{name}' is a LIC, a delta or a comparison. Name a field or a plain variable."
             )
-        raise place.error(self._unknown(name, [*self._fields, *self._derived_variables()]))
+        unknown = self._unknown(name, [*self._fields, *self._derived_variables()])
+        raise place.not_yet(unknown, self._is_overdue(name))
 
     def _shown(self, name: str) -> str:
         """The field or variable that gives a variable its colours."""
@@ -198,7 +198,7 @@ class Resolver:
 
     def _field(self, name: str, place: Place, advice: str = "") -> Expression:
         if name not in self._fields:
-            raise place.error(self._unknown(name, self._fields) + advice)
+            raise place.not_yet(self._unknown(name, self._fields) + advice, self._is_overdue(name))
         self._info(name, place)
         return Expression.of_field(name)
 
@@ -216,6 +216,9 @@ class Resolver:
                 raise ExpressionError("it has 't', but nothing else that changes with the step.")
             self._check_gradients(self._placed(expression), self._inputs.case, place)
             self._components(expression, place)
+        except UnknownNameError as error:
+            cause = f"the formula of '{name}': {error}"
+            raise place.not_yet(cause, self._is_overdue(error.name)) from None
         except ExpressionError as error:
             raise place.error(f"the formula of '{name}': {error}") from None
         return expression
@@ -256,7 +259,11 @@ class Resolver:
         if name in ("t", "normal"):
             return Expression(("time" if name == "t" else name,))
         known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
-        raise ExpressionError(f"unknown name '{name}'. {suggest(name, known)}")
+        raise UnknownNameError(name, f"unknown name '{name}'. {suggest(name, known)}")
+
+    def _is_overdue(self, field: str) -> bool:
+        """Solvers write most fields from their first step on, but begin to average later."""
+        return self._inputs.case.is_solved and "mean" not in field.lower()
 
     def _derived_variables(self) -> list[str]:
         return [name for name, v in self._variables.items() if v.expr or v.field or v.reduction]
@@ -284,8 +291,9 @@ class Resolver:
         steps = [*filter(None, self._inputs.partners), *self._inputs.window] or baseline.steps
         for field in solver_fields(scalar.all_fields):
             if field not in (names := baseline.names(steps)):
-                raise place.error(
-                    f"the baseline {baseline.path} has no field '{field}'. " + suggest(field, names)
+                raise place.not_yet(
+                    f"the baseline {baseline.path} has no field '{field}'. {suggest(field, names)}",
+                    baseline.is_solved,
                 )
             ours, theirs = self._info(field, place), baseline.info(field, steps)
             if (

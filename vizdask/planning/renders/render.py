@@ -1,6 +1,6 @@
 """Cases × views × variables: which renders there are, and what each one depends on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from vizdask._util.files import fingerprint
@@ -8,7 +8,7 @@ from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
 from vizdask.config.validation import StageName
-from vizdask.extractors import kind_of
+from vizdask.extractors import Extractor, kind_of
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
 from vizdask.mesh.transforms import copies_of
@@ -17,6 +17,7 @@ from vizdask.planning.cases.source_index import Names
 from vizdask.planning.extraction.shapes import Shape, lacking_steps, step_fields
 from vizdask.planning.extraction.volume_statistics import add_statistic
 from vizdask.planning.extraction.wanted import Wanted
+from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph
 from vizdask.planning.renders import titles
 from vizdask.planning.renders.formulas import Formulas
@@ -93,27 +94,51 @@ class Renders:
     ) -> None:
         self._source, self._inputs, self._views = source, inputs, views
         self._wanted, self._notes, self._warnings = wanted, graph.notes, graph.warnings
+        self._graph = graph
         self._resolver = Resolver(source, inputs)
         self._frame_lists = FrameLists(source, inputs, graph.notes)
-        self._kept = self._resolver.kept()
+        kept = set[str]()
+        for number in range(len(source.campaign.keep or ())):
+            with graph.unless_awaited():
+                kept.update(self._resolver.kept(number))
+        self._kept = sorted(kept)
 
-    def of_view(self, name: str) -> Iterator[Render]:
+    def of_view(self, name: str) -> list[Render]:
+        found = []
+        for variable in self._source.campaign.variables_of(name):
+            with self._graph.unless_awaited():
+                found.append(self._of_variable(name, variable))
+        return list(filter(None, found))
+
+    def _of_variable(self, name: str, variable: str) -> Render | None:
         view = self._source.campaign.views[name]
         extractor = self._views.shapes(name, self._inputs.case, self._resolver).shape.extractor
-        for variable in self._source.campaign.variables_of(name):
-            quantity = self._resolver.quantity(variable)
-            if extractor.followed and quantity.mode == "delta":
-                cause = f"'{variable}' is a delta, and two iso-surfaces have no points in common"
-                if view.variables:
-                    raise self._source.place("views", name, "variables").error(
-                        f"{cause}. Remove it."
-                    )
-                self._notes.append(f"{name}: {cause}; it is left out.")
-                continue
-            if extractor.followed and quantity.mode == "compare":
-                quantity = replace(quantity, mode="pair", legends=quantity.legends[:1])
-            if render := self._render(name, variable, quantity):
-                yield render
+        quantity = self._resolver.quantity(variable)
+        if extractor.followed and quantity.mode == "delta":
+            cause = f"'{variable}' is a delta, and two iso-surfaces have no points in common"
+            if view.variables:
+                raise self._source.place("views", name, "variables").error(f"{cause}. Remove it.")
+            self._notes.append(f"{name}: {cause}; it is left out.")
+            return None
+        if extractor.followed and quantity.mode == "compare":
+            quantity = replace(quantity, mode="pair", legends=quantity.legends[:1])
+        if not self._graph.is_provisional:
+            return self._render(name, variable, quantity)
+        return self._render_so_far(name, variable, quantity, extractor)
+
+    def _render_so_far(
+        self, name: str, variable: str, quantity: Quantity, extractor: Extractor
+    ) -> Render | None:
+        """What depends on later steps is only extracted for now, and drawn at the end."""
+        sweep, last = self._source.campaign.views[name].sweep, self._source.campaign.times.last
+        reduces = self._formulas(name, quantity).statistics
+        followed = extractor.followed.statistics if extractor.followed else ()
+        needs_cells = followed or (reduces and extractor.changes_with_time)
+        if needs_cells or last == 1 or (sweep and sweep.time is None):
+            self._graph.needs_case_later = True
+            return None
+        render = self._render(name, variable, quantity)
+        return None if reduces or sweep or last or not self._inputs.case.is_solved else render
 
     def _render(self, name: str, variable: str, quantity: Quantity) -> Render | None:
         campaign, inputs = self._source.campaign, self._inputs
@@ -128,6 +153,9 @@ class Renders:
         # What a field is derived from is kept too, since its versions must outlive a purge.
         stored = sorted({*formulas.fields, *solver_fields([*formulas.fields, *followed])})
         fields = step_fields({*stored, *followed})
+        if self._graph.is_provisional and len(cases) > 1 and not campaign.views[name].sweep:
+            for field in stored:  # the baseline may reach a step only once that has been purged
+                self._keep(shapes[0].shape, field, inputs.steps, stage)
         windows = [self._windows(output, formulas.statistics, each.every()) for each in shapes]
         sides = tuple(
             ShownCase(each.shape.index, lacking_steps(each.every(), stored)) for each in shapes
@@ -138,6 +166,9 @@ class Renders:
         if all(steps for own in windows for steps in own.values()):
             frames = self._frame_lists.of(name, variable, fields, sides, reduced)
             self._warn_of_lacking(output, frames.lacked)
+            gone = (step for step in frames.skipped if not inputs.case.is_listed(step))
+            lost = [s for s in gone if not inputs.case.has(fields, s)] + list(frames.lacked)
+            self._graph.lost[inputs.case.path] += lost_steps(inputs.case, lost, fields)
         if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
             self._warnings.append(
                 f"{'/'.join(output)} is left out, since none of its steps remains."
@@ -146,6 +177,7 @@ class Renders:
         rendered = []
         for number, (each, (own, taken)) in enumerate(zip(shapes, pairs, strict=True)):
             view = self._views.resolve(name, layout.viewport, each, frames.steps(number)[0])
+            self._graph.cameras.setdefault((each.shape.index.path, name), view.step)
             readings = self._want(view, stored, frames.steps(number), own, taken, stage)
             rendered.append(RenderedCase(view, own, readings))
         captions = self._captions(name, quantity, frames.time) if campaign.annotations else None

@@ -105,8 +105,10 @@ class Views:
 
     def _check(self, name: str, shape: Shape) -> None:
         index, view = shape.index, self._source.campaign.views[name]
-        view_checks.check_model(self._source, name, index)
-        if index.source and not shape.held(GEOMETRY).entries:
+        is_new = not shape.held(GEOMETRY).entries
+        if is_new or not index.is_growing:  # it reads all points, which is too much for each step
+            view_checks.check_model(self._source, name, index)
+        if index.source and is_new:
             ends = {index.mesh_version(s.name) for s in (*index.chosen[:1], index.steps[-1])}
             if not (view.sweep and len(ends) > 1):  # a sweep has a time of its own
                 view_checks.check_plane(self._source, name, index.source)

@@ -11,7 +11,7 @@ from pathlib import Path
 from vizdask.config.units import listed
 from vizdask.errors import InputError
 from vizdask.planning.cases.source_index import SourceIndex
-from vizdask.planning.reruns.origins import Origin
+from vizdask.planning.reruns.origins import Origin, supplement, supplements
 from vizdask.planning.reruns.outputs import Output, other_outputs
 from vizdask.store.event_log import read_run
 from vizdask.store.ownership import discard, set_aside
@@ -64,6 +64,8 @@ class Clearance:
         # Last, so that a run that is killed before this point leads to the same decisions.
         for path, origin in self.origins.items():
             origin.write(path)
+            for file in supplements(path):
+                file.unlink()
 
 
 def plan_clearance(
@@ -84,6 +86,17 @@ def plan_clearance(
     summaries = [folder.record, folder.report] if is_other else summaries_in_the_way(folder)
     clearance.moves.update((file, file) for file in [*summaries, *foreign])
     return clearance
+
+
+def plan_supplements(folder: OutputFolder, campaign: Path, outputs: Sequence[Output]) -> Clearance:
+    """For new steps of outputs whose way has been cleared: only their origins are added."""
+    origins = {
+        supplement(output.origin_file, output.chunks[0].chunk.number): Origin.of(
+            output.basis, campaign, folder.root
+        )
+        for output in outputs
+    }
+    return Clearance(folder, origins=origins)
 
 
 def _case_name(output: Output) -> str:

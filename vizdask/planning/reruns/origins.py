@@ -49,7 +49,19 @@ class Origin:
         return cls(Location.of(campaign, root), case, basis.program, readings)
 
     @classmethod
-    def read(cls, path: Path) -> Self | None:
+    def read(cls, path: Path) -> "Origin | None":
+        """With its supplements."""
+        if not (origin := cls._read_one(path)):
+            return None
+        for later in filter(None, map(cls._read_one, supplements(path))):
+            for place, versions in later.readings.items():
+                known = origin.readings.setdefault(place, {})
+                for name, steps in versions.items():
+                    known.setdefault(name, {}).update(steps)
+        return origin
+
+    @classmethod
+    def _read_one(cls, path: Path) -> Self | None:
         found: Any = read_json(path)
         if not isinstance(found, dict) or found.get("version") != FORMAT_VERSION:
             return None
@@ -88,3 +100,12 @@ class Origin:
                     elif index.versions(name, (step,))[step] != version:
                         return "changed"
         return state
+
+
+def supplement(path: Path, chunk: int) -> Path:
+    """Beside a solver each chunk's origin has a file of its own, so that none grows."""
+    return path.with_stem(f"{path.stem}-{chunk:06d}")
+
+
+def supplements(path: Path) -> list[Path]:
+    return sorted(path.parent.glob(f"{path.stem}-*{path.suffix}"))

@@ -15,6 +15,7 @@ from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
 from vizdask.tasks.command import Command
 from vizdask.tasks.movies.chunks import ChunkFiles, movie_key
+from vizdask.tasks.movies.join import segments_in
 
 
 @dataclass(eq=False)
@@ -78,7 +79,7 @@ class Output:
         return files
 
     def segments(self) -> list[Path]:
-        return sorted(self.private.glob("[0-9]*.mp4"), key=lambda path: int(path.stem))
+        return segments_in(self.private)
 
     def movie_has_the_segments(self) -> bool:
         """By the receipts, since a copy of the folder may have other file times."""

@@ -14,7 +14,7 @@ from vizdask._util.arrays import Array
 from vizdask.errors import InputError, Place, suggest
 from vizdask.mesh.piece import Patch
 from vizdask.sources.model import FieldInfo, Outline, Step
-from vizdask.sources.openfoam import completeness, mesh
+from vizdask.sources.openfoam import completeness, control, mesh
 from vizdask.sources.openfoam.extremes import extremes_of
 from vizdask.sources.openfoam.layout import versioning
 from vizdask.sources.openfoam.layout.layouts import Layout, by_preference, find_layouts
@@ -97,6 +97,14 @@ class FoamCase:
     def steps(self) -> list[Step]:
         names = {float(name): name for layout in reversed(self.layouts) for name in layout.times}
         return [Step(time, name) for time, name in sorted(names.items())]
+
+    def listings(self) -> list[Path]:
+        copies = (folders.folder() for layout in self.layouts for folders in layout.folder_sets)
+        own = [self.path, self.path / "processor0", self.path / control.CONTROL]
+        return list(dict.fromkeys([*own, *copies]))
+
+    def end_time(self) -> float | None:
+        return control.end_time(self.path)
 
     def at(self, step: Step) -> "FoamCase":
         return replace(self, current=self._holder(step), time=step.time)

@@ -40,6 +40,13 @@ class VtkCase:
     def steps(self) -> list[Step]:
         return list(self.step_files)
 
+    def listings(self) -> list[Path]:
+        last = next(reversed(self.step_files.values()))
+        return [self.path.parent, self.path, last.folder / last.entries[0][1]]
+
+    def end_time(self) -> None:
+        return None
+
     def fields(self, step: Step) -> set[str]:
         stored = self.step_files.get(step)
         if stored is None or stored.fields is None:

@@ -49,12 +49,14 @@ class MovieFiles:
     shown: str  # the key of all else that its values depend on
     style: str  # and of all else that its pixels depend on, but for its ranges
     ranges: Ranges
+    is_growing: bool = False  # a segment that came frame by frame is large, so it is made again
 
     def look(self, limits: Sequence[Limits] | None) -> str:
         return fingerprint(self.shown, self.style, limits)
 
     def segment_key(self, look: str, chunk: Chunk) -> str:
-        return f"{len(chunk.frames)}-{fingerprint(look, chunk.key, self.fps)}"
+        key = fingerprint(look, chunk.key, self.fps)
+        return f"{len(chunk.frames)}-{key}" + "+" * self.is_growing
 
 
 def frames_in(segment_key: str | None) -> int:

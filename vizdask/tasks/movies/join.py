@@ -22,6 +22,11 @@ class Join(Work):
     segments: tuple[Path, ...]
     fps: float
     target: Path
+    follows_others: bool = False  # the segments of earlier chunks come first, as they are
+
+
+def segments_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9]*.mp4"), key=lambda path: int(path.stem))
 
 
 def recorded_key(segment: Path, output: OutputFolder) -> str:
@@ -31,12 +36,14 @@ def recorded_key(segment: Path, output: OutputFolder) -> str:
 def join(work: Join, context: Context) -> None:
     from vizdask.outputs.video import join_segments  # FFmpeg is large, and planning needs none
 
-    refresh(work.segments[0].parent)
-    keys = [recorded_key(segment, work.output) for segment in work.segments]
-    receipt = Receipt(work.segments[0].with_name(MOVIE_RECEIPT), work.output)
+    refresh((first := work.segments[0]).parent)
+    others = segments_in(first.parent) if work.follows_others else []
+    every = [*(other for other in others if int(other.stem) < int(first.stem)), *work.segments]
+    keys = [recorded_key(segment, work.output) for segment in every]
+    receipt = Receipt(first.with_name(MOVIE_RECEIPT), work.output)
     if receipt.holds(work.target, movie_key(keys)):
         return
-    segments = [s for s, key in zip(work.segments, keys, strict=True) if not key.startswith("0-")]
+    segments = [s for s, key in zip(every, keys, strict=True) if not key.startswith("0-")]
     if not segments:
         raise Place(work.target).error("all its steps were removed before they could be read.")
     with publishing(work.target, movie_key(keys), receipt) as temporary:

@@ -11,6 +11,7 @@ from vizdask.render.colour.quantiles import QuantileSketch
 from vizdask.tasks.work import Cached, Work
 
 FORMAT_VERSION = 1
+RANGES_FILE = "ranges.json"
 RANGE_FACTS = ("range", "delta_range")  # what the event log calls the legends' limits
 
 Limits = tuple[float, float]
@@ -68,6 +69,7 @@ class Ranges:
     legends: tuple[ColourRange, ...]
     path: Path
     key: str  # of the legends, and of all the frames that share them
+    widens: bool = False  # the limits that are there stand for frames that are not measured
 
     @property
     def are_fixed(self) -> bool:
@@ -88,6 +90,12 @@ class Ranges:
         return limits
 
 
+def last_limits(path: Path) -> list[Limits]:
+    """Those that were merged last, of whichever frames."""
+    found = read_json(path)
+    return [(low, high) for low, high in found["limits"]] if isinstance(found, dict) else []
+
+
 @dataclass(frozen=True)
 class MergeRanges(Work):
     ENTRY = "vizdask.tasks.movies.ranges:merge_ranges"
@@ -103,5 +111,7 @@ def merge_ranges(work: MergeRanges, context: Context) -> None:
         legend.of(QuantileSketch.merged(QuantileSketch(**p["sketches"][number]) for p in parts))
         for number, legend in enumerate(ranges.legends)
     ]
+    if ranges.widens and len(earlier := last_limits(ranges.path)) == len(limits):
+        limits = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(earlier, limits, strict=True)]
     facts = {"key": ranges.key, "limits": limits, "complete": all(p["complete"] for p in parts)}
     write_json(ranges.path, {"version": FORMAT_VERSION, **facts})

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vizdask.clusters.dask.session import Session
+from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.scaling.fleet import Fleet
 from vizdask.clusters.scaling.health import Health
 from vizdask.clusters.scaling.jobs import Job, WorkerDemand
+from vizdask.clusters.scaling.scaler import node_part
 from vizdask.clusters.worker.meters import readings_of
 from vizdask.config.units import counted
 from vizdask.store.event_log import EventLog
@@ -69,7 +71,8 @@ def why_no_worker(
     now: float,
 ) -> str:
     ours = [job for job in jobs if job.is_open and job.serves(want, now)]
-    causes = list(dict.fromkeys(_why_not_ready(job) for job in ours if not job.workers))
+    unready = (job for job in ours if job.starting or not job.workers)
+    causes = list(dict.fromkeys(map(_why_not_ready, unready)))
     if len(causes) > _MOST_JOBS_NAMED:
         causes[_MOST_JOBS_NAMED:] = [
             f"{len(causes) - _MOST_JOBS_NAMED} more are pending or starting"
@@ -78,16 +81,26 @@ def why_no_worker(
         causes.insert(0, f"{counted(busy, 'worker')} for them {'is' if busy == 1 else 'are'} busy")
     for partition in dict.fromkeys(pool.partition for pool in want.demand.options):
         name, ceiling = partition.name, ceilings[partition.name]
-        held = sum(job.pool.partition is partition for job in jobs)
+        held = [job for job in jobs if job.pool.partition is partition]
         if health[name].given_up:
             causes.append(f"{name} has been given up")
         elif health[name].paused_until > now:
             causes.append(f"{name} took no job, and will be asked again")
         elif partition.is_local and ceiling:
-            causes += ["this machine is full"] if not causes else []
-        elif held >= ceiling:
+            causes = causes or [_why_not_here(want, partition, held, bool(ours))]
+        elif len(held) >= ceiling:
             causes.append(f"{name} is at its ceiling of {counted(ceiling, 'node')}")
     return "; ".join(causes) or "a job is about to be submitted"
+
+
+def _why_not_here(
+    want: WorkerDemand, machine: Partition, held: Sequence[Job], has_workers: bool
+) -> str:
+    if has_workers:
+        return "they are being handed out"
+    pool = next(pool for pool in want.demand.options if pool.partition is machine)
+    has_room = sum(node_part(job.pool) for job in held) + node_part(pool) <= 1
+    return "workers are starting" if has_room else "this machine is full"
 
 
 def _why_not_ready(job: Job) -> str:

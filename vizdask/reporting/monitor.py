@@ -11,12 +11,14 @@ from vizdask.store.event_log import Event
 
 if TYPE_CHECKING:
     from vizdask.clusters.dask.dashboard_auth import Route
+    from vizdask.reporting.web.live import LivePage
 
 
 class Monitor:
     def __init__(self, with_report: bool = True) -> None:
         self._run_state, self._with_report = RunState(), with_report
         self._terminal = TerminalDisplay(plain_console(), self._run_state)
+        self._page: LivePage | None = None
 
     def of(self, plan: Plan) -> Self:
         self._output = plan.output
@@ -27,11 +29,10 @@ class Monitor:
         self._terminal(event)
 
     def routes(self) -> "Sequence[Route]":
-        from vizdask.reporting.web.live import (
-            live_routes,  # a run with nothing to do needs no server
-        )
+        from vizdask.reporting.web.live import LivePage  # a run with nothing to do needs no server
 
-        return live_routes(self._run_state, self._output)
+        self._page = self._page or LivePage(self._run_state, self._output)
+        return self._page.routes()
 
     def recorded(self, record: dict[str, Any]) -> None:
         from vizdask.reporting.web.report import write_report
@@ -45,3 +46,5 @@ class Monitor:
 
     def close(self) -> None:
         self._terminal.close()
+        if self._page:
+            self._page.close(has_report=self._with_report)

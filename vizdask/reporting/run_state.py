@@ -46,6 +46,8 @@ class RunState:
     coverage: dict[str, float] = field(default_factory=dict)
     extracted: set[float] = field(default_factory=set)
     _first_task: float | None = None
+    _progressed: tuple[float, float] = (0.0, 0.0)  # the fraction, and when it last changed
+    _made: dict[str, int] = field(default_factory=dict)  # frames, by task that has not succeeded
     _ended_jobs: deque[str] = field(default_factory=deque)
 
     @property
@@ -76,6 +78,8 @@ class RunState:
             self.warnings.append(event["message"])
         if words := self.decision_in(event):
             self.decisions.append((event["time"], words))
+        if kind in ("task_done", "task_failed", "pulse") and self.fraction != self._progressed[0]:
+            self._progressed = self.fraction, event["time"]
 
     def readings(self) -> dict[tuple[str, int], dict[str, Any]]:
         return {(each["job"], each["index"]): each for each in self.pulse.get("workers", ())}
@@ -98,12 +102,13 @@ class RunState:
         return min((done + sum(self.frames_in_flight().values())) / total, 1.0) if total else 1.0
 
     def seconds_left(self, now: float) -> float | None:
-        """None until some frames show the pace."""
-        fraction, has_frames = self.fraction, self.start["plan"]["frames"]["to_render"]
+        """None until some frames show the pace, and once what is left has outlasted that pace."""
+        (fraction, then), has_frames = self._progressed, self.start["plan"]["frames"]["to_render"]
         shows_pace = self.frames or not has_frames or any(self.frames_in_flight().values())
         if self._first_task is None or not shows_pace or not 0 < fraction < 1:
             return None
-        return (now - self._first_task) * (1 - fraction) / fraction
+        left = (then - self._first_task) * (1 - fraction) / fraction - (now - then)
+        return left if left >= 1 else None
 
     def decision_in(self, event: Event) -> str | None:
         """What the scaler did, or what became of it, in words."""
@@ -167,7 +172,8 @@ class RunState:
                 slot = event["job"], event.get("index", 0)
                 if self.running.get(slot, {}).get("task") == event["task"]:  # else its next began
                     del self.running[slot]
-                self.drawn += event.get("frames", 0)
+                self.drawn += (made := event.get("frames", 0))
+                self._made[event["task"]] = max(self._made.get(event["task"], 0), made)
                 self.peak_bytes = max(self.peak_bytes, event["peak_bytes"] or 0)
                 self.renderers.update(event[key] for key in ("renderer",) if key in event)
                 if "coverage" in event:
@@ -176,6 +182,7 @@ class RunState:
             case "task_done":
                 self.tasks_done += 1
                 self.frames += event["frames"]
+                self._made.pop(event["task"], None)
                 if render:
                     render.tasks_done += 1
                     render.frames_done += event["frames"]
@@ -184,6 +191,11 @@ class RunState:
                 self.tasks_failed += event["tasks"]
                 self.frames += event["frames"]
                 self.failures.append(event)
+                made = self._made.pop(event["task"], 0)
+                # Its sound frames stay as files, but a movie's part is dropped whole.
+                if made and render and set(render.planned.get("formats", ())) - {"mp4"}:
+                    render.frames_done += made
+                    render.drawn_at = event["time"]
                 for name in self.renders.keys() & event["outputs"]:
                     self.renders[name].failed = True
             case "task_retried":

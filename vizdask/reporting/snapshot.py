@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from vizdask.clusters.hardware.barricade import WORKER_BYTES
 from vizdask.reporting.run_state import RenderProgress, RunState
 
 _MOST_DECISIONS = 40
@@ -27,6 +28,9 @@ def snapshot(run_state: RunState, now: float, is_live: bool) -> dict[str, Any]:
         if run_state.end
         else "interrupted",
         "stopped_because": run_state.end["why"] if run_state.end else None if is_live else _KILLED,
+        "run": run_state.start.get("run"),
+        "name": plan.get("name"),
+        "host": run_state.start.get("provenance", {}).get("host"),
         "campaign": plan["campaign"],
         "output": plan["output"],
         "started": run_state.start["time"],
@@ -76,6 +80,8 @@ def _render(render: RenderProgress, running: int, in_flight: int) -> dict[str, A
         "state": state,
         "done": min(done, planned["frames"]),
         "drawn_at": render.drawn_at,
+        "has_picture": bool({"png", "mp4"}.intersection(planned.get("formats", ())))
+        and bool(render.drawn_at or state == "done"),
     }
 
 
@@ -111,6 +117,7 @@ def _nodes(run_state: RunState) -> list[dict[str, Any]]:
                     "stage": job["stage"],
                     "threads": job["threads"],
                     "share_bytes": job["share_bytes"],
+                    "limit_bytes": job["share_bytes"] - WORKER_BYTES,
                     "memory_bytes": seen.get("memory"),
                     "cpu_percent": seen.get("cpu"),
                     "gpu": seen.get("gpu_index"),

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import stat
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def run_command(work: Command, context: Context) -> None:
     try:
         values = {**work.placeholders, "output": str(draft)}
         arguments = [fill_in(argument, values) for argument in work.arguments]
-        context.progress(shlex.join(work.arguments)[:80])
+        context.progress(in_short(work.arguments, work.placeholders, work.target))
         before = _digests(work)
         try:
             status = subprocess.call(arguments, cwd=work.cwd, env=_environment(work, context))
@@ -80,6 +80,13 @@ def run_command(work: Command, context: Context) -> None:
         _publish(draft, work, _named_files(work, before))
     finally:
         remove(draft)
+
+
+def in_short(arguments: Sequence[str], placeholders: Mapping[str, str], target: Path) -> str:
+    """For displays. Paths lose their folders, which would crowd out the rest."""
+    values = {**placeholders, "output": str(target)}
+    words = (fill_in(argument, values) for argument in arguments)
+    return shlex.join(Path(w).name if w.startswith("/") else w for w in words)[:80]
 
 
 def _environment(work: Command, context: Context) -> dict[str, str]:

@@ -88,6 +88,8 @@ class JobTracker(SchedulerPlugin):
                 other.avoided |= other.node == node
 
     def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        # Workers serve no pages, yet Dask would link to them.
+        scheduler.workers[worker].services.pop("dashboard", None)
         name = WorkerName.parse(scheduler.workers[worker].name)
         if name and (job := self.jobs.get(name.job)):
             if not job.has_connected:

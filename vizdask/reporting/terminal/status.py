@@ -80,7 +80,7 @@ def show_status(status: dict[str, Any], console: Console) -> None:
 
 
 def _show_progress(status: dict[str, Any], console: Console) -> None:
-    frames, parts = status["frames"], [f"{status['fraction']:.0%}"]
+    frames, parts = status["frames"], [f"{int(100 * status['fraction'])}%"]
     parts += (
         [f"{frames['done']:,} of {counted(frames['total'], 'frame')}"] if frames["total"] else []
     )
@@ -103,7 +103,7 @@ def _worker(node: dict[str, Any], worker: dict[str, Any]) -> list[str]:
         node["name"],
         f"{worker['stage']} {worker['index']}",
         _ABSENT if worker["gpu"] is None else str(worker["gpu"]),
-        f"{used} of {format_memory(worker['share_bytes'])}",
+        f"{used} of {format_memory(worker['limit_bytes'])}",
         doing or ("idle" if worker["is_connected"] else "starting"),
     ]
 

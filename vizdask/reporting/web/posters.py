@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from vizdask._util.files import fingerprint, published, stamp
+from vizdask._util.files import fingerprint, published, refresh, stamp
 from vizdask.outputs.png import decode_own_png
 from vizdask.store.paths import OutputFolder
 
@@ -17,14 +17,20 @@ def frame_files(output: OutputFolder, view: str, variable: str) -> list[Path]:
     return sorted(output.frames(view, variable).glob("[0-9]*.png"))
 
 
-def latest_frame(output: OutputFolder, view: str, variable: str) -> bytes | None:
-    """From the newest frame or movie segment."""
-    files = [*frame_files(output, view, variable)] or [
-        *output.receipts(view, variable).glob("[0-9]*.mp4")
-    ]
-    return (
-        _jpeg(max(files, key=lambda file: (stamp(file) or (0, 0))[1]), last=True) if files else None
-    )
+def latest_frame(
+    output: OutputFolder, view: str, variable: str, has_pngs: bool, since: float
+) -> bytes | None:
+    """The furthest frame that was written since then, or else the newest."""
+    folder = output.frames(view, variable) if has_pngs else output.receipts(view, variable)
+    refresh(folder)
+    files = folder.glob("[0-9]*.png" if has_pngs else "[0-9]*.mp4")
+    written = {}
+    # From the end, so that a growing movie costs one look at a file however long it is.
+    for file in sorted(files, key=lambda file: (len(file.name), file.name), reverse=True):
+        written[file] = (stamp(file) or (0, 0))[1]
+        if written[file] >= since * 1e9:
+            break
+    return _jpeg(max(written, key=written.__getitem__), last=True) if written else None
 
 
 def poster(output: OutputFolder, view: str, variable: str, has_movie: bool) -> bytes | None:

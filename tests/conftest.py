@@ -44,6 +44,7 @@ def isolated(request, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("PATH", f"{home}:{REAL_PATH}")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
     monkeypatch.setenv("XDG_CACHE_HOME", str(home))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home))
     if not request.node.get_closest_marker("gpu"):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.paths import given_path, with_home
 from vizdask.execution.execute import Result, execute
+from vizdask.execution.unattended import announced
 from vizdask.planning.describe import describe_plan
 from vizdask.planning.plan import Options, make_plan
 from vizdask.reporting.monitor import Monitor
@@ -28,12 +32,13 @@ def plan(
     max_nodes: int | None = None,
     interface: str | None = None,
     force: bool = False,
+    case: PathText | None = None,
+    baseline: PathText | None = None,
 ) -> dict[str, Any]:
     """What `run` would do, as `vizdask plan --json` prints it. Raises `InputError`."""
     paths = _path(profiles), _path(output)
-    return describe_plan(
-        make_plan(Options(Path(campaign), partition, *paths, max_nodes, interface, force))
-    )
+    options = Options(_path(campaign) or Path(), partition, *paths, max_nodes, interface, force)
+    return describe_plan(make_plan(replace(options, case=_path(case), baseline=_path(baseline))))
 
 
 def run(
@@ -45,10 +50,17 @@ def run(
     max_nodes: int | None = None,
     interface: str | None = None,
     force: bool = False,
+    case: PathText | None = None,
+    baseline: PathText | None = None,
 ) -> Result:
     """Renders a campaign. Raises `InputError` for what is found before anything is submitted."""
     paths = _path(profiles), _path(output)
-    planned = make_plan(Options(Path(campaign), partition, *paths, max_nodes, interface, force))
+    options = Options(_path(campaign) or Path(), partition, *paths, max_nodes, interface, force)
+    return announced(replace(options, case=_path(case), baseline=_path(baseline)), _run)
+
+
+def _run(options: Options, source: CampaignFile) -> Result:
+    planned = make_plan(options, source)
     with closing(Monitor()) as monitor:
         return execute(planned, monitor.of(planned))
 
@@ -69,4 +81,7 @@ def cluster(
 
 
 def _path(text: PathText | None) -> Path | None:
-    return None if text is None else Path(text).expanduser()
+    """`$NAME` is expanded in text. A `Path` is taken to be the file's real name."""
+    if text is None:
+        return None
+    return given_path(text) if isinstance(text, str) else with_home(Path(text))

@@ -3,24 +3,33 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import click
 
 from vizdask.clusters.sites import check_runnable
-from vizdask.planning.plan import Options, make_plan
+from vizdask.execution.notify import Notifier
+from vizdask.execution.unattended import notifying_of_errors
+from vizdask.planning.plan import Options, campaign_of, make_plan, output_of
 from vizdask.reporting.terminal.status import read_status
 from vizdask.store.run_lock import run_lock
 
 
 def run_detached(options: dict[str, Any]) -> int:
     """Returns once the run is under way, so that bad input still shows here."""
-    plan = make_plan(Options(**options))
-    check_runnable(plan.sizer.partitions)
-    path = plan.output.logs / "run.log"
-    with run_lock(plan.output):  # a live run's log must not be replaced
-        path.parent.mkdir(exist_ok=True)
-        log = path.open("wb")
+    source = campaign_of(given := Options(**options))
+    with notifying_of_errors(Notifier.of(source, output_of(given, source))):
+        plan = make_plan(given, source)
+        check_runnable(plan.sizer.partitions)
+        path = plan.output.logs / "run.log"
+        with run_lock(plan.output):  # a live run's log must not be replaced
+            path.parent.mkdir(exist_ok=True)
+            log = path.open("wb")
+    # The paths have been expanded already.
+    options = {
+        k: str(v).replace("$", "$$") if isinstance(v, Path) else v for k, v in options.items()
+    }
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
         for name, value in options.items()

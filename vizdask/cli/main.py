@@ -15,7 +15,7 @@ from typing import Any
 import click
 
 import vizdask
-from vizdask.cli.options import JSON, PATH, PROFILES, campaign_options, site_options
+from vizdask.cli.options import JSON, PATH, PROFILES, campaign_options, site_options, which_run
 
 
 class _Verbs(click.Group):
@@ -152,75 +152,98 @@ def preview(**options: Any) -> None:
 
 
 @main.command()
-@click.argument("output", type=PATH, default=".")
+@which_run
 @click.option("--partition", metavar="NAME", help="The one to resize or to add. Default: all.")
 @click.option(
     "--max-nodes", type=click.IntRange(min=0), required=True, metavar="N", help="Its new ceiling."
 )
 @PROFILES
-def scale(output: Path, partition: str | None, max_nodes: int, profiles: Path | None) -> None:
+def scale(
+    output: Path, case: Path | None, partition: str | None, max_nodes: int, profiles: Path | None
+) -> None:
     """Resize a live run, or add a partition to it. Running tasks finish first."""
     from vizdask.execution import control
 
-    click.echo(control.scale(control.find_output(output), partition, max_nodes, profiles))
+    click.echo(control.scale(control.find_output(output, case), partition, max_nodes, profiles))
 
 
 @main.command()
-@click.argument("output", type=PATH, default=".")
-def cancel(output: Path) -> None:
+@which_run
+def cancel(output: Path, case: Path | None) -> None:
     """Stop a live run, or clear the jobs that a killed one has left."""
     from vizdask.execution import control
 
-    click.echo(control.cancel(control.find_output(output)))
+    click.echo(control.cancel(control.find_output(output, case)))
 
 
 @main.command()
-@click.argument("output", type=PATH, default=".")
+@which_run
 @JSON
-def status(output: Path, as_json: bool) -> None:
+def status(output: Path, case: Path | None, as_json: bool) -> None:
     """Show how a live or ended run stands, and why."""
     from vizdask.execution import control
     from vizdask.reporting.terminal.status import read_status, show_status
 
-    found = read_status(control.find_output(output))
+    found = read_status(control.find_output(output, case))
     if found["dashboard"] and _others_can_read_output():
         found["dashboard"] = found["dashboard"].partition("?")[0]
     _show(found, show_status, as_json)
 
 
 @main.command()
-@click.argument("output", type=PATH, default=".")
-def report(output: Path) -> None:
+@which_run
+def wait(output: Path, case: Path | None) -> None:
+    """Return when a run ends, with its exit status."""
+    from vizdask.execution import control, waiting
+    from vizdask.reporting.terminal.status import show_status
+
+    folder = control.find_output(output, case)
+    _show(found := waiting.wait(folder), show_status, as_json=False)
+    sys.exit(vizdask.Result(found["state"], folder.root, ()).exit_code)
+
+
+@main.command("list")
+@JSON
+def list_runs(as_json: bool) -> None:
+    """Show your live and recent runs."""
+    from vizdask.reporting.terminal.run_list import read_list, show_list
+
+    _show(read_list(), show_list, as_json)
+
+
+@main.command()
+@which_run
+def report(output: Path, case: Path | None) -> None:
     """Write index.html, the gallery and report, again."""
     from vizdask.execution import control
     from vizdask.reporting.web.report import write_report
     from vizdask.store.ownership import what_was_set_aside
 
-    folder = control.find_output(output)
+    folder = control.find_output(output, case)
     click.echo(f"Wrote {write_report(folder, control.current_record(folder))}")
     if moved := what_was_set_aside(folder):
         click.echo(f"Warning: {moved}")
 
 
 @main.command()
-@click.argument("output", type=PATH, default=".")
+@which_run
 @click.option("--archived", is_flag=True, help="Also the extracts of steps that the case has lost.")
-def clean(output: Path, archived: bool) -> None:
+def clean(output: Path, case: Path | None, archived: bool) -> None:
     """Remove caches, and the extracts that the campaign no longer uses."""
     from vizdask.execution import clean, control
 
-    for line in clean.clean(control.find_output(output), archived):
+    for line in clean.clean(control.find_output(output, case), archived):
         click.echo(line)
 
 
 @main.command()
 @click.option("--output", type=PATH, required=True, metavar="DIR", help="Where to write them.")
 @click.option("--force", is_flag=True, help="Move profiles that exist aside.")
-def discover(output: Path, force: bool) -> None:
+def discover(output: Path, case: Path | None, force: bool) -> None:
     """Write a profile for each of this site's Slurm partitions, for editing."""
     from vizdask.clusters.batch.slurm.discovery import discover
 
-    for line in discover(output.expanduser(), force):
+    for line in discover(output, force):
         click.echo(line)
 
 

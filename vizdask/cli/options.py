@@ -3,12 +3,21 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
+from vizdask.config.paths import given_path
+
 Verb = Callable[..., None]
 
-PATH = click.Path(path_type=Path)
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(given_path(value) if isinstance(value, str) else value, param, ctx)
+
+
+PATH = _Path(path_type=Path)
 PROFILES = click.option(
     "--profiles", type=PATH, metavar="DIR", help="Look for profiles here first."
 )
@@ -26,6 +35,8 @@ _SITE_OPTIONS = [
     click.option("--interface", metavar="NAME", help="Network interface of scheduler and workers."),
 ]
 _WORK_OPTIONS = [
+    click.option("--case", type=PATH, help="In place of the campaign's, with a folder of its own."),
+    click.option("--baseline", type=PATH, help="In place of the campaign's."),
     click.option(
         "--max-nodes", type=click.IntRange(min=1), metavar="N", help="Ceiling per partition."
     ),
@@ -39,3 +50,7 @@ def _together(*options: Callable[[Verb], Verb]) -> Callable[[Verb], Verb]:
 
 site_options = _together(*_SITE_OPTIONS)
 campaign_options = _together(*_SITE_OPTIONS, *_WORK_OPTIONS)
+which_run = _together(
+    click.argument("output", type=PATH, default="."),
+    click.option("--case", type=PATH, help="With a campaign as OUTPUT: its run with this --case."),
+)

@@ -51,7 +51,9 @@ class Redactor:
     def _start(self, event: dict[str, Any]) -> dict[str, Any]:
         provenance = event.get("provenance", {})
         files = {
-            path: text if path == event["plan"]["campaign"] else self._profile(text)
+            path: _without_notify(text)
+            if path == event["plan"]["campaign"]
+            else self._profile(text)
             for path, text in provenance.get("files", {}).items()
         }
         return event | {
@@ -93,6 +95,28 @@ class Redactor:
         for word in self._words:
             text = text.replace(word, LEFT_OUT)
         return text
+
+
+def _without_notify(campaign: str) -> str:
+    """Such a campaign is written anew, since its comments may hold an older key."""
+    if "notify" not in campaign:
+        return campaign
+    import yaml
+
+    root, changed = yaml.compose(campaign, yaml.SafeLoader), False
+    holders: list[Any] = [root]
+    for holder in holders:
+        if isinstance(holder, yaml.SequenceNode):
+            holders += holder.value
+        for number, (key, value) in enumerate(holder.value if holder.id == "mapping" else ()):
+            if key.tag.endswith(":merge"):
+                holders.append(value)
+            elif key.value == "notify" and not value.tag.endswith(":null"):
+                # An empty value, so that the recorded campaign still runs.
+                holder.value[number], changed = (key, yaml.compose("null")), True
+    if not changed:
+        return campaign
+    return f"# notify {LEFT_OUT}\n{yaml.serialize(holders[0], allow_unicode=True, width=100)}"
 
 
 def _is_path(text: str) -> bool:

@@ -13,6 +13,7 @@ from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.sources import open_case
 from vizdask.store.compaction import compact
 from vizdask.store.integrity import check_files
+from vizdask.store.kept_frames import remove_frames
 from vizdask.store.manifest import GEOMETRY, NAME, Batch, CaseRecord, Manifest
 from vizdask.store.paths import OutputFolder
 from vizdask.store.run_lock import run_lock
@@ -29,6 +30,8 @@ def clean(output: OutputFolder, archived: bool) -> list[str]:
         if not before:
             return lines
         check_files(manifest)
+        freed = _remove_archived_frames(output, manifest) if archived else 0
+        lines += [f"Removed {format_memory(freed)} of commands' archived frames."] * bool(freed)
         choice = _Choice(manifest, archived)
         listed = compact(manifest, choice.kept) | {output.extracts / NAME}
         # The manifest may have lost the line of a file that is the only copy of its steps.
@@ -48,6 +51,15 @@ def clean(output: OutputFolder, archived: bool) -> list[str]:
     if not archived and unknown:
         lines.append(f"{counted(len(unknown), 'file')} that the manifest does not list stayed.")
     return lines
+
+
+def _remove_archived_frames(output: OutputFolder, manifest: Manifest) -> int:
+    freed = 0
+    for record in manifest.cases.values():
+        if (folder := output.kept_frames / record.id).is_dir():
+            index = _open(manifest, record)
+            freed += remove_frames(folder, {s.name for s in index.steps if index.is_listed(s.name)})
+    return freed
 
 
 class _Choice:

@@ -10,32 +10,38 @@ from vizdask.config.campaign.load import DEFAULT_NAME, load_campaign
 from vizdask.config.campaign.schema import DEFAULT_OUTPUT
 from vizdask.config.units import counted
 from vizdask.errors import Place
+from vizdask.planning.overrides import folder_of_case
 from vizdask.reporting.record import build_record, write_record
 from vizdask.store.event_log import append_event, read_run
 from vizdask.store.ownership import refusal
 from vizdask.store.paths import OutputFolder
+from vizdask.store.run_list import live_runs_in
 from vizdask.store.run_lock import ask, live_owner, run_lock
 from vizdask.store.summaries import foreign_summaries
 
 _STOP_PATIENCE_S = 120
 
 
-def find_output(path: Path) -> OutputFolder:
-    """An output folder itself, or that of a campaign."""
-    output = OutputFolder(path.expanduser().resolve())
+def find_output(path: Path, case: Path | None = None) -> OutputFolder:
+    """An output folder itself, or that of a campaign, or of the campaign's run with that case."""
+    output = OutputFolder(path.resolve())
+    if case or (not _has_run(output) and (path.is_file() or (path / DEFAULT_NAME).is_file())):
+        source = load_campaign(path, ignored=("case", "cases", "baseline"))
+        root = source.resolve(source.campaign.output)
+        output = OutputFolder(folder_of_case(source, case.resolve()) if case else root)
+    # A result that was run without a campaign has its output beside it.
+    for each in (output, OutputFolder(output.root / DEFAULT_OUTPUT)):
+        if _has_run(each):
+            return each
+    raise Place(output.root).error(
+        "vizdask has not run here. Name a run's output folder, as 'vizdask list' gives it."
+    )
+
+
+def _has_run(output: OutputFolder) -> bool:
+    """Also if its first run is still planning."""
     refresh(output.private)  # a run on another node may have just made it
-    if not output.private.is_dir() and (path.is_file() or (path / DEFAULT_NAME).is_file()):
-        source = load_campaign(path.expanduser())
-        output = OutputFolder(source.resolve(source.campaign.output))
-        refresh(output.private)
-    if (
-        not output.private.is_dir()
-        and (beside := OutputFolder(output.root / DEFAULT_OUTPUT)).private.is_dir()
-    ):
-        return beside  # of a result that was run without a campaign
-    if not output.private.is_dir():
-        raise Place(output.root).error("vizdask has not run here. Name a run's output folder.")
-    return output
+    return output.private.is_dir() or bool(live_runs_in(output))
 
 
 def scale(

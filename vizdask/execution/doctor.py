@@ -26,8 +26,7 @@ from vizdask.config.campaign.schema import DEFAULT_OUTPUT
 from vizdask.config.redaction import Redactor
 from vizdask.config.units import counted, format_duration
 from vizdask.errors import InputError
-from vizdask.planning.defaults import find_campaign
-from vizdask.planning.plan import Options, folders_of, output_of
+from vizdask.planning.plan import Options, campaign_of, folders_of, output_of
 from vizdask.reporting.diagnosis import Finding, diagnose
 from vizdask.store.event_log import Event, EventLog
 from vizdask.store.paths import OutputFolder
@@ -41,9 +40,9 @@ _GATHERING_S = 120  # from the first worker to the last
 
 def examine(options: Options, patience_s: float, say: Callable[[str], None]) -> list[Finding]:
     """`patience_s` is how long the job may pend."""
-    folders, root = [Path.cwd()], (options.output or Path(DEFAULT_OUTPUT)).expanduser().resolve()
+    folders, root = [Path.cwd()], (options.output or Path(DEFAULT_OUTPUT)).resolve()
     if options.campaign != Path() or Path(DEFAULT_NAME).exists():
-        source = find_campaign(options.campaign)
+        source = campaign_of(options)
         folders, root = folders_of(source), output_of(options, source).root
     partition, *others = find_partitions(options.partition, options.profiles)
     if others:

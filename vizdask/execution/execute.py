@@ -18,10 +18,12 @@ from vizdask.clusters.worker.task_process import head_start
 from vizdask.config.units import counted, listed
 from vizdask.errors import InputError
 from vizdask.planning.describe import describe_plan
+from vizdask.planning.forecast import note_pace
 from vizdask.planning.plan import Plan
 from vizdask.planning.reruns.leftovers import set_leftovers_aside
 from vizdask.planning.reruns.outputs import Output, remove_temporaries
 from vizdask.reporting.advice import advise
+from vizdask.reporting.cost import idle_seconds
 from vizdask.reporting.findings import findings
 from vizdask.reporting.provenance import provenance
 from vizdask.reporting.record import recorded_as_running, write_record
@@ -63,7 +65,7 @@ class Watcher(Protocol):
 
 def execute(plan: Plan, watcher: Watcher) -> Result:
     check_runnable(plan.sizer.partitions)
-    output, run_name, score = plan.output, f"vizdask-{secrets.token_hex(4)}", _Score()
+    output, run_name, score = plan.output, plan.source.run_name(secrets.token_hex(4)), _Score()
     with run_lock(output) as held, closing(_new_log(output, score, watcher)) as events:
         events.emit(
             "run_started",
@@ -90,7 +92,8 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
             state: State = "interrupted" if interrupted else "failed" if failures else "done"
             events.emit("run_ended", state=state, why=why)
             with suppress(OSError, InputError):  # a full disk has been reported already
-                watcher.recorded(write_record(output))
+                watcher.recorded(record := write_record(output))
+                note_pace(output, record, idle_seconds(record))
     return Result(state, output.root, tuple(failures))
 
 

@@ -69,6 +69,7 @@ class Outcomes:
             "attempt_ended",
             **task.facts(),
             **facts,
+            units=task.units,
             ending=result.ending,
             peak_bytes=result.peak_bytes,
         )

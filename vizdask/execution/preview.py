@@ -10,8 +10,7 @@ from vizdask.config.campaign.view import View
 from vizdask.execution.execute import Result, Watcher, execute
 from vizdask.outputs.contact_sheet import contact_sheet
 from vizdask.planning.cases.inputs import PREVIEW_STEPS
-from vizdask.planning.defaults import find_campaign
-from vizdask.planning.plan import Options, Plan, make_plan
+from vizdask.planning.plan import Options, Plan, campaign_of, make_plan
 from vizdask.planning.reruns.outputs import Output
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.store.ownership import refusal, what_was_set_aside
@@ -27,7 +26,7 @@ _HEADING = (
 
 def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[Result, str | None]:
     """The result's `output` is the sheet. With it comes what was moved aside, in words."""
-    source = find_campaign(options.campaign)
+    source = campaign_of(options)
     whole = make_plan(options, source)  # so that it refuses what the real run would
     output, smaller_campaign = whole.output, _cut_down(whole)
     sheet = output.sheet

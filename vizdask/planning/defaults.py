@@ -1,6 +1,7 @@
 """What a campaign leaves unsaid, up to all of it: every field, on a slice through the middle."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from vizdask.config.campaign.load import DEFAULT_NAME, CampaignFile, load_campai
 from vizdask.config.campaign.schema import Campaign
 from vizdask.config.campaign.variable import Variable
 from vizdask.config.campaign.view import View
+from vizdask.config.paths import with_home
 from vizdask.config.validation import file_name_for
 from vizdask.config.yamlfile import Document
 from vizdask.errors import InputError, Place
@@ -18,10 +20,10 @@ from vizdask.sources import is_case
 from vizdask.sources.model import Outline
 
 
-def find_campaign(path: Path) -> CampaignFile:
-    path = path.expanduser()
+def find_campaign(path: Path, ignored: Iterable[str] = ()) -> CampaignFile:
+    path = with_home(path)
     is_campaign = path.suffix.lower() in (".yaml", ".yml") or (path / DEFAULT_NAME).exists()
-    return load_campaign(path) if is_campaign or not is_case(path) else bare_campaign(path)
+    return load_campaign(path, ignored) if is_campaign or not is_case(path) else bare_campaign(path)
 
 
 def bare_campaign(case: Path) -> CampaignFile:

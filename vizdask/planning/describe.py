@@ -8,6 +8,7 @@ from vizdask._util.files import free_bytes
 from vizdask.clusters.backend import JobOrder
 from vizdask.clusters.hardware.pools import Pool
 from vizdask.config.units import GB
+from vizdask.planning.forecast import forecast
 from vizdask.planning.plan import Plan
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
@@ -24,6 +25,7 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
     )
     unread = {time for task in plan.tasks for time in task.reads.values()}
     return {
+        "name": plan.source.name,
         "campaign": str(plan.source.document.path.absolute()),
         "output": str(plan.output.root),
         "cases": plan.cases,
@@ -33,6 +35,7 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
             "to_render": sum(render["to_render"] for render in renders),
         },
         "tasks": {"total": finished + len(plan.tasks), "to_run": len(plan.tasks)},
+        "estimate": forecast(plan),
         "extracts": _describe_extracts(plan) if plan.cases else None,
         "extracted": sorted(plan.graph.times - unread),
         "renders": renders,
@@ -112,5 +115,5 @@ def _describe_pool(pool: Pool, plan: Plan) -> dict[str, Any]:
 def _job_script(pool: Pool, plan: Plan) -> str:
     from vizdask.clusters.batch.script import job_script  # dask-jobqueue is slow to import
 
-    connection = plan.connection("vizdask-RUN", f"tls://{plan.host}:PORT")
+    connection = plan.connection(plan.source.run_name("RUN"), f"tls://{plan.host}:PORT")
     return job_script(JobOrder(f"{pool.name}-job1", pool, pool.barricade.workers), connection)

@@ -12,12 +12,13 @@ from vizdask.clusters.hardware.pools import Pool
 from vizdask.clusters.sites import find_partitions
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import misspelt_placeholders
+from vizdask.config.paths import with_home
 from vizdask.config.units import format_clock, format_duration, format_memory, listed
 from vizdask.errors import InputError
 from vizdask.planning.cases.inputs import Inputs, describe_steps, is_another_time
-from vizdask.planning.defaults import find_campaign
 from vizdask.planning.graph import Graph
 from vizdask.planning.history import History
+from vizdask.planning.overrides import campaign_with
 from vizdask.planning.programs.paraview import check_paraview
 from vizdask.planning.reconcile import reconcile
 from vizdask.planning.reruns.clearance import Clearance, plan_clearance
@@ -43,6 +44,8 @@ class Options:
     max_nodes: int | None = None
     interface: str | None = None
     force: bool = False
+    case: Path | None = None
+    baseline: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,10 @@ def make_plan(
     """`source` stands in for the campaign that the options name. `archive` lends its extracts."""
     if options.max_nodes is not None and options.max_nodes < 1:
         raise InputError("--max-nodes must be at least 1.")
-    source = source or find_campaign(options.campaign)
+    source = source or campaign_of(options)
     output = output_of(options, source)
     partitions = find_partitions(
-        options.partition, options.profiles and options.profiles.expanduser()
+        options.partition, options.profiles and with_home(options.profiles)
     )
     check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
@@ -140,8 +143,12 @@ def _clearance(
     return plan_clearance(folder, source.document.path.resolve(), outputs, indexes, foreign)
 
 
+def campaign_of(options: Options) -> CampaignFile:
+    return campaign_with(options.campaign, options.case, options.baseline, options.output)
+
+
 def output_of(options: Options, source: CampaignFile) -> OutputFolder:
-    root = options.output.expanduser().resolve() if options.output else None
+    root = with_home(options.output).resolve() if options.output else None
     return OutputFolder(root or source.resolve(source.campaign.output))
 
 

@@ -4,6 +4,7 @@ from vizdask.config.campaign.load import CampaignFile, check_names
 from vizdask.planning.cases.inputs import Inputs, open_inputs
 from vizdask.planning.defaults import with_defaults, with_mirrors
 from vizdask.planning.graph import Graph
+from vizdask.planning.programs.command_movies import add_command_movies
 from vizdask.planning.programs.commands import add_commands
 from vizdask.planning.programs.paraview import add_paraview
 from vizdask.planning.renders import view_checks
@@ -18,7 +19,7 @@ def reconcile(
     """Adds the missing work to the graph. Returns the campaign with its defaults, and its cases."""
     given, cases = source.campaign, list[Inputs]()
     needs_case = not given.views or not given.variables
-    if needs_case or not all(view.command for view in given.views.values()):
+    if needs_case or any(view.needs_steps for view in given.views.values()):
         cases = open_inputs(source, manifest, graph.warnings, graph.force)
     source = with_defaults(source, cases[0], graph.notes) if needs_case else source
     check_names(source := with_mirrors(source))
@@ -29,13 +30,11 @@ def reconcile(
     if cases:
         view_checks.check_picture(source)
         add_renders(graph, source, cases, manifest)
-    paths = campaign.named_cases()
-    gone = {source.resolve(paths[i.name] or "") for i in cases if not i.case.source}
     for name, view in campaign.views.items():
         if view.paraview:
             add_paraview(graph, source, cases, name)
         if view.command:
-            add_commands(graph, source, name, gone)
+            (add_command_movies if view.frames else add_commands)(graph, source, cases, name)
     if not graph.outputs:
         causes = " ".join(dict.fromkeys([*graph.notes, *graph.warnings]))
         raise source.place("views").error(f"there is nothing to draw. {causes}")

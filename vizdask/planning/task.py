@@ -37,6 +37,11 @@ class Task:
     reads: Mapping[str, float] = field(default_factory=dict)  # a case's steps, with their times
     writes: tuple[tuple[Batch, int], ...] = ()  # extracts, each with its group
 
+    @property
+    def units(self) -> int:
+        """The frames or steps with which its time grows."""
+        return self.frames or len(self.reads) or 1
+
     def facts(self) -> dict[str, str]:
         """For the event log."""
         name = "/".join(self.output) if self.output else self.kind.label

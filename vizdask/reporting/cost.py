@@ -48,6 +48,14 @@ def cost(record: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def idle_seconds(record: dict[str, Any]) -> float:
+    """How long a worker had no task, on average, its start included."""
+    spans = [(job["workers"], span) for job in record["jobs"] if (span := held_span(job, record))]
+    held = sum(workers * (until - since) for workers, (since, until) in spans)
+    idle = held - sum(attempt["seconds"] for attempt in record["attempts"])
+    return float(max(idle, 0) / max(sum(workers for workers, _ in spans), 1))
+
+
 def gpu_use(job: str, record: dict[str, Any]) -> dict[str, float | None]:
     """The energy of one job's GPUs, and their mean activity, from 0 to 1."""
     spans = [by_job[job] for by_job in record["gpu_energy"].values() if job in by_job]

@@ -14,6 +14,8 @@ from vizdask.planning.plan import Plan
 def provenance(plan: Plan) -> dict[str, Any]:
     options, source = plan.options, plan.source
     flags = {
+        "case": options.case and source.campaign.case,
+        "baseline": options.baseline and source.campaign.baseline,
         "partition": ",".join(ALLOCATION if p.allocated else p.name for p in plan.sizer.partitions),
         "profiles": options.profiles and options.profiles.absolute(),
         "output": plan.output.root,

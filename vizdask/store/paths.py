@@ -69,6 +69,15 @@ class OutputFolder:
         return self.private / "extracts"
 
     @property
+    def kept_frames(self) -> Path:
+        """What commands have drawn, by case."""
+        return self.private / "frames"
+
+    @property
+    def pace(self) -> Path:
+        return self.private / "pace.json"
+
+    @property
     def logs(self) -> Path:
         return self.private / "logs"
 

@@ -24,20 +24,38 @@ FORMAT_VERSION = 1
 _SILENT_S = 120  # after this long without a sign, a run on another host counts as dead
 
 
+def own_signature() -> dict[str, Any]:
+    return {
+        "host": socket.gethostname(),
+        "pid": os.getpid(),
+        "born": psutil.Process().create_time(),
+    }
+
+
+def is_alive(signature: dict[str, Any], elsewhere: bool) -> bool:
+    """`elsewhere` is the answer for a process on another host."""
+    if signature["host"] != socket.gethostname():
+        return elsewhere
+    with suppress(OSError, psutil.Error):
+        process = psutil.Process(signature["pid"])
+        return abs(process.create_time() - signature["born"]) < 2 and process.status() != "zombie"
+    return False
+
+
+def signer(output: OutputFolder) -> dict[str, Any] | None:
+    """The signature of the process that is running in this folder."""
+    path = output.private / "owner.json"
+    with suppress(OSError):
+        owner = read_json(path)
+        if owner and is_alive(owner, time.time() - path.stat().st_mtime < _SILENT_S):
+            return {key: value for key, value in owner.items() if key != "version"}
+    return None
+
+
 def live_owner(output: OutputFolder) -> str | None:
     """The process that is running in this folder, in words."""
-    path = output.private / "owner.json"
-    owner = read_json(path)
-    with suppress(OSError, psutil.Error):
-        if not owner:
-            return None
-        if owner["host"] != socket.gethostname():
-            alive = time.time() - path.stat().st_mtime < _SILENT_S
-        else:
-            process = psutil.Process(owner["pid"])
-            alive = abs(process.create_time() - owner["born"]) < 2 and process.status() != "zombie"
-        return f"process {owner['pid']} on {owner['host']}" if alive else None
-    return None
+    owner = signer(output)
+    return f"process {owner['pid']} on {owner['host']}" if owner else None
 
 
 class RunLock:
@@ -81,13 +99,8 @@ def run_lock(output: OutputFolder) -> Iterator[RunLock]:
             )
         held = RunLock(output)
         list(held.requests())  # those were meant for an earlier run
-        signature = {
-            "host": socket.gethostname(),
-            "pid": os.getpid(),
-            "born": psutil.Process().create_time(),
-        }
         try:
-            write_json(path, {"version": FORMAT_VERSION, **signature})
+            write_json(path, {"version": FORMAT_VERSION, **own_signature()})
         except OSError as error:
             raise _unwritable(output, error) from None
         try:

@@ -6,7 +6,8 @@ import shlex
 import shutil
 import stat
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,21 +63,9 @@ def run_command(work: Command, context: Context) -> None:
     draft = temporary_beside(work.target)
     draft.mkdir()
     try:
-        values = {**work.placeholders, "output": str(draft)}
-        arguments = [fill_in(argument, values) for argument in work.arguments]
         context.progress(in_short(work.arguments, work.placeholders, work.target))
         before = _digests(work)
-        try:
-            status = subprocess.call(arguments, cwd=work.cwd, env=_environment(work, context))
-        except OSError as error:
-            raise InputError(
-                f"'{arguments[0]}' cannot be started: {error.strerror}. Check its name and its "
-                "permissions, or load its module in the profile's 'setup'."
-            ) from None
-        if status:
-            if shutil.disk_usage(draft.parent).free < MB:  # every other task would fail alike
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(work.target))
-            raise ProgramFailedError(arguments[0], status)
+        run_program(work.arguments, work.placeholders, draft, work.cwd, context)
         _publish(draft, work, _named_files(work, before))
     finally:
         remove(draft)
@@ -89,8 +78,32 @@ def in_short(arguments: Sequence[str], placeholders: Mapping[str, str], target: 
     return shlex.join(Path(w).name if w.startswith("/") else w for w in words)[:80]
 
 
-def _environment(work: Command, context: Context) -> dict[str, str]:
-    return {**os.environ, "PWD": str(work.cwd), **context.slot.environment()}
+def run_program(
+    arguments: Sequence[str],
+    placeholders: Mapping[str, str],
+    draft: Path,
+    cwd: Path,
+    context: Context,
+    follow: Callable[[], None] | None = None,
+) -> None:
+    """`draft` is its `{output}`. `follow` is called every second while it runs."""
+    words = [fill_in(argument, {**placeholders, "output": str(draft)}) for argument in arguments]
+    environment = {**os.environ, "PWD": str(cwd), **context.slot.environment()}
+    try:
+        process = subprocess.Popen(words, cwd=cwd, env=environment)
+    except OSError as error:
+        raise InputError(
+            f"'{words[0]}' cannot be started: {error.strerror}. Check its name and its "
+            "permissions, or load its module in the profile's 'setup'."
+        ) from None
+    while follow and process.returncode is None:
+        follow()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+    if status := process.wait():
+        if shutil.disk_usage(draft.parent).free < MB:  # every other task would fail alike
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(draft.parent))
+        raise ProgramFailedError(words[0], status)
 
 
 def _publish(draft: Path, work: Command, notes: Mapping[str, object]) -> None:

@@ -93,8 +93,9 @@ def parse_queue(text: str, run_name: str) -> dict[str, JobStatus]:
 
 
 def _job_name(run_name: str) -> str:
-    """Short enough for qstat to show it whole."""
-    return run_name.replace("vizdask", "vzd")
+    """At most 15 letters, so that qstat shows it whole. The first must not be a digit."""
+    name, _, unique = run_name.removeprefix("vizdask-").rpartition("-")
+    return f"{name[:6] if name[:1].isalpha() else f'vzd{name[:3]}'}-{unique}"
 
 
 def _select(order: JobOrder) -> str:

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from vizdask.config.campaign.pvcc import read_camera
 from vizdask.config.campaign.view import Direction
+from vizdask.config.paths import with_home
 from vizdask.config.yamlfile import Document
 from vizdask.errors import InputError, Place, suggest
 
@@ -39,6 +40,6 @@ def _settings(name: str, named: dict[str, Any], folder: Path, place: Place) -> A
         known = suggest(name, [*named, *get_args(Direction)])
         raise place.error(f"camera: '{name}' is not known. {known} Or name a .pvcc file.")
     try:
-        return read_camera(folder / Path(name).expanduser())
+        return read_camera(folder / with_home(name))
     except InputError as error:
         raise place.error(f"camera: {error}") from None

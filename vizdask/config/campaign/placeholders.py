@@ -2,12 +2,14 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.errors import Place
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_OF_COMMANDS = ("variable", "view", "case", "baseline", "output")
+_OF_COMMANDS = ("variable", "view", "case", "baseline", "output", "times")
+_OF_NOTIFY = ("name", "state", "output", "report")
 _OF_SCRIPTS = (
     *("case", "case_file", "case_type", "variable", "output"),
     *("job", "times", "positions", "size"),
@@ -27,14 +29,18 @@ def misspelt_placeholders(source: CampaignFile) -> Iterator[str]:
     for name, view in source.campaign.views.items():
         script = view.paraview.arguments if view.paraview else ()
         known = _OF_SCRIPTS if view.paraview else _OF_COMMANDS
-        place = source.place("views", name, view.kind)
-        # After a dollar sign it is the shell's.
-        words = re.findall(
-            r"(?<!\$)\{(\w+)\}", " ".join([*(view.command or script), *(view.inputs or ())])
-        )
-        for word in dict.fromkeys(word for word in words if word not in known):
-            for nearest in difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.7):
-                yield (
-                    f"{place}: {{{word}}} is not filled in, and is passed on as it stands. "
-                    f"Did you mean {{{nearest}}}?"
-                )
+        texts = [*(view.command or script), *(view.inputs or ())]
+        yield from _misspelt(source.place("views", name, view.kind), texts, known)
+    yield from _misspelt(source.place("notify"), source.campaign.notify or (), _OF_NOTIFY)
+
+
+def _misspelt(place: Place, texts: Sequence[str], known: Sequence[str]) -> Iterator[str]:
+    words = re.findall(
+        r"(?<!\$)\{(\w+)\}", " ".join(texts)
+    )  # after a dollar sign it is the shell's
+    for word in dict.fromkeys(word for word in words if word not in known):
+        for nearest in difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.7):
+            yield (
+                f"{place}: {{{word}}} is not filled in, and is passed on as it stands. "
+                f"Did you mean {{{nearest}}}?"
+            )

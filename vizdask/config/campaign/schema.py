@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from vizdask.config.campaign.values import Texts, at_most_one
+from vizdask.config.campaign.values import Texts, as_command, at_most_one
 from vizdask.config.campaign.variable import Variable
 from vizdask.config.campaign.view import Camera, Mirrors, View
 from vizdask.config.validation import (
@@ -45,6 +45,8 @@ class StageSize(Section):
 
 class Campaign(Section):
     version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    name: str | None = Field(None, min_length=1, max_length=100)
+    notify: tuple[str, ...] | None = Field(None, min_length=1)
     case: str | None = None
     cases: dict[FileName, str] | None = Field(None, min_length=1)
     baseline: str | None = None
@@ -66,6 +68,18 @@ class Campaign(Section):
     keep: Texts | None = None
     views: dict[FileName, View] = Field(default_factory=dict, min_length=1)
     stages: dict[Stage, StageSize] = Field(default_factory=dict)
+
+    @field_validator("name")
+    @classmethod
+    def _is_one_line(cls, name: str | None) -> str | None:
+        if name and not name.isprintable():
+            raise ValueError("a name is one line of text. Remove its line breaks and tabs.")
+        return name
+
+    @field_validator("notify", mode="before")
+    @classmethod
+    def _is_not_a_shell_line(cls, value: Any) -> Any:
+        return as_command(value)
 
     @field_validator("times", mode="before")
     @classmethod

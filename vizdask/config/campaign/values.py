@@ -1,6 +1,6 @@
 """Kinds of value that several sections of a campaign take."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
@@ -24,6 +24,12 @@ def _not_zero(vector: Point) -> Point:
 Interval = Annotated[tuple[float, float], AfterValidator(_rising)]
 Vector = Annotated[Point, AfterValidator(_not_zero)]
 Texts = Annotated[tuple[str, ...], OneOrMany, Field(min_length=1)]
+
+
+def as_command(value: Any) -> Any:
+    if isinstance(value, str) and len(value.split()) > 1:
+        raise ValueError("a command is a list of arguments. Write [program, first, second].")
+    return [value] if isinstance(value, str) else value
 
 
 def at_most_one(section: Section, *keys: str) -> list[str]:

@@ -1,11 +1,13 @@
 """A view of a campaign: a shape, and the camera that sees it."""
 
+import re
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from vizdask.config.campaign.paraview import ParaView
-from vizdask.config.campaign.values import Interval, Point, Texts, Vector, at_most_one
+from vizdask.config.campaign.values import Interval, Point, Texts, Vector, as_command, at_most_one
 from vizdask.config.validation import OneOrMany, Section, keyword, wrong_key
 
 MOST_SWEEP_FRAMES, MOST_SLICES, MOST_REPEATS = 1000, 100, 200
@@ -168,6 +170,7 @@ class View(Section):
     paraview: Annotated[ParaView | None, _KIND] = None
     command: Annotated[tuple[str, ...] | None, _KIND] = Field(None, min_length=1)
     inputs: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMany] | None = None
+    frames: str | None = Field(None, min_length=1)
     body: Texts | None = None
     outline: Texts | None = None
     edges: bool = False
@@ -187,9 +190,7 @@ class View(Section):
     @field_validator("command", mode="before")
     @classmethod
     def _is_not_a_shell_line(cls, value: Any) -> Any:
-        if isinstance(value, str) and len(value.split()) > 1:
-            raise ValueError("a command is a list of arguments. Write [program, first, second].")
-        return [value] if isinstance(value, str) else value
+        return as_command(value)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -201,6 +202,8 @@ class View(Section):
             raise wrong_key("tolerance", "'tolerance' is for deltas on a 'surface'. Remove it.")
         if self.inputs is not None and self.command is None:
             raise wrong_key("inputs", "'inputs' are the files that a 'command' reads. Remove them.")
+        if self.frames is not None:
+            self._check_frames(self.frames)
         if self.outline is not None and self.is_built_in and not self.planes():
             raise wrong_key("outline", "'outline' is where patches meet a plane. Use 'body' here.")
         for key in (*_SHAPING, "body", "region", "camera", "interpolate", "panels"):
@@ -209,6 +212,23 @@ class View(Section):
             if self.command and key in self.model_fields_set & set(_SHAPING):
                 raise wrong_key(key, f"'{key}' has no effect on a command. Remove it.")
         return self
+
+    def _check_frames(self, pattern: str) -> None:
+        if not self.command:
+            raise wrong_key("frames", "'frames' are the pictures of a 'command'. Remove it.")
+        if not all(any(word in part for part in self.command) for word in ("{times}", "{output}")):
+            raise wrong_key("frames", "its command needs {times} and {output}. Add them.")
+        parts = PurePath(pattern).parts
+        if (
+            not parts
+            or {"/", "..", "{output}"} & set(parts)
+            or re.search(r"[^/]\*\*|\*\*[^/]", pattern)
+        ):
+            raise wrong_key("frames", 'give a pattern within {output}, such as "*.png".')
+
+    @property
+    def needs_steps(self) -> bool:
+        return not self.command or any("{times}" in word for word in self.command)
 
     @property
     def kind(self) -> str:

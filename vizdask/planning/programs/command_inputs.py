@@ -30,13 +30,16 @@ class CommandInputs:
         self, source: CampaignFile, view: str, paths: Mapping[str, Path], output: OutputFolder
     ) -> None:
         """`paths` has the case and the baseline, if there are any."""
-        self.cases = dict(_readable_cases(paths))
         self.warnings: list[str] = []
         self._source, self._paths, self._output = source, paths, output
         self._folder, self._place = source.folder, source.place("views", view, "inputs")
         self._arguments = source.campaign.views[view].command or ()
         self._patterns = source.campaign.views[view].inputs
         self._matches: dict[str, str] = {}
+
+    @cached_property
+    def cases(self) -> dict[str, SourceIndex]:
+        return dict(_readable_cases(self._paths))
 
     def scripts(self, words: Sequence[str]) -> list[Path]:
         return [path for word in words if is_script(path := self._folder / word)]

@@ -1,36 +1,54 @@
 """The tasks of `command` views."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
 
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import fill_in, uses
 from vizdask.planning import estimates
-from vizdask.planning.cases.inputs import prefix_of
+from vizdask.planning.cases.inputs import Inputs, prefix_of
 from vizdask.planning.graph import Graph
 from vizdask.planning.programs.command_inputs import CommandInputs
+from vizdask.planning.renders.frame_lists import skipping_notes
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
+from vizdask.sources.model import Step
 from vizdask.tasks.command import COMMAND_RECEIPT, Command
 
 
-def add_commands(graph: Graph, source: CampaignFile, name: str, gone: Collection[Path]) -> None:
-    """`gone` are the cases of which only extracts remain."""
+def add_commands(graph: Graph, source: CampaignFile, cases: Sequence[Inputs], name: str) -> None:
+    """`cases` is empty if no view needs them opened."""
+    view, opened = source.campaign.views[name], {inputs.name: inputs for inputs in cases}
     for case, path in source.campaign.named_cases().items():
-        folder = prefix_of(case) + name
-        if (
-            path
-            and source.resolve(path) in gone
-            and uses("case", source.campaign.views[name].command or ())
-        ):
+        folder, inputs = prefix_of(case) + name, opened.get(case)
+        is_gone = inputs and not inputs.case.source
+        if is_gone and (view.needs_steps or uses("case", view.command or ())):
             graph.warnings.append(f"{folder} is left out: its command needs the case.")
         else:
-            _add_case(graph, source, name, folder, path)
+            _add_case(graph, source, name, folder, path, inputs if view.needs_steps else None)
 
 
-def _add_case(graph: Graph, source: CampaignFile, name: str, folder: str, case: str | None) -> None:
+def steps_for(inputs: Inputs, variable: str, notes: list[str]) -> list[Step]:
+    """Those for `{times}`: chosen, in the case, whole, and with the variable if that is a field."""
+    case, found, skipped = inputs.case, [], []
+    needed = {variable} & case.names(inputs.steps)
+    for step in inputs.steps:
+        if not case.is_readable(step.name):
+            continue
+        fields = case.listed_fields(step.name)
+        if needed <= fields and case.has(sorted(fields), step.name):
+            found.append(step)
+        else:
+            skipped.append(step.name)
+    fields = needed.union(*map(case.listed_fields, skipped))
+    notes += skipping_notes(inputs.prefix + variable, sorted(needed or fields), case, skipped)
+    return found
+
+
+def given_paths(source: CampaignFile, name: str, case: str | None) -> dict[str, Path]:
+    """The case and the baseline, if there are any."""
     campaign, view = source.campaign, source.campaign.views[name]
     arguments, given = view.command or (), {"case": case, "baseline": campaign.baseline}
     for key, path in given.items():
@@ -38,13 +56,27 @@ def _add_case(graph: Graph, source: CampaignFile, name: str, folder: str, case: 
             raise source.place("views", name, "command").error(
                 f"the command uses {{{key}}}, but the campaign has no '{key}'. Add it."
             )
-    paths = {key: source.resolve(path) for key, path in given.items() if path}
+    return {key: source.resolve(path) for key, path in given.items() if path}
+
+
+def _add_case(
+    graph: Graph,
+    source: CampaignFile,
+    name: str,
+    folder: str,
+    case: str | None,
+    with_times: Inputs | None,
+) -> None:
+    campaign, paths = source.campaign, given_paths(source, name, case)
+    arguments = campaign.views[name].command or ()
     inputs = CommandInputs(source, name, paths, graph.folder)
     cells = max((index.cell_counts[0] for index in inputs.cases.values()), default=0)
     shown = inputs.cases["case"].path if "case" in inputs.cases else paths.get("case")
     steps = {step.name: step.time for index in inputs.cases.values() for step in index.steps}
     for variable in campaign.variables_of(name):
         values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
+        if with_times:
+            values["times"] = ",".join(s.name for s in steps_for(with_times, variable, graph.notes))
         words = [fill_in(argument, values) for argument in arguments]
         scripts, modules = inputs.scripts(words), inputs.modules(words)
         stamps = {file: stamp(file) for file in [*scripts, *modules]}

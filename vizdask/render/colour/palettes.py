@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vizdask.config.paths import with_home
 from vizdask.errors import suggest
 from vizdask.render.colour.presets import preset_colours
 
@@ -24,7 +25,7 @@ def palette(name: str, folder: Path) -> bytes:
     """
     if not (preset := _PRESET.fullmatch(name)):
         return _named(name)
-    colours = preset_colours(folder / Path(preset["file"]).expanduser(), preset["name"], LEVELS)
+    colours = preset_colours(folder / with_home(preset["file"]), preset["name"], LEVELS)
     return bytes(np.round(255 * colours.clip(0, 1)).astype(np.uint8).tobytes())
 
 

@@ -1,12 +1,13 @@
 """A plan, for the terminal."""
 
+import time
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from vizdask.config.units import GB, counted, format_memory
+from vizdask.config.units import GB, counted, format_duration, format_memory
 
 _MOST_RENDERS_LISTED = 60
 _MOST_GPUS_LISTED = 8
@@ -34,6 +35,8 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
         if len(waiting) > _MOST_RENDERS_LISTED:
             console.print(f"… and {len(waiting) - _MOST_RENDERS_LISTED:,} more: see --json.")
     console.print(workload(plan))
+    if plan["tasks"]["to_run"]:
+        console.print(_estimate(plan["estimate"], plan["output"]))
     if extracts := plan["extracts"]:
         stored, new, free = (extracts[f"{key}_bytes"] for key in ("stored", "new", "free"))
         size = f"{'will take about' if new else 'take'} {format_memory(stored + new)}"
@@ -74,6 +77,20 @@ def workload(plan: dict[str, Any]) -> str:
         return f"{counted(tasks, 'task')} to run."
     total = counted(frames["total"], "frame")
     return f"{frames['to_render']:,} of {total} to render, in {counted(tasks, 'task')}."
+
+
+def _estimate(estimate: dict[str, Any] | None, output: str) -> str:
+    if not estimate:
+        return "There is no estimate of time and core-hours: no earlier run has done such work."
+    basis, unknown, hours = estimate["from"], estimate["unknown_tasks"], estimate["core_hours"]
+    when = time.strftime("%Y-%m-%d", time.localtime(basis["started"]))
+    return (
+        f"Estimate: {'at least' if unknown else 'about'} {format_duration(estimate['seconds'])} "
+        f"and {f'{hours:,.0f}' if hours >= 10 else f'{hours:.2g}'} core-hours, without time in the "
+        f"queue. That is at the pace of the run of {when} on {' and '.join(basis['partitions'])}"
+        + (f" in {basis['output']}, if the meshes are alike." if basis["output"] != output else ".")
+        + (f" It leaves out {counted(unknown, 'task')} of a new kind." if unknown else "")
+    )
 
 
 _COLUMNS = (("workers", "node"), ("cores", "worker"), ("threads", "worker"))

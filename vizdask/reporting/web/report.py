@@ -32,7 +32,8 @@ def write_report(output: OutputFolder, record: dict[str, Any]) -> Path:
     campaign = Path(record["plan"]["campaign"])
     page = render_page(
         "report.html",
-        title=campaign.parent.name if campaign.stem == "vizdask" else campaign.stem,
+        title=record["plan"].get("name")
+        or (campaign.parent.name if campaign.stem == "vizdask" else campaign.stem),
         state=record["state"],
         record=record,
         worked=worked,

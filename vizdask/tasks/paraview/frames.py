@@ -8,6 +8,7 @@ from PIL import Image
 from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
+from vizdask.outputs.foreign_pictures import on_white
 from vizdask.outputs.png import encode_png
 from vizdask.store.ownership import publishing
 from vizdask.tasks.movies.chunks import Frame
@@ -84,8 +85,7 @@ class FramePublisher:
                         f"the frame is {image.width} × {image.height} pixels, not {size[0]} × "
                         f"{size[1]}. Save it with the campaign's 'size' as ImageResolution."
                     )
-                white = Image.new("RGBA", size, "white")  # behind a transparent background
-                pixels = np.array(Image.alpha_composite(white, image.convert("RGBA")))
+                pixels = np.array(on_white(image))
         except FileNotFoundError:
             raise InputError(
                 f"{path.name} was not written. Save each step under the name given for it."

@@ -1,0 +1,122 @@
+"""`command` views with `frames`, as movies."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from vizdask._util.files import fingerprint, stamp
+from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.placeholders import fill_in
+from vizdask.config.campaign.schema import Format
+from vizdask.config.units import counted, listed
+from vizdask.planning import estimates
+from vizdask.planning.cases.inputs import Inputs
+from vizdask.planning.graph import Graph, Recipe
+from vizdask.planning.movies import Movie, add_movies
+from vizdask.planning.programs.command_inputs import CommandInputs
+from vizdask.planning.programs.commands import given_paths, steps_for
+from vizdask.planning.renders.frame_lists import in_chunks
+from vizdask.planning.reruns.origins import Basis
+from vizdask.planning.reruns.outputs import Output
+from vizdask.store.kept_frames import KeptFrames
+from vizdask.tasks.command_frames import CommandFrames
+from vizdask.tasks.movies.chunks import ChunkFiles, Frame
+
+_MOST_BYTES_HASHED = 2**20
+
+
+def add_command_movies(
+    graph: Graph, source: CampaignFile, cases: Sequence[Inputs], name: str
+) -> None:
+    for inputs in cases:
+        paths = given_paths(source, name, source.campaign.named_cases()[inputs.name])
+        watched = CommandInputs(source, name, paths, graph.folder)
+        for variable in source.campaign.variables_of(name):
+            values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
+            if movie := _movie(graph, source, inputs, watched, values):
+                add_movies(graph, source.campaign, [movie], ())
+        graph.warnings += watched.warnings
+
+
+def _movie(
+    graph: Graph,
+    source: CampaignFile,
+    inputs: Inputs,
+    watched: CommandInputs,
+    values: dict[str, str],
+) -> Movie | None:
+    campaign, case, name, variable = (
+        source.campaign,
+        inputs.case,
+        values["view"],
+        values["variable"],
+    )
+    view, stage = campaign.views[name], campaign.variables[variable].stage_or_default
+    assert view.command and view.frames
+    arguments, pattern = view.command, view.frames
+    words = [fill_in(argument, values) for argument in arguments]
+    program = [*watched.scripts(words), *watched.modules(words)]
+    stamps = {file: stamp(file) for file in program}  # before they are read, so no edit goes unseen
+    named = {word: digest for word, digest in watched.named(words).items() if digest}
+    others = watched.data(values) if view.inputs is not None else list(named.values())
+    baseline = values.get("baseline") if "{baseline}" in "".join(arguments) else None
+    key = fingerprint(arguments, pattern, list(map(_content, program)), others, baseline)
+    basis = Basis(case.path, program=key, program_files=stamps)
+    output = Output(graph.folder, inputs.prefix + name, variable, stage, basis)
+    kept = KeptFrames(graph.folder.kept_frames / case.id / fingerprint(name, variable), key)
+    frames, stored = _frames(graph, inputs, output, kept)
+    if not frames:
+        return None
+    graph.times.update(case.by_name[frame.step].time for frame in frames)
+
+    def draw(files: ChunkFiles) -> Recipe:
+        live = [frame for frame in files.frames if case.is_readable(frame.step)]
+        to_draw = [frame.step for frame in live if graph.force or frame not in stored]
+        forced = frozenset(to_draw if graph.force else ())
+        work = CommandFrames(files, kept, arguments, values, source.folder, pattern, named, forced)
+        return Recipe(work, (), {step: case.by_name[step].time for step in to_draw})
+
+    # They are its only result, so the movie is made whatever the formats.
+    formats: tuple[Format, ...] = ("mp4", "png") if "png" in campaign.formats else ("mp4",)
+    estimate = estimates.for_command(case.cell_counts[0])
+    kind = graph.kind("command", variable, stage, estimate, [key, output.name], True)
+    return Movie(output, in_chunks(frames), formats, key, "", kind, draw, None, _never_measured)
+
+
+def _frames(
+    graph: Graph, inputs: Inputs, output: Output, kept: KeptFrames
+) -> tuple[list[Frame], set[Frame]]:
+    """All that it has, and those among them that the command has drawn already."""
+    case, keys, frames, lacked = inputs.case, kept.keys(), [], []
+    whole = {step.name for step in steps_for(inputs, output.variable, graph.notes)}
+    for position, step in enumerate(step.name for step in inputs.steps):
+        if step in whole:
+            versions = {
+                field: case.field_version(field, step) for field in case.listed_fields(step)
+            }
+            key = fingerprint(case.mesh_version(step), versions)
+        elif case.is_listed(step) and step not in keys:
+            continue
+        elif not (key := keys.get(step, "")):
+            lacked.append(step)
+            continue
+        frames.append(Frame(position, f"t = {step}", (step,), key))
+    if lacked:
+        graph.warnings.append(
+            f"{output.name} lacks {counted(len(lacked), 'step')}: t = {listed(lacked)}. Its "
+            "command needs the case, which no longer has them."
+        )
+    return frames, {frame for frame in frames if keys.get(frame.step) == frame.key}
+
+
+def _content(file: Path) -> object:
+    """A script that is merely touched or checked out again must not cost the purged frames."""
+    found = stamp(file)
+    try:
+        return file.read_bytes() if found and found[0] <= _MOST_BYTES_HASHED else found
+    except OSError:
+        return found
+
+
+def _never_measured(*_: object) -> NoReturn:
+    raise AssertionError("a command chooses its own colours")

@@ -34,11 +34,13 @@ def plan(
     force: bool = False,
     case: PathText | None = None,
     baseline: PathText | None = None,
+    follow: bool = False,
 ) -> dict[str, Any]:
     """What `run` would do, as `vizdask plan --json` prints it. Raises `InputError`."""
     paths = _path(profiles), _path(output)
     options = Options(_path(campaign) or Path(), partition, *paths, max_nodes, interface, force)
-    return describe_plan(make_plan(replace(options, case=_path(case), baseline=_path(baseline))))
+    options = replace(options, case=_path(case), baseline=_path(baseline), follow=follow)
+    return describe_plan(make_plan(options))
 
 
 def run(
@@ -52,11 +54,16 @@ def run(
     force: bool = False,
     case: PathText | None = None,
     baseline: PathText | None = None,
+    follow: bool = False,
+    idle: str | None = None,
+    deadline: str | None = None,
+    max_core_hours: float | None = None,
 ) -> Result:
     """Renders a campaign. Raises `InputError` for what is found before anything is submitted."""
     paths = _path(profiles), _path(output)
     options = Options(_path(campaign) or Path(), partition, *paths, max_nodes, interface, force)
-    return announced(replace(options, case=_path(case), baseline=_path(baseline)), _run)
+    options = replace(options, case=_path(case), baseline=_path(baseline), follow=follow, idle=idle)
+    return announced(replace(options, deadline=deadline, max_core_hours=max_core_hours), _run)
 
 
 def _run(options: Options, source: CampaignFile) -> Result:

@@ -85,8 +85,12 @@ def render(folder, threads=1, pin=NO_GPU, order=reversed, **keys):
     """
     plan = make_plan(Options(write_campaign(folder, **keys)))
     plan.begin()
-    facts = {"plan": plan, "phases": Counter(task.kind.phase for task in plan.tasks)}
-    waiting = {task.id: task for task in order(plan.tasks)}
+    return do_tasks(plan, plan.tasks, threads, pin, order)
+
+
+def do_tasks(plan, tasks, threads=1, pin=NO_GPU, order=reversed):
+    facts = {"plan": plan, "phases": Counter(task.kind.phase for task in tasks)}
+    waiting = {task.id: task for task in order(tasks)}
     while waiting:
         task = next(t for t in waiting.values() if not waiting.keys() & {*t.after, *t.waits})
         context = Context(WorkerSlot("base", threads, 2**40, pin), lambda note: None)

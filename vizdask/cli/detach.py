@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from vizdask.clusters.sites import check_runnable
+from vizdask.execution.limits import Limits
 from vizdask.execution.notify import Notifier
 from vizdask.execution.unattended import notifying_of_errors
 from vizdask.planning.plan import Options, campaign_of, make_plan, output_of
@@ -21,6 +22,7 @@ def run_detached(options: dict[str, Any]) -> int:
     source = campaign_of(given := Options(**options))
     with notifying_of_errors(Notifier.of(source, output_of(given, source))):
         plan = make_plan(given, source)
+        Limits.of(given)  # it refuses a bad one
         check_runnable(plan.sizer.partitions)
         path = plan.output.logs / "run.log"
         with run_lock(plan.output):  # a live run's log must not be replaced

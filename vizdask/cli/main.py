@@ -15,7 +15,15 @@ from typing import Any
 import click
 
 import vizdask
-from vizdask.cli.options import JSON, PATH, PROFILES, campaign_options, site_options, which_run
+from vizdask.cli.options import (
+    FOLLOW,
+    JSON,
+    PATH,
+    PROFILES,
+    campaign_options,
+    site_options,
+    which_run,
+)
 
 
 class _Verbs(click.Group):
@@ -57,6 +65,10 @@ def main() -> None:
 
 @main.command()
 @campaign_options
+@FOLLOW
+@click.option("--idle", metavar="2h", help="With --follow: end after this long with no new step.")
+@click.option("--deadline", metavar="07:00", help="Stop by then. It also takes a span, such as 8h.")
+@click.option("--max-core-hours", type=float, metavar="N", help="Stop before jobs have used more.")
 @click.option("--detach", is_flag=True, help="Go on in the background, also after a logout.")
 def run(detach: bool, **options: Any) -> None:
     """Render a campaign.
@@ -83,6 +95,7 @@ def _early_start(partition: str | None) -> AbstractContextManager[None]:
 
 @main.command()
 @campaign_options
+@FOLLOW
 @JSON
 def plan(as_json: bool, **options: Any) -> None:
     """Show what run would do, and why. It submits and writes nothing."""

@@ -22,6 +22,7 @@ PROFILES = click.option(
     "--profiles", type=PATH, metavar="DIR", help="Look for profiles here first."
 )
 JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+FOLLOW = click.option("--follow", is_flag=True, help="Draw steps as the solver writes them.")
 _SITE_OPTIONS = [
     click.argument("campaign", type=PATH, default="."),
     click.option(

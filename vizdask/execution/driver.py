@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,10 @@ from vizdask.clusters.worker.plugin import WorkerConfig
 from vizdask.config.units import counted
 from vizdask.errors import InputError
 from vizdask.execution.dispatch import Dispatcher
+from vizdask.execution.following import Follower
+from vizdask.execution.gallery import keep_gallery_fresh
 from vizdask.execution.heartbeat import Heartbeat
+from vizdask.execution.limits import Limits, what_is_left
 from vizdask.planning.plan import Plan
 from vizdask.store.event_log import EventLog
 from vizdask.store.run_lock import RunLock
@@ -27,12 +31,18 @@ from vizdask.store.run_lock import RunLock
 INTERRUPTED = "interrupted"
 
 _LISTEN_S = 0.5
+_STOPPING_S = 2.0  # for which jobs are still held once the run decides to stop
 
 
 async def drive(
-    plan: Plan, run_name: str, run_lock: RunLock, events: EventLog, routes: Sequence[Route]
-) -> str | None:
-    """Returns why the run stopped before its end, if it did."""
+    plan: Plan,
+    limits: Limits,
+    run_name: str,
+    run_lock: RunLock,
+    events: EventLog,
+    routes: Sequence[Route],
+) -> tuple[Plan, str | None]:
+    """Returns its last plan, and why the run stopped before its end, if it did."""
     interrupted = asyncio.Event()
     _catch_signals(interrupted)
     connection = plan.connection(run_name)
@@ -51,13 +61,33 @@ async def drive(
             session.fleet.allow(partition, plan.options.max_nodes)
         heartbeat = Heartbeat(session, events)
 
+        follower = Follower(plan, dispatcher, session.fleet, events) if plan.watches else None
+
         def wants() -> list[WorkerDemand]:
+            used = session.fleet.tracker.core_hours(time.monotonic() + _STOPPING_S)
+            if reached := limits.reached(time.time(), used):
+                left = what_is_left(dispatcher.queue.unfinished(), dispatcher.queue.is_open)
+                dispatcher.stop(f"{reached} {left}")
+                return []
             heartbeat.take(found := dispatcher.wants(), dispatcher.queue.held_back)
             return found
 
+        async def feed() -> None:
+            if follower:
+                gallery = keep_gallery_fresh(plan.output, lambda: dispatcher.queue.ended_count)
+                async with asyncio.TaskGroup() as group:
+                    refreshing = group.create_task(gallery)
+                    await follower.run(limits.idle_s)
+                    refreshing.cancel()
+            else:
+                dispatcher.add(plan, plan.tasks)
+                dispatcher.close()
+            await asyncio.shield(dispatcher.ended)
+
+        feeding = asyncio.create_task(feed())
         tending = asyncio.create_task(session.fleet.tend(wants))
         listening = asyncio.create_task(_listen(plan, run_lock, session.fleet, interrupted, events))
-        waits: list[asyncio.Future[Any]] = [tending, listening, dispatcher.ended]
+        waits: list[asyncio.Future[Any]] = [feeding, tending, listening, dispatcher.ended]
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -65,8 +95,11 @@ async def drive(
             dispatcher.abandon()
             interrupted.set()
             session.fleet.stop_tending()
+            feeding.cancel()
             await asyncio.gather(tending, listening)
-        return dispatcher.ended.result()
+            with suppress(asyncio.CancelledError):
+                await feeding
+        return follower.plan if follower else plan, dispatcher.ended.result()
 
 
 def _catch_signals(interrupted: asyncio.Event) -> None:

@@ -17,6 +17,7 @@ from vizdask.clusters.sites import check_runnable
 from vizdask.clusters.worker.task_process import head_start
 from vizdask.config.units import counted, listed
 from vizdask.errors import InputError
+from vizdask.execution.limits import Limits
 from vizdask.planning.describe import describe_plan
 from vizdask.planning.forecast import note_pace
 from vizdask.planning.plan import Plan
@@ -27,7 +28,15 @@ from vizdask.reporting.cost import idle_seconds
 from vizdask.reporting.findings import findings
 from vizdask.reporting.provenance import provenance
 from vizdask.reporting.record import recorded_as_running, write_record
-from vizdask.store.event_log import FORMAT_VERSION, Event, EventLog, Listener, read_run, redact_log
+from vizdask.store.event_log import (
+    FORMAT_VERSION,
+    Event,
+    EventLog,
+    Listener,
+    is_last_plan,
+    read_run,
+    redact_log,
+)
 from vizdask.store.ownership import set_aside, what_was_set_aside
 from vizdask.store.paths import OutputFolder
 from vizdask.store.run_lock import RunLock, run_lock
@@ -65,6 +74,7 @@ class Watcher(Protocol):
 
 def execute(plan: Plan, watcher: Watcher) -> Result:
     check_runnable(plan.sizer.partitions)
+    limits = Limits.of(plan.options)
     output, run_name, score = plan.output, plan.source.run_name(secrets.token_hex(4)), _Score()
     with run_lock(output) as held, closing(_new_log(output, score, watcher)) as events:
         events.emit(
@@ -79,11 +89,13 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
         with ExitStack() as stack:
             try:
                 _prepare(plan, events)
-                if plan.tasks:
+                if plan.tasks or plan.watches:
                     is_local = plan.sizer.partitions[0].is_local
                     with head_start(plan.preload) if is_local else nullcontext():
                         watcher.recorded(stack.enter_context(recorded_as_running(output)))
-                        why, interrupted = _drive(plan, run_name, held, events, watcher)
+                        plan, why, interrupted = _drive(
+                            plan, limits, run_name, held, events, watcher
+                        )
             except OSError as error:  # such as a full disk
                 why = f"{error.filename or output.root}: {error.strerror or error}."
             _tidy_up(plan, score, events)
@@ -107,13 +119,17 @@ class _Score:
         if event["event"] == "task_failed":
             self.failures.append(f"{', '.join(event['outputs']) or event['name']}: {event['why']}")
             self.failed_outputs.update(event["outputs"])
+        if is_last_plan(event):
+            self.failures.clear()
+            self.failed_outputs.clear()
         if event["event"] == "job_submitted":
             self.jobs.append(event)
 
 
 def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
     with suppress(OSError, InputError):
-        if next(read_run(output.events))["plan"]["tasks"]["to_run"]:
+        plan = next(read_run(output.events))["plan"]
+        if plan["tasks"]["to_run"] or plan.get("following"):
             output.events.replace(output.earlier_events)
     with suppress(OSError, InputError):
         redact_log(output.earlier_events)
@@ -122,9 +138,9 @@ def _new_log(output: OutputFolder, *listeners: Listener) -> EventLog:
 
 def _tidy_up(plan: Plan, score: _Score, events: EventLog) -> None:
     try:
-        if plan.tasks:
+        if plan.tasks or plan.watches:
             remove_temporaries(plan.output, plan.outputs)
-        for output in plan.outputs:
+        for output in () if plan.graph.is_provisional else plan.outputs:
             set_leftovers_aside(output, score.failed_outputs)
         for file in summaries_in_the_way(plan.output):
             set_aside(file, plan.output)
@@ -140,17 +156,10 @@ def _fail_if_edited(output: Output, events: EventLog) -> None:
     """It may be the work of either version of the user's program, or of both."""
     files = output.basis.program_files
     if edited := [str(file) for file in files if stamp(file) != files[file]]:
-        events.emit(
-            "task_failed",
-            task=output.name,
-            name=output.name,
-            phase="command" if output.command else "draw",
-            why=f"{listed(edited)} changed during the run, so the output is out of date."
-            + " If the command writes that itself, give it 'inputs'." * bool(output.command),
-            log=None,
-            outputs=[output.name],
-            tasks=0,
-            frames=0,
+        why = f"{listed(edited)} changed during the run, so the output is out of date."
+        why += " If the command writes that itself, give it 'inputs'." * bool(output.command)
+        events.emit_failure(
+            output.name, why, "command" if output.command else "draw", [output.name]
         )
         with suppress(OSError):  # the failure stands, and the edit itself changes most keys
             output.revoke()
@@ -159,7 +168,7 @@ def _fail_if_edited(output: Output, events: EventLog) -> None:
 def _take_stock(plan: Plan, run_name: str, jobs: list[Event], events: EventLog) -> None:
     if held := held_times(run_name, jobs):
         events.emit("accounts", jobs=held)
-    for name, finding in findings(plan.outputs):
+    for name, finding in findings(() if plan.graph.is_provisional else plan.outputs):
         events.emit("warning", message=f"{name}: {finding}", finding={name: finding})
     events.emit("advice", pools=advise(plan))
 
@@ -184,20 +193,20 @@ def _prepare(plan: Plan, events: EventLog) -> None:
 
 
 def _drive(
-    plan: Plan, run_name: str, held: RunLock, events: EventLog, watcher: Watcher
-) -> tuple[str | None, bool]:
+    plan: Plan, limits: Limits, run_name: str, held: RunLock, events: EventLog, watcher: Watcher
+) -> tuple[Plan, str | None, bool]:
     from vizdask.execution.driver import (  # a run with nothing to do needs no Dask
         INTERRUPTED,
         drive,
     )
 
-    driving = drive(plan, run_name, held, events, watcher.routes())
+    driving = drive(plan, limits, run_name, held, events, watcher.routes())
     if _loop_is_running():  # as in Jupyter
         with ThreadPoolExecutor(1) as thread:
-            why = thread.submit(asyncio.run, driving).result()
+            plan, why = thread.submit(asyncio.run, driving).result()
     else:
-        why = asyncio.run(driving)
-    return (None, True) if why == INTERRUPTED else (why, False)
+        plan, why = asyncio.run(driving)
+    return (plan, None, True) if why == INTERRUPTED else (plan, why, False)
 
 
 def _loop_is_running() -> bool:

@@ -12,14 +12,14 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from vizdask.clusters.scaling.fleet import Fleet
 from vizdask.config.units import listed
 from vizdask.errors import InputError
 from vizdask.execution.dispatch import Dispatcher
 from vizdask.execution.pace import Pace
-from vizdask.planning.describe import describe_more, describe_plan
+from vizdask.planning.describe import describe_more
 from vizdask.planning.following.state import Following, Window
 from vizdask.planning.following.windows import has_ended, last_chunk, steps_before
 from vizdask.planning.plan import Plan, plan_again
@@ -35,11 +35,9 @@ _JOIN_REST = 10  # times its own duration, since joining copies the whole movie
 
 
 def lanes_of(plan: Plan) -> dict[Lane, list[Task]]:
-    """Without the commands that take the whole case, which wait for its end."""
     programs = {output.key for output in plan.outputs if output.reads_case}
-    at_the_end = {output.key for output in plan.outputs if output.command}
     lanes: dict[Lane, list[Task]] = {"extraction": [], "programs": [], "drawing": []}
-    for task in (task for task in plan.tasks if task.output not in at_the_end):
+    for task in plan.tasks:
         extracts = task.work.READS_CASE or task.kind.phase == "discard"
         lane: Lane = "programs" if task.output in programs else "drawing"
         lanes["extraction" if extracts and not task.output else lane].append(task)
@@ -51,7 +49,7 @@ class Follower:
         self.plan = plan  # the latest
         self._dispatcher, self._events, self._watches = dispatcher, events, plan.watches
         self._pace = Pace(plan, dispatcher, fleet, events)
-        self._described = describe_plan(replace(plan, tasks=[]))
+        self._described: dict[str, Any] = {}
         self._thread = ThreadPoolExecutor(1)  # readers' helper processes live as long as it does
         self._in_lane: dict[Lane, list[str]] = defaultdict(list)
         self._owed: set[Lane] = set()  # they were busy, so their tasks must be planned again
@@ -79,6 +77,8 @@ class Follower:
             await self._finish()
         except InputError as error:
             self._dispatcher.stop(str(error))
+        except OSError as error:  # such as a full disk
+            self._dispatcher.stop(f"{error.filename or self.plan.output.root}: {error.strerror}.")
         finally:
             self._thread.shutdown(cancel_futures=True)
 
@@ -173,12 +173,12 @@ class Follower:
         return tasks
 
     def _announce(self, plan: Plan, tasks: list[Task]) -> None:
-        graph, self.plan = plan.graph, plan
-        plan.sizer.expect(graph.kinds)
+        plan.sizer.expect((graph := plan.graph).kinds)
+        self.plan = replace(plan, pools=plan.sizer.planned()[0])
         self._described = describe_more(self._described, plan, tasks)
         self._events.emit("plan_extended", plan=self._described, is_whole=not graph.is_continued)
         self._warn(plan.warnings)
-        if not graph.is_continued:
+        if not any(inputs.planned.position for inputs in plan.inputs):  # or it may be rare
             self._warn(f"Waiting: {error}" for error in graph.awaited if error.is_overdue)
         for path, steps in graph.lost.items():
             if new := [each for each in dict.fromkeys(steps) if each not in self._lost[path]]:

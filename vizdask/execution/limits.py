@@ -11,6 +11,7 @@ from typing import Self
 
 from vizdask.config.units import counted, listed, parse_duration
 from vizdask.errors import InputError
+from vizdask.planning.plan import Options
 from vizdask.planning.task import Task
 
 
@@ -21,7 +22,8 @@ class Limits:
     idle_s: float = math.inf  # without a new step, while following
 
     @classmethod
-    def of(cls, deadline: str | None, core_hours: float | None, idle: str | None) -> Self:
+    def of(cls, options: Options) -> Self:
+        deadline, core_hours, idle = options.deadline, options.max_core_hours, options.idle
         if core_hours is not None and not core_hours > 0:
             raise InputError("--max-core-hours must be more than 0.")
         try:

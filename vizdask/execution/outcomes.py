@@ -1,7 +1,7 @@
 """Acting on how an attempt has ended: noting what it taught, and trying again, larger, or never."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,11 +43,15 @@ class Outcomes:
     ) -> None:
         self.too_long: dict[str, str] = {}  # by task: why no job can finish it
         self._plan, self._queue, self._tracker = plan, queue, tracker
-        self._events, self._stop, self._extracted = events, stop, ExtractedSteps(plan)
+        self._events, self._stop = events, stop
+        self._extracted: dict[str, ExtractedSteps] = {}  # by task: that of its plan
         self._endings: dict[str, Counter[Ending]] = defaultdict(Counter)
         self._outgrown: dict[str, int] = {}  # by family
         self._cut_short: dict[str, list[tuple[Task, float]]] = defaultdict(list)  # by job
         self._suspects: dict[str, Job] = {}  # by task: where it first went wrong
+
+    def expect(self, plan: Plan, tasks: Iterable[Task]) -> None:
+        self._extracted |= dict.fromkeys((task.id for task in tasks), ExtractedSteps(plan))
 
     def known_bytes(self, task: Task) -> int:
         """The most that its like have used, or have not fitted into."""
@@ -106,7 +110,7 @@ class Outcomes:
             self._tracker.strike(suspect)  # so it was not the task's fault
         self._endings.pop(task.id, None)
         try:
-            if times := self._extracted.task_done(task):
+            if times := self._extracted.pop(task.id).task_done(task):
                 self._events.emit("extracted", times=times)
         except OSError as error:
             self._stop(f"The store's manifest cannot be written ({error.strerror}). {FREE_SPACE}")
@@ -158,6 +162,9 @@ class Outcomes:
 
     def fail(self, task: Task, message: str, log: Path | None = None) -> None:
         dropped = [task, *self._queue.end(task, succeeded=False)]
+        for each in dropped:  # a later plan may have a task of the same name
+            for known in (self._extracted, self._endings, self._suspects, self.too_long):
+                known.pop(each.id, None)
         if any(isinstance(t.work, Join) and t.work.target.exists() for t in dropped):
             message += "\nThe movie that is there is from an earlier run."
         outputs = sorted({"/".join(other.output) for other in dropped if other.output})

@@ -52,7 +52,7 @@ class Pace:
         self._stand_by()
 
     def planned(self, plan: Plan, urgent: Sequence[Task], draws: bool) -> None:
-        """A job is worth its wait in the queue only for what the standing one cannot keep up with."""
+        """Another job is worth asking for only if the standing one cannot keep up."""
         now, patience = time.monotonic(), min((self._interval or 0) / 2, _LONGEST_PATIENCE_S)
         for is_urgent in [True] * bool(urgent) + [False] * draws:
             self._dispatcher.patient_until[is_urgent] = now + max(patience, 2 * _SLOWEST_LOOK_S)

@@ -57,6 +57,10 @@ class TaskQueue:
     def is_finished(self) -> bool:
         return not (self.is_open or self._tasks)
 
+    @property
+    def ended_count(self) -> int:
+        return self.tally.total() - len(self._tasks)
+
     def unfinished(self) -> Iterable[Task]:
         return self._tasks.values()
 

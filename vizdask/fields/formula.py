@@ -12,7 +12,14 @@ from vizdask.config.campaign.variable import Reduction
 from vizdask.errors import suggest
 from vizdask.fields import functions
 from vizdask.fields.derived import Tree, differentiated, gradient_name, leaves
-from vizdask.fields.functions import COMPONENTS, FUNCTIONS, OF_GRADIENTS, OPERATORS, ExpressionError
+from vizdask.fields.functions import (
+    COMPONENTS,
+    FUNCTIONS,
+    OF_GRADIENTS,
+    OPERATORS,
+    ExpressionError,
+    UnknownNameError,
+)
 from vizdask.fields.names import AmbiguousNameError, hide_names
 
 MAX_LENGTH = 2000

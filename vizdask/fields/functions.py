@@ -21,6 +21,14 @@ class ExpressionError(ValueError):
     pass
 
 
+class UnknownNameError(ExpressionError):
+    """It may be that of a field which the case does not have yet."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
 def magnitude(value: Array) -> Array:
     # A symmetric tensor stores each of its off-diagonal terms once.
     counts = np.array([1, 2, 2, 1, 2, 1] if value.shape[1] == 6 else [1] * value.shape[1], float)

@@ -39,7 +39,7 @@ def with_defaults(source: CampaignFile, inputs: Inputs, notes: list[str]) -> Cam
     if not given.views:
         name, view = default_view(inputs)
         update["views"] = {name: View.model_validate(view)}
-    if source.is_bare and len(inputs.steps) == 1:
+    if source.is_bare and len(inputs.steps) == 1 and not inputs.case.is_growing:
         update["formats"] = tuple({*given.formats, "png"})
     return replace(source, campaign=given.model_copy(update=update))
 
@@ -76,7 +76,7 @@ def default_variables(inputs: Inputs, notes: list[str]) -> dict[str, str]:
             name += "_"
         named[name] = field
     if not named:
-        raise Place(index.path).error(
+        raise Place(index.path).not_yet(
             " ".join(["it has no field to draw. Have the solver write some.", *notes])
         )
     return named

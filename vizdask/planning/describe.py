@@ -16,14 +16,10 @@ from vizdask.tasks.movies.chunks import Frame
 
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
-    by_output = defaultdict(list)
-    for task in plan.tasks:
-        by_output[task.output].append(task)
-    renders = [_describe_output(output, by_output[output.key], plan) for output in plan.outputs]
+    renders = _describe_outputs(plan, plan.tasks)
     finished = sum(_task_count(output) for output in plan.outputs) - sum(
         task.kind.phase in ("draw", "join", "command") for task in plan.tasks
     )
-    unread = {time for task in plan.tasks for time in task.reads.values()}
     return {
         "name": plan.source.name,
         "campaign": str(plan.source.document.path.absolute()),
@@ -37,11 +33,74 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
         "tasks": {"total": finished + len(plan.tasks), "to_run": len(plan.tasks)},
         "estimate": forecast(plan),
         "extracts": _describe_extracts(plan) if plan.cases else None,
-        "extracted": sorted(plan.graph.times - unread),
+        "extracted": _extracted(plan),
+        "following": _following(plan),
         "renders": renders,
-        "notes": plan.notes + ([] if plan.source.is_preview else plan.clearance.notes()),
+        "notes": plan.notes
+        + [f"Awaited: {error}" for error in plan.graph.awaited if plan.inputs]
+        + ([] if plan.source.is_preview else plan.clearance.notes()),
         "warnings": plan.warnings,
     }
+
+
+def describe_more(before: dict[str, Any], plan: Plan, tasks: Sequence[Task]) -> dict[str, Any]:
+    """What changes in a run's plan when it takes on these tasks of a later one.
+
+    `before` is what this returned last, or empty. Counts of work are of the whole run.
+    """
+    renders = {(each["view"], each["variable"]): each for each in before.get("renders", ())}
+    for new in _describe_outputs(plan, tasks):
+        if old := renders.get(key := (new["view"], new["variable"])):
+            new |= {count: old[count] + new[count] for count in ("tasks", "to_render")}
+        if old and plan.graph.is_continued:
+            new["positions"] = spans = _continued(old["positions"], new["positions"])
+            new["frames"] = sum(last - first + 1 for first, last in spans)
+        renders[key] = new
+    count = before.get("tasks", {}).get("to_run", 0) + len(tasks)
+    return ({} if plan.graph.is_continued else {"cases": plan.cases}) | {
+        "frames": {
+            "total": sum(render["frames"] for render in renders.values()),
+            "to_render": sum(render["to_render"] for render in renders.values()),
+        },
+        "tasks": {"total": count, "to_run": count},
+        "extracted": _extracted(plan),
+        "following": _following(plan),
+        "renders": list(renders.values()),
+    }
+
+
+def _continued(old: list[list[int]], new: list[list[int]]) -> list[list[int]]:
+    (start, end), *later = new
+    spans = [[first, min(last, start - 1)] for first, last in old if first < start]
+    if spans and spans[-1][1] == start - 1:
+        start = spans.pop()[0]
+    return [*spans, [start, end], *later]
+
+
+def _extracted(plan: Plan) -> list[float]:
+    return sorted(plan.graph.times - {time for task in plan.tasks for time in task.reads.values()})
+
+
+def _following(plan: Plan) -> str | None:
+    """How it stands with the solver, in words. None unless more steps are awaited."""
+    if not plan.graph.is_provisional:
+        return None
+    if not plan.inputs:
+        return f"Waiting for the solver. {next(iter(plan.graph.awaited), '')}".strip()
+    newest = min((inputs.steps[-1] for inputs in plan.inputs), key=lambda step: step.time)
+    ends = [plan.source.campaign.times.end, *(watch.end_time for watch in plan.watches.values())]
+    end = min((end for end in ends[:2] if end is not None), default=None)
+    until = "with no known end" if end is None else f"until {newest.stamp(f'{end:g}')}"
+    if not any(inputs.case.is_solved for inputs in plan.inputs):
+        return f"Waiting for the solver's first step, to follow it {until}."
+    return f"Following the solver {until}. It has reached {newest.stamp(newest.name)}."
+
+
+def _describe_outputs(plan: Plan, tasks: Sequence[Task]) -> list[dict[str, Any]]:
+    by_output = defaultdict(list)
+    for task in tasks:
+        by_output[task.output].append(task)
+    return [_describe_output(output, by_output[output.key], plan) for output in plan.outputs]
 
 
 def _describe_extracts(plan: Plan) -> dict[str, int]:

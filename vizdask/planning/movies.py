@@ -67,7 +67,7 @@ def add_movies(
 
 
 def _measured(graph: Graph, chunks: Sequence[Chunk]) -> Sequence[Chunk]:
-    """The frames that set a range. Beside a solver they seldom change, since that costs a redraw."""
+    """The frames that set a range. Beside a solver they seldom change, as that costs a redraw."""
     (number, frames), *others = ((chunk.number, chunk.frames) for chunk in chunks)
     if graph.is_continued and number:
         return [Chunk(number, frames[:1])]

@@ -1,7 +1,7 @@
 """What a run would do. Planning reads, but writes and submits nothing."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vizdask._util.files import free_bytes
@@ -16,12 +16,15 @@ from vizdask.config.paths import with_home
 from vizdask.config.units import format_clock, format_duration, format_memory, listed
 from vizdask.errors import InputError
 from vizdask.planning.cases.inputs import Inputs, describe_steps, is_another_time
+from vizdask.planning.following.start import start_watching
+from vizdask.planning.following.state import Following, Window
+from vizdask.planning.following.watch import CaseWatch
 from vizdask.planning.graph import Graph
 from vizdask.planning.history import History
 from vizdask.planning.overrides import campaign_with
 from vizdask.planning.programs.paraview import check_paraview
 from vizdask.planning.reconcile import reconcile
-from vizdask.planning.reruns.clearance import Clearance, plan_clearance
+from vizdask.planning.reruns.clearance import Clearance, plan_clearance, plan_supplements
 from vizdask.planning.reruns.obstacles import check_outside_cases, foreign_files
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.sizing import Sizer
@@ -46,24 +49,41 @@ class Options:
     force: bool = False
     case: Path | None = None
     baseline: Path | None = None
+    follow: bool = False
+    idle: str | None = None
+    deadline: str | None = None
+    max_core_hours: float | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
     options: Options
-    source: CampaignFile
+    given: CampaignFile
+    source: CampaignFile  # with its defaults
     output: OutputFolder
     host: str
-    cases: list[str]  # described in words
+    watches: Mapping[Path, CaseWatch]  # if it follows a solver
+    inputs: list[Inputs]
     tasks: list[Task]  # those that are still to be done
     graph: Graph
     manifest: Manifest
     history: History
     sizer: Sizer
     pools: list[Pool]
-    notes: list[str]
-    warnings: list[str]
     clearance: Clearance
+
+    @property
+    def cases(self) -> list[str]:
+        """Described in words."""
+        return _describe(self.source, self.inputs)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(self.graph.notes))
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(self.graph.warnings))
 
     @property
     def outputs(self) -> list[Output]:
@@ -72,13 +92,13 @@ class Plan:
     @property
     def preload(self) -> list[str]:
         """What a task process imports while it waits for work."""
-        draws = any(isinstance(task.work, Draw) for task in self.tasks)
+        draws = self.options.follow or any(isinstance(task.work, Draw) for task in self.tasks)
         return ["vizdask.tasks.preload" if draws else "vizdask.tasks.command"]
 
     def begin(self) -> None:
         """Clears the way for its tasks, and records what they will write. It needs the lock."""
         self.clearance.carry_out()
-        for output in self.outputs if self.options.force else ():
+        for output in self.outputs if self.graph.force else ():
             output.revoke()
         self.manifest.flush()
 
@@ -102,19 +122,23 @@ def make_plan(
     """`source` stands in for the campaign that the options name. `archive` lends its extracts."""
     if options.max_nodes is not None and options.max_nodes < 1:
         raise InputError("--max-nodes must be at least 1.")
-    source = source or campaign_of(options)
+    if options.idle and not options.follow:
+        raise InputError("--idle is for a run that follows its solver. Add --follow.")
+    given = source = source or campaign_of(options)
     output = output_of(options, source)
     partitions = find_partitions(
         options.partition, options.profiles and with_home(options.profiles)
     )
     check_paraview(source, partitions)
     host = scheduler_host(options.interface, partitions)
-    graph = Graph(output, options.force)
+    watches = start_watching(source) if options.follow else {}
+    sightings = {path: watch.sighting(Window()) for path, watch in watches.items()}
+    graph = Graph(output, options.force, Following(sightings) if watches else None)
     manifest = Manifest(output.extracts, archive.extracts if archive else None)
-    graph.warnings += [*misspelt_placeholders(source), *check_files(manifest)]
-    with remarks_to(graph.notes.append):
-        source, cases = reconcile(graph, source, manifest)
-        clearance = _clearance(source, cases, graph.outputs, options.force)
+    graph.warnings += misspelt_placeholders(source)
+    source, cases, clearance = _missing_work(graph, source, manifest, options.force)
+    if overdue := [error for error in graph.awaited if error.is_overdue]:
+        raise overdue[0]
     tasks, history = graph.tasks(), History(output.private / "history.jsonl")
     sizer = Sizer(source, partitions, graph.kinds, history)
     pools, sizing_notes = sizer.planned()
@@ -125,22 +149,38 @@ def make_plan(
             f"The extracts will take about {format_memory(graph.extract_bytes)} more, but "
             f"{output.root} has {format_memory(free)} free. Make room, or choose another folder."
         )
-    notes, warnings = list(dict.fromkeys(graph.notes)), list(dict.fromkeys(graph.warnings))
-    found = _describe(source, cases), tasks, graph, manifest, history, sizer, pools
-    return Plan(options, source, output, host, *found, notes, warnings, clearance)
+    found = cases, tasks, graph, manifest, history, sizer, pools, clearance
+    return Plan(options, given, source, output, host, watches, *found)
 
 
-def _clearance(
-    source: CampaignFile, cases: list[Inputs], outputs: list[Output], force: bool
-) -> Clearance:
-    folder = outputs[0].folder
-    check_outside_cases(source, folder, outputs, set(filter(is_foam, folders_of(source)[1:])))
-    foreign = foreign_files(folder, outputs)
-    if foreign and not force:
-        fix = "Choose another output folder, or give --force to have them moved aside."
-        raise refusal(foreign, folder, fix)
-    indexes = [c for inputs in cases for c in (inputs.case, inputs.baseline) if c]
-    return plan_clearance(folder, source.document.path.resolve(), outputs, indexes, foreign)
+def plan_again(plan: Plan, following: Following, may_force: bool) -> Plan:
+    """For a case that has changed. The run is under way, so others' files are moved aside."""
+    graph, source = Graph(plan.output, plan.options.force and may_force, following), plan.given
+    if any(inputs.case.is_solved for inputs in plan.inputs):  # a default view must stay as it is
+        views = {"views": plan.source.campaign.views}
+        source = replace(source, campaign=source.campaign.model_copy(update=views))
+    manifest = plan.manifest if following.is_continued else Manifest(plan.output.extracts)
+    source, cases, clearance = _missing_work(graph, source, manifest, moves_foreign=True)
+    plan = replace(plan, source=source, inputs=cases, tasks=graph.tasks(), graph=graph)
+    return replace(plan, manifest=manifest, clearance=clearance)
+
+
+def _missing_work(
+    graph: Graph, source: CampaignFile, manifest: Manifest, moves_foreign: bool
+) -> tuple[CampaignFile, list[Inputs], Clearance]:
+    folder, campaign = graph.folder, source.document.path.resolve()
+    graph.warnings += [] if graph.is_continued else check_files(manifest)
+    with remarks_to(graph.notes.append):
+        (source, cases), outputs = reconcile(graph, source, manifest), graph.outputs
+        if graph.is_continued:
+            return source, cases, plan_supplements(folder, campaign, outputs)
+        check_outside_cases(source, folder, outputs, set(filter(is_foam, folders_of(source)[1:])))
+        foreign = foreign_files(folder, outputs)
+        if foreign and not moves_foreign:
+            fix = "Choose another output folder, or give --force to have them moved aside."
+            raise refusal(foreign, folder, fix)
+        indexes = [c for inputs in cases for c in (inputs.case, inputs.baseline) if c]
+        return source, cases, plan_clearance(folder, campaign, outputs, indexes, foreign)
 
 
 def campaign_of(options: Options) -> CampaignFile:

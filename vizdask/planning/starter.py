@@ -11,8 +11,8 @@ from vizdask.config.jsonschema import json_schema
 from vizdask.errors import Place
 from vizdask.planning.cases.inputs import Inputs, describe_steps, open_inputs
 from vizdask.planning.defaults import bare_campaign, default_variables, default_view
-from vizdask.sources.remarks import remarks_to
 from vizdask.planning.graph import Graph
+from vizdask.sources.remarks import remarks_to
 from vizdask.store.manifest import Manifest
 from vizdask.store.ownership import what_was_set_aside, write_text
 from vizdask.store.paths import OutputFolder
@@ -28,7 +28,7 @@ def write_starter(case: Path, folder: Path, force: bool) -> str:
     if path.exists() and not force:
         raise Place(path).error("it exists already. Move it away, or have --force do that.")
     with remarks_to(notes.append):
-        graph = Graph(OutputFolder(folder), force=False, following=None)
+        graph = Graph(here, force=False, following=None)
         (inputs,) = open_inputs(bare_campaign(case.expanduser()), Manifest.empty(), graph)
         text = _campaign(os.fspath(case), inputs, default_variables(inputs, notes))
     try:

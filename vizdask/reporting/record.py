@@ -11,7 +11,7 @@ from vizdask._util.files import stamp, write_json
 from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
 from vizdask.clusters.hardware.activity import ACTIVITIES
 from vizdask.reporting.cost import cost, gpu_use
-from vizdask.store.event_log import Event, read_run
+from vizdask.store.event_log import Event, is_last_plan, read_run
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
 from vizdask.store.summaries import publishing_summary
@@ -78,6 +78,10 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
         if kind == "run_started":
             record.update(started=time, vizdask=event["vizdask"], plan=event["plan"])
             record.update(event.get("provenance", {}), name=event.get("run"))
+        elif kind == "plan_extended":
+            if is_last_plan(event):
+                record["failures"], done = [], Counter(_tasks_by_output(record))
+            record["plan"] = record["plan"] | event["plan"]
         elif kind == "run_ended":
             record.update(ended=time, state=event["state"], stopped_because=event["why"])
         elif kind in _JOB_TIMES:
@@ -106,13 +110,17 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
         _cut_off(start, jobs[start["job"]].get("ended", record["last_seen"]))
         for start in under_way.values()
     ]
-    tasks = {f"{r['view']}/{r['variable']}": r.get("tasks", 0) for r in record["plan"]["renders"]}
+    tasks = _tasks_by_output(record)
     record["unfinished"] = [name for name, count in tasks.items() if done[name] < count]
     record.update(jobs=[job for job in jobs.values() if "id" in job])
     for job in record["jobs"]:
         job["gpu_use"] = gpu_use(job["job"], record)
     record.update(warnings=list(dict.fromkeys(record["warnings"])))
     return record | {"bill": cost(record)}
+
+
+def _tasks_by_output(record: dict[str, Any]) -> dict[str, int]:
+    return {f"{r['view']}/{r['variable']}": r.get("tasks", 0) for r in record["plan"]["renders"]}
 
 
 def _note_attempt(record: dict[str, Any], attempt: dict[str, Any], stage: str) -> None:

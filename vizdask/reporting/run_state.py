@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vizdask.config.units import counted
-from vizdask.store.event_log import Event
+from vizdask.store.event_log import Event, is_last_plan
 
 _MOST_REMEMBERED = 200  # of ended jobs, decisions, warnings and failures
 
@@ -66,6 +66,8 @@ class RunState:
                 f"{render['view']}/{render['variable']}": RenderProgress(render)
                 for render in event["plan"]["renders"]
             }
+        elif kind == "plan_extended":
+            self._extend(event)
         elif kind == "run_ended":
             self.end = event
         elif kind == "extracted":
@@ -80,6 +82,23 @@ class RunState:
             self.decisions.append((event["time"], words))
         if kind in ("task_done", "task_failed", "pulse") and self.fraction != self._progressed[0]:
             self._progressed = self.fraction, event["time"]
+
+    def _extend(self, event: Event) -> None:
+        plan, is_last = event["plan"], is_last_plan(event)
+        self.start = self.start | {"plan": self.start["plan"] | plan}
+        self.extracted = set() if event["is_whole"] else self.extracted
+        self.extracted.update(plan["extracted"])
+        for planned in plan["renders"]:
+            name = f"{planned['view']}/{planned['variable']}"
+            render = self.renders.setdefault(name, RenderProgress(planned))
+            before, render.planned = render.planned, planned
+            # It gets more tasks only once its earlier ones have ended, and those try again.
+            if render.failed and (is_last or planned["tasks"] > before["tasks"]):
+                render.tasks_done, render.frames_done = before["tasks"], before["to_render"]
+                render.failed = False
+        if is_last:
+            self.tasks_done, self.tasks_failed = self.tasks_done + self.tasks_failed, 0
+        self.failures = [] if is_last else self.failures[-_MOST_REMEMBERED:]
 
     def readings(self) -> dict[tuple[str, int], dict[str, Any]]:
         return {(each["job"], each["index"]): each for each in self.pulse.get("workers", ())}
@@ -105,6 +124,7 @@ class RunState:
         """None until some frames show the pace, and once what is left has outlasted that pace."""
         (fraction, then), has_frames = self._progressed, self.start["plan"]["frames"]["to_render"]
         shows_pace = self.frames or not has_frames or any(self.frames_in_flight().values())
+        shows_pace = shows_pace and not self.start["plan"].get("following")
         if self._first_task is None or not shows_pace or not 0 < fraction < 1:
             return None
         left = (then - self._first_task) * (1 - fraction) / fraction - (now - then)

@@ -33,6 +33,7 @@ def snapshot(run_state: RunState, now: float, is_live: bool) -> dict[str, Any]:
         "host": run_state.start.get("provenance", {}).get("host"),
         "campaign": plan["campaign"],
         "output": plan["output"],
+        "following": plan.get("following") if is_live else None,
         "started": run_state.start["time"],
         "seconds": round((now if is_live else run_state.latest) - run_state.start["time"], 1),
         "seconds_left": run_state.seconds_left(now) if is_live else None,

@@ -81,7 +81,7 @@ class Source(Protocol):
         """In rising order. A result without time has the one step `TIMELESS`."""
 
     def listings(self) -> list[Path]:
-        """A few files and folders, of which one changes when a step is added or the end is moved."""
+        """A few files and folders, of which one changes when a step is added or the end moves."""
 
     def end_time(self) -> float | None:
         """At which the solver is set to stop, if the result says."""

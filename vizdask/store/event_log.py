@@ -34,7 +34,9 @@ class EventLog:
         for listener in self._listeners:
             listener(event | (secret or {}))
 
-    def emit_failure(self, name: str, why: str, phase: str = "", outputs: Sequence[str] = ()) -> None:
+    def emit_failure(
+        self, name: str, why: str, phase: str = "", outputs: Sequence[str] = ()
+    ) -> None:
         """One that is no task's."""
         facts = {"task": name, "name": name, "phase": phase, "outputs": list(outputs)}
         self.emit("task_failed", **facts, why=why, log=None, tasks=0, frames=0)
@@ -51,6 +53,11 @@ class EventLog:
 
 def _stamped(kind: str, facts: Event) -> Event:
     return {"event": kind, "time": round(time.time(), 3), **facts}
+
+
+def is_last_plan(event: Event) -> bool:
+    """Of a run that follows its solver. It tries failed work again, so only its failures count."""
+    return bool(event["event"] == "plan_extended" and not event["plan"]["following"])
 
 
 def append_event(path: Path, kind: str, **facts: Any) -> None:

@@ -1,13 +1,16 @@
-"""The frames that a command has drawn, by step. Once a step is purged, they are its only copy."""
+"""The frames that a program has drawn, by step. Once a step is purged, they are its only copy."""
 
+import filecmp
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from vizdask._util.files import refresh
+from vizdask.store.ownership import set_aside
+from vizdask.store.paths import OutputFolder
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,14 @@ class KeptFrames:
             found[_step_of(file)].append(file)
         return dict(found)
 
-    def is_of_this_program(self, file: Path) -> bool:
-        return file.name.startswith(f"{self.program}@")
+    def make_way(self, old: Iterable[Path], draft: Path, output: OutputFolder, name: Path) -> None:
+        """For a step's new frame. `name` is what an earlier one is set aside as."""
+        for file in old:
+            # If the step has been written anew, its earlier frame cannot be drawn again.
+            if file.name.startswith(f"{self.program}@") and not filecmp.cmp(file, draft, False):
+                set_aside(file, output, name)
+            else:
+                file.unlink()
 
     def _files(self) -> list[Path]:
         refresh(self.folder)

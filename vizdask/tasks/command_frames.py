@@ -1,6 +1,5 @@
 """Running the user's program for the steps of a chunk that it has not drawn, and encoding them."""
 
-import filecmp
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -109,12 +108,8 @@ def _keep(work: CommandFrames, frame: Frame, file: Path, earlier: Sequence[Path]
             shutil.copyfile(file, temporary)
         else:
             on_white(image).save(temporary, "PNG")
-        for old in set(earlier) - {target}:
-            # The step has been written anew, so its earlier frame cannot be drawn again.
-            if work.kept.is_of_this_program(old) and not filecmp.cmp(old, temporary, False):
-                set_aside(old, movie.output, movie.folder / f"{frame.position:06d}.png")
-            else:
-                old.unlink()
+        name = work.files.file(frame, "png")
+        work.kept.make_way(set(earlier) - {target}, temporary, movie.output, name)
 
 
 def _set_others_aside(

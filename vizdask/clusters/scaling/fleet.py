@@ -12,11 +12,11 @@ from distributed import Client, Scheduler
 from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.hardware.pools import Pool
-from vizdask.clusters.scaling.standby import Standby, review
 from vizdask.clusters.scaling.health import Health
 from vizdask.clusters.scaling.job_tracker import JobTracker
 from vizdask.clusters.scaling.jobs import Job, WorkerDemand
 from vizdask.clusters.scaling.scaler import UNBOUNDED, JobView, Submit, decide
+from vizdask.clusters.scaling.standby import Standby, review
 from vizdask.clusters.worker.nanny_guard import NannyGuard
 from vizdask.clusters.worker.plugin import PinPlugin, WorkerConfig
 from vizdask.store.event_log import EventLog

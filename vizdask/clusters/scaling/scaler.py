@@ -144,7 +144,10 @@ def decide(
 
 
 def _place_for_standby(
-    pools: Sequence[Pool], jobs: Sequence[JobView], room: Mapping[str, Fraction], closed: frozenset[str]
+    pools: Sequence[Pool],
+    jobs: Sequence[JobView],
+    room: Mapping[str, Fraction],
+    closed: frozenset[str],
 ) -> Pool | None:
     """Other jobs make way for it."""
     taken = Counter(job.pool.partition.name for job in jobs if job.is_standby)
@@ -163,7 +166,13 @@ def _within_ceilings(
     held: dict[str, Fraction] = defaultdict(Fraction)
     for job in sorted(
         jobs,
-        key=lambda j: (not j.is_standby, j.pended_s is not None, -j.busy, not j.holds_results, -(j.pended_s or 0)),
+        key=lambda j: (
+            not j.is_standby,
+            j.pended_s is not None,
+            -j.busy,
+            not j.holds_results,
+            -(j.pended_s or 0),
+        ),
     ):
         name, part = job.pool.partition.name, node_part(job.pool)
         held[name] += part

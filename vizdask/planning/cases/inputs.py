@@ -76,7 +76,11 @@ def open_inputs(source: CampaignFile, manifest: Manifest, graph: Graph) -> list[
 
 
 def _choose_steps(
-    source: CampaignFile, name: str, case: SourceIndex, baseline: SourceIndex | None, planned: Window
+    source: CampaignFile,
+    name: str,
+    case: SourceIndex,
+    baseline: SourceIndex | None,
+    planned: Window,
 ) -> Inputs:
     if not (steps := _chosen(source, case)):
         first, last = case.steps[0].name, case.steps[-1].name

@@ -24,7 +24,7 @@ from vizdask.sources.versions import stamp_text
 
 _NEWEST = 3  # steps that may be in the solver's hands when the watch begins
 _PROBED = 8  # at each look: as many of the newest steps, and as many others in turn
-_QUIET_S = 1.0  # after which a step that may yet get more fields counts
+QUIET_S = 1.0  # after which a step that may yet get more fields counts
 _LONGEST_QUIET_S = 60.0
 _LONG_AGO_S = 600.0
 _FILE_CLOCK_S = 1.1  # a file system may give two changes within a second the same time
@@ -70,6 +70,10 @@ class CaseWatch:
         """The seconds that the solver usually takes for a step."""
         gaps = [(b - a) / 1e9 for a, b in itertools.pairwise(self._arrivals) if b > a]
         return statistics.median_high(gaps) if gaps else None
+
+    @property
+    def is_being_written(self) -> bool:
+        return bool(self._unfinished)
 
     def sighting(self, window: Window) -> Sighting:
         return Sighting(self.source, list(filter(window.holds, self.steps)), window)
@@ -193,7 +197,7 @@ class CaseWatch:
     @property
     def _patience_s(self) -> float:
         """For a file that should come."""
-        return min(max(2 * _QUIET_S, (self.interval or 0) / 2), _LONGEST_QUIET_S)
+        return min(max(2 * QUIET_S, (self.interval or 0) / 2), _LONGEST_QUIET_S)
 
     def _is_finished(self, source: Source, each: _Unfinished, has_later: bool, now: float) -> bool:
         step, times = each.step, each.times
@@ -219,14 +223,14 @@ class CaseWatch:
             halfway = (each.replaces.written + max(times.values())) / 2
             return least if min(times.values()) > halfway else self._patience_s
         if each.is_known or not self._recent:
-            return _QUIET_S
+            return QUIET_S
         (before, fields), with_mesh = self._recent[-1], source.steps_with_mesh()
         lacking = {name for name in fields if not times.get(name)}
         if lacking.intersection(self.fields or lacking) or (
             before.name in with_mesh and each.step.name not in with_mesh
         ):
             return self._patience_s
-        return _QUIET_S if lacking else least
+        return QUIET_S if lacking else least
 
     def _accept(self, step: Step, times: dict[str, int], is_known: bool = False) -> None:
         self._probes[step.name] = probe = _first_written(times)

@@ -11,6 +11,7 @@ from vizdask.config.campaign.schema import Format
 from vizdask.config.units import counted, listed
 from vizdask.planning import estimates
 from vizdask.planning.cases.inputs import Inputs
+from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.command_inputs import CommandInputs
@@ -62,7 +63,7 @@ def _movie(
     baseline = values.get("baseline") if "{baseline}" in "".join(arguments) else None
     key = fingerprint(arguments, pattern, list(map(_content, program)), others, baseline)
     basis = Basis(case.path, program=key, program_files=stamps)
-    output = Output(graph.folder, inputs.prefix + name, variable, stage, basis)
+    output = Output(graph.folder, inputs.prefix + name, variable, stage, basis, reads_case=True)
     kept = KeptFrames(graph.folder.kept_frames / case.id / fingerprint(name, variable), key)
     frames, stored = _frames(graph, inputs, output, kept)
     if not frames:
@@ -89,7 +90,7 @@ def _frames(
     """All that it has, and those among them that the command has drawn already."""
     case, keys, frames, lacked = inputs.case, kept.keys(), [], []
     whole = {step.name for step in steps_for(inputs, output.variable, graph.notes)}
-    for position, step in enumerate(step.name for step in inputs.steps):
+    for position, step in ((at, inputs.steps[place].name) for at, place in inputs.numbered()):
         if step in whole:
             versions = {
                 field: case.field_version(field, step) for field in case.listed_fields(step)
@@ -101,6 +102,7 @@ def _frames(
             lacked.append(step)
             continue
         frames.append(Frame(position, f"t = {step}", (step,), key))
+    graph.lost[case.path] += lost_steps(case, lacked, ())
     if lacked:
         graph.warnings.append(
             f"{output.name} lacks {counted(len(lacked), 'step')}: t = {listed(lacked)}. Its "

@@ -1,12 +1,11 @@
 """A `paraview` view checked against its case: which frames it has, and what they depend on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.units import counted, listed
 from vizdask.errors import InputError, suggest
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import SourceIndex
@@ -30,7 +29,8 @@ class ParaViewRender:
     case: SourceIndex
     spec: ParaViewSpec
     quantity: Quantity | None  # None for a name that only the script knows
-    frames: tuple[Frame, ...]
+    frames: tuple[Frame, ...]  # of the steps that the case has
+    gone: Mapping[str, int]  # the other steps' positions
     shown: str  # the key of the state or script, the case and the quantity
     basis: Basis
 
@@ -42,7 +42,7 @@ class ParaViewRenders:
         self._inputs = inputs
         self._name = name
         self._case = inputs.case.source
-        self._notes, self._warnings = graph.notes, graph.warnings
+        self._graph, self._notes = graph, graph.notes
         self._view, self._store = source.campaign.views[name], graph.folder.caches
         assert self._view.paraview
         self._settings = settings = self._view.paraview
@@ -72,36 +72,42 @@ class ParaViewRenders:
 
     def __iter__(self) -> Iterator[ParaViewRender]:
         for name in self._source.campaign.variables_of(self._name):
-            variable, quantity = self._source.campaign.variables[name], None
-            is_bare = variable.is_a_value and not (
-                variable.field or variable.expr or variable.reduction
+            render = None
+            with self._graph.unless_awaited():
+                render = self._render(name)
+            yield from [render] if render else []
+
+    def _render(self, name: str) -> ParaViewRender | None:
+        variable, quantity = self._source.campaign.variables[name], None
+        is_bare = variable.is_a_value and not (
+            variable.field or variable.expr or variable.reduction
+        )
+        if self._settings.state or name in self._fields or not is_bare:
+            quantity = self._resolver.quantity(name)
+        if quantity and not quantity.is_pointwise:
+            raise self._source.place("variables", name).error(
+                f"ParaView views cannot evaluate '{name}', since it has a derivative, a place, "
+                f"the time or 'normal'. Leave it out of the 'variables' of '{self._name}'."
             )
-            if self._settings.state or name in self._fields or not is_bare:
-                quantity = self._resolver.quantity(name)
-            if quantity and not quantity.is_pointwise:
-                raise self._source.place("variables", name).error(
-                    f"ParaView views cannot evaluate '{name}', since it has a derivative, a place, "
-                    f"the time or 'normal'. Leave it out of the 'variables' of '{self._name}'."
-                )
-            if quantity and not quantity.is_plain:
-                self._leave_out(name)
-                continue
-            if variable.percentile or variable.lines:
-                self._notes.append(
-                    f"{self._name}: ParaView draws '{name}' without 'percentile' and 'lines'."
-                )
-            spec = self._spec(name, quantity)
-            if frames := self._frames(spec):
-                case, output = self._inputs.case, (self._inputs.prefix + self._name, name)
-                readings = [
-                    Reading(
-                        case, field, tuple(f.step for f in frames if case.is_live(field, f.step))
-                    )
-                    for field in self._read(spec, self._fields)
-                ]
-                shown = fingerprint(self._key, spec.scalar, spec.with_zero)
-                basis = replace(self._basis, readings=readings)
-                yield ParaViewRender(output, case, spec, quantity, frames, shown, basis)
+        if quantity and not quantity.is_plain:
+            self._leave_out(name)
+            return None
+        if variable.percentile or variable.lines:
+            self._notes.append(
+                f"{self._name}: ParaView draws '{name}' without 'percentile' and 'lines'."
+            )
+        spec, case = self._spec(name, quantity), self._inputs.case
+        (frames, gone), read = self._frames(spec), self._read(spec, self._fields)
+        self._graph.fields.update(read)
+        # Frames that are kept can be made again, whatever becomes of their steps.
+        readings = [
+            Reading(case, field, tuple(f.step for f in frames if case.is_live(field, f.step)))
+            for field in (() if spec.keeps_frames else read)
+        ]
+        shown = fingerprint(self._key, spec.scalar, spec.with_zero)
+        output = (self._inputs.prefix + self._name, name)
+        basis = replace(self._basis, readings=readings)
+        return ParaViewRender(output, case, spec, quantity, frames, gone, shown, basis)
 
     def _check_layout(self) -> None:
         """ParaView's reader gives nothing, or another step's values, for what it cannot find."""
@@ -136,9 +142,10 @@ class ParaViewRenders:
             ("patch", state.patches(), patches),
         ):
             if absent := wanted - known:
-                raise self._place.error(
+                raise self._place.not_yet(
                     f"{self._file.name} uses the {kind} '{min(absent)}', which {case.path} lacks. "
-                    f"Change the state. {suggest(min(absent), known)}"
+                    f"Change the state. {suggest(min(absent), known)}",
+                    is_overdue=True,
                 )
         for file in state.other_files():
             if not file.exists():
@@ -171,36 +178,35 @@ class ParaViewRenders:
             any(step.time == 0 for step in index.having(fields, self._inputs.steps)),
             self._source.folder,
             self._store,
+            self._graph.folder.kept_frames / index.id / fingerprint(self._name, variable),
+            self._graph.following is not None,
         )
 
     def _read(self, spec: ParaViewSpec, present: set[str]) -> list[str]:
         """A script may read any field."""
         return sorted(present if self._settings.script else present & {*spec.fields, *self._loaded})
 
-    def _frames(self, spec: ParaViewSpec) -> tuple[Frame, ...]:
-        inputs, case, frames = self._inputs, self._inputs.case, []
-        name, skipped, lacked = f"{inputs.prefix}{self._name}/{spec.variable}", [], []
+    def _frames(self, spec: ParaViewSpec) -> tuple[tuple[Frame, ...], dict[str, int]]:
+        inputs, case, frames, skipped, gone = self._inputs, self._inputs.case, [], [], {}
         if not case.having(spec.fields, inputs.steps):
-            raise self._source.place("variables", spec.variable).error(
+            raise self._source.place("variables", spec.variable).not_yet(
                 f"no chosen step has all of {' and '.join(spec.fields)}. Check 'times'."
             )
-        for position in inputs.drawn:
-            step = inputs.steps[position].name
+        for position, place in list(inputs.numbered())[-1 if self._source.is_preview else 0 :]:
+            step = inputs.steps[place].name
             read = self._read(
                 spec, present := {f for f in case.listed_fields(step) if case.is_readable(step)}
             )
-            if not case.has(spec.fields, step) or not case.has(read, step):
+            if not case.is_listed(step):
+                gone[step] = position
+            elif not case.has(spec.fields, step) or not case.has(read, step):
                 skipped.append(step)
             elif not present or not present.issuperset(spec.fields):
-                lacked.append(step)
+                gone[step] = position
             else:
                 versions = {field: case.field_version(field, step) for field in read}
                 key = fingerprint(step, case.mesh_version(step), versions)
                 frames.append(Frame(position, f"t = {step}", (step,), key))
+        name = f"{inputs.prefix}{self._name}/{spec.variable}"
         self._notes += skipping_notes(name, spec.fields or sorted(self._fields), case, skipped)
-        if lacked:
-            self._warnings.append(
-                f"{name} lacks {counted(len(lacked), 'step')}: t = {listed(lacked)}. ParaView "
-                "needs the case, which no longer has them."
-            )
-        return tuple(frames)
+        return tuple(frames), gone

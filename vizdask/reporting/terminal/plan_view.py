@@ -71,6 +71,8 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
 
 def workload(plan: dict[str, Any]) -> str:
     frames, tasks = plan["frames"], plan["tasks"]["to_run"]
+    if plan["following"]:
+        return str(plan["following"])
     if not tasks:
         return "Nothing to do: every output is up to date."
     if not frames["total"]:

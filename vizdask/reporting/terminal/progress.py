@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from vizdask.config.units import counted, format_duration, format_memory
 from vizdask.reporting.run_state import RunState
 from vizdask.reporting.terminal.plan_view import workload
-from vizdask.store.event_log import Event
+from vizdask.store.event_log import Event, is_last_plan
 
 _PLAIN_EVERY_S = 5.0
 _MOST_FAILURES_SHOWN = 20
@@ -41,10 +41,17 @@ class TerminalDisplay:
             )
         elif event["event"] == "task_done" and event["time"] - self._last_line > _PLAIN_EVERY_S:
             self._last_line = event["time"]
-            self.say(f"[{self._run_state.fraction:4.0%}] {self._line(event['time'])}")
+            part = (
+                ""
+                if self._run_state.plan.get("following")
+                else f"[{self._run_state.fraction:4.0%}] "
+            )
+            self.say(part + self._line(event["time"]))
 
     def _line(self, now: float) -> str:
         run_state, parts = self._run_state, []
+        if following := run_state.plan.get("following"):
+            return f"{following} {counted(run_state.drawn, 'frame')} drawn."
         if frames := run_state.plan["frames"]["to_render"]:
             drawn = run_state.frames + sum(run_state.frames_in_flight().values())
             parts.append(f"{min(drawn, frames):,}/{frames:,} frames")
@@ -78,7 +85,7 @@ class TerminalDisplay:
         for note in plan["notes"]:
             self.say(f"Note: {note}", "yellow")
         self.say(workload(plan))
-        if not plan["tasks"]["to_run"]:
+        if not (plan["tasks"]["to_run"] or plan["following"]):
             return
         for pool in plan["pools"]:
             workers = counted(pool["workers_per_node"], "worker")
@@ -101,7 +108,9 @@ class TerminalDisplay:
                 ask = shlex.join(["vizdask", "status", self._run_state.plan["output"]])
                 self.say(f"Dashboard: {event['url']} needs a token. For the address, run: {ask}")
             self.say(f"From another machine, first run: {event['tunnel']}")
-        elif kind == "task_failed":
+        elif is_last_plan(event):
+            self.say("No more steps are awaited, so the movies are being finished.")
+        elif kind == "task_failed" and event["phase"]:
             self.say(f"{event['name']} failed; the rest goes on.", "red", once=True)
         elif kind == "warning":
             self.say(f"Warning: {event['message']}", "yellow", once=True)
@@ -121,7 +130,7 @@ class TerminalDisplay:
                 f"Iso-surfaces and LIC were drawn by {' and '.join(sorted(run_state.renderers))}."
             )
         for failure in run_state.failures:
-            failures.setdefault(failure["why"], []).extend(failure["outputs"])
+            failures.setdefault(failure["why"], []).extend(failure["outputs"] or [failure["name"]])
         for why, outputs in list(failures.items())[:_MOST_FAILURES_SHOWN]:
             self.say(f"Failed: {', '.join(dict.fromkeys(outputs))}: {why}", "red")
         if len(failures) > _MOST_FAILURES_SHOWN:

@@ -88,6 +88,8 @@ def _show_progress(status: dict[str, Any], console: Console) -> None:
     if status["seconds_left"] is not None:
         parts.append(f"about {format_duration(status['seconds_left'])} left")
     console.print(f"{status['state'].title()}: {', '.join(parts)}", style="bold")
+    if status["following"]:
+        console.print(status["following"])
     if status["stopped_because"]:
         console.print(status["stopped_because"], style="red")
     console.print("Tasks: " + ", ".join(f"{n:,} {state}" for state, n in status["tasks"].items()))

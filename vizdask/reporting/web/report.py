@@ -10,7 +10,7 @@ from vizdask._util.files import is_there, refresh
 from vizdask.reporting.cost import held_span
 from vizdask.reporting.record import last_with_work
 from vizdask.reporting.web.pages import render_page
-from vizdask.reporting.web.posters import frame_files, poster
+from vizdask.reporting.web.posters import frame_files, latest_frame, poster
 from vizdask.reporting.web.timeline import timeline
 from vizdask.store.event_log import Event
 from vizdask.store.paths import OutputFolder
@@ -57,7 +57,11 @@ def _card(output: OutputFolder, render: Event, record: dict[str, Any]) -> dict[s
     refresh(output.frames(view, variable))
     has_movie = is_there(movie) and "mp4" in render.get("formats", ["mp4"])
     frames = frame_files(output, view, variable) if render["frames"] else []
-    picture = poster(output, view, variable, has_movie) if has_movie or frames else None
+    is_growing = record["state"] == "running" and record["plan"].get("following")
+    if is_growing:
+        picture = latest_frame(output, view, variable)
+    else:
+        picture = poster(output, view, variable, has_movie) if has_movie or frames else None
     others = [] if picture else sorted(output.frames(view, variable).glob("*"))
     failures = [failure["why"] for failure in record["failures"] if name in failure["outputs"]]
     return {
@@ -66,7 +70,9 @@ def _card(output: OutputFolder, render: Event, record: dict[str, Any]) -> dict[s
         "positions": None,
         **render,
         "movie": f"{name}.mp4" if has_movie else None,
-        "frame": f"{name}/{frames[len(frames) * 2 // 3].name}" if frames else None,
+        "frame": f"{name}/{frames[-1 if is_growing else len(frames) * 2 // 3].name}"
+        if frames
+        else None,
         "poster": picture and base64.b64encode(picture).decode(),
         "files": [f"{name}/{file.name}" for file in others[:_MOST_FILES_LINKED]],
         "more_files": max(len(others) - _MOST_FILES_LINKED, 0),

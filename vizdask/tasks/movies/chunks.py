@@ -52,11 +52,16 @@ class MovieFiles:
     is_growing: bool = False  # a segment that came frame by frame is large, so it is made again
 
     def look(self, limits: Sequence[Limits] | None) -> str:
-        return fingerprint(self.shown, self.style, limits)
+        return look_of(self.shown, self.style, limits)
 
     def segment_key(self, look: str, chunk: Chunk) -> str:
         key = fingerprint(look, chunk.key, self.fps)
         return f"{len(chunk.frames)}-{key}" + "+" * self.is_growing
+
+
+def look_of(shown: str, style: str, limits: Sequence[Limits | None] | None) -> str:
+    """The key of all that a movie's frames have in common."""
+    return fingerprint(shown, style, limits)
 
 
 def frames_in(segment_key: str | None) -> int:

@@ -6,10 +6,12 @@ import numpy as np
 from PIL import Image
 
 from vizdask._util.arrays import Array
+from vizdask._util.files import published
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.outputs.foreign_pictures import on_white
 from vizdask.outputs.png import encode_png
+from vizdask.store.kept_frames import KeptFrames
 from vizdask.store.ownership import publishing
 from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.paraview.scratch import Scratch
@@ -28,12 +30,20 @@ class FramePublisher:
         self._missing, self._receipt = files.missing(self._look), files.open_receipt()
         self._encoded, self._problems = files.encoded(self._look), dict[Frame, str]()
         self._has_pngs = "png" in files.formats
+        self._kept = KeptFrames(work.spec.kept, self._look)
+        self._earlier = self._kept.by_step()
+        self._frames = files.frames_for(self._missing, self._encoded)
         # A lost segment is made again from the PNG files, without ParaView.
         self.wanted = [
             frame
-            for frame in files.frames_for(self._missing, self._encoded)
+            for frame in self._frames
             if not self._has_pngs or files.file(frame, "png") in self._missing
+            if not self._kept_file(frame)
         ]
+
+    def _kept_file(self, frame: Frame) -> Path | None:
+        file = self._kept.file(frame.step, frame.key)
+        return file if file in self._earlier.get(frame.step, ()) else None
 
     def accept(self, frame: Frame) -> None:
         try:
@@ -41,17 +51,31 @@ class FramePublisher:
         except InputError as error:
             self.reject(frame, str(error))
             return
+        png, keeps = self._files.file(frame, "png"), self._work.spec.keeps_frames
+        encoded = encode_png(pixels) if self._has_pngs or keeps else b""
+        if keeps:
+            with published(self._kept.file(frame.step, frame.key)) as temporary:
+                temporary.write_bytes(encoded)
+                earlier = self._earlier.pop(frame.step, ())
+                self._kept.make_way(earlier, temporary, self._files.movie.output, png)
         if self._has_pngs:
-            png = self._files.file(frame, "png")
-            with publishing(png, self._missing[png], self._receipt) as temporary:
-                temporary.write_bytes(encode_png(pixels))
+            self._publish(png, encoded)
         self._context.facts["frames"] = self._context.facts.get("frames", 0) + 1
+
+    def _publish(self, png: Path, encoded: bytes) -> None:
+        with publishing(png, self._missing[png], self._receipt) as temporary:
+            temporary.write_bytes(encoded)
 
     def reject(self, frame: Frame, problem: str) -> None:
         self._problems.setdefault(frame, problem)
 
     def finish(self) -> None:
         files, threads = self._files, self._context.slot.threads
+        for frame in self._frames:
+            if (png := files.file(frame, "png")) in self._missing and (
+                kept := self._kept_file(frame)
+            ):
+                self._publish(png, kept.read_bytes())
         if self._problems:
             raise InputError(self._report())
         if files.segment not in self._missing:
@@ -63,7 +87,7 @@ class FramePublisher:
             for frame in files.frames[self._encoded :]:
                 self._context.progress(f"encoding {frame.stamp}")
                 png = files.file(frame, "png") if self._has_pngs else self._scratch.file(frame)
-                add(frame, to_video_frame(self._read(png)))
+                add(frame, to_video_frame(self._read(self._kept_file(frame) or png)))
 
     def _report(self) -> str:
         steps: dict[str, list[str]] = {}

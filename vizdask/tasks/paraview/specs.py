@@ -27,6 +27,8 @@ class ParaViewSpec:
     with_zero: bool  # whether t = 0 is drawn; alike for all tasks, as camera tracks span the steps
     cwd: Path
     store: Path
+    kept: Path  # the folder of its frames by step
+    keeps_frames: bool  # since their steps may be purged before the movie is finished
 
 
 @dataclass(frozen=True)

@@ -48,11 +48,12 @@ function fill(selector, data, draw) {
 function showProgress(run) {
   const isLive = run.state === "running", percent = `${Math.floor(100 * run.fraction)}%`;
   find("#title").textContent = run.name;
-  showState(run.state, run.state, isLive ? "" : howItEnded(run), isLive ? percent : run.state);
+  const state = run.following ? "following" : run.state;
+  showState(run.state, state, isLive ? run.following ?? "" : howItEnded(run), isLive && !run.following ? percent : state);
   find("#total i").style.width = `${100 * run.fraction}%`;
   const figures = [
-    [percent, run.tasks.failed ? "done or failed" : "done"],
-    ...(isLive ? [[run.seconds_left == null ? "unknown" : duration(run.seconds_left), "remaining"]] : []),
+    ...(run.following ? [] : [[percent, run.tasks.failed ? "done or failed" : "done"]]),
+    ...(isLive && !run.following ? [[run.seconds_left == null ? "unknown" : duration(run.seconds_left), "remaining"]] : []),
     [duration(run.seconds), isLive ? "so far" : "in all"],
     ...(run.frames.total ? [[`${run.frames.done.toLocaleString()} of ${run.frames.total.toLocaleString()}`, noun(run.frames.total, "frame")]] : []),
     ...Object.entries(run.tasks).filter(([state]) => isLive || state !== "running").map(([state, count]) =>

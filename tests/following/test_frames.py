@@ -1,0 +1,156 @@
+"""A campaign that follows its solver ends with the files of one that reads the whole solution."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import vizdask
+from tests.store.projects import CUT, VIEWS, frames, solve
+from tests.support import foam, formats
+from tests.support.campaigns import movie_frames, render, write_campaign
+from tests.support.following import follow
+from tests.support.solver import Solver
+
+
+def assert_as_unpurged(folder, solution, **keys):
+    render(folder / "whole", **keys | {"case": solution})
+    ours, theirs = folder / "out", folder / "whole/out"
+    assert frames(ours) == frames(theirs) != {}
+    for movie in theirs.glob("*/*.mp4"):
+        assert np.array_equal(movie_frames(ours / movie.relative_to(theirs)), movie_frames(movie))
+
+
+def in_threes(solver, steps):
+    steps = list(steps)
+    for start in range(0, len(steps), 3):
+        solver.write(*steps[start : start + 3])
+        yield steps[start : start + 3][-1]
+
+
+def test_every_kind_of_render_over_three_chunks(tmp_path):
+    solver = Solver(solve(tmp_path / "solution", range(1, 73)), tmp_path / "case")
+    variables = {"p": {}, "U": {"range": [0, 80]}, "pMean": {"mean": "p"}}
+    views = VIEWS | {"ball": VIEWS["ball"] | {"variables": ["p"]}}
+    keys = {"case": "case", "variables": variables, "views": views, "formats": ["png", "mp4"]}
+
+    def script():
+        yield from in_threes(solver.set_up(end=72), range(1, 70))
+        assert len(list(tmp_path.glob("out/cut/p/*.png"))) == 69
+        assert len(movie_frames(tmp_path / "out/cut/U.mp4")) == 69
+        solver.write(70, 71, 72)
+
+    followed = follow(tmp_path, script(), **keys)
+    assert_as_unpurged(tmp_path, solver.solution, **keys)
+    assert not (tmp_path / "out/set-aside").exists()
+    assert followed.said("task_failed") == followed.said("warning") == []
+    *_, latest, last = followed.plans
+    assert [step.name for step in latest.inputs[0].steps] == ["1", *map(str, range(65, 73))]
+    assert len(latest.manifest.batches) < len(last.manifest.batches) / 3
+    assert render(tmp_path, **keys)["phases"] == {}
+
+
+def test_a_solver_that_is_restarted_from_an_earlier_step(tmp_path):
+    first = Solver(solve(tmp_path / "first", range(1, 73)), tmp_path / "case", keeps=9)
+    second = Solver(solve(tmp_path / "second", range(65, 77), level=1), first.case)
+    keys = {"case": "case", "variables": ["p"], "views": CUT, "times": {"every": 2}}
+
+    def script():
+        for time in in_threes(first.set_up(end=76), range(1, 73)):
+            yield time - 1 + time % 2
+        for time in in_threes(second, range(65, 77)):
+            yield time - 1 + time % 2
+
+    assert follow(tmp_path, script(), **keys).said("task_failed") == []
+    shutil.copytree(second.solution, first.solution, dirs_exist_ok=True)
+    assert_as_unpurged(tmp_path, first.solution, **keys)
+    assert (tmp_path / "out/set-aside").exists()  # the first solution's frames
+
+
+def test_a_moving_mesh_keeps_the_camera_of_its_first_step(tmp_path):
+    for step in range(1, 38):
+        cells = foam.hexes(np.linspace(0, 1 + step / 37, 3), 2, 2)
+        moved = foam.write_case(
+            tmp_path / "moved", cells, {"p": lambda x, y, z, t: x * t}, [str(step)]
+        )
+        shutil.copytree(moved / "constant", moved / str(step), dirs_exist_ok=True)
+    solver = Solver(moved, tmp_path / "case")
+    keys = {"case": "case", "variables": {"p": {"range": [0, 60]}}, "views": CUT}
+    followed = follow(tmp_path, in_threes(solver.set_up(end=37), range(1, 38)), **keys)
+    assert_as_unpurged(tmp_path, moved, **keys)
+    assert followed.plans[-1].tasks == []
+
+
+@pytest.mark.parametrize("name", ["out_*.vtu", "out.pvd"])
+def test_files_that_are_added_to_a_series_and_purged(name, tmp_path):
+    def write(folder, last, first=1):
+        folder.mkdir(exist_ok=True)
+        for step in range(first, last + 1):
+            formats.write_step(folder / f"out_{step}.vtu", step)
+        sets = (f'<DataSet timestep="{n}" file="out_{n}.vtu"/>' for n in range(1, last + 1))
+        listing = f"<VTKFile type='Collection'><Collection>{''.join(sets)}</Collection></VTKFile>"
+        (folder / "out.pvd").write_text(listing)
+
+    def script():
+        for last in (3, 6, 9):
+            write(tmp_path / "case", last, last - 2)
+            yield last
+            for step in range(max(last - 4, 1), last - 1):
+                (tmp_path / f"case/out_{step}.vtu").unlink()
+
+    keys = {"case": f"case/{name}", "variables": ["f"], "views": CUT, "times": {"to": 9}}
+    assert follow(tmp_path, script(), **keys).said("task_failed") == []
+    write(tmp_path / "solution", 9)
+    assert_as_unpurged(tmp_path, tmp_path / "solution" / name, **keys)
+
+
+def test_steps_that_are_purged_unseen_fail_the_run_and_are_named(tmp_path):
+    solver = Solver(solve(tmp_path / "solution", range(1, 10)), tmp_path / "case", keeps=3)
+
+    def script():
+        solver.set_up(end=9).write(1, 2, 3)
+        yield 3
+        for rank in solver.ranks:  # at once, as the run sees it when it has been held up
+            for step in "123":
+                shutil.rmtree(solver.case / rank / step)
+        Solver(solver.solution, solver.case).write(7, 8, 9)
+
+    followed = follow(tmp_path, script(), case="case", variables=["p"], views=CUT)
+    (why,) = followed.said("task_failed")
+    assert why.endswith("purged steps before they were read: those between t = 3 and 7.")
+    assert len(frames(tmp_path / "out")) == 2 * 6
+
+
+def test_a_field_that_begins_later_is_awaited_and_one_that_never_comes_fails(tmp_path):
+    solver = Solver(solve(tmp_path / "solution", range(1, 5)), tmp_path / "case")
+    for file in solver.solution.glob("processor*/[34]/p"):
+        shutil.copy(file, file.with_name("pMean"))
+    solver.set_up(end=4).write(1, 2)
+    keys = {"case": "case", "variables": ["p", "pMean", "TMean"], "views": CUT}
+    (why,) = follow(tmp_path, in_threes(solver, [3, 4]), **keys).said("task_failed")
+    assert "has no field 'TMean'" in why
+    assert sorted(p.name for p in tmp_path.glob("out/cut/pMean/*.png")) == [
+        "000002.png",
+        "000003.png",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("stage", "keys", "message"),
+    [
+        ("absent", {"variables": {"p": {"cmap": "virdis"}}}, "Did you mean 'viridis'"),
+        ("absent", {"variables": {"Cp": {"expr": "(p / 2"}}}, "is not a formula"),
+        ("absent", {"size": [63, 64], "formats": ["mp4"]}, "even width"),
+        ("absent", {"variables": {"d": {"delta": "p"}}, "baseline": "none"}, "baseline: "),
+        ("started", {"views": {"wall": {"surface": "zmn"}}}, "Did you mean 'zmin'"),
+        ("started", {"views": {"cut": {"slice": {"z": 9}}}}, "outside the mesh"),
+        ("solved", {"variables": ["pp"]}, "has no field 'pp'"),
+    ],
+)
+def test_what_can_be_checked_is_refused_at_the_start(stage, keys, message, tmp_path):
+    if stage != "absent":
+        solve(tmp_path / "case", [0, 1, 2] if stage == "solved" else [0])
+    sound = {"case": "case", "variables": {"Cp": {"expr": "p / 2"}}, "views": CUT}
+    assert vizdask.plan(write_campaign(tmp_path, **sound), follow=True)["following"]
+    with pytest.raises(vizdask.InputError, match=message):
+        vizdask.plan(write_campaign(tmp_path, **sound | keys), follow=True)

@@ -86,7 +86,7 @@ def test_files_that_are_added_to_a_series_and_purged(name, tmp_path):
     def write(folder, last, first=1):
         folder.mkdir(exist_ok=True)
         for step in range(first, last + 1):
-            formats.write_step(folder / f"out_{step}.vtu", step)
+            formats.save(formats.grid(step), folder / f"out_{step}.vtu")
         sets = (f'<DataSet timestep="{n}" file="out_{n}.vtu"/>' for n in range(1, last + 1))
         listing = f"<VTKFile type='Collection'><Collection>{''.join(sets)}</Collection></VTKFile>"
         (folder / "out.pvd").write_text(listing)
@@ -98,7 +98,7 @@ def test_files_that_are_added_to_a_series_and_purged(name, tmp_path):
             for step in range(max(last - 4, 1), last - 1):
                 (tmp_path / f"case/out_{step}.vtu").unlink()
 
-    keys = {"case": f"case/{name}", "variables": ["f"], "views": CUT, "times": {"to": 9}}
+    keys = {"case": f"case/{name}", "variables": ["p"], "views": CUT, "times": {"to": 9}}
     assert follow(tmp_path, script(), **keys).said("task_failed") == []
     write(tmp_path / "solution", 9)
     assert_as_unpurged(tmp_path, tmp_path / "solution" / name, **keys)

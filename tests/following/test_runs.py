@@ -28,7 +28,7 @@ def write_and_wait(solver, step):
     for _ in solver.writing(step):
         time.sleep(0.05)
     frame = solver.case.parent / f"out/cut/U/{step - 1:06d}.png"
-    wait_for(frame.exists, timeout=200, what=frame)
+    wait_for(frame.exists, seconds=200, what=frame)
 
 
 def test_a_driver_that_is_killed_and_started_again_gives_every_step(start, tmp_path):
@@ -48,7 +48,7 @@ def test_a_driver_that_is_killed_and_started_again_gives_every_step(start, tmp_p
     solver.write(5, 6)
     run = start("--follow")
     for step in range(7, 10):
-        wait_for((tmp_path / f"out/cut/U/{step - 2:06d}.png").exists, timeout=200)
+        wait_for((tmp_path / f"out/cut/U/{step - 2:06d}.png").exists, seconds=200)
         write_and_wait(solver, step)
     assert run.wait(200) == 0
     assert_as_unpurged(tmp_path, solver.solution, **KEYS)
@@ -67,13 +67,13 @@ def test_one_small_job_stands_by_and_is_renewed_before_its_walltime(slurm, start
     write_campaign(tmp_path, **KEYS)
     solver.set_up(end=9)
     run = start("--follow", "--partition=cpu", "--profiles", tmp_path)
-    wait_for(lambda: events(tmp_path, "job_started"), timeout=100)
+    wait_for(lambda: events(tmp_path, "job_started"), seconds=100)
     write_and_wait(solver, 1)
 
     def renewals():
         return [e for e in events(tmp_path, "job_released") if "renewed" in e["reason"]]
 
-    renewed = wait_for(renewals, timeout=100)[0]
+    renewed = wait_for(renewals, seconds=100)[0]
     standing = [e for e in events(tmp_path, "job_submitted") if "stands by" in e["reason"]]
     assert [job["workers"] for job in standing[:2]] == [1, 1]
     began = {event["job"]: event["time"] for event in events(tmp_path, "job_started")}

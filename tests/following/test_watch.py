@@ -72,7 +72,7 @@ def test_a_look_asks_after_as_many_files_at_300_steps_as_at_30(solver, monkeypat
             patch.setattr(os, "stat", lambda *a, **k: calls.append(a) or real(*a, **k))  # noqa: B023
             patch.setattr(
                 os, "scandir", lambda path, scan=os.scandir: calls.append(path) or scan(path)
-            )  # noqa: B023
+            )
             assert watch.look() is None
         counts.append(len(calls))
     assert counts[0] == counts[1] > 0

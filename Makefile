@@ -21,7 +21,7 @@ check: lint .venv/.installed-test
 
 test: .venv/.installed-test
 	$(BIN)/python -m compileall -q vizdask  # or, under PYTHONDONTWRITEBYTECODE, every worker would
-	$(BIN)/pytest -n 4 --dist worksteal
+	$(BIN)/pytest -n 5 --dist worksteal
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .

@@ -56,25 +56,36 @@ def test_a_damaged_step_holds_up_the_later_ones_only_for_a_moment(solver):
     wait_for(lambda: whole(watch) == ["1", "2", "3"])
 
 
+def files_asked_after(watch, monkeypatch):
+    calls = []
+
+    def counted(real):
+        return lambda *arguments, **options: calls.append(1) or real(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        for name in ("stat", "scandir"):
+            patch.setattr(os, name, counted(getattr(os, name)))
+        assert watch.look() is None
+    return len(calls)
+
+
+def settled_watch(case, steps):
+    watch = CaseWatch(case, ())
+    wait_for(lambda: len(whole(watch)) == steps and watch._list_at == math.inf)
+    for _ in range(steps // 8):  # until each step has had its turn
+        watch.look()
+    watch._turn = 0
+    return watch
+
+
 def test_a_look_asks_after_as_many_files_at_300_steps_as_at_30(solver, monkeypatch):
     solver.set_up(end=999).write(1)
-    counts, real = [], os.stat
+    counts = []
     for first, last in ((2, 30), (31, 300)):
         for rank in solver.ranks:
             for step in range(first, last + 1):
                 shutil.copytree(solver.case / rank / "1", solver.case / rank / str(step))
-        watch = CaseWatch(solver.case, ())
-        wait_for(lambda: len(whole(watch)) == last and watch._list_at == math.inf)  # noqa: B023
-        for _ in range(40):  # until each step has had its turn
-            watch.look()
-        watch._turn, calls = 0, []
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "stat", lambda *a, **k: calls.append(a) or real(*a, **k))  # noqa: B023
-            patch.setattr(
-                os, "scandir", lambda path, scan=os.scandir: calls.append(path) or scan(path)
-            )
-            assert watch.look() is None
-        counts.append(len(calls))
+        counts.append(files_asked_after(settled_watch(solver.case, last), monkeypatch))
     assert counts[0] == counts[1] > 0
 
 

@@ -71,7 +71,7 @@ class Slurm(BatchSystem):
             raise BatchError(f"sbatch gave no job id: {reply.strip()}")
         job_id, cluster = found.groups()
         if cluster and cluster not in (
-            _federation(connection.run_name) or [site.read_config().get("ClusterName")]
+            _federation(connection.run_name) or [site.read_config().get("ClusterName", "")]
         ):
             call("scancel", f"--clusters={cluster}", job_id)
             raise BatchError(

@@ -8,7 +8,7 @@ import paraview
 from vtkmodules import vtkRenderingOpenGL2
 
 
-def loads(library):
+def loads(library: str) -> bool:
     try:
         ctypes.CDLL(library)
     except OSError:

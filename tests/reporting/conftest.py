@@ -1,8 +1,15 @@
+import re
 import shutil
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+
+def _is_fault(message):
+    """The live page goes on asking a run that has ended, or has lost its port."""
+    is_unanswered = "/vizdask/" in message.location["url"] and re.search("net::|403", message.text)
+    return message.type == "error" and not is_unanswered
 
 
 @pytest.fixture
@@ -15,7 +22,7 @@ def page():
         browser = playwright.chromium.launch(executable_path=program, args=quiet)
         page, errors, hosts = browser.new_page(viewport={"width": 1366, "height": 768}), [], set()
         page.set_default_timeout(90_000)
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("console", lambda message: _is_fault(message) and errors.append(message.text))
         page.on("pageerror", errors.append)
         page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
         yield page

@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 import pytest
 from distributed.dashboard.scheduler import applications
 
-from tests.support import nvml
+from tests.support import foam, nvml
 from tests.support.campaigns import (
     VARIANT,
     VIZDASK,
     dashboard,
+    in_process,
     probe_log,
     several,
-    succeed,
     write_probes,
 )
 from tests.support.minislurm import wait_for
@@ -33,10 +33,31 @@ def ask(url, path, method="GET", **headers):
 
 
 def status(folder):
-    return json.loads(succeed("status", folder, "--json"))
+    return json.loads(in_process("status", folder, "--json").output)
 
 
-def test_the_page_follows_a_run_on_slurm(slurm, with_nvml, start, page, tmp_path):
+def column(page, name, beside=None):
+    """Of the table or the chart on the Dask page that is open."""
+    models = "[...(window.Bokeh?.documents[0]?._all_models.values() ?? [])]"
+    return page.evaluate(
+        f"Array.from({models}.find(m => m.data?.{beside or name})?.data.{name} ?? [])"
+    )
+
+
+def figures(page):
+    """Those at the top of our page, by their words."""
+    pairs = "all => all.map(each => [each.lastChild.data, each.firstChild.innerText])"
+    return dict(page.locator("#figures div").evaluate_all(pairs))
+
+
+def is_in_view(page, selector):
+    box, size = page.locator(selector).first.bounding_box(), page.viewport_size
+    return (
+        0 <= box["y"] <= size["height"] - box["height"] and box["x"] + box["width"] <= size["width"]
+    )
+
+
+def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start, page, tmp_path):
     others = slurm.occupy("od_b6000", 2)
     drawn = {
         "case": VARIANT,
@@ -52,9 +73,9 @@ def test_the_page_follows_a_run_on_slurm(slurm, with_nvml, start, page, tmp_path
     page.click("a[href=vizdask]")  # in Dask's own menu, and from here on by cookie
     page.wait_for_selector("#jobs td:text('Resources')")
     page.wait_for_selector("#waiting :text('is pending (Resources)')")
-    assert re.search(
-        r"base tasks waiting: job \d+ is pending \(Resources\)", succeed("status", tmp_path)
-    )
+    assert is_in_view(page, "#jobs tbody tr")
+    said = in_process("status", tmp_path).output
+    assert re.search(r"base tasks waiting: job \d+ is pending \(Resources\)", said)
 
     slurm("scancel", *others)
     wait_for(lambda: len(probe_log(tmp_path, "start")) == 3, 120)
@@ -64,19 +85,12 @@ def test_the_page_follows_a_run_on_slurm(slurm, with_nvml, start, page, tmp_path
     assert "3 × 243 GB base of 730 GB" in page.inner_text(".node")
     assert "submitted to od_b6000 with 3 base workers" in page.inner_text("#decisions")
 
-    def column(name, beside=None):
-        """Of the table or the chart on the Dask page that is open."""
-        models = "[...(window.Bokeh?.documents[0]?._all_models.values() ?? [])]"
-        return page.evaluate(
-            f"Array.from({models}.find(m => m.data?.{beside or name})?.data.{name} ?? [])"
-        )
+    page.wait_for_selector(".worker[title*='probe.py c c']")  # its arguments, filled in
 
     page.click("a[href=workers]")
-    wait_for(lambda: sum(300 < used / 2**20 < 500 for used in column("memory")[1:]) == 2)
+    wait_for(lambda: sum(300 < used / 2**20 < 500 for used in column(page, "memory")[1:]) == 2)
     page.click("a[href=gpu]")
-    wait_for(lambda: sorted(column("utilization")) == [40, 40, 90])
-    page.click("a[href=status]")
-    wait_for(lambda: {"b0", "b1", "c"} <= set(column("name", beside="done")))
+    wait_for(lambda: sorted(column(page, "utilization")) == [40, 40, 90])
     page.click("a[href=vizdask]")
 
     # The terminal tells the same story.
@@ -84,22 +98,26 @@ def test_the_page_follows_a_run_on_slurm(slurm, with_nvml, start, page, tmp_path
     told = status(tmp_path)
     assert (told["state"], told["tasks"]["running"]) == ("running", 3)
     assert [job["state"] for job in told["jobs"]] == ["running"]
-    assert (
-        ask(told["dashboard"], told["dashboard"].partition(urlsplit(told["dashboard"]).netloc)[2])[
-            0
-        ]
-        == 200
+    code, text, _ = ask(
+        told["dashboard"], f"/info/main/workers.html?{urlsplit(told['dashboard']).query}"
     )
+    assert (code, text.count(b"../worker/"), b"/proxy/" in text) == (200, 3, False)
 
     page.wait_for_selector("#latest h2:text('mid / p')")
     assert page.inner_text("#latest h2").endswith(LABEL)
-    assert page.evaluate("[document.querySelector('#latest img').naturalWidth, window.hit]") == [
-        64,
-        None,
-    ]
-    page.goto("about:blank")
+    page.wait_for_function("document.querySelector('#latest img').naturalWidth === 64")
+    assert page.evaluate("window.hit") is None
     (tmp_path / "go").touch()
     assert driver.wait(120) == 0
+    page.wait_for_selector("#state:text-is('done')")
+    assert f"{tmp_path}/out/index.html on {socket.gethostname()}" in page.inner_text("#notice")
+    assert [figures(page)[key] for key in ("done", "tasks left", "tasks failed")] == [
+        "100%",
+        "0",
+        "0",
+    ]
+    assert page.locator(".render.done").count() == page.locator(".render").count() == 4
+    assert "ended" in page.inner_text("#jobs tbody")
 
     record = json.loads((tmp_path / "out/run.json").read_text())
     (job,) = record["jobs"]
@@ -148,19 +166,75 @@ def test_without_the_token_every_route_refuses_also_on_another_port(start, tmp_p
     assert status(tmp_path)["dashboard"] is None
 
 
-def test_a_driver_in_a_batch_job_is_reached_through_its_login_node(slurm, tmp_path):
-    write_probes(tmp_path, {"good": {}, "bad": {"faults": ["error"]}})
-    command = " ".join([*VIZDASK, "run", str(tmp_path), "--partition=od_a100", "--interface=lo"])
-    log = tmp_path / "run.log"
+def test_our_page_and_dasks_agree_on_the_failures_of_a_driver_in_a_batch_job(slurm, page, tmp_path):
+    case = foam.write_case(
+        tmp_path / "case", foam.hexes(2), {"p": lambda x, y, z, t: x + t}, "12345"
+    )
+    (case / "2/p").write_bytes((case / "2/p").read_bytes()[:-400])
+    last = ["sh", "-c", "until [ -e go ]; do sleep 0.05; done; echo the last gives up; exit 3"]
+    views = {
+        "mid": {"slice": {"z": 0.5}, "variables": "p"},
+        "late": {"command": last, "variables": "z"},
+    }
+    keys = {"case": case, "variables": {"p": {"range": [0, 6]}, "z": {}}, "views": views}
+    write_probes(
+        tmp_path, {"good": {}, "bad": {"faults": ["error"]}}, formats=["png", "mp4"], **keys
+    )
+    flags = ["--partition=od_a100", "--interface=lo", "--max-nodes=1"]
+    command, log = " ".join([*VIZDASK, "run", str(tmp_path), *flags]), tmp_path / "run.log"
     slurm("sbatch", "-pcpu", f"-o{log}", f"--wrap=SLURM_SUBMIT_HOST=login1 {command}")
-    wait_for(lambda: not slurm.jobs("-tR,PD"), 120)
+
+    # Of index, compile, extract, map, draw, join and three commands, the damaged step costs two.
+    page.goto(dashboard(tmp_path / "out"))
+    expected = {"done": 5, "running": 1, "waiting": 0, "failed": 3}
+    wait_for(lambda: status(tmp_path)["tasks"] == expected, 120)
+    title = "Progress -- total: 9, waiting: 0, queued: 0, processing: 1, in-memory: 0, erred: 3"
+    titles = "[...(window.Bokeh?.documents[0]?._all_models.values() ?? [])].map(m => m.text)"
+    wait_for(lambda: any(str(text).startswith(title) for text in page.evaluate(titles)))
+    erred = dict(zip(column(page, "name", "erred"), column(page, "erred"), strict=True))
+    assert {name: count for name, count in erred.items() if count} == {"bad": 1, "p": 2}
+    page.click("a[href=vizdask]")
+    page.wait_for_selector("#problems :text('the probe gives up')")
+    shown = figures(page)
+    assert [shown[key] for key in ("tasks done", "task running", "tasks failed")] == ["5", "1", "3"]
+    assert (shown["frames"], len(list(tmp_path.glob("out/mid/p/*.png")))) == ("4 of 5", 4)
+    assert "od_a100" in page.inner_text("#jobs tbody")
+
+    (tmp_path / "go").touch()
+    page.wait_for_selector("#state:text-is('failed')")
+    assert figures(page)["tasks failed"] == "4"
+    assert "the last gives up" in page.inner_text("#problems")
+    assert f"{tmp_path}/out/index.html" in page.inner_text("#notice")
+    assert page.title().startswith("failed")
+    assert in_process("wait", tmp_path).exit_code == 1
     assert re.search(r"ssh -N -L \S+ -J \w+@login1 \w+@", log.read_text())
 
-    told, text = status(tmp_path), succeed("status", tmp_path)
-    assert told["state"] == "failed"
-    assert told["tasks"] == {"done": 1, "running": 0, "waiting": 0, "failed": 1}
-    (failure,) = told["failures"]
+    told, text = status(tmp_path), in_process("status", tmp_path).output
+    assert (told["state"], told["tasks"]) == ("failed", expected | {"running": 0, "failed": 4})
+    (failure,) = (each for each in told["failures"] if each["name"] == "probe/bad")
     for place in (text, (tmp_path / "out/index.html").read_text()):
         assert "the probe gives up" in place
         assert failure["log"] in place
         assert "od_a100" in place
+
+
+def test_the_page_shows_why_a_job_pends_and_then_that_it_was_cancelled(
+    slurm, start, page, tmp_path
+):
+    slurm.occupy("od_b6000", 2)
+    notify = ["sh", "-c", "echo {state} >> told"]
+    write_probes(tmp_path, {"b": {}}, name="rear wing <b>", notify=notify)
+    driver = start("--partition", "od_b6000", "--max-nodes", 1)
+    page.goto(dashboard(tmp_path / "out").replace("/status", "/vizdask"))
+    page.wait_for_selector("#jobs tr:has-text('pending'):has-text('Resources')")
+    assert re.fullmatch(r"vizdask-rear-wing-b-\w{8}\n", slurm("squeue", "-h", "-tPD", "-o%j"))
+    assert (page.inner_text("#title"), figures(page)["task waiting"]) == ("rear wing <b>", "1")
+
+    in_process("cancel", tmp_path)
+    page.wait_for_selector("#state:text-is('interrupted')")
+    assert "Running again does only what is missing" in page.inner_text("#notice")
+    assert (figures(page)["task left"], page.inner_text(".render").strip()) == ("1", "not done")
+    assert "ended" in page.inner_text("#jobs tbody")
+    assert in_process("wait", tmp_path).exit_code == 130
+    assert (tmp_path / "told").read_text() == "interrupted\n"
+    assert driver.wait(60) == 130

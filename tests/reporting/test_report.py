@@ -8,14 +8,15 @@ from datetime import datetime
 import pytest
 import yaml
 
+import vizdask
 from tests.reporting.test_dashboard import LABEL, status
 from tests.support import foam, standins
 from tests.support.campaigns import (
     events,
+    in_process,
     probe_log,
     several,
     succeed,
-    vizdask,
     write_campaign,
     write_probes,
 )
@@ -55,7 +56,7 @@ def test_the_gallery_works_from_a_copy_on_disk(page, tmp_path):
         1,
     ]
 
-    succeed("run", tmp_path)  # nothing to do: the warnings and the figures must stay
+    vizdask.run(tmp_path)  # nothing to do: the warnings and the figures must stay
     copy = shutil.copytree(tmp_path / "out", tmp_path / "a copy #1", ignore=lambda *_: [".vizdask"])
     shutil.rmtree(tmp_path / "out")
     page.goto((copy / "index.html").as_uri())
@@ -93,7 +94,7 @@ def test_a_poster_is_never_from_a_movie_that_is_out_of_date(tmp_path):
         campaign = write_campaign(
             tmp_path, variables=variables, formats=formats, output=output, **keys
         )
-        succeed("run", campaign)
+        assert vizdask.run(campaign).state == "done"
         page = (tmp_path / output / "index.html").read_text()
         posters[output] = re.findall(r"jpeg;base64,[^\"']+", page)
     assert posters["out"] == posters["fresh"] != []
@@ -156,7 +157,7 @@ def test_a_killed_run_has_a_status_and_a_report_with_sacct_s_times(
     accounts = f"{job['id']}|{begun['run']}|{int(job['time'])}|{int(job['time']) + 1800}|24"
     standins.wrap(tmp_path / "bin", "sacct", f"echo '{accounts}'; exit")
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
-    assert succeed("report", tmp_path) == f"Wrote {tmp_path}/out/index.html\n"
+    assert in_process("report", tmp_path).output == f"Wrote {tmp_path}/out/index.html\n"
     assert record_of(tmp_path)["bill"]["core_hours"]["held"] == 12
     endings = {a["name"]: a["ending"] for a in record_of(tmp_path)["attempts"]}
     assert endings == {"probe/a": "done", "probe/b": "unfinished"}
@@ -164,8 +165,8 @@ def test_a_killed_run_has_a_status_and_a_report_with_sacct_s_times(
 
 
 def test_a_folder_without_a_run_has_no_status(tmp_path):
-    done = vizdask("status", tmp_path)
-    assert (done.returncode, "has not run here" in done.stderr) == (2, True)
+    with pytest.raises(vizdask.InputError, match="has not run here"):
+        in_process("status", tmp_path)
 
 
 def test_each_job_has_the_mean_activity_of_its_gpus_or_none():

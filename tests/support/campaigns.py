@@ -11,17 +11,21 @@ import av
 import numpy as np
 import psutil
 import yaml
+from click.testing import CliRunner
 from PIL import Image
 
 from tests.support.minislurm import wait_for
 from vizdask._util.arrayfile import ArrayFile
+from vizdask.cli.main import main
 from vizdask.clusters.gpus.pinning import pin_worker
 from vizdask.clusters.worker.slot import Context, WorkerSlot
 from vizdask.execution.extracted_steps import ExtractedSteps
 from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.planning.plan import Options, make_plan
+from vizdask.reporting.terminal.status import read_status
 from vizdask.store.event_log import read_lines
 from vizdask.store.manifest import GEOMETRY, Manifest
+from vizdask.store.paths import OutputFolder
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -121,10 +125,17 @@ def succeed(*arguments, **options):
     return done.stdout
 
 
+def in_process(verb, *arguments):
+    """A verb without the cost of a new Python. Its errors are raised."""
+    return CliRunner().invoke(
+        main.commands[verb], list(map(str, arguments)), catch_exceptions=False
+    )
+
+
 def dashboard(output):
     """Its address, with the token, once the run has one."""
     wait_for(lambda: (output / ".vizdask/keys/token").exists())
-    return wait_for(lambda: json.loads(succeed("status", output, "--json"))["dashboard"])
+    return wait_for(lambda: read_status(OutputFolder(output))["dashboard"])
 
 
 def is_gone(pid):

@@ -26,7 +26,9 @@ def script(tmp_path):
     def of(scheduler, **profile):
         write_yaml(tmp_path / "p/gpu.yaml", PROFILE | profile | {"scheduler": scheduler})
         plan = vizdask.plan(
-            write_probes(tmp_path, {"b": {}}), partition="gpu", profiles=tmp_path / "p"
+            write_probes(tmp_path, {"b": {}}, name="rear wing; $(é)"),
+            partition="gpu",
+            profiles=tmp_path / "p",
         )
         return plan["pools"][0]["job_script"]
 
@@ -43,21 +45,21 @@ def directives(text):
         (
             "sge",
             "-l ib=1",
-            "-clear; -N vizdask-RUN; -q gpu; -P wings; -j y; -l h_rt=01:30:10; -pe smp 96; "
+            "-clear; -N vizdask-rear-wing-RUN; -q gpu; -P wings; -j y; -l h_rt=01:30:10; -pe smp 96; "
             "-l mem_free=7782M; -l gpu=2; -l qos=high; -A aero; "
             "-S /bin/bash -V -r n -o /dev/null; -l ib=1",
         ),
         (
             "pbs",
             ["-l select=2:ncpus=1:model=a100", "-l place=excl"],
-            "-N vzd-RUN; -q gpu; -A aero; -l select=1:ncpus=96:model=a100:mem=747110mb:ngpus=2; "
+            "-N rear-w-RUN; -q gpu; -A aero; -l select=1:ncpus=96:model=a100:mem=747110mb:ngpus=2; "
             "-l walltime=01:30:10; -P wings; -l qos=high; -V; -r n; -m n; -j oe; -o /dev/null; "
             "-l place=excl",
         ),
         (
             "lsf",
             "-x",
-            '-J vizdask-RUN; -q gpu; -P "wings"; -n 96; -R "span[hosts=1]"; -W 1:31; -rn; '
+            '-J vizdask-rear-wing-RUN; -q gpu; -P "wings"; -n 96; -R "span[hosts=1]"; -W 1:31; -rn; '
             '-o /dev/null; -R "rusage[mem=747110MB/host]"; -M 747110MB; '
             '-gpu "num=2:mode=shared:j_exclusive=yes"; -G aero; -sla high; -x',
         ),

@@ -117,4 +117,4 @@ def gpu_pin(request):
 def with_nvml(tmp_path, monkeypatch):
     (tmp_path / "modules").mkdir()
     shutil.copy(ROOT / "tests/support/nvml.py", tmp_path / "modules/pynvml.py")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "modules"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "modules"), prepend=":")

@@ -223,7 +223,7 @@ def test_variables_and_the_home_are_expanded_in_every_path(tmp_path, monkeypatch
         "own": {"command": ["echo", "$S"], "inputs": "$S/*.csv"},
         "pv": {"paraview": {"state": "$S/a.pvsm"}},
     }
-    keys = {"cases": ["$S/run$N", "it's $N/x", "~nobody-here/$$N$"], "baseline": "~/${N}b"}
+    keys = {"cases": ["$S/run$N", "it's $N/x", "~nobody-here/$$N$/y"], "baseline": "~/${N}b"}
     keys |= {"variables": {"p": {"cmap": "$S/maps.json#Warm"}}, "views": views}
     source = load_campaign(
         write_campaign(tmp_path, output="$S/o", notify=["$S/tell", "$N"], **keys)
@@ -231,7 +231,7 @@ def test_variables_and_the_home_are_expanded_in_every_path(tmp_path, monkeypatch
     campaign, s = source.campaign, f"{tmp_path}/s[1]"
     paths = [*campaign.cases.values(), campaign.baseline, campaign.output]
     assert [str(source.resolve(path).relative_to(tmp_path)) for path in paths] == [
-        *("s[1]/run7", "it's $N/x", "~nobody-here/$N$", "7b", "s[1]/o")
+        *("s[1]/run7", "it's $N/x", "~nobody-here/$N$/y", "7b", "s[1]/o")
     ]
     own = campaign.views["own"]
     assert (own.command, own.inputs) == (("echo", "$S"), (f"{tmp_path}/s[[]1]/*.csv",))

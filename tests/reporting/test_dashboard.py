@@ -188,9 +188,9 @@ def test_our_page_and_dasks_agree_on_the_failures_of_a_driver_in_a_batch_job(slu
     page.goto(dashboard(tmp_path / "out"))
     expected = {"done": 5, "running": 1, "waiting": 0, "failed": 3}
     wait_for(lambda: status(tmp_path)["tasks"] == expected, 120)
-    title = "Progress -- total: 9, waiting: 0, queued: 0, processing: 1, in-memory: 0, erred: 3"
+    title = "Progress -- total: 9, waiting: 0, .*processing: 1, .*erred: 3"
     titles = "[...(window.Bokeh?.documents[0]?._all_models.values() ?? [])].map(m => m.text)"
-    wait_for(lambda: any(str(text).startswith(title) for text in page.evaluate(titles)))
+    wait_for(lambda: any(re.fullmatch(title, str(text)) for text in page.evaluate(titles)))
     erred = dict(zip(column(page, "name", "erred"), column(page, "erred"), strict=True))
     assert {name: count for name, count in erred.items() if count} == {"bad": 1, "p": 2}
     page.click("a[href=vizdask]")

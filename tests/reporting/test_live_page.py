@@ -24,10 +24,8 @@ from vizdask.reporting.web.live import LivePage
 from vizdask.store.paths import OutputFolder
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
-JOB = {
-    **{"job": "j", "id": "7", "partition": "gpu", "stage": "base", "workers": 1, "threads": 1},
-    **{"cpus": 1, "gpus": 0, "share_bytes": 1188 * MB, "usable_bytes": 2376 * MB, "reason": "work"},
-}
+JOB = {"job": "j", "id": "7", "partition": "gpu", "stage": "base", "workers": 1, "threads": 1}
+JOB |= {"cpus": 1, "gpus": 0, "share_bytes": 1188 * MB, "usable_bytes": 2376 * MB, "reason": "work"}
 
 
 class MadeRun:

@@ -45,8 +45,8 @@ def directives(text):
         (
             "sge",
             "-l ib=1",
-            "-clear; -N vizdask-rear-wing-RUN; -q gpu; -P wings; -j y; -l h_rt=01:30:10; -pe smp 96; "
-            "-l mem_free=7782M; -l gpu=2; -l qos=high; -A aero; "
+            "-clear; -N vizdask-rear-wing-RUN; -q gpu; -P wings; -j y; -l h_rt=01:30:10; "
+            "-pe smp 96; -l mem_free=7782M; -l gpu=2; -l qos=high; -A aero; "
             "-S /bin/bash -V -r n -o /dev/null; -l ib=1",
         ),
         (
@@ -59,8 +59,8 @@ def directives(text):
         (
             "lsf",
             "-x",
-            '-J vizdask-rear-wing-RUN; -q gpu; -P "wings"; -n 96; -R "span[hosts=1]"; -W 1:31; -rn; '
-            '-o /dev/null; -R "rusage[mem=747110MB/host]"; -M 747110MB; '
+            '-J vizdask-rear-wing-RUN; -q gpu; -P "wings"; -n 96; -R "span[hosts=1]"; -W 1:31; '
+            '-rn; -o /dev/null; -R "rusage[mem=747110MB/host]"; -M 747110MB; '
             '-gpu "num=2:mode=shared:j_exclusive=yes"; -G aero; -sla high; -x',
         ),
     ],

@@ -58,7 +58,7 @@ def load_campaign(path: Path, ignored: Iterable[str] = ()) -> CampaignFile:
     document = read_yaml(path)
     for key in ignored if isinstance(document.data, dict) else ():
         document.data.pop(key, None)
-        document.lines.pop((key,), None)
+        document.lines[key,] = 0  # what takes its place is on no line
     expand_paths(document)
     look_up_cameras(document)
     return CampaignFile(validate(document, Campaign), document)

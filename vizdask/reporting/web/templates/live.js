@@ -115,8 +115,8 @@ function showCluster(run) {
   const order = ["pending", "running", "ending", "ended"];
   const jobs = run.jobs.filter((job) => job.id).sort((a, b) => order.indexOf(a.state) - order.indexOf(b.state));
   find("#jobs").hidden = !jobs.length;
-  fill("#jobs div", jobs, () => [table(["Job", "Partition", "Workers", "State", "Node or reason"],
-    jobs.map((job) => [job.id, job.partition, `${job.workers} ${job.stage}`, job.state, job.reason ?? job.node]))]);
+  fill("#jobs div", jobs, () => [table(["Job", "Workers", "State", "Node or reason"],
+    jobs.map((job) => [job.id, `${job.workers} ${job.stage} on ${job.partition}`, job.state, job.reason ?? job.node]))]);
   fill("#decisions div", run.decisions, () => [...run.decisions].reverse().map((decision) => make("p", "words",
     make("span", "faint", `${clock(1000 * decision.time)} `), decision.text)));
   find("#problems").hidden = !run.failures.length && !run.warnings.length;

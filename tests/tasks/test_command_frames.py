@@ -25,7 +25,7 @@ class Project:
         for time in times:
             picture = Image.new("RGB", size, (round(5 * time) + shift,) * 3)
             picture.save(self.folder / f"stock/{time}.{suffix}")
-        fields = {"p": lambda x, y, z, t: t + shift + x}
+        fields = {"p": lambda x, y, z, t: t + shift + x, "k": lambda x, y, z, t: x}
         mesh = self.case / "constant"
         new = foam.write_case(self.folder / "new", foam.hexes(1), fields, map(str, times))
         if mesh.exists():
@@ -63,7 +63,9 @@ def test_only_new_steps_are_drawn_and_purged_ones_stay_in_the_movie(project, tmp
     np.testing.assert_array_equal(pixels(tmp_path, "old/p", 9), np.full((21, 31, 3), 50))
     assert (project.run(), project.plan.tasks) == ([], [])
 
-    project.purge(*range(1, 34))
+    project.purge(*range(1, 33))
+    (project.case / "33/p").unlink()  # a purge that is under way may take either first
+    (project.case / "34/k").unlink()
     project.solve(35, 36, size=(64, 20))  # as a tight bounding box gives
     (tmp_path / "draw.sh").write_text(SCRIPT)  # checked out again
     assert project.run() == ["35,36"]

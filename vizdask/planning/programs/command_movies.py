@@ -11,6 +11,7 @@ from vizdask.config.campaign.schema import Format
 from vizdask.config.units import counted, listed
 from vizdask.planning import estimates
 from vizdask.planning.cases.inputs import Inputs
+from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.command_inputs import CommandInputs
@@ -18,6 +19,7 @@ from vizdask.planning.programs.commands import given_paths, steps_for
 from vizdask.planning.renders.frame_lists import in_chunks
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
+from vizdask.sources.model import Step
 from vizdask.store.kept_frames import KeptFrames
 from vizdask.tasks.command_frames import CommandFrames
 from vizdask.tasks.movies.chunks import ChunkFiles, Frame
@@ -64,14 +66,13 @@ def _movie(
     basis = Basis(case.path, program=key, program_files=stamps)
     output = Output(graph.folder, inputs.prefix + name, variable, stage, basis)
     kept = KeptFrames(graph.folder.kept_frames / case.id / fingerprint(name, variable), key)
-    frames, stored = _frames(graph, inputs, output, kept)
+    frames, new = _frames(graph, inputs, output, kept)
     if not frames:
         return None
     graph.times.update(case.by_name[frame.step].time for frame in frames)
 
     def draw(files: ChunkFiles) -> Recipe:
-        live = [frame for frame in files.frames if case.is_readable(frame.step)]
-        to_draw = [frame.step for frame in live if graph.force or frame not in stored]
+        to_draw = [frame.step for frame in files.frames if frame.step in new]
         forced = frozenset(to_draw if graph.force else ())
         work = CommandFrames(files, kept, arguments, values, source.folder, pattern, named, forced)
         return Recipe(work, (), {step: case.by_name[step].time for step in to_draw})
@@ -85,28 +86,35 @@ def _movie(
 
 def _frames(
     graph: Graph, inputs: Inputs, output: Output, kept: KeptFrames
-) -> tuple[list[Frame], set[Frame]]:
-    """All that it has, and those among them that the command has drawn already."""
-    case, keys, frames, lacked = inputs.case, kept.keys(), [], []
-    whole = {step.name for step in steps_for(inputs, output.variable, graph.notes)}
-    for position, step in enumerate(step.name for step in inputs.steps):
-        if step in whole:
-            versions = {
-                field: case.field_version(field, step) for field in case.listed_fields(step)
-            }
-            key = fingerprint(case.mesh_version(step), versions)
-        elif case.is_listed(step) and step not in keys:
-            continue
-        elif not (key := keys.get(step, "")):
-            lacked.append(step)
-            continue
-        frames.append(Frame(position, f"t = {step}", (step,), key))
+) -> tuple[list[Frame], set[str]]:
+    """All that it has, and the steps among them that the command must draw."""
+    case, keys, frames, new, lacked = inputs.case, kept.keys(), [], set(), []
+    whole = set(steps_for(inputs, output.variable, graph.notes))
+    for position, step in enumerate(inputs.steps):
+        key = keys.get(step.name)
+        if step in whole and not (key and _is_thinned(case, step, key, kept)):
+            versions = {f: case.field_version(f, step.name) for f in case.listed_fields(step.name)}
+            key = f"{len(versions)}-{fingerprint(case.mesh_version(step.name), versions)}"
+            new.update([step.name] if graph.force or key != keys.get(step.name) else [])
+        if key:
+            frames.append(Frame(position, f"t = {step.name}", (step.name,), key))
+        elif not case.is_listed(step.name):
+            lacked.append(step.name)
     if lacked:
         graph.warnings.append(
             f"{output.name} lacks {counted(len(lacked), 'step')}: t = {listed(lacked)}. Its "
             "command needs the case, which no longer has them."
         )
-    return frames, {frame for frame in frames if keys.get(frame.step) == frame.key}
+    return frames, new
+
+
+def _is_thinned(case: SourceIndex, step: Step, key: str, kept: KeptFrames) -> bool:
+    """Whether it has merely lost fields since it was drawn, as it does while it is purged."""
+    fields = case.listed_fields(step.name)
+    if not case.source or len(fields) >= int(key.partition("-")[0]):
+        return False
+    drawn = stamp(kept.file(step.name, key)) or (0, 0)
+    return all(case.source.written(field, step) <= drawn[1] for field in fields)
 
 
 def _content(file: Path) -> object:

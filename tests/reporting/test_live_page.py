@@ -199,6 +199,17 @@ def test_a_failed_task_s_frames_count_if_they_are_kept(formats, kept, tmp_path):
     assert snapshot(run.state, time.time(), True)["frames"] == {"total": 74, "done": 62 + kept}
 
 
+def test_a_task_that_has_started_no_longer_waits_for_a_worker(tmp_path):
+    run = MadeRun(tmp_path, "r", [("v", name, 0, []) for name in "abc"])
+    run.emit("job_submitted", **JOB)
+    run.emit(
+        "pulse", workers=[], waiting=[{"stage": "base", "tasks": 1, "why": "job 7 is starting"}]
+    )
+    run.begin("v/a")
+    (line,) = snapshot(run.state, time.time(), True)["waiting"]
+    assert (line["tasks"], line["why"]) == (2, "they need the results of other tasks")
+
+
 def test_this_machine_is_called_full_only_when_it_is(tmp_path):
     plan = make_plan(Options(write_probes(tmp_path, {"b": {}}, {"h": {}})))
     base, heavy = plan.pools

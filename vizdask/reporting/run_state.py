@@ -1,6 +1,6 @@
 """The state of a run, as its events tell it. Every display reads this, so they all agree."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +37,7 @@ class RunState:
     jobs: dict[str, dict[str, Any]] = field(default_factory=dict)
     running: dict[tuple[str, int], Event] = field(default_factory=dict)  # by job and worker
     pulse: Event = field(default_factory=dict)
+    started_since_pulse: Counter[str | None] = field(default_factory=Counter)  # tasks, by stage
     decisions: deque[tuple[float, str]] = field(
         default_factory=lambda: deque(maxlen=_MOST_REMEMBERED)
     )
@@ -74,6 +75,7 @@ class RunState:
             self.dashboard = event
         elif kind == "pulse":
             self.pulse = event
+            self.started_since_pulse.clear()
         elif kind == "warning" and event["message"] not in self.warnings[-_MOST_REMEMBERED:]:
             self.warnings.append(event["message"])
         if words := self.decision_in(event):
@@ -168,6 +170,7 @@ class RunState:
             case "task_started":
                 self.running[event["job"], event.get("index", 0)] = event
                 self._first_task = self._first_task or event["time"]
+                self.started_since_pulse[self.jobs.get(event["job"], {}).get("stage")] += 1
             case "attempt_ended":
                 slot = event["job"], event.get("index", 0)
                 if self.running.get(slot, {}).get("task") == event["task"]:  # else its next began

@@ -88,7 +88,8 @@ def _render(render: RenderProgress, running: int, in_flight: int) -> dict[str, A
 def _waiting(run_state: RunState, count: int) -> list[dict[str, Any]]:
     ready = [dict(line) for line in run_state.pulse.get("waiting", ())]
     for line in ready:  # the pulse may be a few seconds old
-        line["tasks"] = min(line["tasks"], count)
+        left = line["tasks"] - run_state.started_since_pulse[line["stage"]]
+        line["tasks"] = min(max(left, 0), count)
         count -= line["tasks"]
     why = "they need the results of other tasks" if run_state.pulse else "the run is starting"
     return [line for line in [*ready, {"stage": None, "tasks": count, "why": why}] if line["tasks"]]

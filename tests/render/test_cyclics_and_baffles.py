@@ -1,5 +1,7 @@
 """Values go on across a periodic pair of patches, and stop at a wall without thickness."""
 
+import itertools
+
 import numpy as np
 import pytest
 from vtkmodules.util.numpy_support import vtk_to_numpy
@@ -8,8 +10,10 @@ from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 from tests.support import foam
 from tests.support.campaigns import render
 from tests.support.foam import Encoding
+from vizdask.planning.extraction import case_tasks
 from vizdask.sources import open_case
 from vizdask.sources.openfoam import blocks
+from vizdask.sources.openfoam.reader import FoamReader
 
 TEXT = Encoding(binary=False)
 ALONG_X = ("xmin", "xmax", lambda x, y, z: (x + 1, y, z))
@@ -119,6 +123,51 @@ def test_iso_surfaces_meet_a_sector_at_their_level(piece_of, tmp_path):
         np.testing.assert_allclose(found, 2 * x - 3 * y, atol=1e-5)
 
 
+def swirl(x, y, z, t):
+    """It is alike in every quarter about the z axis, and repeats along that."""
+    size = (1 + x * x * y * y + x * y * (x * x - y * y)) * (2 + np.sin(2 * np.pi * z + 1))
+    return size * (x - 2 * y), size * (y + 2 * x), size
+
+
+@pytest.mark.parametrize("layers", [1, 3])
+def test_a_sector_that_is_periodic_along_its_axis_equals_the_whole_model(layers, tmp_path):
+    side, heights = np.array([0, 0.2, 0.5, 1]), np.linspace(0, 1, layers + 1)
+    across, along = np.union1d(-side, side) + 0.0, np.arange(-2, 3) / layers
+    models = {
+        "whole": (foam.hexes(across, across, along), None, []),
+        "sector": (foam.hexes(side, side, heights), scattered, [QUARTER, ALONG_Z]),
+    }
+    formulas, found = ["U", "grad(U)", "qcriterion(U)"], {}
+    for name, (cells, piece_of, pairs) in models.items():
+        foam.write_case(tmp_path / name / "case", cells, {"U": swirl}, "1", piece_of, cyclics=pairs)
+        draw(tmp_path / name, formulas, {"end": {"slice": {"z": 1e-9}}})
+        for number in range(len(formulas)):
+            at, values, _ = drawn(tmp_path / name, f"end/v{number}")
+            found[name, number] = dict(zip(map(tuple, at[:2].T.round(6)), values, strict=True))
+    for number, text in enumerate(formulas):
+        for place in itertools.product(side[:3], repeat=2):
+            ours, expected = (found[name, number][place] for name in ("sector", "whole"))
+            error = 1e-4 if any(place) else 0.01 * np.abs(expected).max()  # it has three sectors
+            np.testing.assert_allclose(ours, expected, atol=error, err_msg=f"{text} at {place}")
+
+
+def test_an_iso_surface_loads_only_the_pieces_that_reach_its_level(tmp_path, monkeypatch):
+    """The first of four slabs has no cell above the level, but its points on the pair are."""
+    fields, pairs = {"p": lambda x, y, z, t: 8.0 * (x > 0.75)}, [ALONG_X, ALONG_Y]
+    cells, loaded, load = foam.hexes(8, 2, 1), [], FoamReader.mesh
+    foam.write_case(
+        tmp_path / "case", cells, fields, "1", lambda c: 4 * c[0], types=FLAT, cyclics=pairs
+    )
+    monkeypatch.setattr(case_tasks, "CELLS_PER_MESH_GROUP", 4)
+    monkeypatch.setattr(case_tasks, "CELLS_PER_FIELD_GROUP", 4)
+    draw(tmp_path, ["p"], {"cut": {"slice": {"z": 0.5}}})
+    monkeypatch.setattr(FoamReader, "mesh", lambda self, n: loaded.append(n) or load(self, n))
+    draw(tmp_path, ["p"], {"level": {"iso": {"p": 2}}})
+    assert set(drawn(tmp_path, "level/v0")[0][0].round(6)) == {0.0625, 0.6875}
+    assert 0 in loaded
+    assert 1 not in loaded
+
+
 def channel(folder, pair=ALONG_X, xs=(0, 0.1, 0.5, 0.7, 1)):
     """The pressure falls by 6 along it."""
     cells, fields = foam.hexes(xs, 2, 1), {"p": lambda x, y, z, t: 8 - 6 * x + y}
@@ -191,6 +240,17 @@ def test_each_side_of_a_bent_baffle_shows_its_own_values(piece_of, tmp_path):
         _, found, middles = drawn(tmp_path, f"{view}/v1")
         np.testing.assert_array_equal(found, is_inside(*middles))
         assert_formulas(tmp_path, view, {"x": lambda x, y, z: x})
+
+
+def test_a_baffle_may_cross_a_seam_between_two_triangles_of_one_square(tmp_path):
+    fields, case = {"p": lambda x, y, z, t: x > y}, tmp_path / "case"
+    cells = foam.tetrahedra(2)
+    foam.write_case(case, cells, fields, "1", lambda c: c[2] > 0.5, TEXT, lambda c: c[0] == c[1])
+    for patch in ("body", "xmin", "xmax", "ymin", "ymax"):
+        foam.set_condition(case, "p", patch, "type zeroGradient;")
+    draw(tmp_path, ["p"], {"cut": {"slice": {"z": 0.45}}})
+    _, found, (x, y, _) = drawn(tmp_path, "cut/v0")
+    np.testing.assert_allclose(found, x > y, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,10 @@ def may_cross(mesh: IndexedMesh, piece: int, step: Step, height: Expression, lev
         return True
     if location_of(height, mesh.reader.associations) == "point":
         return False
-    if mesh.index.images(piece):  # its points take cells from beyond a cyclic patch
-        return True
+    for image in mesh.index.images_around(piece):
+        values = mesh.border_values(height, image.piece, step)[mesh.index.border_rows(image)]
+        if _spans(level, own := _hull(own, extremes_of(values))):
+            return True
     others = {other: mesh.scanned.extremes(other, step) for other in mesh.index.neighbours(piece)}
     known = {other: theirs for other, theirs in others.items() if theirs is not None}
     if not _spans(level, own, *known.values()):

@@ -93,6 +93,7 @@ class MeshIndex:
         self._sides = SharedCache[Array](2 * _PIECES_KEPT)
         self._twins = SharedCache[Twins](3 * _PIECES_KEPT)
         self._border_selections = SharedCache[list[CellSelection]](2 * _PIECES_KEPT)
+        self._images_around = SharedCache[list[CellSelection]](1)
 
     def __len__(self) -> int:
         return len(self._places)
@@ -170,6 +171,23 @@ class MeshIndex:
         """The parts of it that are seen across cyclic patches."""
         return self.border_selections(piece)[1:] if self._crossings else []
 
+    def images_around(self, piece: int) -> list[CellSelection]:
+        """What its points take from beyond cyclic patches."""
+        if not self._crossings:
+            return []
+        return self._images_around.get(piece, lambda: self._find_images_around(piece))
+
+    def parts_at(self, piece: int, known: SharedPoints, crossings: Crossings) -> list[Surroundings]:
+        """What touches these images of its points. It gives its own cells only beyond a cyclic."""
+        parts = []
+        for other in self.pieces_in(known.bounds, piece):
+            if other != piece or crossings:
+                border = self.border(other, "cells")
+                rows = known.rows_at(border.positions, self.sides(other))
+                if (rows >= 0).any():
+                    parts += self.part_of(border, rows[border.around.rows], crossings)
+        return parts
+
     @property
     def largest_border(self) -> int:
         """In cells and faces. Images may take as many again."""
@@ -241,11 +259,23 @@ class MeshIndex:
         known = SharedPoints(near.positions[places], numbers, self.quantum, near.sides[places])
         return Twins(crossing, known, far.some(places))
 
+    def _border_images(self, piece: int) -> dict[Crossings, Points]:
+        if not self._crossings:
+            return {}
+        positions = self._array(piece, "cells/positions")
+        return self._images(piece, Points(np.arange(len(positions)), positions, self.sides(piece)))
+
+    def _find_images_around(self, piece: int) -> list[CellSelection]:
+        found = []
+        for crossings, image in self._border_images(piece).items():
+            known = SharedPoints(image.positions, image.rows, self.quantum, image.sides)
+            found += [part.selection for part in self.parts_at(piece, known, crossings)]
+        return found
+
     def _find_border_selections(self, piece: int) -> list[CellSelection]:
         border = self.border(piece, "cells")
-        points = Points(np.arange(len(border.positions)), border.positions, self.sides(piece))
         selections = [border.around.selection]
-        for crossings, image in self._images(piece, points).items():
+        for crossings, image in self._border_images(piece).items():
             region = self._entries[piece]["region"]
             back = tuple(sorted(self._crossings[region, each.far] for each in crossings))
             rows = np.where(np.isin(border.around.rows, image.rows), 0, -1)

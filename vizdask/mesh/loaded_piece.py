@@ -58,15 +58,10 @@ class LoadedPiece:
             points = points.some(np.unique(points.rows, return_index=True)[1])
             for crossings, image in index.with_images(self.number, points).items():
                 known = SharedPoints(image.positions, image.rows, index.quantum, image.sides)
-                for other in index.pieces_in(known.bounds, self.number):
-                    if other == self.number and not crossings:
-                        twins = self._border
-                        row_of_point[twins] = known.rows_at(mesh.points[twins], self.sides(twins))
-                        continue
-                    border = index.border(other, "cells")
-                    rows = known.rows_at(border.positions, index.sides(other))
-                    if (rows >= 0).any():
-                        parts += index.part_of(border, rows[border.around.rows], crossings)
+                parts += index.parts_at(self.number, known, crossings)
+                if not crossings:
+                    twins = self._border
+                    row_of_point[twins] = known.rows_at(mesh.points[twins], self.sides(twins))
         row_of_point[labels] = places
         parts.append(surroundings(mesh, self.number, row_of_point))
         return Neighbourhood(in_order_of_pieces(parts), positions[remaining], places)

@@ -28,8 +28,9 @@ class WallSeams(NamedTuple):
         faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind == "seam"])
         edges, hubs = rings(mesh, faces[faces_touching(mesh, faces, is_on_wall)])
         corners, starts = mesh.points[edges[:, 0]], np.flatnonzero(np.diff(hubs, prepend=-1))
-        # A mean would depend on the order of the corners, which the other piece reverses.
-        middles = (np.minimum.reduceat(corners, starts) + np.maximum.reduceat(corners, starts)) / 2
+        # The other piece lists the corners in reverse, and its sum must round the same.
+        ordered = corners[np.lexsort((*corners.T, hubs))]
+        middles = np.add.reduceat(ordered, starts) / np.bincount(hubs)[:, None]
         kept = is_on_wall[edges[:, 0]]
         return cls(border.searchsorted(edges[kept, 0]), corners[kept], middles[hubs[kept]])
 

@@ -24,7 +24,7 @@ from vizdask.tasks.work import Cached
 CELLS_PER_MESH_GROUP, CELLS_PER_FIELD_GROUP = 8_000_000, 32_000_000
 
 # Raise this when a cache's layout or content changes.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 
 
 class GroupFiles(NamedTuple):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from vizdask.fields.functions import turn
 from vizdask.fields.names import is_handed
 from vizdask.mesh.piece import CellSelection, merge_selections
 from vizdask.sources.model import Reader, Source, Step
-from vizdask.sources.openfoam.reader import FoamReader
 
 AtStep = Callable[[Step], Array]  # threads may share it
 
@@ -77,9 +75,9 @@ class FieldReader:
 
     def _seen(self, field: str, step: Step, values: Array, image: CellSelection) -> Array:
         """As they appear beyond cyclic patches: turned, and without any jump between the halves."""
-        reader, moved = cast(FoamReader, self.reader(step)), values  # only it has such patches
+        reader, moved = self.reader(step), values
+        is_in_cells = self.associations[field] == "cell"
         for crossing in reversed(image.crossings):
-            is_in_cells = self.associations[field] == "cell"
             ends = reader.jump(field, step, image, crossing) if is_in_cells else None
             with np.errstate(all="ignore"):
                 moved = moved if ends is None else moved - ends[1]

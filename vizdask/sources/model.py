@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from vizdask._util.arrays import Array
-from vizdask.mesh.piece import Association, CellSelection, Mesh, Patch
+from vizdask.mesh.piece import Association, CellSelection, Crossing, Mesh, Patch
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,11 @@ class Reader(Protocol):
 
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
         """Likewise a point field, at these rising points, as `Mesh.file_points` numbers them."""
+
+    def jump(
+        self, field: str, step: Step, selection: CellSelection, crossing: Crossing
+    ) -> Array | None:
+        """A cell field on the near and the far half of a cyclic pair, if it jumps between them."""
 
 
 class Source(Protocol):

@@ -11,7 +11,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask._util.files import fingerprint
 from vizdask.errors import Place, suggest
-from vizdask.mesh.piece import Association, CellSelection, Mesh, Patch, PatchKind
+from vizdask.mesh.piece import Association, CellSelection, Crossing, Mesh, Patch, PatchKind
 from vizdask.sources import versions
 from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.versions import Memo
@@ -138,6 +138,9 @@ class VtkCase:
 
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
         return self._take(self._block(step, piece, field), field, step, "point", labels)
+
+    def jump(self, field: str, step: Step, selection: CellSelection, crossing: Crossing) -> None:
+        """Its meshes have no cyclic pairs."""
 
     def extremes(self, field: str, step: Step) -> tuple[float, float] | None:
         inventory = self.inventory(step)

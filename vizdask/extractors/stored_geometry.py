@@ -169,6 +169,13 @@ class StoredGeometry:
             ]
         )
 
+    @cached_property
+    def rows(self) -> str:
+        """A digest of the places that its values stand for, whichever version compiled it."""
+        parts = (part for number in self.layers for part in self.layer(number).parts)
+        corners = [file.checksum(f"{entry['prefix']}/corners") for file, entry in parts]
+        return fingerprint(self.signature("cell"), self.signature("point"), corners)
+
     def layer(self, number: int) -> Layer:
         parts = self._parts.get(number, [])
         least = min((entry["fallback"] for _, entry in parts), default=0)

@@ -40,7 +40,7 @@ class Batch:
     field: str
     view: str  # for messages
     groups: int
-    # Of values, "version|geometry" by step. Of geometry, an empty text by its name, which is the
+    # Of values, "version|geometry" by step. Of geometry, its method by its name, which is the
     # mesh's version, and for a shape that follows a quantity also "|" and that one's version.
     entries: dict[str, str]
     files: dict[int, FileRecord] = dataclasses.field(

@@ -198,8 +198,10 @@ def _differs(
     layer = geometry.layers[0]
     selections = geometry.layer(layer).selections(association, range(geometry.piece_count))
     sizes = [len(selection) - skipped for selection, skipped in selections]
-    (selection, skipped), start = selections[np.argmax(sizes)], sum(sizes[: np.argmax(sizes)])
-    places, fields = start + np.arange(max(sizes)), {batch.field: association}
+    # Values from beyond a cyclic patch are turned, which need not round alike twice.
+    most = np.argmax(np.multiply(sizes, [not each.crossings for each, _ in selections]))
+    (selection, skipped), fields = selections[most], {batch.field: association}
+    places = sum(sizes[:most]) + np.arange(sizes[most])
     stored = read_values(list(map(ArrayFile, batch.paths)), step.name, layer, places)
     try:
         live = FieldReader(source, fields, {}).read(batch.field, step, selection)[skipped:]

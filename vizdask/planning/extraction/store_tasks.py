@@ -19,6 +19,10 @@ from vizdask.store.manifest import GEOMETRY, Batch, Manifest
 from vizdask.tasks.extraction.discard import Discard
 from vizdask.tasks.extraction.specs import Compile, Extract, GeometryFiles
 
+# Change this when a mesh gives other polygons or stencils. Stored ones stay in use, but do not pass
+# for new ones, and an unfinished batch is not continued.
+_METHOD = "2"
+
 
 class Extraction:
     """Making one adds a task for every wanted extract that is missing, drawn or not."""
@@ -89,7 +93,7 @@ class Extraction:
         for names in _by_chunk({name: chunks[step] for name, (step, _) in missing.items()}):
             names.sort(key=lambda name: missing[name][1].time)
             steps = {name: missing[name][1] for name in names}
-            batch = self._begin(shape, GEOMETRY, len(groups), dict.fromkeys(names, ""))
+            batch = self._begin(shape, GEOMETRY, len(groups), dict.fromkeys(names, _METHOD))
             (reader, after) = case.reader(shape.followed_fields)
             meshes = case.mesh_index(steps.values())
             scans = case.scans(followed, steps.values())
@@ -98,7 +102,7 @@ class Extraction:
                 task = Task(
                     f"compile/{batch.id}/{group.number}",
                     kind,
-                    Compile(*files, shape.compiled, steps),
+                    Compile(*files, shape.compiled, steps, _METHOD),
                     (*after, *meshes.after, *scans.after),
                     reads={step.name: step.time for step in steps.values() if followed},
                     writes=((batch, group.number),),

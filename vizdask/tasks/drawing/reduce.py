@@ -8,10 +8,9 @@ from vizdask._util.arrayfile import write_arrays
 from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
-from vizdask.fields.reading import ONE_MESH
 from vizdask.fields.statistics import reduce_steps
 from vizdask.tasks.drawing.specs import Reduce
-from vizdask.tasks.drawing.stored_values import Rows, StoredValues
+from vizdask.tasks.drawing.stored_values import Rows, StoredValues, check_statistic
 
 
 def reduce(work: Reduce, context: Context) -> None:
@@ -20,14 +19,13 @@ def reduce(work: Reduce, context: Context) -> None:
     def steps(rows: Rows) -> Iterator[tuple[Array, float]]:
         for name, weight in zip(names, work.weights, strict=True):
             context.progress(f"t = {name}")
-            if stored.geometry(name).digest != geometry.digest:
-                raise InputError(ONE_MESH.format(f" at t = {name}"))
+            check_statistic(file.meta, stored.geometry(name), name)
             yield stored.everywhere(work.statistic.of, name, rows), weight
 
     with write_arrays(work.target) as file:
         try:
             geometry = stored.geometry(names[0])
-            file.meta["geometry"] = geometry.digest
+            file.meta.update(geometry=geometry.digest, mesh=geometry.mesh, rows=geometry.rows)
             for layer in geometry.layers:
                 rows = Rows(geometry, layer, np.arange(geometry.layer(layer).row_count))
                 file.add(str(layer), reduce_steps(work.statistic.reduction, steps(rows)))

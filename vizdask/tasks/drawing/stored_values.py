@@ -1,7 +1,8 @@
 """Reading extracts back, and evaluating formulas of them on a shape."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from vizdask._util.arrayfile import ArrayFile, CacheFile
 from vizdask._util.arrays import Array
@@ -53,6 +54,19 @@ class Rows:
         return self._geometry.layer(self.layer).normals(self.rows)
 
 
+def check_statistic(taken_on: Mapping[str, Any], geometry: StoredGeometry, step: str) -> None:
+    """Raises unless its values lie at the same places as those of this step's geometry."""
+    if taken_on["geometry"] == geometry.digest:
+        return
+    if taken_on.get("mesh", geometry.mesh) != geometry.mesh:
+        raise InputError(ONE_MESH.format(f" at t = {step}"))
+    if taken_on.get("rows") != geometry.rows:
+        raise InputError(
+            f"t = {step} and the first step of its statistic were extracted by two versions of "
+            "vizdask, which take different cells. Run with --force, or narrow 'times'."
+        )
+
+
 class StoredValues:
     """Its methods raise `InputError` for a step whose data could not be read."""
 
@@ -75,8 +89,7 @@ class StoredValues:
         geometry = self.open_geometry(self._extracts.geometries[step])
         for file in self._statistics.values():
             file.check("all")
-            if file.meta["geometry"] != geometry.digest:
-                raise InputError(ONE_MESH.format(f" at t = {step}"))
+            check_statistic(file.meta, geometry, step)
         return geometry
 
     def at_rows(self, expression: Expression, step: str, rows: Rows) -> Array:

@@ -17,9 +17,6 @@ from vizdask.sources.remarks import remarks_to
 from vizdask.tasks.extraction.scan import ScanFiles
 from vizdask.tasks.extraction.specs import Compile
 
-# Raise this when a mesh gives other polygons or stencils, so that stored ones do not pass for new.
-_GEOMETRY_VERSION = 2
-
 
 def compile_geometry(work: Compile, context: Context) -> None:
     files, scans = [CacheFile(path) for path in work.index], ScanFiles(work.scans)
@@ -38,7 +35,7 @@ def compile_geometry(work: Compile, context: Context) -> None:
             except InputError as error:
                 problems[name] = str(error)
                 continue
-            digest = fingerprint(_GEOMETRY_VERSION, index.digest, followed)
+            digest = fingerprint(work.method, index.digest, followed)
             geometries[name] = {"mesh": index.digest, "digest": digest, "piece_count": len(index)}
             geometries[name] |= {"bounds": index.bounds.tolist(), "quantum": index.quantum}
             indexes[index.digest] = index

@@ -81,6 +81,7 @@ class Compile(Work):
     scans: tuple[Path, ...]
     extractor: Extractor
     geometries: Mapping[str, Step]  # by name: a step that has it
+    method: str  # it goes into their digests
 
 
 @dataclass(frozen=True)

@@ -110,9 +110,9 @@ EXPLAINED = {
     "DLR_A_LTS": ("TabulationResults, walls", _NOT_KEPT),
     "flameSpreadWaterSuppressionPanel": ("alpha, walls", _NOT_KEPT),
     "solidQuenching2D": (r"(wDmdt|wMDotL)\.gasAndLiquid, walls", _NOT_KEPT),
-    "freeSpacePeriodic": (
-        ".*, smooth",
-        "On a cyclic patch, we interpolate from the cells on one side only.",
+    "TJunctionFan": (
+        "p, smooth: 4 of",
+        "OpenFOAM has one value for the two sides of a fan, halfway up the jump.",
     ),
     "mixerVesselAMI2D-topologyChange": (
         "slice: [1-9] faces are not drawn",

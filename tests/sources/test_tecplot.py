@@ -131,6 +131,13 @@ def test_a_mass_or_mole_fraction_is_no_coordinate(names, tmp_path):
     assert block.values(*block.fields(), "point").ravel().tolist() == [5, 6, 7, 8]
 
 
+@pytest.mark.parametrize("axes", ["x r", "r z", "x(m) r(m)", "X(nd) Y(nd)"])
+def test_both_fractions_of_one_species_are_no_coordinates(axes, tmp_path):
+    numbers = f"{SQUARE} 5 6 7 8 1 2 3 4"
+    (block,) = blocks(plate(tmp_path, "I=2 J=2 F=BLOCK", numbers, f"{axes} X(O2) Y(O2)"))
+    assert (points(block)[3].tolist(), list(block.fields())) == ([1, 1, 0], ["X[O2]", "Y[O2]"])
+
+
 @pytest.mark.parametrize("numbers", [BY_POINT, "0 1 0 1\n0 0 1 1\n5 6 7 8"])
 def test_the_lines_tell_a_packing_that_is_not_named(numbers, tmp_path):
     assert values(*blocks(plate(tmp_path, "I=2 J=2", numbers))) == [5, 6, 7, 8]

@@ -1,7 +1,6 @@
 """Which of Tecplot's variables are the coordinates. Only their names can tell."""
 
 import re
-from collections import Counter
 from functools import lru_cache
 
 _BRACKET = re.compile(r"(?s)([^(\[<{]*).?([^)\]>}]*).*")
@@ -31,11 +30,12 @@ def axes_of(variables: tuple[str, ...], is_solid: bool) -> tuple[tuple[int | Non
 
 
 def _without_units(variables: tuple[str, ...]) -> list[str]:
-    """`Y(O2)` is a mass fraction. A unit is one of length, or one that two axes have."""
+    """`Y(O2)` is a mass fraction. A unit is one of length, or the first axis's if two have it."""
     found = [match for name in variables if (match := _BRACKET.fullmatch(name.lower()))]
     parts = [(match[1].strip(), match[2].strip()) for match in found]
-    of_axes = Counter(u for name, u in parts if any(_named([name], a) == 0 for a in range(3)))
-    return [name if _LENGTH.fullmatch(unit) or of_axes[unit] > 1 else "" for name, unit in parts]
+    of_axes = [u for name, u in parts if any(_named([name], a) == 0 for a in range(3))]
+    shared = {unit for unit in of_axes[:1] if unit in of_axes[1:]}
+    return [name if _LENGTH.fullmatch(unit) or unit in shared else "" for name, unit in parts]
 
 
 def _named(names: list[str], axis: int) -> int | None:

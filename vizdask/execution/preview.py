@@ -35,7 +35,7 @@ def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[R
     plan = make_plan(replace(options, output=output.preview.root), smaller_campaign, output)
     if plan.clearance.lost:  # the sheet shows the same steps as its frames
         Receipt(output.summaries, output).amend(sheet, unique=True)
-    plan = replace(plan, notes=whole.notes)
+    plan.graph.notes[:] = whole.notes
     result = execute(plan, watcher_for(plan))
     remove(plan.output.set_aside.parent)
     if result.state != "interrupted":

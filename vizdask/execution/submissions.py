@@ -66,7 +66,8 @@ class Submissions(SchedulerPlugin):
     def worker_of(self, submission: Submission) -> str | None:
         """Where it runs or waits. Until it starts, Dask may move it to a worker that is free."""
         known = self._scheduler.tasks.get(submission.future.key)
-        return submission.worker or (known and known.processing_on and known.processing_on.address)
+        placed = known.processing_on if known else None
+        return submission.worker or (placed.address if placed else None)
 
     def abandon(self) -> None:
         for submission in list(self):

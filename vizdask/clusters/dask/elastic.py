@@ -83,7 +83,7 @@ class ElasticCluster(HostedCluster):
         super().__init__(connection.run_name)
         atexit.register(self.close)
 
-    def scale(
+    def scale(  # type: ignore[override]  # it takes dask-jobqueue's arguments
         self,
         n: int | None = None,
         jobs: int = 0,

@@ -16,7 +16,7 @@ from typing import Any, Self
 from dask.typing import Key
 from distributed import Scheduler, Worker
 from distributed.core import Status, error_message, rpc
-from distributed.deploy import Cluster
+from distributed.deploy.cluster import Cluster
 from distributed.scheduler import TaskPrefix
 from tornado import routing, web
 

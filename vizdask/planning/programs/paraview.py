@@ -50,7 +50,7 @@ def add_paraview(graph: Graph, source: CampaignFile, cases: Sequence[Inputs], na
     for key, group in groups.items():  # the cases share a variable's range
         variable, readings = campaign.variables[key], [r for g in group for r in g.basis.readings]
         legend = ColourRange(variable.range, log=variable.scale == "log")
-        legends = () if group[0].spec.settings.script else (legend,)
+        legends: tuple[ColourRange, ...] = () if group[0].spec.settings.script else (legend,)
         legends, group = _with_kept_frames(graph, campaign, legends, group)
         if group := [render for render in group if render.frames]:
             movies = [_movie(graph, campaign, render, formats, readings) for render in group]

@@ -59,7 +59,7 @@ def _card(output: OutputFolder, render: Event, record: dict[str, Any]) -> dict[s
     frames = frame_files(output, view, variable) if render["frames"] else []
     is_growing = record["state"] == "running" and record["plan"].get("following")
     if is_growing:
-        picture = latest_frame(output, view, variable)
+        picture = latest_frame(output, view, variable, bool(frames), record["started"])
     else:
         picture = poster(output, view, variable, has_movie) if has_movie or frames else None
     others = [] if picture else sorted(output.frames(view, variable).glob("*"))

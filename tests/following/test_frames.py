@@ -154,3 +154,13 @@ def test_what_can_be_checked_is_refused_at_the_start(stage, keys, message, tmp_p
     assert vizdask.plan(write_campaign(tmp_path, **sound), follow=True)["following"]
     with pytest.raises(vizdask.InputError, match=message):
         vizdask.plan(write_campaign(tmp_path, **sound | keys), follow=True)
+
+
+def test_a_statistic_of_every_cell_says_early_that_a_purge_will_cost_it_steps(tmp_path):
+    solver = Solver(solve(tmp_path / "solution", range(1, 7)), tmp_path / "case", keeps=3)
+    variables, views = {"p": {}, "pMean": {"mean": "p"}}, {"ball": VIEWS["ball"]}
+    script = in_threes(solver.set_up(end=6), range(1, 7))
+    followed = follow(tmp_path, script, case="case", variables=variables, views=views)
+    assert "ball/pMean needs a statistic of every cell" in followed.said("warning")[0]
+    (why,) = followed.said("task_failed")
+    assert why.endswith("purged steps before they were read: t = 1, t = 2, t = 3.")

@@ -12,8 +12,8 @@ from tests.support.solver import Solver
 PAINTER = """
 import sys
 from PIL import Image
-for time in sys.argv[1].split(","):
-    Image.new("RGB", (32, 32), (int(time) * 5, 0, 0)).save(f"{sys.argv[2]}/{time}.png")
+for n in sys.argv[1].split(","):
+    Image.new("RGB", (32, 32), (int(n) * 5, 0, 0)).save(f"{sys.argv[2]}/{n}.png")
 """
 
 

@@ -62,7 +62,7 @@ def test_a_driver_that_is_killed_and_started_again_gives_every_step(start, tmp_p
 
 def test_one_small_job_stands_by_and_is_renewed_before_its_walltime(slurm, start, tmp_path):
     solver = Solver(solve(tmp_path / "solution", range(1, 5)), tmp_path / "case", keeps=2)
-    profile = {"node": {"cpus": 8, "memory": "8GB"}, "walltime": "00:01:00", "max_nodes": 2}
+    profile = {"node": {"cpus": 4, "memory": "4GB"}, "walltime": "00:01:00", "max_nodes": 2}
     write_yaml(tmp_path / "cpu.yaml", profile)
     write_campaign(tmp_path, **KEYS)
     solver.set_up(end=9)

@@ -20,6 +20,7 @@ class Followed:
     def add(self, plan, tasks, urgent=()):
         do_tasks(plan, tasks)
         self.plans.append(plan)
+        self._is_behind = any(t.kind.phase != "join" for t in plan.tasks if t not in tasks)
 
     def close(self):
         self.queue.is_open = False
@@ -28,7 +29,8 @@ class Followed:
         raise AssertionError(why)
 
     def has_reached(self, time):
-        return any(inputs.steps[-1].time == time for inputs in self.plans[-1].inputs)
+        reached = [inputs.steps[-1].time for inputs in self.plans[-1].inputs]
+        return time in reached and not self._is_behind
 
     def said(self, kind):
         return [e.get("message") or e["why"] for e in self.events if e["event"] == kind]

@@ -45,7 +45,9 @@ def parse_deadline(text: str, now: datetime) -> float:
     """The next such time of day, a date with its time, or a span from now."""
     try:
         if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", text := text.strip()):
-            moment = datetime.combine(now, time_of_day.fromisoformat(text.zfill(text.count(":") * 3 + 2)))
+            moment = datetime.combine(
+                now, time_of_day.fromisoformat(text.zfill(text.count(":") * 3 + 2))
+            )
             moment += timedelta(days=moment <= now)
         elif re.match(r"\d{4}-", text):
             moment = datetime.fromisoformat(text)

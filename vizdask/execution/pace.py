@@ -94,7 +94,8 @@ class Pace:
             self._warn_once(
                 "gaps",
                 "With room for one node, the job that stands by must end before its successor is "
-                "submitted. Steps may be purged in that gap, which --max-nodes 2 closes.",
+                "submitted. Steps may be purged in that gap. To close it, allow a second node "
+                "with --max-nodes or --partition.",
             )
         largest = max(
             (each._replace(avoid="") for each in classes if self._sizer.options(each)),

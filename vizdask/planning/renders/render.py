@@ -13,7 +13,7 @@ from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
 from vizdask.mesh.transforms import copies_of
 from vizdask.planning.cases.inputs import Inputs
-from vizdask.planning.cases.source_index import Names
+from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.extraction.shapes import Shape, lacking_steps, step_fields
 from vizdask.planning.extraction.volume_statistics import add_statistic
 from vizdask.planning.extraction.wanted import Wanted
@@ -134,7 +134,12 @@ class Renders:
         reduces = self._formulas(name, quantity).statistics
         followed = extractor.followed.statistics if extractor.followed else ()
         needs_cells = followed or (reduces and extractor.changes_with_time)
-        if needs_cells or last == 1 or (sweep and sweep.time is None):
+        if needs_cells:
+            self._warnings.append(
+                f"{name}/{variable} needs a statistic of every cell, which is taken when the "
+                "solver ends. If it purges steps, have it write the mean, and draw that field."
+            )
+        if needs_cells or last == 1 or (sweep and sweep.time is None and not reduces):
             self._graph.needs_case_later = True
             return None
         render = self._render(name, variable, quantity)
@@ -168,7 +173,7 @@ class Renders:
             self._warn_of_lacking(output, frames.lacked)
             gone = (step for step in frames.skipped if not inputs.case.is_listed(step))
             lost = [s for s in gone if not inputs.case.has(fields, s)] + list(frames.lacked)
-            self._graph.lost[inputs.case.path] += lost_steps(inputs.case, lost, fields)
+            self._note_lost(inputs.case, lost, fields)
         if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
             self._warnings.append(
                 f"{'/'.join(output)} is left out, since none of its steps remains."
@@ -207,6 +212,8 @@ class Renders:
                     shape.index, statistic, window, place, self._warnings
                 )
                 steps[statistic] = shape.index.statistics[names[statistic]].steps
+                gone = sorted(set(window) - set(steps[statistic]), key=lambda step: step.time)
+                self._note_lost(shape.index, [step.name for step in gone], ())
             taken.append(steps)
         return formulas.with_fields_for(names) if own else formulas, taken
 
@@ -218,7 +225,8 @@ class Renders:
             windows |= self._windows(output, statistic.of.statistics, shapes)
             steps = self._frame_lists.window(output[1], statistic, shapes[0].index)
             lacking = lacking_steps(shapes, statistic.of.fields)
-            self._warn_of_lacking(output, [step.name for step in steps if step.name in lacking])
+            self._warn_of_lacking(output, gone := [s.name for s in steps if s.name in lacking])
+            self._note_lost(shapes[0].index, gone, ())
             windows[statistic] = tuple(step for step in steps if step.name not in lacking)
         return windows
 
@@ -272,6 +280,9 @@ class Renders:
         self._wanted.add(
             shape, [field], tuple(s.name for s in having if s.name not in lacking), stage
         )
+
+    def _note_lost(self, case: SourceIndex, steps: Sequence[str], fields: Sequence[str]) -> None:
+        self._graph.lost[case.path] += lost_steps(case, steps, fields)
 
     def _warn_of_lacking(self, output: tuple[str, str], steps: Sequence[str]) -> None:
         if steps:

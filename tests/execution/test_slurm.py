@@ -5,6 +5,7 @@ import re
 import psutil
 import pytest
 
+import vizdask
 from tests.support import campaigns
 from tests.support.campaigns import (
     events,
@@ -18,6 +19,7 @@ from tests.support.campaigns import (
     write_yaml,
 )
 from tests.support.minislurm import wait_for
+from vizdask.execution.submissions import Submissions
 
 both_selectors = pytest.mark.parametrize("slurm", ["CR_Core", "CR_Core_Memory"], indirect=True)
 
@@ -70,6 +72,21 @@ def test_a_b6000_node_runs_three_base_or_two_heavy_tasks_on_alternate_gpus(
         seats = {tuple(probe[key] for key in keys) for probe in ours}
         assert seats == {(str(i), str(i % 2), str(i % 2), "2", threads) for i in range(count)}
     assert not slurm.jobs()
+
+
+def test_tasks_ask_dask_for_their_stages_resources_and_name_no_worker(slurm, tmp_path, monkeypatch):
+    asked, transition = {}, Submissions.transition
+
+    def watch(self, key, start, finish, *arguments, **options):
+        if finish == "processing":
+            task = self._scheduler.tasks[key]
+            asked[key[0]] = task.resource_restrictions, task.worker_restrictions
+        transition(self, key, start, finish, *arguments, **options)
+
+    monkeypatch.setattr(Submissions, "transition", watch)
+    write_probes(tmp_path, {"b": {}}, {"h": {}})
+    vizdask.run(tmp_path, partition="od_b6000", interface="lo")
+    assert asked == {"b": ({"MEM": 230, "GPU": 1}, None), "h": ({"MEM": 350, "GPU": 1}, None)}
 
 
 @both_selectors

@@ -10,9 +10,14 @@ from types import SimpleNamespace as Stub
 import pytest
 
 from tests.support.minislurm import wait_for
+from tests.support.queue import shipped_pools
+from vizdask.clusters.batch.slurm import reasons as slurm_reasons
 from vizdask.clusters.batch.slurm.queue import parse_queue
 from vizdask.clusters.batch.slurm.system import Slurm
 from vizdask.clusters.scaling.health import MOST_TAKEN, Health
+from vizdask.clusters.scaling.job_tracker import JobTracker
+from vizdask.clusters.scaling.jobs import Job
+from vizdask.store.event_log import EventLog
 
 UID = os.getuid()
 RUNS = (f"limits-{number}" for number in itertools.count())
@@ -163,6 +168,14 @@ def test_the_figures_are_not_asked_for_at_every_poll(pending, tmp_path):
     assert not (tmp_path / "asked").exists()
 
 
+def test_a_site_that_refuses_the_figures_is_asked_ever_less_often(pending, tmp_path, monkeypatch):
+    (tmp_path / "sacctmgr").write_text(f"#!/bin/sh\necho >> {tmp_path}/refused; exit 1\n")
+    for seconds in range(0, 1000, 25):
+        monkeypatch.setattr(slurm_reasons, "time", Stub(monotonic=lambda now=seconds: now))
+        assert pending(CPUS, {}).state == "pending"
+    assert 2 <= len((tmp_path / "refused").read_text()) <= 5
+
+
 @pytest.mark.parametrize(
     ("state", "reasons"),
     [
@@ -213,6 +226,19 @@ def test_a_partition_is_kept_while_jobs_of_another_size_are_on_it():
     assert health.paused_until == 0
     health.barred("too large", has_jobs=False, now=1)
     assert "too large" in health.given_up
+
+
+@pytest.mark.parametrize(("sizes", "warnings"), [([3, 3, 3], 0), ([3, 3, 1], 1)])
+def test_the_limit_is_named_once_when_a_smaller_job_keeps_the_run_going(sizes, warnings):
+    told, (pool,) = [], shipped_pools("od_b6000")["base"]
+    tracker = JobTracker(Stub(add_plugin=lambda plugin: None), None, EventLog(None, told.append))
+    tracker.health["od_b6000"] = Health(pool.partition)
+    tracker.jobs |= {str(i): Job(str(i), pool, size, 0, 0) for i, size in enumerate(sizes)}
+    for name in "01":
+        job = tracker.jobs.pop(name)
+        job.status = slurm_reasons.final("QOSMaxCpuPerJobLimit")
+        tracker._note_false_start(job, hung=False)
+    assert ["QOSMaxCpuPerJobLimit" in event["message"] for event in told] == [True] * warnings
 
 
 def test_jobs_that_are_always_taken_away_are_not_submitted_without_end():

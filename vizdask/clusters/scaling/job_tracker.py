@@ -24,7 +24,7 @@ from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.scaling.health import MOST_STRIKES, Health
 from vizdask.clusters.scaling.jobs import Job
 from vizdask.clusters.worker.plugin import WARNINGS
-from vizdask.config.units import listed
+from vizdask.config.units import counted, listed
 from vizdask.store.event_log import EventLog
 
 _POLL_S = 5.0
@@ -116,9 +116,8 @@ class JobTracker(SchedulerPlugin):
     def log_event(self, topic: str, msg: Any) -> None:
         if topic in self._scheduler.workers:  # such as that it now takes tasks
             asyncio.get_running_loop().call_soon(self.on_change)
-        if topic == WARNINGS and msg not in self._warnings:  # every worker may say the same
-            self._warnings.add(msg)
-            self._events.emit("warning", message=msg)
+        if topic == WARNINGS:  # every worker may say the same
+            self._warn_once(msg)
 
     async def poll_if_due(self) -> None:
         if not self.jobs or time.monotonic() < self._next_poll:
@@ -189,6 +188,12 @@ class JobTracker(SchedulerPlugin):
         has_workers, was_open = any(other.workers for other in others), not health.given_up
         if status.state == "barred":
             health.barred(status.words, bool(others), now)
+            # Jobs like it are barred in their turn, and the last one gives the partition up.
+            if any(o.has_connected or (o.pool, o.size) != (job.pool, job.size) for o in others):
+                workers = counted(job.size, f"{job.pool.stage} worker")
+                self._warn_once(
+                    f"A job of {workers} on {partition.name} was cancelled: {status.words}"
+                )
         elif status.state == "taken":
             health.taken(status.words, job.submitted_at, has_workers, now)
         else:
@@ -197,6 +202,11 @@ class JobTracker(SchedulerPlugin):
         left = [name for name, each in self.health.items() if not each.given_up]
         if was_open and health.given_up and left:
             message = f"The run goes on with {listed(left)} alone. {health.given_up}"
+            self._events.emit("warning", message=message)
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
             self._events.emit("warning", message=message)
 
     def _jobs_on(self, partition: Partition) -> list[Job]:

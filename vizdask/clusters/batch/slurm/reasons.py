@@ -52,7 +52,7 @@ class Doubts:
     def __init__(self, ours: tuple[str, ...]) -> None:
         self._ours = ours  # squeue's options for the run's jobs
         self._cleared: set[tuple[str, str]] = set()  # ids and reasons
-        self._asked_at = -math.inf
+        self._asked_at, self._pause_s = -math.inf, _LEAST_PAUSE_S
 
     def settle(self, queue: Mapping[str, JobStatus]) -> dict[str, JobStatus]:
         """The jobs that can never start. Where Slurm does not tell, they are waited for."""
@@ -61,17 +61,20 @@ class Doubts:
             for job_id, status in queue.items()
             if status.state == "pending" and _DOUBTFUL.fullmatch(status.words)
         }
-        pause = _LONGEST_PAUSE_S if doubtful.items() <= self._cleared else _LEAST_PAUSE_S
+        pause = _LONGEST_PAUSE_S if doubtful.items() <= self._cleared else self._pause_s
         barred: dict[str, JobStatus] = {}
         if not doubtful or time.monotonic() < self._asked_at + pause:
             return barred
         self._asked_at = time.monotonic()
-        with suppress(BatchError):
+        try:
             for (reason, _), ids in self._alike(doubtful).items():
                 if why := _why_never(ids[0], reason):
                     status = JobStatus("barred", f"it can never start ({reason}): {why}")
                     barred |= dict.fromkeys(ids, status)
-            self._cleared = set(doubtful.items())
+        except BatchError:  # a passing fault, or a site that never lets us ask
+            self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
+        else:
+            self._cleared, self._pause_s = set(doubtful.items()), _LEAST_PAUSE_S
         return barred
 
     def _alike(self, reasons: Mapping[str, str]) -> dict[tuple[str, str], list[str]]:

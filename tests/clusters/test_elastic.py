@@ -1,10 +1,12 @@
 """`vizdask.cluster()`, as a program or a notebook uses it."""
 
+import functools
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace as Stub
 
 import pytest
 from distributed import Client, get_worker
@@ -12,6 +14,8 @@ from distributed import Client, get_worker
 import vizdask
 from tests.support.campaigns import EXAMPLES, write_yaml
 from tests.support.minislurm import wait_for
+from tests.support.queue import shipped_pools
+from vizdask.clusters.dask.elastic import ElasticCluster
 
 
 @pytest.mark.parametrize("arguments", [[], ["od_b6000", "230", "350"]])
@@ -82,6 +86,46 @@ def test_a_task_that_outgrows_its_share_fails_alone_and_once(tmp_path):
                 future.result(120)
         assert client.gather(neighbours) == list(range(8))
     assert [(tmp_path / how).read_text() for how in ("itself", "its child")] == ["once"] * 2
+
+
+def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_node(tmp_path, capfd):
+    profile = {"scheduler": "local", "node": {"cpus": 2, "memory": "1GB"}, "reserve": "0%"}
+    write_yaml(tmp_path / "two.yaml", profile)
+    with (
+        vizdask.cluster("two", memory="300MB", profiles=tmp_path) as cluster,
+        Client(cluster) as client,
+    ):
+        cluster.scale(2)
+        client.wait_for_workers(2, timeout=120)
+        actors = [
+            client.submit(list, [1], actor=True, pure=False, workers=w) for w in client.nthreads()
+        ]
+        actors = [future.result(60) for future in actors]
+        cluster.adapt(wait_count=0)
+        time.sleep(1.5)  # three decisions
+        assert len(cluster.jobs) == 2
+        assert [actor.count(1).result(60) for actor in actors] == [1, 1]
+
+        # Both jobs must make way for the whole node, and so the input is lost with the second.
+        small = client.submit(abs, -3)
+        assert client.submit(pow, small, 2, resources={"MEM": 0.7}).result(60) == 9
+    assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("bounds", "workers"),
+    [
+        ({"minimum_cores": 49, "maximum_cores": 111}, (6, 6)),
+        ({"minimum_memory": "700GB", "maximum_memory": "2TB"}, (3, 9)),
+        ({"maximum": 30, "maximum_cores": 15}, (0, 0)),
+    ],
+)
+def test_adapt_takes_cores_and_memory_as_dasks_does(bounds, workers):
+    """A job has three workers, each of 16 threads and 243 GB."""
+    cluster = Stub(_pools=shipped_pools("od_b6000")["base"], _bound=lambda bounds: None)
+    cluster._jobs_for = functools.partial(ElasticCluster._jobs_for, cluster)
+    adaptive = ElasticCluster.adapt(cluster, **bounds)
+    assert (adaptive.minimum, adaptive.maximum) == workers
 
 
 def test_the_widget_of_a_notebook_scales_and_adapts():

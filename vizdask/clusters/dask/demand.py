@@ -37,6 +37,7 @@ class SchedulerDemand:
         """`pools` are for the tasks that ask for no more than those carry."""
         self._scheduler, self._pools, self._warn = scheduler, pools, warn
         self._options = functools.cache(self._find_options)
+        self._unplaced: set[TaskState] = set()  # no worker has carried their resources
 
     def wants(self, jobs: Sequence[Job]) -> list[WorkerDemand]:
         """The largest tasks first. Also marks the jobs that work or hold results."""
@@ -53,7 +54,11 @@ class SchedulerDemand:
     def _waiting(self) -> Iterable[TaskState]:
         """No new job helps a task that names its workers."""
         scheduler = self._scheduler
-        tasks = [*scheduler.queued, *scheduler.unrunnable]
+        # A job that makes way for a task may take its inputs along. Unless the task still counted,
+        # they would be computed on the same kind of job again, which would make way again.
+        set_back = {task for task in self._unplaced if task.state == "waiting"}
+        self._unplaced = set_back | {t for t in scheduler.unrunnable if t.resource_restrictions}
+        tasks = [*scheduler.queued, *scheduler.unrunnable, *set_back]
         for worker in scheduler.workers.values():
             # Dask gives out tasks with resources at once. One of each worker's is running.
             tasks += sorted(worker.processing - worker.long_running, key=_priority)[1:]
@@ -67,14 +72,19 @@ class SchedulerDemand:
         return options
 
     def _mark(self, jobs: Sequence[Job]) -> None:
-        """Results hold a job, unless they are small enough to move to the job with most."""
+        """Results hold a job, unless they are small enough to move to the job with most.
+
+        Actors cannot move.
+        """
         workers, jobs = self._scheduler.workers, [job for job in jobs if job.is_open]
         stored = {job: sum(workers[address].nbytes for address in job.workers) for job in jobs}
         room = min(pool.barricade.limit_bytes for pool in self._pools) / 2
         keepers = jobs if sum(stored.values()) > room else sorted(jobs, key=stored.__getitem__)[-1:]
         for job in jobs:
             job.busy = {address for address in job.workers if workers[address].processing}
-            job.holds_results = job in keepers and any(workers[a].has_what for a in job.workers)
+            job.holds_results = any(
+                workers[a].has_what if job in keepers else workers[a].actors for a in job.workers
+            )
 
 
 def _asked(task: TaskState) -> Asked:

@@ -102,11 +102,21 @@ class ElasticCluster(HostedCluster):
         maximum: float = math.inf,
         minimum_jobs: int | None = None,
         maximum_jobs: int | None = None,
+        minimum_cores: int | None = None,
+        maximum_cores: int | None = None,
+        minimum_memory: str | None = None,
+        maximum_memory: str | None = None,
         interval: str | float = "1s",
         wait_count: float = LINGER_S,
     ) -> Adaptive:
         """Follows the tasks, within bounds. A job goes after `wait_count` idle intervals."""
-        least = self._jobs_for(minimum) if minimum_jobs is None else minimum_jobs
+        least = self._jobs_for(minimum, minimum_memory, minimum_cores)
+        least = least if minimum_jobs is None else minimum_jobs
+        barricade = self._pools[0].barricade
+        if maximum_cores is not None:
+            maximum = min(maximum, maximum_cores // barricade.threads)
+        if maximum_memory is not None:
+            maximum = min(maximum, _bytes(maximum_memory) // barricade.share_bytes)
         most = maximum if maximum == math.inf else self._jobs_for(int(maximum))
         most = most if maximum_jobs is None else maximum_jobs
         self._bound(Bounds(least, most, self._pools, wait_count * parse_timedelta(interval)))

@@ -144,6 +144,9 @@ class Fleet:
     async def _release(self, job: Job, reason: str) -> None:
         job.released_at = time.monotonic()
         self._events.emit("job_released", job=job.name, reason=reason)
-        if job.workers and not self._connection.is_campaign:  # their results move to others first
+        # Results move to other workers first. With none, Dask would tell these to carry on,
+        # which upsets one that has begun to close.
+        has_heirs = any(worker.address not in job.workers for worker in self._scheduler.running)
+        if job.workers and has_heirs and not self._connection.is_campaign:
             await self._scheduler.retire_workers(list(job.workers))
         await self.tracker.release(job)

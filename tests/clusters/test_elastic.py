@@ -144,6 +144,13 @@ def test_the_widget_of_a_notebook_scales_and_adapts():
             cluster.adapt(minimum_jobs=3, maximum_jobs=2)
 
 
+def test_a_client_can_shut_the_cluster_down():
+    with vizdask.cluster("local") as cluster:
+        Client(cluster).shutdown()
+        assert cluster.status.name == "closed"
+        assert not list(Path(os.environ["XDG_CACHE_HOME"], "vizdask").iterdir())
+
+
 def test_futures_fail_when_no_job_is_accepted(slurm, tmp_path, caplog):
     write_yaml(
         tmp_path / "cpu.yaml",

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from dask.utils import parse_timedelta
 from distributed import Scheduler
@@ -141,9 +142,9 @@ class ElasticCluster(HostedCluster):
             f"Jobs: {len(jobs)}, of which {sum(job.started_at is None for job in jobs)} pending"
         )
 
-    def close(self, timeout: float | None = None) -> None:
+    def close(self, timeout: float | None = None) -> Any:
         atexit.unregister(self.close)
-        super().close(timeout)
+        return super().close(timeout)
 
     async def start_scheduler(self) -> Scheduler:
         events = EventLog(None, lambda event: _log(self._redactor(event)))

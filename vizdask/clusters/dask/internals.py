@@ -97,9 +97,12 @@ class HostedCluster(Cluster):
     def __await__(self) -> Generator[Any, None, Self]:
         return asyncio.sleep(0, self).__await__()
 
-    def close(self, timeout: float | None = None) -> None:
-        super().close(timeout)
-        self._loop_runner.stop()
+    def close(self, timeout: float | None = None) -> Any:
+        """On the cluster's own thread, as in `Client.shutdown`, the result must be awaited."""
+        closing = super().close(timeout)
+        if not self.asynchronous:
+            self._loop_runner.stop()
+        return closing
 
     def close_soon(self) -> None:
         """From the cluster's own thread."""

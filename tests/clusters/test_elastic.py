@@ -97,14 +97,13 @@ def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_no
     ):
         cluster.scale(2)
         client.wait_for_workers(2, timeout=120)
-        actors = [
-            client.submit(list, [1], actor=True, pure=False, workers=w) for w in client.nthreads()
-        ]
-        actors = [future.result(60) for future in actors]
+        start = functools.partial(client.submit, list, [1], actor=True, pure=False)
+        actors = [start(workers=worker).result(60) for worker in client.nthreads()]
         cluster.adapt(wait_count=0)
         time.sleep(1.5)  # three decisions
         assert len(cluster.jobs) == 2
         assert [actor.count(1).result(60) for actor in actors] == [1, 1]
+        del actors
 
         # Both jobs must make way for the whole node, and so the input is lost with the second.
         small = client.submit(abs, -3)

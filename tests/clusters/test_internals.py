@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from distributed import Client, Event, Scheduler, Worker
+from distributed import Client, Event, Scheduler, Worker, WorkerPlugin
 from packaging.requirements import Requirement
 from tornado import httpclient, web
 
@@ -72,6 +72,19 @@ async def test_a_worker_that_has_given_up_its_resources_gets_no_task(scheduler, 
     assert await state_of(scheduler, future, "no-worker", "memory") == "no-worker"
     internals.offer_resources(scheduler, worker.address, {"MEM": 2})
     assert await client.submit(abs, -2, resources={"MEM": 1}) == 2
+
+
+@on_a_cluster
+async def test_a_plugin_reaches_newcomers_while_a_worker_is_being_lost(scheduler, worker, client):
+    async def die(comm, **_):
+        comm.abort()
+
+    worker.handlers["plugin-add"] = die
+    with pytest.raises(OSError):
+        await client.register_plugin(WorkerPlugin(), name="public")
+    internals.register_for_newcomers(scheduler, "ours", WorkerPlugin())
+    async with Worker(scheduler.address, nthreads=1, **HERE) as newcomer:
+        assert "ours" in newcomer.plugins
 
 
 @on_a_cluster

@@ -14,9 +14,10 @@ from types import ModuleType
 from typing import Any, Self
 
 from dask.typing import Key
-from distributed import Scheduler, Worker
+from distributed import NannyPlugin, Scheduler, Worker, WorkerPlugin
 from distributed.core import Status, error_message, rpc
 from distributed.deploy.cluster import Cluster
+from distributed.protocol.pickle import dumps
 from distributed.scheduler import TaskPrefix
 from tornado import routing, web
 
@@ -179,6 +180,17 @@ def offer_resources(scheduler: Scheduler, worker: str, resources: Mapping[str, f
     """
     if scheduler.workers[worker].resources != resources:
         scheduler.add_resources(worker, dict(resources))
+
+
+def register_for_newcomers(
+    scheduler: Scheduler, name: str, plugin: WorkerPlugin | NannyPlugin
+) -> None:
+    """For the workers or nannies that connect from now on.
+
+    `Client.register_plugin` calls all that are there too, and fails or waits if one is being lost.
+    """
+    is_for_nannies = isinstance(plugin, NannyPlugin)
+    (scheduler.nanny_plugins if is_for_nannies else scheduler.worker_plugins)[name] = dumps(plugin)
 
 
 def fail_task(scheduler: Scheduler, key: Key, worker: str, error: Exception) -> None:

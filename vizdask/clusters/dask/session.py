@@ -59,7 +59,7 @@ async def open_session(
             ) as client,
         ):
             fleet = Fleet(
-                scheduler_info.scheduler, client, scheduler_info.connection, worker_config, events
+                scheduler_info.scheduler, scheduler_info.connection, worker_config, events
             )
             try:
                 yield Session(scheduler_info, client, fleet)

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from distributed import Client, Scheduler
+from distributed import Scheduler
 
 from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder
+from vizdask.clusters.dask.internals import register_for_newcomers
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.hardware.pools import Pool
 from vizdask.clusters.scaling.health import Health
@@ -28,7 +29,6 @@ class Fleet:
     def __init__(
         self,
         scheduler: Scheduler,
-        client: Client,
         connection: ConnectionInfo,
         worker_config: WorkerConfig,
         events: EventLog,
@@ -38,7 +38,7 @@ class Fleet:
         self.ceilings: dict[str, int] = {}
         self.bounds = UNBOUNDED
         self.standby: Standby | None = None
-        self._scheduler, self._client, self._connection = scheduler, client, connection
+        self._scheduler, self._connection = scheduler, connection
         self._worker_config, self._events = worker_config, events
         self._pinned_pools: set[str] = set()
         self._numbers = itertools.count(1)
@@ -111,11 +111,10 @@ class Fleet:
         pool, partition = submit.pool, submit.pool.partition
         health, now = self.health[partition.name], time.monotonic()
         if pool.name not in self._pinned_pools:
-            await self._client.register_plugin(
-                PinPlugin(pool, self._worker_config, self._connection)
-            )
+            pins, guard = PinPlugin(pool, self._worker_config, self._connection), NannyGuard(pool)
+            register_for_newcomers(self._scheduler, pins.name, pins)
             if not self._connection.is_campaign:
-                await self._client.register_plugin(NannyGuard(pool))
+                register_for_newcomers(self._scheduler, guard.name, guard)
             self._pinned_pools.add(pool.name)
         job = Job(f"{pool.name}-job{next(self._numbers)}", pool, submit.workers, now, now)
         job.is_standby = submit.is_standby
@@ -144,9 +143,17 @@ class Fleet:
     async def _release(self, job: Job, reason: str) -> None:
         job.released_at = time.monotonic()
         self._events.emit("job_released", job=job.name, reason=reason)
-        # Results move to other workers first. With none, Dask would tell these to carry on,
-        # which upsets one that has begun to close.
-        has_heirs = any(worker.address not in job.workers for worker in self._scheduler.running)
-        if job.workers and has_heirs and not self._connection.is_campaign:
-            await self._scheduler.retire_workers(list(job.workers))
+        if not self._connection.is_campaign and (workers := self._retirable(job)):
+            await self._scheduler.retire_workers(workers)
         await self.tracker.release(job)
+
+    def _retirable(self, job: Job) -> list[str]:
+        """Its workers whose results can move to others first.
+
+        Dask would tell the rest to carry on, which upsets one that has begun to close.
+        """
+        has_heirs = any(worker.address not in job.workers for worker in self._scheduler.running)
+        workers = (self._scheduler.workers[address] for address in job.workers)
+        if has_heirs:
+            return [worker.address for worker in workers if not worker.actors]
+        return [worker.address for worker in workers if not worker.has_what]

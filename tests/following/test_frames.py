@@ -1,6 +1,8 @@
 """A campaign that follows its solver ends with the files of one that reads the whole solution."""
 
+import itertools
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from tests.support import foam, formats
 from tests.support.campaigns import movie_frames, render, write_campaign
 from tests.support.following import follow
 from tests.support.solver import Solver
+from vizdask.planning.following import windows
 
 
 def assert_as_unpurged(folder, solution, **keys):
@@ -56,10 +59,10 @@ def test_a_solver_that_is_restarted_from_an_earlier_step(tmp_path):
     keys = {"case": "case", "variables": ["p"], "views": CUT, "times": {"every": 2}}
 
     def script():
-        for time in in_threes(first.set_up(end=76), range(1, 73)):
-            yield time - 1 + time % 2
-        for time in in_threes(second, range(65, 77)):
-            yield time - 1 + time % 2
+        for step in in_threes(first.set_up(end=76), range(1, 73)):
+            yield step - 1 + step % 2
+        for step in in_threes(second, range(65, 77)):
+            yield step - 1 + step % 2
 
     assert follow(tmp_path, script(), **keys).said("task_failed") == []
     shutil.copytree(second.solution, first.solution, dirs_exist_ok=True)
@@ -119,6 +122,69 @@ def test_steps_that_are_purged_unseen_fail_the_run_and_are_named(tmp_path):
     (why,) = followed.said("task_failed")
     assert why.endswith("purged steps before they were read: those between t = 3 and 7.")
     assert len(frames(tmp_path / "out")) == 2 * 6
+
+
+DELTA = {"case": "case", "baseline": "base", "variables": {"d": {"delta": "p"}}, "views": CUT}
+
+
+def two_solvers(folder):
+    return [
+        Solver(solve(folder / f"{name}-solution", range(1, 9), level), folder / name, 3).set_up(8)
+        for level, name in enumerate(["case", "base"])
+    ]
+
+
+def baseline_at(step):
+    return lambda followed: followed.plans[-1].inputs[0].baseline.steps[-1].time == step
+
+
+@pytest.mark.parametrize("leader", ["case", "base"])
+def test_a_delta_of_two_solvers_that_purge_has_every_step_whichever_leads(leader, tmp_path):
+    case, base = two_solvers(tmp_path)
+    case.write(1, 2)
+    base.write(1, 2)
+    turns = [in_threes(case, range(3, 9)), map(baseline_at, in_threes(base, range(3, 9)))]
+    script = itertools.chain([2], *turns[:: 1 if leader == "case" else -1])
+    assert follow(tmp_path, script, **DELTA).said("task_failed") == []
+    assert_as_unpurged(tmp_path, case.solution, **DELTA | {"baseline": base.solution})
+
+
+def test_a_baseline_that_purges_steps_unread_fails_the_run(tmp_path):
+    case, base = two_solvers(tmp_path)
+    base.write(1, 2, 3)
+
+    def script():
+        yield lambda followed: True  # with no step of the case, nothing can be extracted
+        base.write(4)
+        case.write(1, 2, 3)
+
+    (why,) = follow(tmp_path, script(), **DELTA, times={"to": 3}).said("task_failed")
+    assert why == f"{base.case} purged steps before they were read: t = 1."
+
+
+def test_a_pause_at_the_start_of_a_chunk_is_not_taken_for_the_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(windows, "_LEAST_SILENCE_S", 0.2)
+    solver = Solver(solve(tmp_path / "solution", range(35)), tmp_path / "case", keeps=99)
+    solver.set_up(end=34).write(*range(33))
+    for file in solver.solution.glob("processor*/0/p"):
+        (solver.case / file.relative_to(solver.solution)).unlink()
+
+    def script():
+        yield 32
+        shutil.copy(solver.case / "processor0/32/p", solver.case / "processor0/32/late")
+        yield lambda followed: followed.plans[-1].inputs[0].planned.position
+        until = time.monotonic() + 0.6
+        yield lambda followed: time.monotonic() > until
+        solver.write(33, 34)
+
+    follow(tmp_path, script(), case="case", variables={"p": {"range": [0, 40]}}, views=CUT)
+    assert (tmp_path / "out/cut/p/000034.png").exists()
+
+
+def test_a_run_that_ends_for_want_of_steps_says_how_far_the_solver_came(tmp_path):
+    Solver(solve(tmp_path / "solution", [1, 2]), tmp_path / "case").set_up(end=9).write(1, 2)
+    (warning,) = follow(tmp_path, [], 0.1, case="case", variables=["p"], views=CUT).said("warning")
+    assert warning.endswith("so the run ends. Its last is t = 2, and its endTime 9.")
 
 
 def test_a_field_that_begins_later_is_awaited_and_one_that_never_comes_fails(tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tests.clusters.test_offers import POOLS, job, want
 from vizdask.clusters.scaling.scaler import Bounds, Demand, JobView, decide
 from vizdask.clusters.scaling.standby import Standby, review
-from vizdask.execution.pace import silence_allowed_s
+from vizdask.planning.following.watch import silence_allowed_s
 
 STANDBY = Standby(want("base", 0), spare_s=60, may_overlap=True)
 NEEDED = Bounds(standby=POOLS["base"])

@@ -28,23 +28,28 @@ class Followed:
     def stop(self, why):
         raise AssertionError(why)
 
-    def has_reached(self, time):
+    def has_reached(self, goal):
+        if callable(goal):
+            return goal(self)
         reached = [inputs.steps[-1].time for inputs in self.plans[-1].inputs]
-        return time in reached and not self._is_behind
+        return goal in reached and not self._is_behind
 
     def said(self, kind):
         return [e.get("message") or e["why"] for e in self.events if e["event"] == kind]
 
 
 def follow(folder, solver, idle_s=float("inf"), **keys):
-    """`solver` is a generator that writes the case, and yields the time that it then waits for."""
+    """`solver` is a generator that writes the case, and yields the time that it then waits for.
+
+    Or it yields a function of the `Followed`, and waits until that is true.
+    """
     followed, plan = Followed(), make_plan(Options(write_campaign(folder, **keys), follow=True))
     fleet = SimpleNamespace(bounds=UNBOUNDED, jobs={})
     plan.begin()
 
     async def solve():
-        for time in solver:
-            while not (followed.plans and followed.has_reached(time)):
+        for goal in solver:
+            while not (followed.plans and followed.has_reached(goal)):
                 await asyncio.sleep(0.01)
 
     async def run():

@@ -15,13 +15,20 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from vizdask.clusters.scaling.fleet import Fleet
-from vizdask.config.units import listed
+from vizdask.config.units import format_duration, listed
 from vizdask.errors import InputError
 from vizdask.execution.dispatch import Dispatcher
 from vizdask.execution.pace import Pace
+from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.describe import describe_more
 from vizdask.planning.following.state import Following, Window
-from vizdask.planning.following.windows import has_ended, last_chunk, steps_before
+from vizdask.planning.following.windows import (
+    baseline_lags,
+    has_ended,
+    last_chunk,
+    newest_times,
+    steps_before,
+)
 from vizdask.planning.plan import Plan, plan_again
 from vizdask.planning.task import Task
 from vizdask.store.event_log import EventLog
@@ -106,16 +113,37 @@ class Follower:
     def _is_over(self, idle_s: float) -> bool:
         if self._due_at == -math.inf:  # the steps that decide have yet to be planned
             return False
-        now, source = time.monotonic(), self.plan.source
+        source = self.plan.source
         paths = [source.resolve(p) for p in source.campaign.named_cases().values() if p]
-        watches = {path: self._watches[path] for path in paths}
-        for path, watch in watches.items():
-            ends = [t for t in (watch.end_time, source.campaign.times.end) if t is not None]
-            times = self._times.get(path, [step.time for step in watch.steps[-3:]])
-            silent_s, interval = now - watch.active_at, watch.interval or 0
-            if not has_ended(times, min(ends, default=None), silent_s, interval):
-                return now - max(each.step_at for each in watches.values()) > idle_s
+        awaited = [p for p in paths if not self._has_ended(p, source.campaign.times.end)]
+        if any(self._awaits_baseline(each, each.steps[-1].time) for each in self.plan.inputs):
+            awaited.append(source.resolve(source.campaign.baseline or ""))
+        if not awaited:
+            return True
+        if time.monotonic() - max(self._watches[path].step_at for path in awaited) <= idle_s:
+            return False
+        self._warn(self._why_idle(path, idle_s) for path in awaited)
         return True
+
+    def _has_ended(self, path: Path, wanted_end: float | None) -> bool:
+        watch = self._watches[path]
+        end = min((t for t in (watch.end_time, wanted_end) if t is not None), default=None)
+        times = self._times.get(path, [step.time for step in watch.steps[-3:]])
+        return has_ended(times, end, time.monotonic() - watch.active_at, watch.interval or 0)
+
+    def _awaits_baseline(self, inputs: Inputs, step_time: float) -> bool:
+        source = self.plan.source
+        if not baseline_lags(inputs, source.campaign.pair, step_time):
+            return False
+        path = source.resolve(source.campaign.baseline or "")
+        return self._watches[path].is_at_work and not self._has_ended(path, None)
+
+    def _why_idle(self, path: Path, idle_s: float) -> str:
+        watch = self._watches[path]
+        why = f"{path} has had no new step for {format_duration(idle_s)}, so the run ends."
+        if watch.steps and watch.end_time is not None:
+            why += f" Its last is t = {watch.steps[-1].name}, and its endTime {watch.end_time:g}."
+        return why
 
     async def _plan_more(self) -> None:
         if self._needs_whole_plan:
@@ -196,14 +224,15 @@ class Follower:
             watch.fields = plan.graph.fields
         for inputs in plan.inputs:
             case, path = inputs.case, plan.source.resolve(campaign.named_cases()[inputs.name] or "")
-            self._times[path] = [s.time for s in case.steps if case.is_listed(s.name)][-3:]
+            self._times[path] = newest_times(inputs, self._times.get(path, ()))
             self._planned_until[path] = case.steps[-1].time
             # Pairing by index counts from the first step.
             is_paired = inputs.baseline and (campaign.pair == "index" or inputs.baseline is case)
             cameras = [step for (of, _), step in self._cameras.items() if of == case.path]
             if may_move and not is_paired:
                 window = last_chunk(inputs, cameras)
-                if window.position > self._windows[path].position:
+                is_later = window.position > self._windows[path].position
+                if is_later and not self._awaits_baseline(inputs, window.since):
                     self._windows[path] = window
                     plan.manifest.forget(case.id, steps_before(window, case.record))
 

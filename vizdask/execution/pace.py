@@ -12,6 +12,7 @@ from vizdask.clusters.scaling.scaler import LINGER_S, Demand
 from vizdask.clusters.scaling.standby import Standby
 from vizdask.config.units import format_duration
 from vizdask.execution.dispatch import Dispatcher
+from vizdask.planning.following.watch import silence_allowed_s
 from vizdask.planning.plan import Plan
 from vizdask.planning.sizing import ResourceClass
 from vizdask.planning.task import Task
@@ -19,14 +20,8 @@ from vizdask.store.event_log import EventLog
 
 _QUICKEST_LOOK_S, _SLOWEST_LOOK_S = 0.1, 0.5
 _LOOK_REST = 5  # times its own duration, to spare a slow file system
-_SILENT_INTERVALS, _LEAST_SILENCE_S, _FIRST_STEPS_S = 10, 30.0, 3600.0
 _LONGEST_PATIENCE_S = 60.0
 _SLOW_ROUNDS = 2  # in a row
-
-
-def silence_allowed_s(interval: float | None) -> float:
-    """After which the solver is taken to have stopped, and its job is given back."""
-    return max(_SILENT_INTERVALS * interval, _LEAST_SILENCE_S) if interval else _FIRST_STEPS_S
 
 
 class Pace:

@@ -28,6 +28,7 @@ class Sighting:
     source: Source | InputError
     steps: Sequence[Step]  # those of the window that the solver has finished
     window: Window
+    is_at_work: bool  # its solver has written lately, so it may purge
 
 
 @dataclass(frozen=True)

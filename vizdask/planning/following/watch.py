@@ -29,7 +29,13 @@ _LONGEST_QUIET_S = 60.0
 _LONG_AGO_S = 600.0
 _FILE_CLOCK_S = 1.1  # a file system may give two changes within a second the same time
 _LONGEST_RELISTING_S = 10.0
+_SILENT_INTERVALS, _LEAST_SILENCE_S, _FIRST_STEPS_S = 10, 30.0, 3600.0
 _PROBLEM_PATIENCE_S = 5.0  # an index that is being written cannot be read for a moment
+
+
+def silence_allowed_s(interval: float | None) -> float:
+    """After which the solver is taken to have stopped, and its job is given back."""
+    return max(_SILENT_INTERVALS * interval, _LEAST_SILENCE_S) if interval else _FIRST_STEPS_S
 
 
 class _Probe(NamedTuple):
@@ -75,8 +81,15 @@ class CaseWatch:
     def is_being_written(self) -> bool:
         return bool(self._unfinished)
 
+    @property
+    def is_at_work(self) -> bool:
+        """By its files' times, so a case that was solved long ago never is."""
+        age_s = time.time() - max(self._arrivals, default=0) / 1e9
+        return age_s < silence_allowed_s(self.interval)
+
     def sighting(self, window: Window) -> Sighting:
-        return Sighting(self.source, list(filter(window.holds, self.steps)), window)
+        steps = list(filter(window.holds, self.steps))
+        return Sighting(self.source, steps, window, self.is_at_work)
 
     def look(self) -> float | None:
         """Returns the earliest time that has been written since the last look, if any has.

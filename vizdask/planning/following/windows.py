@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Collection, Sequence
 
+from vizdask.config.campaign.schema import Pairing
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.following.state import Window
 from vizdask.planning.task import STEPS_PER_TASK
@@ -27,6 +28,23 @@ def last_chunk(inputs: Inputs, cameras: Collection[str]) -> Window:
 def steps_before(window: Window, record: CaseRecord) -> set[str]:
     earlier = {name for name, (time, _) in record.steps.items() if time < window.since}
     return earlier - window.anchors
+
+
+def newest_times(inputs: Inputs, before: Sequence[float]) -> list[float]:
+    """Of three steps in a row, purged or not. `before` is what this gave for the last plan."""
+    case, since = inputs.case, inputs.planned.since
+    newest = max((s.time for s in case.steps if case.is_listed(s.name)), default=-math.inf)
+    in_window = (step.time for step in case.seen if since <= step.time <= newest)
+    return [*(time for time in before if time < since), *in_window][-3:]
+
+
+def baseline_lags(inputs: Inputs, rule: Pairing, time: float) -> bool:
+    """Whether a chosen step up to that time may yet get its partner."""
+    if not inputs.baseline or len(inputs.baseline.steps) == 1:  # which serves all
+        return False
+    if rule == "index":
+        return inputs.partners[-1] is None
+    return inputs.baseline.steps[-1].time < time
 
 
 def has_ended(times: Sequence[float], end: float | None, silent_s: float, interval: float) -> bool:

@@ -1,5 +1,6 @@
 """Cases × views × variables: which renders there are, and what each one depends on."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,7 @@ from vizdask.planning.renders.frame_lists import FrameList, FrameLists, ShownCas
 from vizdask.planning.renders.quantities import Quantity, Resolver
 from vizdask.planning.renders.views import ResolvedView, Views, ViewShapes
 from vizdask.planning.reruns.origins import Reading
+from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.render.layout import Captions, Layout, layout_of
 from vizdask.sources.model import Step
 from vizdask.tasks.drawing.specs import FrameStyle
@@ -161,6 +163,8 @@ class Renders:
         if self._graph.is_provisional and len(cases) > 1 and not campaign.views[name].sweep:
             for field in stored:  # the baseline may reach a step only once that has been purged
                 self._keep(shapes[0].shape, field, inputs.steps, stage)
+                if ahead := self._baseline_ahead():  # and so may the case
+                    self._keep(shapes[1].shape, field, ahead, stage)
         windows = [self._windows(output, formulas.statistics, each.every()) for each in shapes]
         sides = tuple(
             ShownCase(each.shape.index, lacking_steps(each.every(), stored)) for each in shapes
@@ -174,6 +178,8 @@ class Renders:
             gone = (step for step in frames.skipped if not inputs.case.is_listed(step))
             lost = [s for s in gone if not inputs.case.has(fields, s)] + list(frames.lacked)
             self._note_lost(inputs.case, lost, fields)
+            for baseline in cases[1:]:
+                self._note_lost_partners(baseline, frames.skipped, fields)
         if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
             self._warnings.append(
                 f"{'/'.join(output)} is left out, since none of its steps remains."
@@ -189,6 +195,16 @@ class Renders:
         style = FrameStyle(tuple(legend.colouring for legend in quantity.legends), layout, captions)
         is_still = not fields and not campaign.views[name].sweep
         return Render(output, quantity, formulas, stage, tuple(rendered), style, frames, is_still)
+
+    def _baseline_ahead(self) -> list[Step]:
+        """The newest steps that the case has yet to reach, while a solver may purge them."""
+        inputs, following = self._inputs, self._graph.following
+        path = self._source.campaign.baseline
+        assert following and inputs.baseline and path
+        if not following.sightings[self._source.resolve(path)].is_at_work:
+            return []
+        reached = max((step.time for step in inputs.partners if step), default=-math.inf)
+        return [step for step in inputs.baseline.steps[-STEPS_PER_TASK:] if step.time > reached]
 
     def _formulas(self, name: str, quantity: Quantity) -> Formulas:
         view, place = self._source.campaign.views[name], self._source.place("views", name, "only")
@@ -283,6 +299,14 @@ class Renders:
 
     def _note_lost(self, case: SourceIndex, steps: Sequence[str], fields: Sequence[str]) -> None:
         self._graph.lost[case.path] += lost_steps(case, steps, fields)
+
+    def _note_lost_partners(
+        self, baseline: SourceIndex, skipped: Sequence[str], fields: Sequence[str]
+    ) -> None:
+        pairs, names = zip(self._inputs.steps, self._inputs.partners, strict=True), set(skipped)
+        theirs = (partner.name for step, partner in pairs if partner and step.name in names)
+        gone = [n for n in theirs if not (baseline.is_listed(n) or baseline.has(fields, n))]
+        self._note_lost(baseline, gone, fields)
 
     def _warn_of_lacking(self, output: tuple[str, str], steps: Sequence[str]) -> None:
         if steps:

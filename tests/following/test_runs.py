@@ -43,6 +43,8 @@ def test_a_driver_that_is_killed_and_started_again_gives_every_step(start, tmp_p
     status = json.loads(succeed("status", tmp_path, "--json"))
     assert status["following"] == "Following the solver until t = 9. It has reached t = 4."
     assert (status["extracted"], status["frames"]["total"]) == ([1, 2, 3, 4], 8)
+    succeed("report", tmp_path / "out")
+    assert status["following"] in (tmp_path / "out/index.html").read_text()
     run.kill()
     run.wait()
     solver.write(5, 6)
@@ -52,6 +54,7 @@ def test_a_driver_that_is_killed_and_started_again_gives_every_step(start, tmp_p
         write_and_wait(solver, step)
     assert run.wait(200) == 0
     assert_as_unpurged(tmp_path, solver.solution, **KEYS)
+    assert "<b>18 of 18</b>frames" in (tmp_path / "out/index.html").read_text()
     record = json.loads((tmp_path / "out/run.json").read_text())
     assert (record["state"], record["unfinished"], record["plan"]["frames"]["total"]) == (
         "done",

@@ -51,7 +51,7 @@ class TerminalDisplay:
     def _line(self, now: float) -> str:
         run_state, parts = self._run_state, []
         if following := run_state.plan.get("following"):
-            return f"{following} {counted(run_state.drawn, 'frame')} drawn."
+            return f"{following} {self._frames_drawn()} drawn."
         if frames := run_state.plan["frames"]["to_render"]:
             drawn = run_state.frames + sum(run_state.frames_in_flight().values())
             parts.append(f"{min(drawn, frames):,}/{frames:,} frames")
@@ -63,6 +63,10 @@ class TerminalDisplay:
         if (left := run_state.seconds_left(now)) is not None:
             parts.append(f"about {format_duration(left)} left")
         return ", ".join(parts)
+
+    def _frames_drawn(self) -> str:
+        """Beside a solver, a frame is drawn again when its range changes."""
+        return counted(min(self._run_state.drawn, self._run_state.plan["frames"]["total"]), "frame")
 
     def close(self) -> None:
         if self._bar:
@@ -139,11 +143,7 @@ class TerminalDisplay:
             self.say(f"Stopped: {event['why']}", "red")
         if run_state.plan["tasks"]["to_run"]:
             has_frames = run_state.plan["frames"]["total"]
-            made = (
-                counted(run_state.drawn, "frame")
-                if has_frames
-                else counted(run_state.tasks_done, "task")
-            )
+            made = self._frames_drawn() if has_frames else counted(run_state.tasks_done, "task")
             facts = [f"{made} in {format_duration(event['time'] - run_state.start['time'])}"]
             facts += (
                 [f"largest task {format_memory(run_state.peak_bytes)}"]

@@ -72,7 +72,7 @@ def test_every_yaml_block_is_part_of_a_valid_campaign_or_profile(block, tmp_path
 @pytest.mark.parametrize("block", in_the_manual("sh"))
 def test_every_command_is_one_that_exists(block):
     subprocess.run(["bash", "-n"], input=block, text=True, check=True)
-    for verb, rest in re.findall(r"\bvizdask (\w+)([^#'\n]*)", block):
+    for verb, rest in re.findall(r"\bvizdask (\w+)([^#&'\n]*)", block):
         main.commands[verb].make_context(verb, shlex.split(rest))
     for module in re.findall(r"python -m (\S+)", block):
         assert importlib.util.find_spec(module)

@@ -5,6 +5,7 @@ Where a test first shows Dask's own behaviour, its failure means that the part c
 """
 
 import asyncio
+import contextlib
 import functools
 import os
 import subprocess
@@ -100,6 +101,8 @@ async def test_a_running_task_can_be_failed_from_the_scheduler(scheduler, worker
 @on_a_cluster
 async def test_a_worker_reports_the_process_that_it_is_given(scheduler, worker, client):
     class Huge(psutil.Process):
+        oneshot = contextlib.nullcontext
+
         def memory_info(self):
             return SimpleNamespace(rss=123 << 30)
 

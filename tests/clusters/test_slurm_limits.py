@@ -5,12 +5,14 @@ QOS and associations need a database, so stand-ins reply here, in the form in wh
 
 import itertools
 import os
+import re
 from types import SimpleNamespace as Stub
 
 import pytest
 
 from tests.support.minislurm import wait_for
 from tests.support.queue import shipped_pools
+from vizdask.clusters.backend import JobStatus
 from vizdask.clusters.batch.slurm import reasons as slurm_reasons
 from vizdask.clusters.batch.slurm.queue import parse_queue
 from vizdask.clusters.batch.slurm.system import Slurm
@@ -183,7 +185,7 @@ def test_a_site_that_refuses_the_figures_is_asked_ever_less_often(pending, tmp_p
             "barred",
             [
                 *("QOSMaxCpuPerNode", "AssocMaxGRESPerJob", "QOSMaxWallDurationPerJobLimit"),
-                *("QOSMinGRES", "PartitionConfig", "DependencyNeverSatisfied", "InvalidQOS"),
+                *("QOSMinGRES", "BadConstraints", "DependencyNeverSatisfied", "InvalidQOS"),
                 "Job's QOS not permitted to use this partition (b allows high not normal)",
                 "Job's account not permitted to use this partition (g denies aero including aero)",
                 "uid 1000 not in group permitted to use this partition (f). groups allowed: cfd",
@@ -209,13 +211,17 @@ def test_other_reasons_speak_for_themselves(state, reasons):
 def test_a_real_slurm_bars_what_breaks_a_partitions_limits_and_not_what_waits(slurm):
     run, flags = next(RUNS), ("--parsable", "-N1", "-o/dev/null", "--wrap=true")
     slurm.occupy("small", 1)
-    asked = {"MinNodes=2": ["-pwide"], "PartitionTimeLimit": ["-pcapped", "-t99"], "": ["-psmall"]}
+    asked = {"MinNodes=2": ["-pwide"], "Lower .walltime": ["-pcapped", "-t99"], "": ["-psmall"]}
     ids = {why: slurm("sbatch", f"-J{run}", *flags, *more).strip() for why, more in asked.items()}
     wait_for(lambda: "None" not in slurm("squeue", "-h", "-tPD", "-o%r"))
     queue = Slurm().read_queue(run)
     for why, job_id in ids.items():
         assert queue[job_id].state == ("barred" if why else "pending")
-        assert why in queue[job_id].words
+        assert re.search(why, queue[job_id].words)
+    # Slurm's two schedulers give different reasons, and either may have been the last to look.
+    pending = dict.fromkeys(ids.values(), JobStatus("pending", "PartitionConfig"))
+    settled = slurm_reasons.Doubts(("--noheader",)).settle(pending)
+    assert all(re.search(why, settled[job_id].words) for why, job_id in ids.items())
 
 
 def test_a_partition_is_kept_while_jobs_of_another_size_are_on_it():

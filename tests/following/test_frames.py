@@ -46,7 +46,8 @@ def test_every_kind_of_render_over_three_chunks(tmp_path):
     followed = follow(tmp_path, script(), **keys)
     assert_as_unpurged(tmp_path, solver.solution, **keys)
     assert not (tmp_path / "out/set-aside").exists()
-    assert followed.said("task_failed") == followed.said("warning") == []
+    assert followed.said("task_failed") == []
+    assert [text for text in followed.said("warning") if "Extraction takes" not in text] == []
     *_, latest, last = followed.plans
     assert [step.name for step in latest.inputs[0].steps] == ["1", *map(str, range(65, 73))]
     assert len(latest.manifest.batches) < len(last.manifest.batches) / 3

@@ -252,7 +252,7 @@ def clean(output: Path, case: Path | None, archived: bool) -> None:
 @main.command()
 @click.option("--output", type=PATH, required=True, metavar="DIR", help="Where to write them.")
 @click.option("--force", is_flag=True, help="Move profiles that exist aside.")
-def discover(output: Path, case: Path | None, force: bool) -> None:
+def discover(output: Path, force: bool) -> None:
     """Write a profile for each of this site's Slurm partitions, for editing."""
     from vizdask.clusters.batch.slurm.discovery import discover
 

@@ -43,8 +43,8 @@ def with_home(path: str | Path) -> Path:
 
 
 def given_path(text: str) -> Path:
-    """One from the command line or from Python, where no shell may have seen it."""
+    """From the command line or Python. One that starts with a variable has not met a shell."""
     try:
-        return with_home(expand_variables(text, Path()))
+        return with_home(expand_variables(text, Path()) if text.startswith("$") else text)
     except ValueError as error:
         raise InputError(str(error)) from None

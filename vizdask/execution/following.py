@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -240,7 +241,12 @@ class Follower:
         """The plan of any run, which settles the ranges and makes what was left for the end."""
         self._pace.stop()
         following, may_force = Following(is_over=True), not self._cleared
-        plan = await self._aside(lambda: plan_again(self.plan, following, may_force))
+        last_plan = partial(plan_again, self.plan, following, may_force)
+        try:
+            plan = await self._aside(last_plan)
+        except (InputError, OSError):  # a solver that goes on past `times.to` may have purged
+            await asyncio.sleep(_RETRY_S)
+            plan = await self._aside(last_plan)
         await self._aside(plan.begin)
         self._announce(plan, plan.tasks)
         causes = list(dict.fromkeys(map(str, plan.graph.awaited)))

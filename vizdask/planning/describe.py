@@ -86,7 +86,8 @@ def _following(plan: Plan) -> str | None:
     if not plan.graph.is_provisional:
         return None
     if not plan.inputs:
-        return f"Waiting for the solver. {next(iter(plan.graph.awaited), '')}".strip()
+        why = str(next(iter(plan.graph.awaited), "")).partition(" Choose from:")[0]
+        return f"Waiting for the solver. {why}".strip()
     newest = min((inputs.steps[-1] for inputs in plan.inputs), key=lambda step: step.time)
     ends = [plan.source.campaign.times.end, *(watch.end_time for watch in plan.watches.values())]
     end = min((end for end in ends[:2] if end is not None), default=None)

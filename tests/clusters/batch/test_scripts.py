@@ -6,6 +6,7 @@ import shlex
 import subprocess
 
 import dask
+import dask_jobqueue  # noqa: F401 - or else a test's settings would take its defaults with them
 import pytest
 
 import vizdask

@@ -18,6 +18,7 @@ from vizdask.clusters.batch.slurm.limits import Ask, Holder
 from vizdask.clusters.batch.slurm.site import Record
 from vizdask.config.units import parse_duration
 
+_CHECK = "Check the profile's 'node' and 'directives'."
 _SMALLER = "Give the profile a smaller 'node', or another 'qos' or 'account'."
 _WHO_PAYS = "Give the profile another 'qos' or 'account'."
 # Those that say so themselves, and what helps. Some come as sentences.
@@ -28,14 +29,13 @@ _FINAL = {
     r"(QOS|Assoc)Max\w+Per(Job|Node)\w*": _SMALLER,
     r"QOSMin\w+|InvalidQOS|(Account|QOS)NotAllowed|Job's (QOS|account) not .*": _WHO_PAYS,
     r"uid \d+ not in group permitted .*": "Choose another partition.",
-    r"PartitionConfig|BadConstraints|MaxMemPerLimit|DependencyNeverSatisfied|ReservationInvalid": (
-        "Check the profile's 'node' and 'directives'."
-    ),
+    r"BadConstraints|MaxMemPerLimit|DependencyNeverSatisfied|ReservationInvalid": _CHECK,
 }
 _SHARED = r"(QOS|Assoc)(Grp|Max)\w+|Max\w+Per(Account|User)"
 # These may or may not clear: the first is also given while nodes are drained, and 23.11 gives the
-# second for sound jobs where there is no accounting database.
-_DOUBTFUL = re.compile(f"PartitionNodeLimit|InvalidAccount|{_SHARED}")
+# second for sound jobs where there is no accounting database. The third is final, but it is
+# backfill's word for any of a partition's limits.
+_DOUBTFUL = re.compile(f"PartitionNodeLimit|InvalidAccount|PartitionConfig|{_SHARED}")
 _LEAST_PAUSE_S = 20
 _LONGEST_PAUSE_S = 600  # a budget runs out, or a limit is lowered, under the same reason
 _PATIENCE_S = 10
@@ -91,13 +91,20 @@ def _why_never(job_id: str, reason: str) -> str | None:
         is_enforced = "assoc" in site.read_config().get("AccountingStorageEnforce", "")
         return f"its account is closed to you. {_WHO_PAYS}" if is_enforced else None
     job, partitions = site.read_job(job_id), site.read_partitions()
+    unfit = f"it does not suit its partition. {_CHECK}" if reason == "PartitionConfig" else None
     if not (partition := partitions.get(job.get("Partition", ""))):  # a directive has named several
-        return None
-    if reason == "PartitionNodeLimit":
-        nodes = int(re.split(r"\D", job["NumNodes"])[0])
-        why = site.node_limit(partition, nodes)
-        return why and f"{why}. Choose another partition."
+        return unfit
+    if reason.startswith("Partition"):
+        why = site.node_limit(partition, int(re.split(r"\D", job["NumNodes"])[0]))
+        return f"{why}. Choose another partition." if why else _time_limit(job, partition) or unfit
     return _shared_limit(job, partitions, reason)
+
+
+def _time_limit(job: Record, partition: Record) -> str | None:
+    with suppress(ValueError):  # UNLIMITED
+        if 60 * _ask(job, 1).minutes > parse_duration(most := partition.get("MaxTime", "")):
+            return f"its partition has MaxTime={most}. Lower 'walltime' in the profile."
+    return None
 
 
 def _shared_limit(job: Record, partitions: Mapping[str, Record], reason: str) -> str | None:

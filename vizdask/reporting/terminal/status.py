@@ -80,7 +80,8 @@ def show_status(status: dict[str, Any], console: Console) -> None:
 
 
 def _show_progress(status: dict[str, Any], console: Console) -> None:
-    frames, parts = status["frames"], [f"{int(100 * status['fraction'])}%"]
+    frames = status["frames"]
+    parts = [] if status["following"] else [f"{int(100 * status['fraction'])}%"]
     parts += (
         [f"{frames['done']:,} of {counted(frames['total'], 'frame')}"] if frames["total"] else []
     )

@@ -27,7 +27,7 @@ STEPS = 5000
 
 
 def pillar(name, interval, keeps):
-    case = FOLDER / name
+    case = FOLDER / name / "pillar"  # its name is in the frames
     subprocess.run([EXAMPLES / "make-case", case, "SOLVE=no"], check=True)
     with (case / "system/controlDict").open("a") as control:
         control.write(f"writeInterval {interval}; purgeWrite {keeps};\n")
@@ -71,7 +71,9 @@ def real_solver(interval="2"):
         path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
         command = [script, FOLDER / CAMPAIGN.name, case, "cpu", "od_b6000", "--interface=lo"]
         done = subprocess.run(command, env=os.environ | slurm.environment | path)
-    return judge("Slurm", done.returncode, FOLDER / "vizdask-out/followed/slurm") and is_sound
+    return (
+        judge("Slurm", done.returncode, FOLDER / "vizdask-out/followed/slurm/pillar") and is_sound
+    )
 
 
 def wait_for_frames(source):

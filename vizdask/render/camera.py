@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.config.campaign.view import Camera, Region, View
+from vizdask.config.campaign.camera import Camera
+from vizdask.config.campaign.geometry import Region
+from vizdask.config.campaign.view import View
 from vizdask.mesh.model_checks import box_corners
 
 # Where the camera stands, as seen from what it looks at.
@@ -77,40 +79,56 @@ class Projection:
         return cls(np.array(saved[0]), np.array(saved[1]), Viewport(*saved[2]), saved[3])
 
 
-def aim(view: View, blocks: Callable[[], Iterable[Array]], viewport: Viewport) -> Projection:
+@dataclass(frozen=True)
+class Pose:
+    target: Array
+    axes: Array  # right, up, and back towards the viewer
+    distance: float  # from the target; 0 for a parallel camera
+    half_height: float  # of the picture, at the target
+
+    def projection(self, viewport: Viewport) -> Projection:
+        eye = self.target + self.distance * self.axes[2]
+        right, up, back = np.column_stack([self.axes, -self.axes @ eye])
+        w = -back if self.distance else np.array([0.0, 0.0, 0.0, 1.0])
+        width, height = viewport.right - viewport.left, viewport.bottom - viewport.top
+        scale = height / 2 / self.half_height * (self.distance or 1)
+        x, y = viewport.left + width / 2, viewport.top + height / 2
+        matrix = np.array([x * w + scale * right, y * w - scale * up, w, -back])
+        return Projection(matrix, self.axes, viewport, self.distance > 0)
+
+
+def aim(view: View, blocks: Callable[[], Iterable[Array]], viewport: Viewport) -> Pose:
     """Fits the view's region, or else all the points, unless the camera leaves no freedom."""
     camera = view.camera
     low, high = _extent(blocks(), np.zeros(3), np.eye(3))
     if view.region is not None:
-        low, high = _within(view.region, low, high)
+        low, high = within(view.region, low, high)
         blocks = [box_corners(low, high)].__iter__
     target = (low + high) / 2 if camera.target is None else np.array(camera.target)
     axes = camera_axes(camera, _backwards(view, target))
     seen = _extent(blocks(), target, axes)
-    if camera.target is None and camera.position is None:
+    if is_free := camera.target is None and camera.position is None:
         middle = seen.mean(axis=0)
         target, seen = target + middle @ axes, seen - middle
 
     width, height = viewport.right - viewport.left, viewport.bottom - viewport.top
-    margin = 1.0 if view.planes() or view.region else 1.05  # a body should not touch the frame
+    is_flat = all(layer.planes() or layer.arrows for layer in view.shapes)
+    margin = 1.0 if is_flat or view.region else 1.05  # a body should not touch the frame
     to_height = margin * np.array([height / width, 1.0])  # from right and up, to a half height
-    distance = 0.0
     if camera.projection == "parallel":
         fitting = float((np.abs(seen[:, :2]) * to_height).max()) or 1.0
-        half = camera.height / 2 if camera.height else fitting
+        return Pose(target, axes, 0.0, (camera.height or 2 * fitting) / 2 / camera.zoom)
+    slope = math.tan(math.radians(camera.angle) / 2)
+    if camera.position is not None:
+        distance = float(np.linalg.norm(camera.position - target))
     else:
-        half = math.tan(math.radians(camera.angle) / 2)
-        if camera.position is None:
-            sides = axes[:2] * to_height[:, None] / half
-            distance = float(_extent(blocks(), target, axes[2] + np.vstack([sides, -sides])).max())
-        else:
-            distance = float(np.linalg.norm(camera.position - target))
-    right, up, back = np.column_stack([axes, -axes @ (target + distance * axes[2])])
-    w = np.array([0.0, 0.0, 0.0, 1.0]) if camera.projection == "parallel" else -back
-    scale = camera.zoom * height / 2 / half
-    x, y = viewport.left + width / 2, viewport.top + height / 2
-    matrix = np.array([x * w + scale * right, y * w - scale * up, w, -back])
-    return Projection(matrix, axes, viewport, camera.projection == "perspective")
+        sides = axes[:2] * to_height[:, None] / slope
+        needed = _extent(blocks(), target, axes[2] + np.vstack([sides, -sides]))[1].reshape(2, 2)
+        if is_free and view.is_scene:  # what is nearer looks larger, so the middle is elsewhere
+            target = target + (needed[0] - needed[1]) / 2 * slope / to_height @ axes[:2]
+            needed = needed.mean(axis=0)
+        distance = float(needed.max()) or 1.0
+    return Pose(target, axes, distance, distance * slope / camera.zoom)
 
 
 def _extent(blocks: Iterable[Array], origin: Array, directions: Array) -> Array:
@@ -135,26 +153,37 @@ def camera_axes(camera: Camera, backwards: Array) -> Array:
 
 def check_camera(view: View) -> None:
     """Raises `ValueError` for the mistakes that show without knowing the geometry."""
+    for camera in view.camera.path or ():
+        check_camera(view.model_copy(update={"camera": camera}))
     if view.camera.position is None or view.camera.target is not None:
         axes = camera_axes(view.camera, _backwards(view, np.array(view.camera.target or (0, 0, 0))))
-        normals = [
-            normal for _, normal in view.planes()[:1] if view.camera.projection == "parallel"
-        ]
+        is_parallel = view.camera.projection == "parallel" and not view.camera.moves
+        normals = [normal for _, normal in view.planes()[:1] if is_parallel]
         if any(abs(axes[2] @ normal) < 1e-9 * np.linalg.norm(normal) for normal in normals):
             raise ValueError("the camera sees the plane edge on. Leave it out to face the plane.")
 
 
+def faced_normal(view: View) -> Array | None:
+    """If all its layers are planes that a camera can face at once."""
+    if view.floor or not all(layer.sweep or len(layer.planes()) == 1 for layer in view.shapes):
+        return None
+    normal, *others = (np.array(layer.planes()[0][1]) for layer in view.shapes)
+    if any(np.cross(normal, other).any() for other in others):
+        return None
+    axis = int(np.abs(normal).argmax())
+    return normal * np.sign(normal[axis]) * _SLICE_SIDES[axis]  # type: ignore[no-any-return]
+
+
 def _backwards(view: View, target: Array) -> Array:
+    direction = view.camera.direction
     if view.camera.position is not None:
         return np.array(view.camera.position) - target  # type: ignore[no-any-return]
-    if view.camera.direction is None and (view.sweep or len(view.planes()) == 1):
-        normal = np.array(view.planes()[0][1])
-        axis = int(np.abs(normal).argmax())
-        return normal * np.sign(normal[axis]) * _SLICE_SIDES[axis]  # type: ignore[no-any-return]
-    return np.array(_DIRECTIONS[view.camera.direction or "iso"])
+    if direction is None and (normal := faced_normal(view)) is not None:
+        return normal
+    return np.array(direction if isinstance(direction, tuple) else _DIRECTIONS[direction or "iso"])
 
 
-def _within(region: Region, low: Array, high: Array) -> tuple[Array, Array]:
+def within(region: Region, low: Array, high: Array) -> tuple[Array, Array]:
     given = (region.x, region.y, region.z)
     limits = np.array([given[axis] or (low[axis], high[axis]) for axis in range(3)])
     return limits[:, 0], limits[:, 1]

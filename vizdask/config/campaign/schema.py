@@ -8,7 +8,9 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from vizdask.config.campaign.values import Texts, as_command, at_most_one
 from vizdask.config.campaign.variable import Variable
-from vizdask.config.campaign.view import Camera, Mirrors, View
+from vizdask.config.campaign.camera import Camera
+from vizdask.config.campaign.geometry import Mirrors
+from vizdask.config.campaign.view import SCENE, View
 from vizdask.config.validation import (
     Duration,
     FileName,
@@ -115,4 +117,11 @@ class Campaign(Section):
         return dict(self.cases) if self.cases else {"": self.case}
 
     def variables_of(self, view: str) -> list[str]:
+        if not self.views[view].takes_variables:
+            return [SCENE]
         return list(dict.fromkeys(self.views[view].variables or self.variables))
+
+    def clouds(self) -> tuple[str, ...]:
+        """The names that its views give to `particles`."""
+        layers = (layer for view in self.views.values() for layer in view.shapes)
+        return tuple(sorted({layer.particles for layer in layers if layer.particles}))

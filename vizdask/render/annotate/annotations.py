@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from vizdask._util.arrays import Array
-from vizdask.render.annotate.font import FAINT_INK, INK, font
-from vizdask.render.colour.painter import BACKGROUND
+from vizdask.render.annotate.font import FAINT_INK, INK, LIGHT_INKS, font
+from vizdask.render.colour.palettes import Colour
 from vizdask.render.colour.scales import Scale
 from vizdask.render.layout import Captions, Layout, text_unit
 
@@ -18,15 +18,20 @@ from vizdask.render.layout import Captions, Layout, text_unit
 class Annotations:
     """Everything but the stamp is drawn once, so it is the same in every frame."""
 
-    def __init__(self, layout: Layout, scales: Sequence[Scale], captions: Captions) -> None:
+    def __init__(
+        self, layout: Layout, scales: Sequence[Scale], captions: Captions, background: Colour
+    ) -> None:
+        self._background, is_dark = background, np.dot(background, (0.3, 0.59, 0.11)) < 128
+        self._ink, self._faint_ink = LIGHT_INKS if is_dark else (INK, FAINT_INK)
         self._layout, self._unit, self._title = layout, text_unit(*layout.size), captions.title
         self._backdrops = functools.lru_cache(4)(self._backdrop)
-        self._image = image = Image.new("RGB", layout.size, BACKGROUND)
+        self._image = image = Image.new("RGB", layout.size, self._background)
         for box, text in zip(layout.panels, captions.panels, strict=False):
             at = (box.left + box.right) / 2, box.top - 12 * self._unit
             self._write(image, at, text, 26, "ms", box.right - box.left)
-        # Two legends stand under the two cases and under their delta.
-        spans = [(0.5, 1.0)] if len(scales) == 1 else [(0.336, 0.62), (0.823, 0.36)]
+        spans = [((n + 0.5) / len(scales), 1 / len(scales)) for n in range(len(scales))]
+        if len(layout.panels) == 3:  # they stand under the two cases, and under their delta
+            spans = [(0.336, 0.62), (0.823, 0.36)]
         for scale, label, (centre, part) in zip(scales, captions.legends, spans, strict=True):
             self._draw_legend(image, scale, label, int(centre * image.width), part * image.width)
 
@@ -40,8 +45,8 @@ class Annotations:
             frame = np.empty_like(backdrop)
             for band in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
                 frame[band] = backdrop[band]
-        image = Image.new("RGB", (width, top), BACKGROUND)
-        ImageDraw.Draw(image).text((0, top / 2), stamp, FAINT_INK, font(30 * self._unit), "lm")
+        image = Image.new("RGB", (width, top), self._background)
+        ImageDraw.Draw(image).text((0, top / 2), stamp, self._faint_ink, font(30 * self._unit), "lm")
         frame[:top, right - width : right] = np.asarray(image.convert("RGBX"))
         return frame
 
@@ -64,7 +69,7 @@ class Annotations:
         bar = scale.colours[levels.astype(int)][None].repeat(bottom - top, axis=0)
         image.paste(Image.fromarray(bar), (left, top))
         draw = ImageDraw.Draw(image)
-        draw.rectangle((left - 1, top - 1, left + length, bottom), outline=FAINT_INK)
+        draw.rectangle((left - 1, top - 1, left + length, bottom), outline=self._faint_ink)
         self._write(image, (centre, top - 14 * unit), label, 28, "ms", 0.9 * room)
 
         def place(value: float) -> int:
@@ -72,14 +77,14 @@ class Annotations:
 
         for value in scale.lines:
             if scale.low < value < scale.high:
-                draw.line((place(value), top, place(value), bottom), INK)
+                draw.line((place(value), top, place(value), bottom), self._ink)
         small, taken = font(24 * unit), list[tuple[float, float]]()
         for value, text in scale.ticks():
             x, reach = place(value), small.getlength(text) / 2 + 9 * unit
             if all(abs(x - other) > reach + its_reach for other, its_reach in taken):
                 taken.append((x, reach))
-                draw.line((x, bottom, x, bottom + 7 * unit), FAINT_INK)
-                draw.text((x, bottom + 10 * unit), text, INK, small, "ma")
+                draw.line((x, bottom, x, bottom + 7 * unit), self._faint_ink)
+                draw.text((x, bottom + 10 * unit), text, self._ink, small, "ma")
 
     def _write(
         self,
@@ -94,4 +99,4 @@ class Annotations:
         text = " ".join(text.split())
         needed = font(size * self._unit).getlength(text)
         fitting = font(size * self._unit * min(1, room / max(needed, 1)))
-        ImageDraw.Draw(image).text(at, text, INK, fitting, anchor)
+        ImageDraw.Draw(image).text(at, text, self._ink, fitting, anchor)

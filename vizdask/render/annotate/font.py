@@ -6,6 +6,7 @@ from pathlib import Path
 from PIL import ImageFont
 
 INK, FAINT_INK = (28, 32, 38), (84, 90, 98)
+LIGHT_INKS = (240, 242, 245), (178, 184, 192)  # for a dark background
 
 _FONT = Path(__file__).parent / "fonts" / "DejaVuSans.ttf"
 

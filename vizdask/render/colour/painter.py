@@ -16,7 +16,7 @@ _BLENDS = 16  # colours from one band's to the next one's, for smooth borders
 
 class Painter:
     def __init__(self, scale: Scale, frame_size: tuple[int, int]) -> None:
-        self._scale = scale
+        self.scale = scale
         self._line_width = max(1.4 * text_unit(*frame_size), 1.0)
         self._lines = scale.fractions(np.array(scale.lines, np.float64)).astype(np.float32)
         colours: Array = scale.colours
@@ -30,24 +30,41 @@ class Painter:
 
     def paint(self, frame: Array, view_map: ViewMap, samples: Array, gain: Array) -> None:
         """Fills the frame's viewport. `gain` is empty, or has 0 for black, 1 as is, 2 for white."""
-        scale, levels = self._scale, len(self._table) - 1
-        low, factor = scale.low, levels / (scale.high - scale.low)
-        if scale.log or scale.bands or scale.lines:
-            samples, low, factor = scale.fractions(samples), 0.0, levels
-        if scale.lines:
-            gain = gain.copy() if len(gain) else np.ones(len(samples), np.float32)
-            darken_lines(view_map.picture(samples), self._lines, self._line_width, gain)
-        if scale.bands:
-            bands = np.floor(samples * scale.bands).clip(0, scale.bands - 1)
-            soften_bands(view_map.picture(samples), scale.bands, bands)
-            samples, low, factor = bands, -0.5 / _BLENDS, _BLENDS
-        mapping = (self._table, np.float32(low), np.float32(factor))
+        samples, gain, mapping = self._mapped(samples, gain, view_map.picture(samples).shape)
         _, _, left, top, right, bottom = view_map.projection.viewport
         _paint(frame.view(np.uint32)[..., 0], left, top, right, bottom, samples, gain, *mapping)
         extra = slice(view_map.pixel_count, None)
         colours = np.empty((1, len(samples[extra])), np.uint32)
         _paint(colours, 0, 0, len(samples[extra]), 1, samples[extra], gain[extra], *mapping)
         _average(frame.reshape(-1, 4), view_map.edges, colours.view(np.uint8).reshape(-1, 4))
+
+    @property
+    def needs_picture(self) -> bool:
+        """Lines and the borders of bands are found in it."""
+        return bool(self.scale.lines or self.scale.bands)
+
+    def colours(self, samples: Array, shape: tuple[int, ...] = (0, 0)) -> Array:
+        """As 32-bit words. The first samples may be a picture of this shape."""
+        samples, gain, mapping = self._mapped(samples, np.empty(0, np.float32), shape)
+        colours = np.empty((1, len(samples)), np.uint32)
+        _paint(colours, 0, 0, len(samples), 1, samples, gain, *mapping)
+        return colours[0]  # type: ignore[no-any-return]
+
+    def _mapped(
+        self, samples: Array, gain: Array, shape: tuple[int, ...]
+    ) -> tuple[Array, Array, tuple[Array, Real, Real]]:
+        scale, levels, count = self.scale, len(self._table) - 1, shape[0] * shape[1]
+        low, factor = scale.low, levels / (scale.high - scale.low)
+        if scale.log or scale.bands or scale.lines:
+            samples, low, factor = scale.fractions(samples), 0.0, levels
+        if scale.lines:
+            gain = gain.copy() if len(gain) else np.ones(len(samples), np.float32)
+            darken_lines(samples[:count].reshape(shape), self._lines, self._line_width, gain)
+        if scale.bands:
+            bands = np.floor(samples * scale.bands).clip(0, scale.bands - 1)
+            soften_bands(samples[:count].reshape(shape), scale.bands, bands)
+            samples, low, factor = bands, -0.5 / _BLENDS, _BLENDS
+        return samples, gain, (self._table, np.float32(low), np.float32(factor))
 
 
 @kernel

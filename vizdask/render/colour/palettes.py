@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+from PIL import ImageColor
 
 from vizdask.config.paths import with_home
 from vizdask.errors import suggest
@@ -12,6 +13,8 @@ from vizdask.render.colour.presets import preset_colours
 
 DEFAULT = "coolwarm"
 LEVELS = 256
+
+Colour = tuple[int, int, int]
 
 # Where libraries disagree about a name, ParaView users expect ParaView's.
 _PREFERRED = {"coolwarm": "paraview:coolwarm"}
@@ -27,6 +30,15 @@ def palette(name: str, folder: Path) -> bytes:
         return _named(name)
     colours = preset_colours(folder / with_home(preset["file"]), preset["name"], LEVELS)
     return bytes(np.round(255 * colours.clip(0, 1)).astype(np.uint8).tobytes())
+
+
+def plain_colour(text: str) -> Colour | None:
+    """By its name or notation in CSS. None if it is not one."""
+    try:
+        red, green, blue, *opacity = ImageColor.getrgb(text.strip())
+    except ValueError:
+        return None
+    return None if opacity or max(red, green, blue) > 255 else (red, green, blue)
 
 
 @functools.cache

@@ -13,8 +13,7 @@ from vizdask._util.jit import kernel
 from vizdask.render.camera import Projection
 
 CENTRE = np.array([[0.5, 0.5]])
-# Places within a pixel, no two in one row or column: the usual 4× and 8× multisample patterns.
-FOUR_SAMPLES = np.array([[6, 2], [14, 6], [2, 10], [10, 14]]) / 16
+# Places within a pixel, no two in one row or column: the usual 8× multisample pattern.
 EIGHT_SAMPLES = (
     np.array([[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]]) / 16
 )
@@ -61,7 +60,7 @@ def locate(scene: Projected, pixels: Array, offsets: Array, seen: Array) -> tupl
 
 
 @kernel
-def _edge(screen: Array, one: np.uint32, other: np.uint32) -> tuple[float, float, float]:
+def edge_through(screen: Array, one: np.uint32, other: np.uint32) -> tuple[float, float, float]:
     """The line through two vertices, as the coefficients of x, y and 1."""
     ax, ay, aw = screen[one, 0], screen[one, 1], screen[one, 2]
     bx, by, bw = screen[other, 0], screen[other, 1], screen[other, 2]
@@ -69,7 +68,7 @@ def _edge(screen: Array, one: np.uint32, other: np.uint32) -> tuple[float, float
 
 
 @kernel
-def _span(p: float, q: float, r: float, size: int, reach: tuple[float, float]) -> tuple[Any, Any]:
+def pixel_span(p: float, q: float, r: float, size: int, reach: tuple[float, float]) -> tuple[Any, Any]:
     """The pixels along an axis that a triangle may cover at offsets within `reach`."""
     low, high = min(p, q, r) + 1 - reach[1], max(p, q, r) + 1 - reach[0]
     return np.uint32(min(max(low, 0.0), size)), np.uint32(min(max(high, 0.0), size))
@@ -98,11 +97,11 @@ def _rasterise(
         c = np.uint32(triangles[triangle, 2])
         left, right, top, bottom = np.uint32(0), np.uint32(width), np.uint32(0), np.uint32(height)
         if not np.isnan(at[a, 0] + at[b, 0] + at[c, 0]):
-            left, right = _span(at[a, 0], at[b, 0], at[c, 0], width, reach)
-            top, bottom = _span(at[a, 1], at[b, 1], at[c, 1], height, reach)
+            left, right = pixel_span(at[a, 0], at[b, 0], at[c, 0], width, reach)
+            top, bottom = pixel_span(at[a, 1], at[b, 1], at[c, 1], height, reach)
         if not _has_slot(slots, left, right, top, bottom):
             continue
-        e0, e1, e2 = _edge(screen, b, c), _edge(screen, c, a), _edge(screen, a, b)
+        e0, e1, e2 = edge_through(screen, b, c), edge_through(screen, c, a), edge_through(screen, a, b)
         # With this sign, the weights of a sample that sees the triangle are all positive.
         sign = np.sign(e0[0] * screen[a, 0] + e0[1] * screen[a, 1] + e0[2] * screen[a, 2])
         if not (abs(sign) == 1 and max(screen[a, 2], screen[b, 2], screen[c, 2]) > 0):
@@ -153,7 +152,7 @@ def _locate(
             row = np.uint32(pixels[slot]) // np.uint32(width)
             a, b = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
             c = np.uint32(triangles[triangle, 2])
-            e0, e1, e2 = _edge(screen, b, c), _edge(screen, c, a), _edge(screen, a, b)
+            e0, e1, e2 = edge_through(screen, b, c), edge_through(screen, c, a), edge_through(screen, a, b)
             x = pixels[slot] - np.int64(row) * width + offsets[sample, 0]
             y = row + offsets[sample, 1]
             u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]

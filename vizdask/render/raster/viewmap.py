@@ -17,10 +17,9 @@ from vizdask.render.camera import Projection
 from vizdask.render.raster.rasteriser import (
     CENTRE,
     EIGHT_SAMPLES,
-    FOUR_SAMPLES,
     Projected,
-    Rasteriser,
     locate,
+    rasterise,
 )
 from vizdask.render.raster.spans import Spans
 from vizdask.render.shading import lighting
@@ -29,7 +28,7 @@ from vizdask.render.shading.lines import Lines, darken_along
 _ARRAYS = ("rims", "hubs", "gain", "edges")
 _FOR_DELTAS = ("seen", "weights", "depth", "faces")
 _NUDGE = 0.02  # in pixel widths: what decides between two polygons in one place
-_BODY_GAIN = 0.74  # a body is white, dimmed to grey
+_BODY_GAIN = 0.55  # a body is white, dimmed to a grey that no colour map has in its middle
 # Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
 _DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
 
@@ -54,7 +53,7 @@ class ViewMap:
 
     def replay(self, values: Array) -> Array:
         """The value at each sample, NaN where there is nothing."""
-        return self.spans.replay(_planes(values, self.rims, self.hubs))
+        return self.spans.replay(planes_of(values, self.rims, self.hubs))
 
     def picture(self, samples: Array) -> Array:
         """The samples at the pixels' centres, as rows from the top."""
@@ -101,16 +100,11 @@ def widened(samples: Array, pixel_count: int, extra: Array) -> Array:
 class MapStyle:
     smooth: bool  # values are given per corner, not per polygon
     crease: float | None  # None leaves the shape unlit, so that its colours match the legend
-    edge_offsets: Array
-    with_relief: bool = False  # for subtracting surfaces
-    with_depth: bool = False  # for joining it to other maps; it is infinite where nothing is seen
+    with_relief: bool  # for subtracting surfaces
 
     @classmethod
     def of(cls, smooth: bool, light: Lighting) -> "MapStyle":
-        if light == "smooth":
-            return cls(smooth, lighting.NO_CREASE, FOUR_SAMPLES)
-        is_lit = light == "creased"
-        return cls(smooth, lighting.CREASE if is_lit else None, EIGHT_SAMPLES, is_lit)
+        return cls(smooth, None if light == "none" else lighting.CREASE, light != "none")
 
 
 def compile_view(
@@ -118,19 +112,18 @@ def compile_view(
     body: Polygons | None,
     projection: Projection,
     style: MapStyle,
-    rasteriser: Rasteriser,
     lines: Sequence[Lines] = (),
 ) -> tuple[ViewMap, Array]:
     """The map, and the corners (or polygons) whose values it takes: only those that are seen."""
     lit = [(polygons, style.crease), *([(body, lighting.CREASE)] if body else [])]
-    scene = _projected(lit, projection)
+    scene = projected(lit, projection)
     shaders = [
         None if crease is None else lighting.Shader(part, projection.axes, crease)
         for part, crease in lit
     ]
 
     def look(pixels: Array, offsets: Array) -> tuple[Array, Array, Array, Array]:
-        seen = rasteriser(scene, pixels, offsets)
+        seen = rasterise(scene, pixels, offsets)
         weights, depth = locate(scene, pixels, offsets, seen)
         return (
             seen.ravel(),
@@ -142,25 +135,23 @@ def compile_view(
     width, height = projection.viewport[:2]
     centres = list(look(np.arange(width * height, dtype=np.int32), CENTRE))
     edges = _edges(centres[0].reshape(height, width), centres[3], centres[2], projection)
-    extras = look(edges, style.edge_offsets if len(edges) else CENTRE)
+    extras = look(edges, EIGHT_SAMPLES if len(edges) else CENTRE)
     scene = shaders = None  # type: ignore[assignment]
     shadows = [
         darken_along(each, projection, centres[0], centres[3], len(polygons.hubs)) for each in lines
     ]
-    if not (style.with_relief or style.with_depth):
+    if not style.with_relief:
         centres[3], extras = np.empty(0, np.float32), (*extras[:3], np.empty(0, np.float32))
     # One at a time, each freeing its part: these are the largest arrays of the whole task.
     seen, weights, gain, depth = (np.concatenate([centres.pop(0), extra]) for extra in extras)
-    if style.with_depth:
-        depth[seen < 0] = np.inf
     for shadow in shadows:
-        shadow = np.concatenate([shadow, np.repeat(shadow[edges], len(style.edge_offsets))])
+        shadow = np.concatenate([shadow, np.repeat(shadow[edges], len(EIGHT_SAMPLES))])
         gain = gain * shadow if len(gain) else shadow
         gain = np.where((seen < 0) & (gain != 1), -np.abs(gain), gain)  # it shows on the background
     kept = _keep_whole_polygons(seen, polygons.hubs, polygons.polygon_count)
     part, corners, kept_polygons = polygons.restricted(kept)
     rims = part.rims if style.smooth else np.column_stack([part.hubs, part.hubs])
-    count = len(style.edge_offsets)
+    count = len(EIGHT_SAMPLES)
     faces = _faces(part, projection) if style.with_relief else np.empty(0)
     spans = Spans.of(seen, weights)
     view_map = ViewMap(
@@ -169,7 +160,7 @@ def compile_view(
     return view_map, corners if style.smooth else kept_polygons
 
 
-def _projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projection) -> Projected:
+def projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projection) -> Projected:
     """The side of a thin wall that faces away is set back, and so is an overset background."""
     vertices = sum(len(polygons.corners) + polygons.polygon_count for polygons, _ in parts)
     screen, triangles, count = np.empty((vertices, 4)), [], 0
@@ -287,7 +278,7 @@ def _find_edges(seen: Array, depth: Array, gain: Array, pixel: float, perspectiv
 
 
 @kernel
-def _planes(values: Array, rims: Array, hubs: Array) -> Array:
+def planes_of(values: Array, rims: Array, hubs: Array) -> Array:
     """Row 1 + t has triangle t's value at its hub and the changes to its corners; row 0 is NaN."""
     count = 0
     for hub in hubs:

@@ -54,20 +54,17 @@ def screen_directions(
     return directions
 
 
-def screen_flow(view_map: ViewMap, directions: Array, vectors: Array) -> tuple[Array, Array]:
-    """The two components of each pixel's flow on screen."""
+def screen_flow(directions: Array, vectors: Array) -> Array:
+    """The two components of the flow on screen, each as a row."""
     on_screen = np.einsum("nij,nj->in", directions, vectors).astype(np.float32)
     # What is left of a vector that stands straight on the shape is only rounding.
     on_screen[:, np.abs(on_screen).max(axis=0, initial=0) < 1e-6 * np.abs(vectors).max(axis=1)] = 0
-    x, y = (view_map.replay(np.ascontiguousarray(c))[: view_map.pixel_count] for c in on_screen)
-    return x, y
+    return np.ascontiguousarray(on_screen)
 
 
-def streak_gain(
-    view_map: ViewMap, lighting: Array, x: Array, y: Array, streaker: Streaker
-) -> Array:
+def streak_gain(view_map: ViewMap, flow: Array, streaker: Streaker) -> Array:
     """Each sample's gain: its lighting, with the streaks on top."""
-    x, y = view_map.picture(x), view_map.picture(y)
+    (x, y), lighting = (view_map.picture(view_map.replay(row)) for row in flow), view_map.gain
     x.reshape(-1)[view_map.edges] = np.nan  # streaks stop at edges
     gain = streaker(x, y).reshape(-1)
     gain = np.concatenate([gain, np.repeat(gain[view_map.edges], view_map.edge_samples)])

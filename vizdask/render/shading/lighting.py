@@ -10,7 +10,6 @@ from vizdask.mesh.polygons import Polygons
 
 # A corner whose normal leaves its polygon's by more than this lies on a sharp edge.
 CREASE = math.cos(math.radians(25))
-NO_CREASE = -1.0
 
 _AMBIENT, _HEADLIGHT, _KEY, _GLOSS = 0.36, 0.36, 0.40, 0.22
 _KEY_DIRECTION = (-0.40, 0.56, 0.725)  # right, up, back

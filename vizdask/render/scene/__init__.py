@@ -1,0 +1,1 @@
+"""Several layers in one picture: their fragments, and the compositor that blends those."""

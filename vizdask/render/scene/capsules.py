@@ -1,0 +1,89 @@
+"""Tubes, cones and spheres, drawn exactly from their axes. Their data are like triangles'."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask._util.jit import kernel
+from vizdask.render.camera import Projection
+from vizdask.render.scene.fragments import PLACES, SAMPLES, Fragments
+from vizdask.render.scene.lights import light
+
+_THINNEST = 0.6  # in pixels: anything less would flicker
+_AT_ONCE = 2_000_000
+
+
+def capsule_fragments(
+    points: Array, radii: Array, ends: Array, projection: Projection, sky: Array
+) -> Iterator[Fragments]:
+    """Each has two points, which may be the same. One that ends with no radius is a cone."""
+    screen = projection.project(points)
+    with np.errstate(all="ignore"):
+        sizes = np.where(screen[:, 2] > 0, projection.pixel_size * screen[:, 2], np.nan)
+        reach = np.where(radii == 0, 0, np.maximum(radii / sizes, _THINNEST))
+        table = np.column_stack([screen[:, :2] / screen[:, 2:3], screen[:, 3], reach, sizes])
+    (width, height, *box), done = projection.viewport, 0
+    while done < len(ends):
+        found = Fragments.empty(_AT_ONCE + width * height, 3)
+        arrays = (*found, found.data.view(np.int32))
+        done, count = _cover(table, ends, done, width, tuple(box), SAMPLES, PLACES, sky, *arrays)
+        yield Fragments(*(array[:count] for array in found))
+
+
+@kernel
+def _cover(
+    table: Array,
+    ends: Array,
+    first: int,
+    width: int,
+    box: tuple[int, ...],
+    samples: Array,
+    places: Array,
+    sky: Array,
+    pixels: Array,
+    masks: Array,
+    depths: Array,
+    lights: Array,
+    weights: Array,
+    numbers: Array,
+) -> tuple[int, int]:
+    count = 0
+    for number in range(first, len(ends)):
+        if count > _AT_ONCE:
+            return number, count
+        a, b = ends[number, 0], ends[number, 1]
+        ax, ay, ar, size = table[a, 0], table[a, 1], table[a, 3], (table[a, 4] + table[b, 4]) / 2
+        dx, dy, dz, dr = table[b, 0] - ax, table[b, 1] - ay, table[b, 2] - table[a, 2], table[b, 3] - ar
+        most, squared = max(ar, ar + dr), dx * dx + dy * dy
+        if not (np.isfinite(size + most + squared) and most > 0):
+            continue
+        inverse = 1 / max(squared, 1e-12)
+        # A cone's base is a disc, which looks the flatter the more its axis lies in the screen.
+        stretch = np.sqrt(1 + squared * size * size / max(dz * dz, 1e-300)) if ar + dr == 0 else 1.0
+        left, right = max(min(ax, ax + dx) - most, box[0]), min(max(ax, ax + dx) + most + 1, box[2])
+        top, bottom = max(min(ay, ay + dy) - most, box[1]), min(max(ay, ay + dy) + most + 1, box[3])
+        for row in range(int(min(top, box[3])), int(max(bottom, 0))):
+            for column in range(int(min(left, box[2])), int(max(right, 0))):
+                mask = 0
+                for sample in range(6):  # the last round is at the fragment's own place
+                    at = samples[sample] if sample < 5 else places[mask]
+                    x, y = column + at[0] - ax, row + at[1] - ay
+                    along = (x * dx + y * dy) * inverse
+                    t, behind = min(max(along, 0.0), 1.0), min(along, 0.0) * (min(stretch, 1e3) - 1)
+                    x, y, radius = x + (behind - t) * dx, y + (behind - t) * dy, ar + t * dr
+                    away = x * x + y * y
+                    if sample < 5:
+                        mask |= (away < radius * radius) << sample
+                    if not mask and (sample == 4 or away > (most + 1) * (most + 1) * stretch):
+                        break
+                if mask:
+                    radius = max(radius, 1e-6)
+                    z = np.sqrt(max(1 - away / (radius * radius), 0.0))
+                    pixels[count], masks[count] = row * width + column, mask
+                    depths[count, 0] = table[a, 2] + t * dz - z * radius * size
+                    depths[count, 1] = depths[count, 2] = 0
+                    lights[count, 0], lights[count, 1] = light(x / radius, -y / radius, z, sky)
+                    weights[count, 0], weights[count, 1], numbers[count, 2] = 1 - t, t, number
+                    count += 1
+    return len(ends), count

@@ -1,0 +1,148 @@
+"""Fragments: what one triangle, tube or sphere covers of one pixel; and which of them are seen.
+
+A pixel has five samples, no two in one row or column. The first is its centre.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vizdask._util.arrayfile import ArrayFile, ArrayWriter
+from vizdask._util.arrays import Array
+from vizdask._util.jit import kernel
+
+SAMPLES = np.array([[0.5, 0.5], [0.1, 0.3], [0.3, 0.9], [0.7, 0.1], [0.9, 0.7]])
+# By a fragment's mask: where in its pixel it is evaluated, which is always on what it shows.
+PLACES = np.array(
+    [
+        SAMPLES[[n for n in range(5) if mask >> n & 1] if mask and ~mask & 1 else [0]].mean(axis=0)
+        for mask in range(32)
+    ]
+)
+UNSEEN = 1 / 2048  # of a pixel's colour
+MOST_FRAGMENTS = 5_000_000  # of a layer, before those that are hidden are dropped
+
+_OFFSETS = (SAMPLES[None] - PLACES[:, None]).astype(np.float32)
+
+
+class Fragments(NamedTuple):
+    pixels: Array  # int32
+    masks: Array  # uint8, a bit for each sample that it covers
+    depths: Array  # (fragments, 3) float32: its depth, and that one's slopes across the screen
+    light: Array  # (fragments, 2) float32: the factor of its colour, and its highlight
+    data: Array  # (fragments, any) float32
+
+    @classmethod
+    def join(cls, parts: Sequence["Fragments"], width: int = 1) -> "Fragments":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*map(np.concatenate, zip(*parts or [cls.empty(0, width)], strict=True)))
+
+    @classmethod
+    def empty(cls, count: int, width: int) -> "Fragments":
+        tables = (np.empty((count, columns), np.float32) for columns in (3, 2, width))
+        return cls(np.empty(count, np.int32), np.empty(count, np.uint8), *tables)
+
+    @classmethod
+    def load(cls, file: ArrayFile) -> "Fragments":
+        return cls(*(file[f"fragments/{name}"] for name in cls._fields))
+
+    def save(self, file: ArrayWriter) -> None:
+        for name, array in self._asdict().items():
+            file.add(f"fragments/{name}", array)
+
+    def some(self, kept: Array) -> "Fragments":
+        return self if kept.all() else Fragments(*(a.compress(kept, axis=0) for a in self))
+
+    def nearest(self, pixel_count: int) -> Array:
+        """For each pixel, the fragment that is nearest at its centre, or -1."""
+        return _nearest(self.pixels, self.masks, self.depths, pixel_count)
+
+
+class Blend(NamedTuple):
+    """How much each fragment adds to its pixel."""
+
+    order: Array  # the fragments by pixel, the nearest first
+    starts: Array  # of each pixel's among those
+    weights: Array
+    masks: Array  # the samples at which each is seen
+
+    @classmethod
+    def of(cls, fragments: Fragments, opacities: Array, pixel_count: int) -> "Blend":
+        order, starts = _by_pixel(fragments.pixels, pixel_count)
+        arrays = fragments.masks, fragments.depths, opacities.astype(np.float32, copy=False)
+        return cls(order, starts, *_weigh(order, starts, *arrays, _OFFSETS))
+
+
+def without_hidden(fragments: Fragments, opacity: float, pixel_count: int) -> tuple[Fragments, bool]:
+    """Of one layer. With them comes whether faint ones had to go too, for lack of room."""
+    opacities = np.full(len(fragments.pixels), opacity, np.float32)
+    weights, least = Blend.of(fragments, opacities, pixel_count).weights, UNSEEN
+    while opacity < 1 and (weights > least).sum() > max(MOST_FRAGMENTS, 5 * pixel_count):
+        least *= 2
+    return fragments.some(weights > least), least > UNSEEN
+
+
+@kernel
+def _nearest(pixels: Array, masks: Array, depths: Array, pixel_count: int) -> Array:
+    nearest = np.full(pixel_count, -1, np.int32)
+    for fragment, pixel in enumerate(pixels):
+        known = nearest[pixel]
+        if masks[fragment] & 1 and (known < 0 or depths[fragment, 0] < depths[known, 0]):
+            nearest[pixel] = fragment
+    return nearest
+
+
+@kernel
+def _by_pixel(pixels: Array, pixel_count: int) -> tuple[Array, Array]:
+    starts, order = np.zeros(pixel_count + 2, np.uint32), np.empty(len(pixels), np.uint32)
+    for pixel in pixels:
+        starts[np.uint32(pixel + 2)] += 1
+    for pixel in range(pixel_count):
+        starts[pixel + 2] += starts[pixel + 1]
+    for fragment, pixel in enumerate(pixels):
+        order[starts[np.uint32(pixel + 1)]] = fragment
+        starts[np.uint32(pixel + 1)] += 1
+    return order, starts[:-1]
+
+
+@kernel
+def _weigh(
+    order: Array, starts: Array, masks: Array, depths: Array, opacities: Array, offsets: Array
+) -> tuple[Array, Array]:
+    """Each sample has an order of its own, so layers may cross within a pixel. It sorts `order`."""
+    weights, seen = np.zeros(len(order), np.float32), np.zeros(len(order), np.uint8)
+    keys, own = np.empty(64, np.float32), np.empty(64, np.uint32)
+    fifth = np.float32(0.2)
+    for pixel in range(len(starts) - 1):
+        start, count = np.int64(starts[pixel]), np.int64(starts[pixel + 1]) - starts[pixel]
+        if count == 0:
+            continue
+        if count > len(keys):
+            keys, own = np.empty(2 * count, np.float32), np.empty(2 * count, np.uint32)
+        for i in range(count):
+            fragment = order[start + i]
+            key, j = depths[fragment, 0], i
+            while j and keys[j - 1] > key:
+                keys[j], order[start + j], j = keys[j - 1], order[start + j - 1], j - 1
+            keys[j], order[start + j] = key, fragment
+        for sample in range(5):
+            found = 0
+            for i in range(count):
+                fragment = order[start + i]
+                mask = masks[fragment]
+                if mask >> sample & 1:
+                    key = depths[fragment, 0] + depths[fragment, 1] * offsets[mask, sample, 0]
+                    key, j = key + depths[fragment, 2] * offsets[mask, sample, 1], found
+                    while j and keys[j - 1] > key:
+                        keys[j], own[j], j = keys[j - 1], own[j - 1], j - 1
+                    keys[j], own[j], found = key, fragment, found + 1
+            left = fifth
+            for i in range(found):
+                weights[own[i]] += left * opacities[own[i]]
+                seen[own[i]] |= 1 << sample
+                left -= left * opacities[own[i]]
+                if left == 0:
+                    break
+    return weights, seen

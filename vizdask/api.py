@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.paths import given_path, with_home
+from vizdask.errors import InputError
 from vizdask.execution.execute import Result, execute
 from vizdask.execution.unattended import announced
 from vizdask.planning.describe import describe_plan
@@ -91,4 +92,6 @@ def _path(text: PathText | None) -> Path | None:
     """`$NAME` is expanded in text. A `Path` is taken to be the file's real name."""
     if text is None:
         return None
+    if not isinstance(text, str | PathLike):
+        raise InputError(f"A path is needed, not a {type(text).__name__}. Save it as a YAML file.")
     return given_path(text) if isinstance(text, str) else with_home(Path(text))

@@ -41,7 +41,6 @@ from vizdask.store.ownership import set_aside, what_was_set_aside
 from vizdask.store.paths import OutputFolder
 from vizdask.store.run_lock import RunLock, run_lock
 from vizdask.store.summaries import summaries_in_the_way
-from vizdask.tasks.movies.ranges import RANGE_FACTS
 
 if TYPE_CHECKING:
     from vizdask.clusters.dask.dashboard_auth import Route
@@ -186,10 +185,8 @@ def _prepare(plan: Plan, events: EventLog) -> None:
     plan.begin()
     for output in plan.outputs:
         if output.chunks and not output.reasons:
-            limits = output.chunks[0].movie.ranges.settled() or ()
-            events.emit(
-                "range_kept", name=output.name, **dict(zip(RANGE_FACTS, limits, strict=False))
-            )
+            ranges = output.chunks[0].movie.ranges
+            events.emit("range_kept", name=output.name, **ranges.facts(ranges.settled() or ()))
 
 
 def _drive(

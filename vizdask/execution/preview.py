@@ -46,7 +46,7 @@ def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[R
 
 
 def _frame(output: Output) -> Path | None:
-    (files,) = output.chunks
+    files = output.chunks[0].aimed()
     look = files.movie.look(files.movie.ranges.settled())
     return None if files.missing(look) else files.file(files.frames[0], "png")
 

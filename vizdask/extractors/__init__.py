@@ -1,15 +1,15 @@
 """The kinds of view that we draw ourselves, as geometry in the world's coordinates.
 
-A new one is a module here, named as its key in `View`, and a line for that key. Planning imports
+A new one is a module here, named as its key in `Layer`, and a line for that key. Planning imports
 these modules, so they import their kernels late.
 """
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Protocol, cast
 
-from vizdask.config.campaign.view import View
+from vizdask.config.campaign.layer import Layer
 from vizdask.fields.formula import Expression, Statistic
 from vizdask.sources.model import Step
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from vizdask.extractors.indexed_mesh import IndexedMesh
 
 Lighting = Literal["none", "creased", "smooth"]
+Form = Literal["surface", "lines", "points", "volume"]
 PartsAt = Callable[[Step], list["Part"]]
 
 
@@ -25,7 +26,9 @@ PartsAt = Callable[[Step], list["Part"]]
 class Extractor:
     """A plain value that holds all that its geometry depends on, and nothing of the camera."""
 
-    LIGHTING: ClassVar[Lighting]
+    FORM: ClassVar[Form] = "surface"
+    LIGHTING: ClassVar[Lighting] = "smooth"
+    IS_SCANNED: ClassVar[bool] = False  # the extremes of what it follows rule out pieces
     IF_EMPTY: ClassVar[str] = ""  # what to tell the user, with {} for the case
 
     smooth: bool  # it has a value for each corner, and not for each polygon
@@ -58,6 +61,35 @@ class Extractor:
         """Does what the steps share. Threads may then ask for each one's parts."""
         raise NotImplementedError
 
+    def on(self, mesh: "IndexedMesh", pieces: Sequence[int]) -> "Course":
+        """A shape that runs from piece to piece chooses its own way through them."""
+        return _InTurn(self, mesh, pieces)
+
+
+class Course(Protocol):
+    """An extractor's way through the pieces of one mesh, for several steps at once."""
+
+    def pieces(self, steps: Sequence[Step]) -> Iterator[int]: ...
+
+    def touches(self, piece: int, step: Step) -> bool: ...
+
+    def prepare(self, piece: int) -> PartsAt: ...
+
+
+class _InTurn(NamedTuple):
+    extractor: Extractor
+    mesh: "IndexedMesh"
+    chosen: Sequence[int]
+
+    def pieces(self, steps: Sequence[Step]) -> Iterator[int]:
+        return iter(self.chosen)
+
+    def touches(self, piece: int, step: Step) -> bool:
+        return self.extractor.touches(self.mesh, piece, step)
+
+    def prepare(self, piece: int) -> PartsAt:
+        return self.extractor.prepare(self.mesh, piece)
+
 
 class Instance(NamedTuple):
     """One layer of a shape, on one copy of the model."""
@@ -71,14 +103,14 @@ class ViewNames(Protocol):
 
     def patches(self, key: str) -> tuple[str, ...]: ...
 
-    def quantity(self, key: str, name: str) -> Expression: ...
+    def quantity(self, key: str, name: str, is_vector: bool = False) -> Expression: ...
 
 
 class Kind(Protocol):
-    def title(self, view: View) -> str: ...
+    def title(self, view: Layer) -> str: ...
 
-    def extractor(self, view: View, names: ViewNames) -> Extractor: ...
+    def extractor(self, view: Layer, names: ViewNames) -> Extractor: ...
 
 
-def kind_of(view: View) -> Kind:
+def kind_of(view: Layer) -> Kind:
     return cast(Kind, importlib.import_module(f"{__name__}.{view.kind}"))

@@ -9,6 +9,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.mesh.cut import Cut
+from vizdask.mesh.hull import outermost
 from vizdask.mesh.piece import Association, Mesh
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.sparse import SparseMatrix, renumber
@@ -29,11 +30,11 @@ class Part:
 
     def save(self, file: ArrayWriter, prefix: str, piece: int) -> dict[str, Any]:
         """Returns its entry for the file's index."""
-        prefix = f"{prefix}/{self.layer}/{piece}"
         entry: dict[str, Any] = {"prefix": prefix, "layer": self.layer, "piece": piece}
         entry |= {"fallback": self.fallback, "polygons": self.polygons.polygon_count}
         entry["rows"] = len(self.stencils["point"].matrix)
         self.polygons.save(file, prefix)
+        file.add(f"{prefix}/hull", outermost(self.polygons.corners))
         file.add(f"{prefix}/seam", self.seam.astype(np.int32))
         for association, stencil in self.stencils.items():
             matrix, skipped = _without_idle_cells(stencil)

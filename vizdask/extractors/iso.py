@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vizdask.config.campaign.view import View
+from vizdask.config.campaign.layer import Layer
 from vizdask.extractors import Extractor, PartsAt, ViewNames
 from vizdask.fields.formula import Expression, Statistic
-from vizdask.mesh.model_checks import box_corners
+from vizdask.mesh.model_checks import clip_in_model
 from vizdask.mesh.planes import may_overlap
-from vizdask.mesh.transforms import copies_of
 from vizdask.sources.model import Step
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class IsoSurface(Extractor):
-    LIGHTING = "smooth"
+    IS_SCANNED = True
 
     quantity: Expression
     level: float
@@ -46,16 +45,12 @@ class IsoSurface(Extractor):
         return LevelCutter(mesh, piece, self.quantity, self.level, self.smooth).parts
 
 
-def title(view: View) -> str:
+def title(view: Layer) -> str:
     levels = (view.iso or {}).items()
     return "iso-surface " + "".join(f"{name} = {level:g}" for name, level in levels)
 
 
-def extractor(view: View, names: ViewNames) -> Extractor:
+def extractor(view: Layer, names: ViewNames) -> Extractor:
     ((name, level),) = (view.iso or {}).items()
-    box = None
-    if view.clip:  # with the parts of the model that its copies bring into the box
-        corners = box_corners(*np.array(view.clip.bounds()))
-        points = np.concatenate([copy.inverse().apply(corners) for copy in copies_of(view)])
-        box = (tuple(points.min(axis=0).tolist()), tuple(points.max(axis=0).tolist()))
-    return IsoSurface(view.interpolate == "smooth", names.quantity("iso", name), level, box)
+    quantity = names.quantity("iso", name)
+    return IsoSurface(view.interpolate == "smooth", quantity, level, clip_in_model(view))

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vizdask.config.campaign.layer import Layer
 from vizdask.config.campaign.values import Point
-from vizdask.config.campaign.view import View
 from vizdask.config.units import listed
 from vizdask.extractors import Extractor, Instance, PartsAt, ViewNames
 from vizdask.mesh.planes import may_reach
@@ -37,7 +37,7 @@ class Slice(Extractor):
         return lambda _: plane_parts(mesh, piece, np.array(self.planes), self.smooth)
 
 
-def title(view: View) -> str:
+def title(view: Layer) -> str:
     (origin, normal), *others = view.planes()
     axes = np.flatnonzero(normal)
     if len(axes) == 1:
@@ -46,11 +46,11 @@ def title(view: View) -> str:
     return f"slice through ({', '.join(f'{value:g}' for value in origin)})"
 
 
-def extractor(view: View, names: ViewNames) -> Extractor:
+def extractor(view: Layer, names: ViewNames) -> Extractor:
     return Slice(view.interpolate == "smooth", tuple(planes_in_model(view)[0]))
 
 
-def planes_in_model(view: View) -> tuple[list[tuple[Point, Point]], list[list[Instance]]]:
+def planes_in_model(view: Layer) -> tuple[list[tuple[Point, Point]], list[list[Instance]]]:
     """Where the model must be cut so that its copies meet the view's planes; and for each of the
     view's planes, which of those cuts each copy shows.
     """

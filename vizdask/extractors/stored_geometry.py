@@ -14,6 +14,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.files import fingerprint
+from vizdask.mesh.hull import outermost
 from vizdask.mesh.piece import Association, CellSelection
 from vizdask.mesh.polygons import Polygons, unit
 from vizdask.mesh.seams import weld
@@ -45,6 +46,12 @@ class Layer:
 
     def corners(self) -> Iterator[Array]:
         return (file[f"{entry['prefix']}/corners"] for file, entry in self.parts)
+
+    def hulls(self) -> Iterator[Array]:
+        """A few of each part's corners, which span it. The first stores did not keep these."""
+        for file, entry in self.parts:
+            name = f"{entry['prefix']}/hull"
+            yield file[name] if name in file else outermost(file[f"{entry['prefix']}/corners"])
 
     def polygons(
         self, cull: Cull | None = None, numbers: range | None = None
@@ -141,6 +148,7 @@ class StoredGeometry:
         self.mesh: str = entries[0]["mesh"]  # its digest
         self.digest: str = entries[0]["digest"]  # equal if the geometry is, whatever its name
         self.piece_count: int = entries[0]["piece_count"]
+        self.cell_count: int = entries[0].get("cells", 0)  # only volumes need it
         self.mesh_bounds = np.array(entries[0]["bounds"])
         self.quantum: float = entries[0]["quantum"]
         self.smooth, self._parts = files[0].meta["smooth"], dict[int, list[Any]]()

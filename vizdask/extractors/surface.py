@@ -1,10 +1,12 @@
 """Patches of the boundary."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from vizdask.config.campaign.view import View
+from vizdask.config.campaign.layer import Layer
 from vizdask.extractors import Extractor, PartsAt, ViewNames
+from vizdask.mesh.piece import Patch
 from vizdask.sources.model import Step
 
 if TYPE_CHECKING:
@@ -18,22 +20,31 @@ class Surface(Extractor):
     LIGHTING = "creased"
     IF_EMPTY = "these patches have no faces in {}. Choose others."
 
-    patches: tuple[str, ...]
+    patches: tuple[str, ...]  # a name that several regions have may stand behind its region's
 
     def touches(self, mesh: "IndexedMesh", piece: int, step: Step) -> bool:
-        return not set(self.patches).isdisjoint(mesh.index.patches(piece))
+        own, region = mesh.index.patches(piece), mesh.index.part(piece)
+        return not set(self.patches).isdisjoint([*own, *(f"{region}/{name}" for name in own)])
+
+    def number_of(self, patch: Patch) -> int:
+        """-1 if it is not chosen."""
+        names = (patch.name, *(group for group in patch.groups if "/" in group))
+        return next((self._numbers[name] for name in names if name in self._numbers), -1)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.patches)}
 
     def prepare(self, mesh: "IndexedMesh", piece: int) -> PartsAt:
         from vizdask.extractors.patch_faces import patch_parts
 
-        numbers = {name: number for number, name in enumerate(self.patches)}
         loaded = mesh.load(piece)
-        return lambda _: patch_parts(loaded, lambda p: numbers.get(p.name, -1), self.smooth)
+        return lambda _: patch_parts(loaded, self.number_of, self.smooth)
 
 
-def title(view: View) -> str:
+def title(view: Layer) -> str:
     return "surface" if view.surface == ("*",) else ", ".join(view.surface or ())
 
 
-def extractor(view: View, names: ViewNames) -> Extractor:
+def extractor(view: Layer, names: ViewNames) -> Extractor:
     return Surface(view.interpolate == "smooth", names.patches("surface"))

@@ -1,10 +1,10 @@
 """A slice with a plane for each frame."""
 
-from vizdask.config.campaign.view import View
+from vizdask.config.campaign.layer import Layer
 from vizdask.extractors.slice import extractor
 
 __all__ = ["extractor", "title"]
 
 
-def title(view: View) -> str:
+def title(view: Layer) -> str:
     return "sweep"

@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from vizdask.sources import clouds
+
 # A tree is a number, ("field", name), (".", tree, component), ("over time", reduction, tree),
 # or (operation, *trees). ("time",) and ("normal",) take no operands.
 Tree = float | tuple[Any, ...]
@@ -36,6 +38,11 @@ def needs_mesh(field: str) -> bool:
 @functools.lru_cache(1024)
 def is_derived(field: str) -> bool:
     return needs_mesh(field) or field.startswith(STATISTIC)
+
+
+def is_position(field: str) -> bool:
+    cloud, name = clouds.cloud_of(field)
+    return name == clouds.POSITIONS if cloud else field in POSITIONS.values()
 
 
 def short_name(field: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vizdask.fields.derived import POSITIONS, Tree, differentiated, gradient_name, leaves
+from vizdask.fields.derived import Tree, differentiated, gradient_name, is_position, leaves
 from vizdask.fields.formula import Expression
 from vizdask.fields.functions import COMPONENTS, OF_GRADIENTS, drawn
 from vizdask.fields.names import is_handed
@@ -65,7 +65,7 @@ class _Mover:
                 return _Moved(
                     ("over time", reduction, moved.tree if is_size else self.whole(moved))
                 )
-            case (".", ("field", name), axis) if name in POSITIONS.values():
+            case (".", ("field", name), axis) if is_position(name):
                 if not self._copy.shift["xyz".index(axis)]:
                     return self._component(_Moved(tree[1], True), axis)
                 return _Moved((".", self._field(name).tree, axis))
@@ -85,7 +85,7 @@ class _Mover:
 
     def _field(self, name: str) -> _Moved:
         tree: Tree = ("field", name)
-        if name in POSITIONS.values():
+        if is_position(name):
             return _Moved(("Add", ("turn", self._numbers, tree), ("numbers", *self._copy.shift)))
         if inner := differentiated(name):
             moved = self.move(inner)

@@ -67,6 +67,22 @@ def clip(polygons: Polygons, heights: Array) -> Clipped:
     return Clipped(Polygons(positions, next(topology), next(topology), ranks), matrix, parents)
 
 
+def clip_lines(lines: Polygons, heights: Array) -> Clipped:
+    """Likewise, of lines or points."""
+    ends = heights[lines.rims]
+    kept, corners, parents = lines.restricted((ends > 0).all(axis=1))
+    is_crossed = (ends.max(axis=1) > 0) & (ends.min(axis=1) <= 0)
+    edges = np.take_along_axis(lines.rims[is_crossed], (-ends[is_crossed]).argsort(axis=1), 1)
+    high, low = heights[edges].T.astype(float)
+    pairs = np.concatenate([np.column_stack([corners, corners]), edges[:, [0, 0]], edges])
+    blend = np.concatenate([np.zeros(len(corners) + len(edges)), high / (high - low)])
+    one, other = lines.corners[pairs.T]
+    rims = len(corners) + np.arange(2 * len(edges)).reshape(2, -1).T
+    cut = Polygons.of_lines(one + blend[:, None] * (other - one), np.vstack([kept.rims, rims]))
+    parents = np.concatenate([parents, np.flatnonzero(is_crossed)])
+    return Clipped(cut, SparseMatrix.blending(pairs, blend), parents)
+
+
 def crossings(polygons: Polygons, heights: Array) -> Array:
     """(segments, 2, 3): the lines along which the height is 0."""
     above = heights > 0 if (heights > 0).any() else heights >= 0

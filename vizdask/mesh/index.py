@@ -80,6 +80,7 @@ class MeshIndex:
         self.piece_bounds = np.array([entry["bounds"] for entry in self._entries])
         self.bounds = np.array([self.piece_bounds[:, 0].min(0), self.piece_bounds[:, 1].max(0)])
         self.quantum = quantum_of(self.bounds)
+        self.cell_count = sum(entry["span"][1] for entry in self._entries)
         self.has_solid_cells = any(entry["is_solid"] for entry in self._entries)
         regions = [entry.get("region", "") for entry in self._entries]
         self._regions = np.unique(regions, return_inverse=True)[1]
@@ -151,6 +152,10 @@ class MeshIndex:
     def joined_patches(self, piece: int) -> list[str]:
         """Its cyclic patches, but for those that do not match their other half."""
         return [half.cyclic.patch for half, _ in self._joined([piece])]
+
+    def crossing(self, piece: int, patch: str) -> Crossing | None:
+        """Of a cyclic patch."""
+        return next((c for half, c in self._joined([piece]) if half.cyclic.patch == patch), None)
 
     def with_images(self, piece: int, points: Points) -> dict[Crossings, Points]:
         """Some of its border's points, and where they lie again beyond cyclic patches."""

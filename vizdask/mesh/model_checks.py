@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.config.campaign.view import View
+from vizdask.config.campaign.layer import Layer
 from vizdask.mesh.planes import bounds_of, may_overlap
 from vizdask.mesh.transforms import copies_of
 
@@ -19,15 +19,25 @@ def box_corners(low: Array, high: Array) -> Array:
     return np.array(list(itertools.product(*zip(low, high, strict=True))))
 
 
-def model_corners(view: View, bounds: Array) -> Array:
+def model_corners(view: Layer, bounds: Array) -> Array:
     """Of the boxes about all copies of the mesh, within the clip."""
     corners = np.concatenate([copy.apply(box_corners(*bounds)) for copy in copies_of(view)])
     return corners.clip(*np.array(view.clip.bounds())) if view.clip else corners
 
 
-def why_incomplete_model(view: View, bounds: Array, case: Path) -> tuple[str, str] | None:
+def clip_in_model(view: Layer) -> tuple[tuple[float, ...], ...] | None:
+    """Low and high, of the parts of the model that its copies bring into the box of `clip`."""
+    if not view.clip:
+        return None
+    corners = box_corners(*np.array(view.clip.bounds()))
+    points = np.concatenate([copy.inverse().apply(corners) for copy in copies_of(view)])
+    return tuple(points.min(axis=0).tolist()), tuple(points.max(axis=0).tolist())
+
+
+def why_incomplete_model(view: Layer, bounds: Array, case: Path) -> tuple[str, str] | None:
     """The view's key that is at fault, and the cause. A box cannot tell of an oblique mirror."""
-    size = np.ptp(bounds, axis=0).max()
+    if not (size := np.ptp(bounds, axis=0).max()) > 0:  # a result of particles alone
+        return None
     for origin, normal in view.mirror_planes():
         axis, *others = np.flatnonzero(normal)
         low, high = bounds[:, axis] - origin[axis]
@@ -43,7 +53,7 @@ def why_incomplete_model(view: View, bounds: Array, case: Path) -> tuple[str, st
     return None
 
 
-def why_mirror_cuts(view: View, corners: Array, bounds: Array, case: Path) -> str | None:
+def why_mirror_cuts(view: Layer, corners: Array, bounds: Array, case: Path) -> str | None:
     """By some points of the mesh, which also tell of an oblique mirror."""
     for origin, normal in view.mirror_planes():
         heights = (corners - origin) @ normal / np.linalg.norm(normal)

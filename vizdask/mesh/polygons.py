@@ -44,6 +44,15 @@ class Polygons:
         )
 
     @classmethod
+    def of_lines(cls, corners: Array, ends: Array) -> "Polygons":
+        """Each is a polygon of one rim."""
+        return cls(corners, ends.astype(np.int32), np.arange(len(ends), dtype=np.int32))
+
+    @classmethod
+    def of_points(cls, corners: Array) -> "Polygons":
+        return cls.of_lines(corners, np.arange(len(corners)).repeat(2).reshape(-1, 2))
+
+    @classmethod
     def load(cls, file: ArrayFile, prefix: str) -> "Polygons":
         return cls(*(file[name] for key in _ARRAYS if (name := f"{prefix}/{key}") in file))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.config.campaign.view import View
+from vizdask.config.campaign.layer import Layer
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Transform:
 IDENTITY = Transform()
 
 
-def copies_of(view: View) -> list[Transform]:
+def copies_of(view: Layer) -> list[Transform]:
     """The model itself comes first. Each mirror doubles all before it, and `repeat` comes last."""
     copies = [IDENTITY]
     for origin, normal in view.mirror_planes():

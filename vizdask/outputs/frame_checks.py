@@ -1,6 +1,7 @@
 """A quick look at a frame's values, by which blank and frozen movies are found."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from vizdask._util.arrays import Array
 _STRIDE = 251  # a prime, so that it keeps to no column
 
 Appearance = Literal["empty", "outside", "uniform", "varied"]
+Limits = Sequence[tuple[float, float]]
 
 
 class FrameCheck(NamedTuple):
@@ -18,7 +20,8 @@ class FrameCheck(NamedTuple):
     coverage: float | None
 
 
-def check_frame(samples: Array, limits: tuple[float, float], coverage: float | None) -> FrameCheck:
+def check_frame(samples: Array, limits: Limits, coverage: float | None) -> FrameCheck:
+    """The samples are values, with their legend's limits; or else colours, as integers."""
     few = np.ascontiguousarray(samples[::_STRIDE])
     appearance = _appearance(few, limits)
     if appearance != "varied":  # it may be small, so look at all of it
@@ -26,10 +29,12 @@ def check_frame(samples: Array, limits: tuple[float, float], coverage: float | N
     return FrameCheck(appearance, zlib.crc32(few.data), coverage)
 
 
-def _appearance(samples: Array, limits: tuple[float, float]) -> Appearance:
+def _appearance(samples: Array, limits: Limits) -> Appearance:
+    if samples.dtype.kind == "u":
+        return "empty" if samples.min() == samples.max() else "varied"
     low, high = (ufunc.reduce(samples, initial=np.nan) for ufunc in (np.fmin, np.fmax))
     if np.isnan(low):
         return "empty"
-    if high < limits[0] or low > limits[1]:
+    if any(high < least or low > most for least, most in limits):
         return "outside"
     return "uniform" if low == high else "varied"

@@ -17,6 +17,7 @@ from vizdask.errors import InputError, Place
 from vizdask.mesh.planes import flatness
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.sources import is_case
+from vizdask.sources.clouds import POSITIONS, cloud_of
 from vizdask.sources.model import Outline
 
 
@@ -33,7 +34,8 @@ def bare_campaign(case: Path) -> CampaignFile:
 
 def with_defaults(source: CampaignFile, inputs: Inputs, notes: list[str]) -> CampaignFile:
     given, update = source.campaign, dict[str, Any]()
-    if not given.variables:
+    are_taken = not given.views or any(view.takes_variables for view in given.views.values())
+    if not given.variables and are_taken:
         fields = default_variables(inputs, notes).items()
         update["variables"] = {name: Variable(field=field) for name, field in fields}
     if not given.views:
@@ -65,11 +67,14 @@ def default_variables(inputs: Inputs, notes: list[str]) -> dict[str, str]:
     )
     if templates:
         notes.append(f"Only the solver can work out {', '.join(sorted(templates))}: left out.")
-    for field in sorted(index.names(inputs.steps) - templates):
+    for field in sorted(index.names(inputs.steps) - templates, key=cloud_of):
         try:
             index.info(field, inputs.steps)
         except InputError as error:
             notes.append(f"{field} is left out. {error}")
+            continue
+        cloud, field = cloud_of(field)
+        if cloud and (field == POSITIONS or field in named.values()):
             continue
         name = file_name_for(field)[:90].rstrip().replace(".mp4", "_mp4")
         while name in named:

@@ -129,8 +129,9 @@ def _describe_output(output: Output, tasks: list[Task], plan: Plan) -> dict[str,
     }
     if not output.chunks:
         return described
+    variable = plan.source.campaign.variables.get(output.variable)
     return described | {
-        "label": plan.source.campaign.variables[output.variable].label,
+        "label": variable.label if variable else None,
         "formats": list(output.chunks[0].formats),
         "fps": output.chunks[0].movie.fps,
         "positions": _spans(files.frames for files in output.chunks),

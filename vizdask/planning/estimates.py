@@ -1,10 +1,13 @@
 """The memory model's terms for each kind of task, and the size of extracts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vizdask.clusters.hardware.memory import Estimate
 from vizdask.config.units import MB
+from vizdask.extractors import Extractor, Form
+from vizdask.extractors.streamlines import CELLS_KEPT
+from vizdask.extractors.volume import voxel_count
 from vizdask.planning.extraction.shapes import Shape
 from vizdask.tasks.drawing.specs import POLYGONS_AT_ONCE
 
@@ -12,6 +15,7 @@ from vizdask.tasks.drawing.specs import POLYGONS_AT_ONCE
 _PROCESS, _WITH_VIDEO, _WITH_OPENGL = 140 * MB, 160 * MB, 230 * MB
 _MESH_BYTES_PER_CELL = 125  # points, faces, owners and neighbours of a hexahedral mesh
 _MAP_BYTES_PER_PIXEL = 16
+_FRAGMENT_BYTES = 90
 _MOST_IN_GROUP = 1_000_000
 _CUT_CELLS = 4  # times cells ** (2/3): refinement gathers where the slices are
 
@@ -22,10 +26,13 @@ class Sizes:
     largest_piece: int
     pixels: int = 0
     planes: int = 1  # or copies
+    form: Form = "surface"
 
     @property
     def polygons(self) -> int:
-        """Of a slice or a surface."""
+        """Of a slice or a surface. Lines and particles are taken to have as many points."""
+        if self.form == "volume":
+            return int(voxel_count(self.cells))
         return min(int(_CUT_CELLS * self.cells ** (2 / 3)), self.cells)
 
     @property
@@ -34,7 +41,9 @@ class Sizes:
 
 
 def sizes_of(shape: Shape, pixels: int = 0) -> Sizes:
-    return Sizes(*shape.index.cell_counts, pixels, shape.extractor.layer_count)
+    return Sizes(
+        *shape.index.cell_counts, pixels, shape.extractor.layer_count, shape.extractor.FORM
+    )
 
 
 def geometry_bytes(sizes: Sizes) -> int:
@@ -57,9 +66,17 @@ def for_scan(sizes: Sizes, *, derived: bool) -> Estimate:
     return Estimate(data, 3, 50 * sizes.largest_piece, per_thread, process_bytes=_PROCESS)
 
 
-def for_compile(sizes: Sizes, *, iso: bool, derived: bool) -> Estimate:
+def for_compile(sizes: Sizes, extractor: Extractor, *, derived: bool) -> Estimate:
     cut = Sizes(sizes.largest_piece, sizes.largest_piece).polygons
-    if iso:
+    if extractor.FORM == "points":
+        return Estimate(sizes.mesh_bytes, 1, 0, 150 * sizes.polygons, process_bytes=_PROCESS)
+    if extractor.FORM == "volume":
+        return Estimate(sizes.mesh_bytes, 3, 450 * sizes.polygons, process_bytes=_PROCESS)
+    if extractor.FORM == "lines":  # it keeps some pieces besides the one at hand
+        kept = (300 + 250 * derived) * min(sizes.cells - sizes.largest_piece, CELLS_KEPT)
+        per_thread = (250 if derived else 70) * sizes.largest_piece + 20 * MB
+        return Estimate(sizes.mesh_bytes, 3 + 2 * derived, kept, per_thread, process_bytes=_PROCESS)
+    if extractor.followed:
         per_thread = (250 if derived else 40) * sizes.largest_piece + 1000 * cut
         return Estimate(sizes.mesh_bytes, 3 + 2 * derived, 0, per_thread, process_bytes=_PROCESS)
     return Estimate(sizes.mesh_bytes, 1, 500 * cut * sizes.planes, process_bytes=_PROCESS)
@@ -81,22 +98,45 @@ def for_reduce(sizes: Sizes) -> Estimate:
     return Estimate(maps_bytes=200 * sizes.polygons, process_bytes=_PROCESS)
 
 
-def for_draw(
-    sizes: Sizes, *, iso: bool, is_mapped: bool, lic: bool, delta: bool, video: bool
-) -> Estimate:
+def for_aim() -> Estimate:
+    return Estimate(maps_bytes=200 * POLYGONS_AT_ONCE, process_bytes=_PROCESS)
+
+
+def for_draw(sizes: Sizes, *, is_mapped: bool, lic: bool, delta: bool, video: bool) -> Estimate:
     polygons = sizes.polygons * sizes.planes
     seen = min(polygons, sizes.pixels)
-    frame = (12 + 40 * lic + 4 * delta + 12 * video) * sizes.pixels
+    frame = (12 + 40 * lic + 4 * delta + 12 * video) * sizes.pixels + 60 * seen
+    frame += 0 if is_mapped else (50 * sizes.pixels + 500 * polygons) * (1 + delta)
     maps = (_MAP_BYTES_PER_PIXEL * sizes.pixels + 80 * seen) * (3 if delta else 1)
-    if iso:
-        maps, frame = 0, frame + 50 * sizes.pixels + 900 * min(3 * polygons, POLYGONS_AT_ONCE)
-    else:
-        frame += 60 * seen + (
-            0 if is_mapped else (50 * sizes.pixels + 500 * polygons) * (1 + delta)
-        )
-    process = _WITH_OPENGL if iso or lic else _WITH_VIDEO if video else _PROCESS
+    process = _WITH_OPENGL if lic else _WITH_VIDEO if video else _PROCESS
     encoder = 20 * video * sizes.pixels
     return Estimate(maps_bytes=maps + encoder, per_thread_bytes=frame, process_bytes=process)
+
+
+def for_scene(
+    sizes: Sizes, layers: Sequence[tuple[Extractor, float, int]], *, lic: bool
+) -> Estimate:
+    """Each layer comes with its opacity, and its count of planes or copies."""
+    maps, frame, rasterising = 20 * sizes.pixels, (40 + 40 * lic) * sizes.pixels, 0
+    for extractor, opacity, copies in layers:
+        polygons = replace(sizes, form=extractor.FORM).polygons
+        if extractor.FORM == "volume":
+            maps, frame = (
+                maps + 300 * polygons,
+                frame + (60 + 8 * copies) * polygons + 20 * sizes.pixels,
+            )
+            continue
+        fragments = (
+            0.3 if extractor.FORM != "surface" else 0.8 if opacity == 1 else 2
+        ) * sizes.pixels
+        frame += int(_FRAGMENT_BYTES * fragments)
+        if extractor.changes_with_time:
+            rasterising = max(rasterising, 900 * min(3 * polygons * copies, POLYGONS_AT_ONCE))
+        else:
+            maps += int(40 * fragments) + 500 * polygons * copies
+    return Estimate(
+        maps_bytes=maps, per_thread_bytes=frame + rasterising, process_bytes=_WITH_OPENGL
+    )
 
 
 def for_join() -> Estimate:

@@ -12,6 +12,7 @@ from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import STEPS_PER_TASK, Task, TaskKind
 from vizdask.store.receipts import Receipt
+from vizdask.tasks.movies.aiming import Aiming
 from vizdask.tasks.movies.chunks import Chunk, ChunkFiles, Frame, MovieFiles, movie_key
 from vizdask.tasks.movies.collection import COLLECTION_RECEIPT, Collect
 from vizdask.tasks.movies.join import MOVIE_RECEIPT, Join
@@ -32,15 +33,17 @@ class Movie:
     measures: TaskKind | None  # None if its ranges are fixed
     measure: Callable[[Chunk, Path], Recipe]
     time_of: Callable[[Frame], float] = lambda frame: frame.position  # for ParaView's player
+    aiming: Aiming | None = None
+    framing: str = ""  # the key of a scene's camera, if measuring depends on it
 
 
 def add_movies(
     graph: Graph, campaign: Campaign, movies: Sequence[Movie], legends: tuple[ColourRange, ...]
 ) -> None:
     """One variable on one view, of every case. They share their colour ranges."""
-    measured = [_measured(graph, movie.chunks) for movie in movies]
+    measured = [settling(graph, movie.chunks) for movie in movies]
     frames = [
-        [movie.shown, [chunk.key for chunk in chunks]]
+        [movie.shown + movie.framing, [chunk.key for chunk in chunks]]
         for movie, chunks in zip(movies, measured, strict=True)
     ]
     first, widens = movies[0].output, graph.is_continued and movies[0].chunks[0].number > 0
@@ -58,7 +61,7 @@ def add_movies(
     for movie in movies:
         output, keys = movie.output, (movie.shown, movie.style, ranges)
         where = (graph.folder, output.frames, output.private)
-        files = MovieFiles(*where, campaign.size, campaign.fps, *keys)
+        files = MovieFiles(*where, campaign.size, campaign.fps, *keys, aiming=movie.aiming)
         output.chunks = [ChunkFiles(files, chunk, movie.formats) for chunk in movie.chunks]
         if graph.is_provisional and (movie.chunks[-1].frames[-1].position + 1) % STEPS_PER_TASK:
             output.chunks[-1] = replace(output.chunks[-1], movie=replace(files, is_growing=True))
@@ -66,8 +69,11 @@ def add_movies(
         _add_movie(graph, movie, files, files.look(limits), merged)
 
 
-def _measured(graph: Graph, chunks: Sequence[Chunk]) -> Sequence[Chunk]:
-    """The frames that set a range. Beside a solver they seldom change, as that costs a redraw."""
+def settling(graph: Graph, chunks: Sequence[Chunk]) -> Sequence[Chunk]:
+    """The frames that set a range or a camera.
+
+    Beside a solver they seldom change, as that costs a redraw.
+    """
     (number, frames), *others = ((chunk.number, chunk.frames) for chunk in chunks)
     if graph.is_continued and number:
         return [Chunk(number, frames[:1])]
@@ -84,7 +90,7 @@ def _merge(
         graph.cached(
             movie.measures,
             Measurement,
-            (movie.shown, by_pixel, chunk.key),
+            (movie.shown + movie.framing, by_pixel, chunk.key),
             functools.partial(movie.measure, chunk),
             movie.output.key,
         )

@@ -12,7 +12,7 @@ def findings(outputs: Iterable[Output]) -> Iterator[tuple[str, str]]:
     """Each output's name and what is odd about it, whichever run drew its frames."""
     for output in outputs:
         frames: list[FrameCheck] = []
-        for files in output.chunks:
+        for files in (each.aimed() for each in output.chunks):
             notes = files.open_receipt().notes()
             noted = (notes.get(files.note_name(frame)) for frame in files.frames)
             frames += [FrameCheck(*note) for note in noted if note]

@@ -6,16 +6,19 @@ from pathlib import Path
 from vizdask.sources.model import Source
 
 
-def open_case(path: Path, parts: Sequence[str] = ()) -> Source:
-    """`parts` restricts the regions or blocks that are read, by names or patterns."""
+def open_case(path: Path, parts: Sequence[str] = (), clouds: Sequence[str] = ()) -> Source:
+    """`parts` restricts the regions or blocks that are read, by names or patterns.
+
+    Only the `clouds` that are named are looked for, since any rank may hold them.
+    """
     # Each family of readers is slow to import, and is imported only when it is needed.
     from vizdask.sources.openfoam.case import FoamCase, is_foam
 
     if is_foam(path):
-        return FoamCase.open(path, parts)
+        return FoamCase.open(path, parts, clouds)
     from vizdask.sources.vtk.opening import open_vtk
 
-    return open_vtk(path, parts)
+    return open_vtk(path, parts, clouds)
 
 
 def is_case(path: Path) -> bool:

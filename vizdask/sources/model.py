@@ -57,6 +57,9 @@ class Reader(Protocol):
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
         """Likewise a point field, at these rising points, as `Mesh.file_points` numbers them."""
 
+    def particles(self, cloud: str, step: Step, piece: int) -> Array:
+        """The positions of those that it holds. `read_points` gives their fields, in this order."""
+
     def jump(
         self, field: str, step: Step, selection: CellSelection, crossing: Crossing
     ) -> Array | None:
@@ -92,6 +95,9 @@ class Source(Protocol):
         """At which the solver is set to stop, if the result says."""
 
     def fields(self, step: Step) -> set[str]: ...
+
+    def cloud_names(self, step: Step) -> set[str]:
+        """All that it has, whether or not it was opened with them."""
 
     def templates(self, step: Step) -> set[str]:
         """Those of its fields whose values only the solver could work out."""

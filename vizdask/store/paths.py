@@ -74,6 +74,11 @@ class OutputFolder:
         return self.private / "frames"
 
     @property
+    def cameras(self) -> Path:
+        """Those that were fitted to scenes."""
+        return self.private / "cameras"
+
+    @property
     def pace(self) -> Path:
         return self.private / "pace.json"
 

@@ -56,7 +56,8 @@ def check_up(work: Checkup, context: Context) -> None:
     if rasteriser:
         corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0]], float)
         view = View.model_validate({"slice": {"z": 0}})
-        projection = aim(view, lambda: [corners], Viewport(_SIDE, _SIDE, 0, 0, _SIDE, _SIDE))
+        viewport = Viewport(_SIDE, _SIDE, 0, 0, _SIDE, _SIDE)
+        projection = aim(view, lambda: [corners], viewport).projection(viewport)
         scene = Projected(projection.project(corners), np.array([[0, 1, 2]], np.int32), projection)
         seen = rasteriser(scene, np.arange(_SIDE**2, dtype=np.int32), CENTRE)
         facts["drew"] = bool(abs((seen == 0).mean() - 0.5) < 0.01)  # the triangle is half of it

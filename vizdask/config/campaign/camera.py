@@ -2,7 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    Field,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from vizdask.config.campaign.values import Point, Texts, Vector, at_most_one
 from vizdask.config.validation import Section, keyword, wrong_key

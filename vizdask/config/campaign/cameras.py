@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, get_args
 
-from vizdask.config.campaign.pvcc import read_camera
 from vizdask.config.campaign.camera import Direction
+from vizdask.config.campaign.pvcc import read_camera
 from vizdask.config.paths import with_home
 from vizdask.config.yamlfile import Document
 from vizdask.errors import InputError, Place, suggest
@@ -24,7 +24,9 @@ def look_up_cameras(document: Document) -> None:
             if camera in named:  # so that a mistake in it is shown where it stands
                 for at in [at for at in document.lines if at[:2] == ("cameras", camera)]:
                     document.lines[*keys, *at[2:]] = document.lines[at]
-    own = [(("views", n, "camera"), v.get("camera")) for n, v in views.items() if isinstance(v, dict)]
+    own = [
+        (("views", n, "camera"), v.get("camera")) for n, v in views.items() if isinstance(v, dict)
+    ]
     for where, camera in [*((("cameras", n), c) for n, c in named.items()), *own]:
         if isinstance(camera, dict) and isinstance(path := camera.get("path"), list):
             place = document.place(*where, "path")

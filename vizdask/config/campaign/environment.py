@@ -9,7 +9,13 @@ from vizdask.config.yamlfile import Document, Keys
 
 _PATHS = [
     *("case", "cases", "cases.*", "baseline", "output", "notify.0"),
-    *("cameras.*", "views.*.camera", "views.*.camera.path.*", "variables.*.cmap", "variables.*.delta_cmap"),
+    *(
+        "cameras.*",
+        "views.*.camera",
+        "views.*.camera.path.*",
+        "variables.*.cmap",
+        "variables.*.delta_cmap",
+    ),
     *("views.*.inputs", "views.*.inputs.*", "views.*.paraview.state", "views.*.paraview.script"),
 ]
 

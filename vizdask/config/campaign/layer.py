@@ -11,14 +11,14 @@ from vizdask.config.validation import Section, keyword, wrong_key
 Interpolation = Literal["smooth", "flat"]
 KIND = object()  # marks the keys of which a layer or a view has exactly one
 
-_SURFACES = ("slice", "sweep", "surface", "iso")
+SURFACES = ("slice", "sweep", "surface", "iso")
 # The kinds that each of these keys suits.
 _GOES_WITH = {
     "seeds": ("streamlines",),
     "length": ("streamlines",),
     "radius": ("streamlines", "particles"),
-    "arrows": _SURFACES,
-    "edges": _SURFACES,
+    "arrows": SURFACES,
+    "edges": SURFACES,
 }
 
 
@@ -87,7 +87,9 @@ class Layer(Section):
                     kinds = " or ".join(_GOES_WITH[key])
                     raise wrong_key(key, f"'{key}' goes with {kinds}. Remove it.")
             if self.outline is not None and not self.planes():
-                raise wrong_key("outline", "'outline' is where patches meet a plane. Use 'body' here.")
+                raise wrong_key(
+                    "outline", "'outline' is where patches meet a plane. Use 'body' here."
+                )
         if not (self.opacity or self.arrows):
             raise wrong_key("opacity", "at 0 nothing would be seen. Raise it.")
         if self.fixed_radius is not None and not 0 < self.fixed_radius < float("inf"):

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from vizdask.config.campaign.values import Texts, as_command, at_most_one
-from vizdask.config.campaign.variable import Variable
 from vizdask.config.campaign.camera import Camera
 from vizdask.config.campaign.geometry import Mirrors
+from vizdask.config.campaign.values import Texts, as_command, at_most_one
+from vizdask.config.campaign.variable import Variable
 from vizdask.config.campaign.view import SCENE, View
 from vizdask.config.validation import (
     Duration,

@@ -117,5 +117,10 @@ class View(Layer):
         return self.layers or (self,)
 
     @property
+    def swept(self) -> Layer | None:
+        """The layer that is a sweep."""
+        return next((layer for layer in self.shapes if layer.sweep), None)
+
+    @property
     def takes_variables(self) -> bool:
         return not all(layer.color for layer in self.shapes)

@@ -148,7 +148,11 @@ class _Opener:
         return self._known.setdefault(index.id, index), sighting.window if sighting else Window()
 
     def _live(self, path: Path, sighting: Sighting | None) -> SourceIndex:
-        case = sighting.source if sighting else open_case(path, self._parts)
+        case = (
+            sighting.source
+            if sighting
+            else open_case(path, self._parts, self._source.campaign.clouds())
+        )
         if isinstance(case, InputError):
             raise InputError(str(case))
         graph, manifest, wanted = self._graph, self._manifest, self._source.campaign.times

@@ -17,7 +17,7 @@ from vizdask.planning.graph import Graph
 from vizdask.planning.task import STEPS_PER_TASK, Task
 from vizdask.store.manifest import GEOMETRY, Batch, Manifest
 from vizdask.tasks.extraction.discard import Discard
-from vizdask.tasks.extraction.specs import Compile, Extract, GeometryFiles
+from vizdask.tasks.extraction.specs import Compile, Extract, GeometryFiles, Group
 
 # Change this when a mesh gives other polygons or stencils. Stored ones stay in use, but do not pass
 # for new ones, and an unfinished batch is not continued.
@@ -85,12 +85,14 @@ class Extraction:
     def _compile(self, case: CaseTasks, shape: Shape, chunks: Mapping[str, int]) -> None:
         sizes, followed = estimates.sizes_of(shape), shape.compiled.followed
         derived = any(map(needs_mesh, shape.followed_fields))
-        estimate = estimates.for_compile(sizes, iso=bool(followed), derived=derived)
+        estimate = estimates.for_compile(sizes, shape.extractor, derived=derived)
+        scanned = followed if shape.extractor.IS_SCANNED else None
         stage = self._wanted.stage([shape])
         kind = self._graph.kind("compile", f"compile {shape.name}", stage, estimate, shape.key)
-        case.scanning(followed)
+        case.scanning(scanned)
         missing = self._wanted.missing_geometries(shape, self._graph.force)
         groups = groups_of(shape.index, case_tasks.CELLS_PER_MESH_GROUP)
+        groups = [Group(0, 1)] if shape.extractor.FORM == "lines" else groups  # they cross all
         self._graph.extract_bytes += estimates.geometry_bytes(sizes) * len(missing)
         for names in _by_chunk({name: chunks[step] for name, (step, _) in missing.items()}):
             names.sort(key=lambda name: missing[name][1].time)
@@ -98,7 +100,7 @@ class Extraction:
             batch = self._begin(shape, GEOMETRY, len(groups), dict.fromkeys(names, _METHOD))
             (reader, after) = case.reader(shape.followed_fields)
             meshes = case.mesh_index(steps.values())
-            scans = case.scans(followed, steps.values())
+            scans = case.scans(scanned, steps.values())
             for group in (group for group in groups if group.number not in batch.files):
                 files = batch.paths[group.number], group, reader, meshes.paths, scans.paths
                 task = Task(

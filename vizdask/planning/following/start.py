@@ -20,7 +20,8 @@ def start_watching(source: CampaignFile) -> dict[Path, CaseWatch]:
     _check_variables(source)
     if campaign.baseline and any(v.needs_baseline for v in campaign.variables.values()):
         names.append(campaign.baseline)
-    watches = {path: CaseWatch(path, campaign.parts or ()) for path in map(source.resolve, names)}
+    chosen = campaign.parts or (), campaign.clouds()
+    watches = {path: CaseWatch(path, *chosen) for path in map(source.resolve, names)}
     until = time.monotonic() + 1.5 * QUIET_S
     for watch in watches.values():
         watch.look()

@@ -56,13 +56,13 @@ class _Unfinished:
 
 
 class CaseWatch:
-    def __init__(self, path: Path, parts: Sequence[str]) -> None:
+    def __init__(self, path: Path, parts: Sequence[str], clouds: Sequence[str] = ()) -> None:
         self.source: Source | InputError = Place(path).error("it has not been looked at.")
         self.steps: list[Step] = []  # those that the case has, whole
         self.fields: Collection[str] = ()  # that must be whole; none stands for all
         self.end_time: float | None = None
         self.active_at = self.step_at = time.monotonic()  # any sign of the solver; a whole step
-        self._path, self._parts = path, parts
+        self._path, self._parts, self._clouds = path, parts, clouds
         self._probes: dict[str, _Probe | None] = {}
         self._unfinished: dict[str, _Unfinished] = {}
         self._recent: deque[tuple[Step, set[str]]] = deque(maxlen=2)  # with their fields
@@ -126,7 +126,7 @@ class CaseWatch:
         self._list_at = now + min(quiet_s / 2, _LONGEST_RELISTING_S)
         try:
             with remarks_to(remarks.append):
-                source = open_case(self._path, self._parts)
+                source = open_case(self._path, self._parts, self._clouds)
         except InputError as error:
             self._failed_at = min(self._failed_at, now)
             if isinstance(before, InputError) or now - self._failed_at > _PROBLEM_PATIENCE_S:

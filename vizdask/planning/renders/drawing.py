@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.campaign.schema import Campaign
+from vizdask.config.campaign.schema import Campaign, Format
+from vizdask.config.campaign.view import View
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
 from vizdask.planning import estimates
@@ -17,11 +19,14 @@ from vizdask.planning.extraction.store_tasks import Extraction
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph, Product, Recipe
 from vizdask.planning.movies import Movie, add_movies
-from vizdask.planning.renders.render import Render, RenderedCase, Renders
+from vizdask.planning.renders.cameras import Cameras
+from vizdask.planning.renders.render import Renders
+from vizdask.planning.renders.rendered import Render, RenderedCase, RenderedLayer
 from vizdask.planning.renders.views import ResolvedView, Views
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import TaskKind
+from vizdask.render.scene.rig import fits_all_steps
 from vizdask.store.manifest import Manifest
 from vizdask.tasks.drawing import specs
 from vizdask.tasks.extraction.specs import GeometryFiles
@@ -38,88 +43,143 @@ def add_renders(
         for name, view in source.campaign.views.items():
             for render in renders.of_view(name) if view.is_built_in else ():
                 groups[name, render.output[1]].append(render)
-    drawing = _Drawing(graph, source.campaign, wanted, Extraction(graph, manifest, wanted))
+    extraction = Extraction(graph, manifest, wanted)
+    cameras = Cameras(
+        graph, source, extraction, wanted, [r for each in groups.values() for r in each]
+    )
+    drawing = _Drawing(graph, source.campaign, wanted, extraction, cameras)
     for group in groups.values():
-        legends = tuple(legend.range for legend in group[0].quantity.legends)
-        add_movies(graph, source.campaign, [drawing.movie(r, group) for r in group], legends)
+        movies = [drawing.movie(render, group) for render in group]
+        add_movies(graph, source.campaign, movies, group[0].ranges)
 
 
 class _Drawing:
     def __init__(
-        self, graph: Graph, campaign: Campaign, wanted: Wanted, extraction: Extraction
+        self,
+        graph: Graph,
+        campaign: Campaign,
+        wanted: Wanted,
+        extraction: Extraction,
+        cameras: Cameras,
     ) -> None:
-        self._graph, self._campaign = graph, campaign
+        self._graph, self._campaign, self._cameras = graph, campaign, cameras
         self._wanted, self._extraction = wanted, extraction
 
     def movie(self, render: Render, group: Sequence[Render]) -> Movie:
         """`group` has the renders of all cases, which share automatic ranges."""
-        quantity, extractor = render.quantity, render.view.shape.extractor
-        ranges = [legend.range for legend in quantity.legends]
+        ranges, first, is_scene = render.ranges, render.layers[0].view, render.view.is_scene
         is_measured, by_pixel = not all(r.fixed for r in ranges), any(r.by_pixel for r in ranges)
-        sharing = group if is_measured else [render]
-        readings = [r for each in sharing for side in each.sides for r in side.readings]
-        basis = Basis(render.view.spec.case, readings)
-        for side in render.sides:
-            self._mapping(side.view)
-            for statistic in side.windows:
-                self._reducing(side, statistic)
+        sharing = (layer for each in (group if is_measured else [render]) for layer in each.layers)
+        basis = Basis(
+            first.spec.case, [r for e in sharing for side in e.sides for r in side.readings]
+        )
+        for layer in render.layers:
+            for side in layer.sides:
+                self._mapping(side.view)  # kinds size the pools, even if their work is done
+                for statistic in side.windows:
+                    self._reducing(side, statistic)
+        aiming = self._cameras.aiming(render) if is_scene else None
+        is_culled = is_scene and not (render.view.camera.moves or render.view.floor)
+        # A camera that fits all steps has everything in sight, and changes with each new one.
+        is_framed = by_pixel or (is_culled and not fits_all_steps(render.view))
 
         def draw(files: ChunkFiles) -> Recipe:
-            series, after = self._series(render, files.chunk)
+            series, after = self._shown(render, files.chunk, True, is_culled)
             return Recipe(specs.Draw(files, series, render.style), after)
 
         def measure(chunk: Chunk, target: Path) -> Recipe:
-            series, after = self._series(render, chunk)
-            return Recipe(specs.Measure(target, series, chunk.frames, by_pixel), after)
+            series, after = self._shown(render, chunk, by_pixel, is_culled and is_framed)
+            return Recipe(specs.Measure(target, series, chunk.frames, by_pixel, len(ranges)), after)
 
-        rasterises = extractor.changes_with_time and (by_pixel or len(render.sides) > 1)
-        # A still is a PNG where the others are movies.
-        formats = {"png" if render.is_still and f == "mp4" else f for f in self._campaign.formats}
-        if "vtp" in formats and quantity.mode != "plain":
-            formats = formats - {"vtp"} or {"png"}
-            self._graph.notes.append(f"{render.output[1]} shows two cases, so it has no vtp files.")
-        case = render.view.shape.index
+        rasterises = any(
+            extractor.changes_with_time and extractor.FORM == "surface" and view.opacity == 1
+            for extractor, view in (
+                (e.view.shape.extractor, e.view.spec.view) for e in render.layers
+            )
+        )
+        has_streaks = any(layer.formulas.streaks for layer in render.layers)
+        case = first.shape.index
         return Movie(
             Output(self._graph.folder, *render.output, render.stage, basis),
             render.frames.chunks,
-            tuple(sorted(formats)),
+            self._formats(render),
             render.shown,
             fingerprint(render.style),
-            self._kind("draw", render, extractor.changes_with_time or quantity.streaks is not None),
+            self._kind("draw", render, rasterises or has_streaks),
             draw,
-            self._kind("measure", render, rasterises) if is_measured else None,
+            self._kind("measure", render, rasterises and by_pixel) if is_measured else None,
             measure,
             lambda frame: (
-                frame.position if render.view.spec.view.sweep else case.by_name[frame.step].time
+                case.by_name[frame.step].time
+                if len(render.frames.steps(0)) == len(render.frames.frames)
+                else frame.position
             ),
+            aiming,
+            aiming.key if aiming and is_framed else "",
         )
 
+    def _formats(self, render: Render) -> tuple[Format, ...]:
+        """A still is a PNG where the others are movies."""
+        formats = {"png" if render.is_still and f == "mp4" else f for f in self._campaign.formats}
+        has_values = any(layer.look.legend == 0 for layer in render.layers)
+        if "vtp" in formats and (render.mode != "plain" or not has_values):
+            formats = formats - {"vtp"} or {"png"}
+            shows = "two cases" if has_values else "no values"
+            self._graph.notes.append(f"{render.output[1]} shows {shows}, so it has no vtp files.")
+        return tuple(sorted(formats))
+
     def _kind(self, phase: str, render: Render, uses_gpu: bool) -> TaskKind:
-        shape, (width, height) = render.view.shape, self._campaign.size
-        estimate = estimates.for_draw(
-            self._sizes(render.view, width * height),
-            iso=shape.extractor.changes_with_time,
-            is_mapped=not (render.view.spec.view.sweep or render.view.spec.view.only),
-            lic=render.quantity.streaks is not None,
-            delta=len(render.sides) > 1,
-            video="mp4" in self._campaign.formats,
-        )
-        key = render.view.key, render.output
+        (width, height), first = self._campaign.size, render.layers[0]
+        lic = any(layer.formulas.streaks for layer in render.layers)
+        if render.view.is_scene:
+            specs_ = (layer.view.spec for layer in render.layers if layer.look.role != "tracked")
+            estimate = estimates.for_scene(
+                estimates.Sizes(*first.view.shape.index.cell_counts, width * height),
+                [(spec.extractor, spec.view.opacity, len(spec.instances[0])) for spec in specs_],
+                lic=lic,
+            )
+        else:
+            estimate = estimates.for_draw(
+                self._sizes(first.view, width * height),
+                is_mapped=not (render.view.sweep or render.view.only),
+                lic=lic,
+                delta=len(first.sides) > 1,
+                video="mp4" in self._campaign.formats,
+            )
+        key = [layer.view.key for layer in render.layers], render.output
         return self._graph.kind(phase, render.output[1], render.stage, estimate, key, uses_gpu)
 
     def _sizes(self, view: ResolvedView, pixels: int) -> estimates.Sizes:
         return estimates.Sizes(*view.shape.index.cell_counts, pixels, len(view.spec.instances[0]))
 
-    def _series(self, render: Render, chunk: Chunk) -> tuple[specs.Series, list[str]]:
-        formulas, scenes, after = render.formulas, [], list[str]()
-        for number, side in enumerate(render.sides):
+    def _shown(
+        self, render: Render, chunk: Chunk, rasterises: bool, is_culled: bool
+    ) -> tuple[specs.Series | specs.Scene, list[str]]:
+        """And the tasks that must succeed first."""
+        found = [self._series(render, layer, chunk, rasterises) for layer in render.layers]
+        if not render.view.is_scene:
+            return found[0]
+        layers = tuple((e.look, each[0]) for e, each in zip(render.layers, found, strict=True))
+        after = [task for _, tasks in found for task in tasks]
+        after += self._cameras.tasks(render) if rasterises or is_culled else ()
+        return specs.Scene(layers, self._cameras.aiming(render), is_culled), after
+
+    def _series(
+        self, render: Render, layer: RenderedLayer, chunk: Chunk, rasterises: bool
+    ) -> tuple[specs.Series, list[str]]:
+        formulas, cases, after = layer.formulas, [], list[str]()
+        for number, side in enumerate(layer.sides):
             steps, view = tuple(dict.fromkeys(f.steps[number] for f in chunk.frames)), side.view
             extracts, needed = self._extracts(side, formulas.fields, formulas.statistics, steps)
-            (patches, compiles), view_map = self._patches(view, steps), self._view_map(view)
-            scenes.append(specs.SceneFiles(view.spec, view_map.path, extracts, patches))
-            after += [*view_map.after, *needed, *compiles]
-        shown = formulas.scalar, formulas.streaks, formulas.conditions, render.quantity.mode
-        return specs.Series(*shown, tuple(scenes)), after
+            (patches, compiles), mapped = self._patches(view, steps), None
+            if not render.view.is_scene:
+                mapped = self._view_map(render.view, view)
+            elif rasterises:
+                mapped = self._layer_map(render, layer, view)
+            cases.append(specs.CaseFiles(view.spec, mapped and mapped.path, extracts, patches))
+            after += [*(mapped.after if mapped else ()), *needed, *compiles]
+        shown = formulas.scalar, formulas.streaks, formulas.conditions, formulas.sizes
+        return specs.Series(*shown, render.mode, tuple(cases), render.view.tolerance), after
 
     def _patches(
         self, view: ResolvedView, steps: Names
@@ -169,16 +229,33 @@ class _Drawing:
         stage = self._wanted.stage([view.shape])
         return self._graph.kind("map", f"map {view.name}", stage, estimate, view.key)
 
-    def _view_map(self, view: ResolvedView) -> Product:
+    def _view_map(self, settings: View, view: ResolvedView) -> Product:
         def recipe(target: Path) -> Recipe:
             geometries, after = self._extraction.geometries(view.shape, (view.step,))
             (patches, compiles), leader = self._patches(view, (view.step,)), view.leader
-            camera, aiming = self._view_map(leader) if leader else (None, ())
+            camera, aiming = self._view_map(settings, leader) if leader else (None, ())
             own = geometries[view.step], {role: files[view.step] for role, files in patches.items()}
-            return Recipe(
-                specs.MapView(target, view.spec, *own, camera), [*after, *compiles, *aiming]
-            )
+            work = specs.MapView(target, settings, view.spec, *own, camera)
+            return Recipe(work, [*after, *compiles, *aiming])
 
-        is_mapped = not view.shape.extractor.changes_with_time
-        key = view.key, is_mapped and view.shape.geometries((view.step,))[view.step]
+        key = view.key, view.shape.geometries((view.step,))[view.step]
         return self._graph.cached(self._mapping(view), specs.MapView, key, recipe)
+
+    def _layer_map(
+        self, render: Render, layer: RenderedLayer, view: ResolvedView
+    ) -> Product | None:
+        """None unless it would look the same in many frames."""
+        extractor, look, aiming = view.shape.extractor, layer.look, self._cameras.aiming(render)
+        changes = extractor.changes_with_time or layer.formulas.conditions or layer.formulas.sizes
+        moves = render.view.camera.moves or view.spec.view.sweep or len(look.planes) > 1
+        if changes or moves or extractor.FORM == "volume":
+            return None
+        look = replace(look, colour=(0, 0, 0), legend=look.legend and 0)
+
+        def recipe(target: Path) -> Recipe:
+            geometries, after = self._extraction.geometries(view.shape, (view.step,))
+            work = specs.MapLayer(target, look, view.spec, geometries[view.step], aiming)
+            return Recipe(work, [*after, *self._cameras.tasks(render)])
+
+        key = view.key, view.shape.geometries((view.step,))[view.step], look, aiming.digest()
+        return self._graph.cached(self._mapping(view), specs.MapLayer, key, recipe)

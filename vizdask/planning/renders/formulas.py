@@ -1,4 +1,4 @@
-"""All that a variable evaluates on a view: its colours, its streaks and the view's `only`."""
+"""All that a variable evaluates on a view: its colours, its streaks, its sizes and `only`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,38 +18,45 @@ class Formulas:
     scalar: OnCopies
     streaks: OnCopies  # none without LIC
     conditions: tuple[OnCopies, ...]
+    sizes: OnCopies = ()  # of particles, tubes or arrows
 
     @classmethod
     def of(
         cls,
-        quantity: Quantity,
+        quantity: Quantity | None,
         conditions: Sequence[Expression],
+        sizes: Expression | None,
         copies: Sequence[Transform],
         case: SourceIndex,
     ) -> "Formulas":
-        def on_copies(expression: Expression) -> OnCopies:
-            return tuple(on_copy(expression, copy, case.components) for copy in copies)
+        """A plain colour has no quantity."""
 
-        streaks = on_copies(quantity.streaks) if quantity.streaks else ()
-        return cls(on_copies(quantity.scalar), streaks, tuple(map(on_copies, conditions)))
+        def on_copies(expression: Expression | None) -> OnCopies:
+            return tuple(on_copy(expression, c, case.components) for c in copies if expression)
+
+        scalar, streaks = (quantity.scalar, quantity.streaks) if quantity else (None, None)
+        cuts = tuple(map(on_copies, conditions))
+        return cls(on_copies(scalar), on_copies(streaks), cuts, on_copies(sizes))
 
     @cached_property
-    def _expressions(self) -> list[Expression]:
-        every = (self.scalar, self.streaks, *self.conditions)
+    def expressions(self) -> list[Expression]:
+        every = (self.scalar, self.streaks, self.sizes, *self.conditions)
         return list(dict.fromkeys(expression for each in every for expression in each))
 
     @cached_property
     def fields(self) -> tuple[str, ...]:
         """Those that it takes at each step."""
-        return tuple(sorted({field for each in self._expressions for field in each.fields}))
+        return tuple(sorted({field for each in self.expressions for field in each.fields}))
 
     @cached_property
     def statistics(self) -> tuple[Statistic, ...]:
-        return tuple(dict.fromkeys(s for each in self._expressions for s in each.statistics))
+        return tuple(dict.fromkeys(s for each in self.expressions for s in each.statistics))
 
     def with_fields_for(self, names: Mapping[Statistic, str]) -> "Formulas":
         def replaced(expressions: OnCopies) -> OnCopies:
             return tuple(expression.with_fields_for(names) for expression in expressions)
 
         conditions = tuple(map(replaced, self.conditions))
-        return Formulas(replaced(self.scalar), replaced(self.streaks), conditions)
+        return Formulas(
+            replaced(self.scalar), replaced(self.streaks), conditions, replaced(self.sizes)
+        )

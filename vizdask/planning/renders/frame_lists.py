@@ -1,7 +1,7 @@
 """Which frames a variable has on a view, and which steps each one shows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -22,6 +22,8 @@ from vizdask.tasks.movies.chunks import Chunk, Frame
 
 Steps = tuple[Step, ...]
 
+CAMERA_FRAMES = 120
+
 
 class ShownCase(NamedTuple):
     """A case, and the steps that a view can no longer show of it."""
@@ -38,6 +40,7 @@ class FrameList:
     time: str = ""  # that they all show, if it is not in their stamps
     skipped: Sequence[str] = ()  # steps without the fields
     lacked: Sequence[str] = ()  # steps that are gone, and were not extracted
+    is_timeless: bool = False  # it shows only statistics
 
     @cached_property
     def chunks(self) -> list[Chunk]:
@@ -56,8 +59,11 @@ def in_chunks(frames: Iterable[Frame]) -> list[Chunk]:
 class FrameLists:
     """Of one case. Each method's `sides` are the case's, and then any baseline's."""
 
-    def __init__(self, source: CampaignFile, inputs: Inputs, notes: list[str]) -> None:
+    def __init__(
+        self, source: CampaignFile, inputs: Inputs, notes: list[str], is_provisional: bool = False
+    ) -> None:
         self._source, self._inputs, self._notes = source, inputs, notes
+        self._is_provisional = is_provisional
 
     def of(
         self,
@@ -68,16 +74,18 @@ class FrameLists:
         reduced: Sequence[Steps],
     ) -> FrameList:
         """`reduced` has, for each side, the steps that go into the variable's statistics."""
-        sweep, name = self._source.campaign.views[view].sweep, self._inputs.prefix + variable
+        settings, name = self._source.campaign.views[view], self._inputs.prefix + variable
+        sweep = settings.swept and settings.swept.sweep
         if len({len(steps) for steps in reduced}) > 1:
             self._notes.append(
                 f"{name} sets a statistic of {counted(len(reduced[0]), 'step')} against the "
                 f"baseline's {len(reduced[1])}."
             )
-        if not fields:
+        if not fields and reduced[0]:
             spans = dict.fromkeys(s[0].stamp(f"{s[0].name} to {s[-1].name}") for s in reduced)
             firsts = tuple(steps[0] for steps in reduced)
-            found = FrameList([self._frame(0, ", baseline ".join(spans), firsts, fields, sides)])
+            frame = self._frame(0, ", baseline ".join(spans), firsts, fields, sides)
+            found = FrameList([frame], is_timeless=True)
         elif sweep and sweep.time is not None:
             found = self._at_time(view, sweep.time, fields, sides)
         else:
@@ -87,13 +95,29 @@ class FrameLists:
                     f"no chosen step has all of {', '.join(solver_fields(fields))}. Check 'times'."
                 )
             self._note_skipped(variable, fields, sides[0].case, found.skipped)
-        if not (sweep and found.frames):
-            return found
-        stamps = list(enumerate(titles.sweep_stamps(self._source.campaign.views[view])))
+        if not (settings.swept and found.frames):
+            return self._for_camera(view, found)
+        stamps = list(enumerate(titles.sweep_stamps(settings.swept)))
         stamps = [stamps[len(stamps) // 2]] if self._source.is_preview else stamps
         (first,), is_shown = found.frames, self._source.campaign.annotations
         frames = [first._replace(position=n, stamp=s * is_shown, layer=n) for n, s in stamps]
         return FrameList(frames, first.stamp, lacked=found.lacked)
+
+    def _for_camera(self, view: str, found: FrameList) -> FrameList:
+        """A camera that moves does so over the steps, or else about the only one."""
+        camera = self._source.campaign.views[view].camera
+        if not (camera.orbit or camera.path) or not found.frames or self._is_provisional:
+            return found
+        if self._source.is_preview:
+            return replace(found, frames=[found.frames[0]._replace(position=0)])
+        if len(found.frames) + len(found.lacked) > 1:
+            if camera.frames:
+                self._notes.append(
+                    f"{view}: its camera moves over the steps, so 'frames' is unused."
+                )
+            return found
+        numbers = range(camera.frames or CAMERA_FRAMES)
+        return replace(found, frames=[found.frames[0]._replace(position=n) for n in numbers])
 
     def window(self, variable: str, statistic: Statistic, case: SourceIndex) -> Steps:
         """The steps over which a statistic is taken."""

@@ -8,7 +8,7 @@ from vizdask.render.colour import palettes
 from vizdask.render.colour.scales import Colouring
 from vizdask.tasks.movies.ranges import ColourRange
 
-# A comparison looks like the variable that it compares, unless it says otherwise.
+# A comparison or a LIC looks like the variable that it shows, unless it says otherwise.
 _INHERITED = ("range", "percentile", "scale", "cmap", "bands", "lines")
 
 
@@ -22,15 +22,22 @@ class Legend:
 def legends_of(source: CampaignFile, name: str, label: str) -> tuple[Legend, ...]:
     """One; a comparison has a second, for its delta."""
     variables = source.campaign.variables
-    own = variables[name]
-    variable = _inheriting(own, variables.get(own.compare or "", Variable()))
+    own = variables.get(name, Variable())
+    shown = variables.get(own.compare or "", Variable())
+    variable = _inheriting(
+        _inheriting(own, shown), variables.get(own.color or shown.color or "", Variable())
+    )
     log, percentiles = variable.scale == "log", variable.percentile or (0, 100)
     if log and variable.range and variable.range[0] <= 0:
         raise source.place("variables", name, "scale").error(
             "a log scale cannot reach 0. Give this variable a 'range' above it."
         )
-    palette = _palette(source, name if own.cmap else own.compare or name, "cmap", variable.cmap)
-    colouring = Colouring(palette, log, variable.bands or 0, variable.lines or ())
+    holder = name if own.cmap else own.compare or own.color or name
+    palette, is_centred = (
+        _palette(source, holder, "cmap", variable.cmap),
+        not (variable.cmap or variable.range),
+    )
+    colouring = Colouring(palette, log, variable.bands or 0, variable.lines or (), is_centred)
     limits = ColourRange(variable.range, percentiles, variable.delta is not None, log)
     if own.compare is None:
         return (Legend(label, colouring, limits),)

@@ -22,6 +22,8 @@ from vizdask.fields.positions import with_positions
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.renders.legends import Legend, legends_of
+from vizdask.sources import clouds
+from vizdask.sources.clouds import cloud_of
 from vizdask.sources.model import FieldInfo
 from vizdask.tasks.drawing.specs import Mode
 
@@ -76,10 +78,12 @@ class Quantity:
 
 
 class Resolver:
-    def __init__(self, source: CampaignFile, inputs: Inputs) -> None:
-        self._source, self._inputs = source, inputs
+    def __init__(self, source: CampaignFile, inputs: Inputs, cloud: str = "") -> None:
+        """With a cloud, names are those of its fields, and not of the mesh's."""
+        self._source, self._inputs, self._cloud = source, inputs, cloud
         self._variables = source.campaign.variables
-        self._fields = inputs.case.names(inputs.steps)
+        owners = ((field, *cloud_of(field)) for field in inputs.case.names(inputs.steps))
+        self._fields = {name: field for field, owner, name in owners if owner == cloud}
         self._known: dict[str, Expression] = {}
         self._open: list[str] = []
         for name in source.campaign.constants:
@@ -98,6 +102,28 @@ class Resolver:
             raise place.error(f"only: {error}") from None
         return found
 
+    def scalar(self, key: str, text: str, place: Place) -> Expression:
+        """Of a formula that a view's key holds."""
+        found = self._placed(self._formula(key, text, place))
+        if self._components(found, place) not in (1, None):
+            raise place.error(f"{key}: it is a vector. Take a component or mag().")
+        return found
+
+    def vector(self, name: str, place: Place) -> Expression:
+        if self._components(found := self.named(name, place), place) not in (3, None):
+            raise place.error(f"'{name}' is not a vector, so it has no direction. Name one.")
+        return found
+
+    def has_field(self, name: str) -> bool:
+        return name in self._fields
+
+    def unknown_colour(self, name: str, place: Place) -> InputError:
+        known = suggest(name, [*self._variables, *self._fields])
+        cause = (
+            f"'{name}' is no variable, no field and no colour such as white or \"#888\". {known}"
+        )
+        return place.not_yet(cause, self._is_overdue(name))
+
     def kept(self, number: int) -> list[str]:
         """The fields that an entry of `keep` asks for."""
         name = (self._source.campaign.keep or ())[number]
@@ -110,20 +136,21 @@ class Resolver:
 
     @cached_method
     def quantity(self, name: str) -> Quantity:
-        variable = self._variables[name]
+        """Of a variable, or of a field that a layer names as its colour."""
+        variable = self._variables.get(name, Variable())
         key = "delta" if variable.delta else "compare" if variable.compare else "lic"
         place = self._source.place("variables", name, key)
         # A comparison may be of a LIC, and then shows its streaks in both cases.
         inner = self._variables.get(variable.compare or "", Variable())
         drawn = variable.compare if variable.compare and inner.lic else name
-        lic, shown = self._variables[drawn].lic, self._shown(drawn)
+        lic, shown = self._variables.get(drawn, variable).lic, self._shown(drawn)
         scalar = self.named(shown, place if not variable.color else self._place(name, "color"))
         streaks = self.named(lic, place) if lic else None
         if streaks and self._components(streaks, place) not in (3, None):
             raise place.error(f"'{lic}' is not a vector, so it has no streaks. Name one.")
         label, units = self._described(shown, scalar, place)
         for describing in dict.fromkeys([drawn, name]):
-            other = self._variables[describing]
+            other = self._variables.get(describing, variable)
             label = other.label or (f"Δ {label}" if other.delta else label)
             units = units if other.units is None else other.units
         mode: Mode = "delta" if variable.delta else "compare" if variable.compare else "plain"
@@ -138,8 +165,8 @@ class Resolver:
         if variable and variable.is_a_value:
             return self._placed(self._own(name))
         if name in self._fields:
-            self._info(name, place)
-            return Expression.of_field(name)
+            self._info(self._fields[name], place)
+            return Expression.of_field(self._fields[name])
         if variable:
             raise place.error(
                 f"'{name}' is a LIC, a delta or a comparison. Name a field or a plain variable."
@@ -149,7 +176,7 @@ class Resolver:
 
     def _shown(self, name: str) -> str:
         """The field or variable that gives a variable its colours."""
-        variable = self._variables[name]
+        variable = self._variables.get(name, Variable())
         return variable.delta or variable.compare or variable.color or variable.lic or name
 
     def _described(self, name: str, value: Expression, place: Place) -> tuple[str, str]:
@@ -198,9 +225,11 @@ class Resolver:
 
     def _field(self, name: str, place: Place, advice: str = "") -> Expression:
         if name not in self._fields:
-            raise place.not_yet(self._unknown(name, self._fields) + advice, self._is_overdue(name))
-        self._info(name, place)
-        return Expression.of_field(name)
+            raise place.not_yet(
+                self._unknown(name, list(self._fields)) + advice, self._is_overdue(name)
+            )
+        self._info(self._fields[name], place)
+        return Expression.of_field(self._fields[name])
 
     def _formula(self, name: str, text: str, place: Place) -> Expression:
         known = {*self._fields, *self._derived_variables(), *self._source.campaign.constants}
@@ -229,6 +258,8 @@ class Resolver:
     def _check_gradients(self, expression: Expression, case: SourceIndex, place: Place) -> None:
         trees = map(differentiated, with_inputs(expression.all_fields))
         for inner in map(Expression, filter(None, trees)):
+            if self._cloud:
+                raise ExpressionError("particles have no gradients. Use the cloud's own fields.")
             if self._components(inner, place) not in (1, 3, None):
                 raise ExpressionError("a gradient takes a scalar or a vector. Take a component.")
             if location_of(inner, {f: case.association(f) for f in inner.fields}) == "shape":
@@ -249,13 +280,14 @@ class Resolver:
         """In a formula a field's name always means the field, so `p: {expr: 1.2 * p}` works."""
         constants = {"pi": math.pi, **self._source.campaign.constants}
         if name in self._fields:
-            return Expression.of_field(name)
+            return Expression.of_field(self._fields[name])
         if name in self._derived_variables():
             return self._own(name)
         if name in constants:
             return Expression(constants[name])
         if name in ("x", "y", "z"):
-            return Expression((".", ("field", POSITIONS["cell"]), name))
+            own = self._fields.get(clouds.POSITIONS) if self._cloud else None
+            return Expression((".", ("field", own or POSITIONS["cell"]), name))
         if name in ("t", "normal"):
             return Expression(("time" if name == "t" else name,))
         known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
@@ -268,10 +300,11 @@ class Resolver:
     def _derived_variables(self) -> list[str]:
         return [name for name, v in self._variables.items() if v.expr or v.field or v.reduction]
 
-    def _unknown(self, name: str, known: list[str] | set[str]) -> str:
+    def _unknown(self, name: str, known: list[str]) -> str:
         case = self._inputs.case
         lacks = "has no" if case.source else "is gone, and its extracts have no"
-        return f"{case.path} {lacks} field '{name}'. {suggest(name, known)}"
+        owner = f"the cloud '{self._cloud}' of " * bool(self._cloud)
+        return f"{owner}{case.path} {lacks} field '{name}'. {suggest(name, known)}"
 
     def _info(self, field: str, place: Place) -> FieldInfo | None:
         try:

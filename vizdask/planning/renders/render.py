@@ -1,18 +1,15 @@
 """Cases × views × variables: which renders there are, and what each one depends on."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from vizdask._util.files import fingerprint
-from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
 from vizdask.config.validation import StageName
-from vizdask.extractors import Extractor, kind_of
+from vizdask.extractors import Extractor
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
-from vizdask.mesh.transforms import copies_of
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.extraction.shapes import Shape, lacking_steps, step_fields
@@ -23,69 +20,30 @@ from vizdask.planning.graph import Graph
 from vizdask.planning.renders import titles
 from vizdask.planning.renders.formulas import Formulas
 from vizdask.planning.renders.frame_lists import FrameList, FrameLists, ShownCase, Steps
-from vizdask.planning.renders.quantities import Quantity, Resolver
-from vizdask.planning.renders.views import ResolvedView, Views, ViewShapes
+from vizdask.planning.renders.layers import LayerSource
+from vizdask.planning.renders.looks import Coloured, Colours, Looks
+from vizdask.planning.renders.rendered import Render, RenderedCase, RenderedLayer, names_of
+from vizdask.planning.renders.views import ResolvedView, Views, ViewShapes, for_panels
 from vizdask.planning.reruns.origins import Reading
 from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.render.layout import Captions, Layout, layout_of
+from vizdask.sources.clouds import cloud_of
 from vizdask.sources.model import Step
-from vizdask.tasks.drawing.specs import FrameStyle
+from vizdask.tasks.drawing.specs import FrameStyle, Look
 
 _PANELS = {"plain": 1, "delta": 1, "pair": 2, "compare": 3}
 
 
-@dataclass(frozen=True)
-class RenderedCase:
-    """The case of a render, or its baseline."""
+class _Layer(NamedTuple):
+    """One layer of a render that is being planned. Its lists have an entry for each side."""
 
-    view: ResolvedView
-    windows: Mapping[Statistic, Steps]  # of statistics on the shape, also those inside others
-    readings: Sequence[Reading]
-
-    def weights_of(self, statistic: Statistic) -> tuple[float, ...]:
-        return tuple(times.weights([step.time for step in self.windows[statistic]]))
-
-    def key_of(self, statistic: Statistic) -> str:
-        shape, names = self.view.shape, _names(self.windows[statistic])
-        inner = [self.key_of(other) for other in statistic.of.statistics]
-        entries = [shape.entries(field, names) for field in statistic.of.fields]
-        return fingerprint(shape.key, statistic, entries, inner, self.weights_of(statistic))
-
-
-@dataclass(frozen=True)
-class Render:
-    """One variable on one view of one case."""
-
-    output: tuple[str, str]
-    quantity: Quantity
+    given: LayerSource
+    look: Look
     formulas: Formulas
-    stage: StageName
-    sides: tuple[RenderedCase, ...]
-    style: FrameStyle
-    frames: FrameList
-    is_still: bool
-
-    @property
-    def view(self) -> ResolvedView:
-        return self.sides[0].view
-
-    @property
-    def shown(self) -> str:
-        """The key of all that its values depend on, besides each frame's own data."""
-        quantity, formulas, sides = self.quantity, self.formulas, []
-        for side in self.sides:
-            shape = side.view.shape
-            fields = [
-                f for f in (*formulas.fields, *shape.followed_fields) if f in shape.index.statistics
-            ]
-            versions = [shape.index.statistics[field].version for field in fields]
-            sides.append([side.view.key, versions, list(map(side.key_of, formulas.statistics))])
-        tolerance = quantity.mode != "plain" and self.view.spec.view.tolerance
-        return fingerprint(sides, formulas, quantity.mode, tolerance)
-
-
-def _names(steps: Sequence[Step]) -> Names:
-    return tuple(step.name for step in steps)
+    stored: list[str]
+    shapes: list[ViewShapes]
+    on_shape: list[dict[Statistic, Steps]]
+    in_cells: list[dict[Statistic, Steps]]
 
 
 class Renders:
@@ -95,14 +53,14 @@ class Renders:
         self, source: CampaignFile, inputs: Inputs, views: Views, wanted: Wanted, graph: Graph
     ) -> None:
         self._source, self._inputs, self._views = source, inputs, views
-        self._wanted, self._notes, self._warnings = wanted, graph.notes, graph.warnings
-        self._graph = graph
-        self._resolver = Resolver(source, inputs)
-        self._frame_lists = FrameLists(source, inputs, graph.notes)
+        self._wanted, self._warnings, self._graph = wanted, graph.warnings, graph
+        self._looks = Looks(source, inputs, graph.notes)
+        self._resolver = self._looks.resolver("")
+        self._frame_lists = FrameLists(source, inputs, graph.notes, graph.is_provisional)
         kept = set[str]()
         for number in range(len(source.campaign.keep or ())):
             with graph.unless_awaited():
-                kept.update(self._resolver.kept(number))
+                kept.update(self._looks.kept(number))
         self._kept = sorted(kept)
 
     def of_view(self, name: str) -> list[Render]:
@@ -113,29 +71,25 @@ class Renders:
         return list(filter(None, found))
 
     def _of_variable(self, name: str, variable: str) -> Render | None:
-        view = self._source.campaign.views[name]
-        extractor = self._views.shapes(name, self._inputs.case, self._resolver).shape.extractor
-        quantity = self._resolver.quantity(variable)
-        if extractor.followed and quantity.mode == "delta":
-            cause = f"'{variable}' is a delta, and two iso-surfaces have no points in common"
-            if view.variables:
-                raise self._source.place("views", name, "variables").error(f"{cause}. Remove it.")
-            self._notes.append(f"{name}: {cause}; it is left out.")
+        layers, case = self._views.layers(name), self._inputs.case
+        extractors = [self._views.shapes(e, case, self._resolver).shape.extractor for e in layers]
+        if not (colours := self._looks.of(name, layers, variable)):
             return None
-        if extractor.followed and quantity.mode == "compare":
-            quantity = replace(quantity, mode="pair", legends=quantity.legends[:1])
         if not self._graph.is_provisional:
-            return self._render(name, variable, quantity)
-        return self._render_so_far(name, variable, quantity, extractor)
+            return self._render(name, variable, colours)
+        return self._render_so_far(name, variable, colours, extractors)
 
     def _render_so_far(
-        self, name: str, variable: str, quantity: Quantity, extractor: Extractor
+        self, name: str, variable: str, colours: Colours, extractors: Sequence[Extractor]
     ) -> Render | None:
         """What depends on later steps is only extracted for now, and drawn at the end."""
-        sweep, last = self._source.campaign.views[name].sweep, self._source.campaign.times.last
-        reduces = self._formulas(name, quantity).statistics
-        followed = extractor.followed.statistics if extractor.followed else ()
-        needs_cells = followed or (reduces and extractor.changes_with_time)
+        swept, last = self._source.campaign.views[name].swept, self._source.campaign.times.last
+        sweep, reduces = swept and swept.sweep, any(e.formulas.statistics for e in colours.layers)
+        needs_cells = any(
+            (extractor.followed and extractor.followed.statistics)
+            or (layer.formulas.statistics and extractor.changes_with_time)
+            for layer, extractor in zip(colours.layers, extractors, strict=True)
+        )
         if needs_cells:
             self._warnings.append(
                 f"{name}/{variable} needs a statistic of every cell, which is taken when the "
@@ -144,57 +98,90 @@ class Renders:
         if needs_cells or last == 1 or (sweep and sweep.time is None and not reduces):
             self._graph.needs_case_later = True
             return None
-        render = self._render(name, variable, quantity)
+        render = self._render(name, variable, colours)
         return None if reduces or sweep or last or not self._inputs.case.is_solved else render
 
-    def _render(self, name: str, variable: str, quantity: Quantity) -> Render | None:
-        campaign, inputs = self._source.campaign, self._inputs
-        layout = self._layout(name, _PANELS[quantity.mode])
-        output = (inputs.prefix + name, variable)
-        cases = [inputs.case, *filter(None, [inputs.baseline] * (quantity.mode != "plain"))]
-        shapes = [self._views.shapes(name, case, self._resolver) for case in cases]
-        formulas = self._formulas(name, quantity)
-        formulas, in_cells = self._with_volume_statistics(variable, formulas, shapes)
-        followed = shapes[0].shape.followed_fields
-        stage = campaign.variables[variable].stage_or_default
-        # What a field is derived from is kept too, since its versions must outlive a purge.
-        stored = sorted({*formulas.fields, *solver_fields([*formulas.fields, *followed])})
-        fields = step_fields({*stored, *followed})
-        if self._graph.is_provisional and len(cases) > 1 and not campaign.views[name].sweep:
-            for field in stored:  # the baseline may reach a step only once that has been purged
-                self._keep(shapes[0].shape, field, inputs.steps, stage)
-                if ahead := self._baseline_ahead():  # and so may the case
-                    self._keep(shapes[1].shape, field, ahead, stage)
-        windows = [self._windows(output, formulas.statistics, each.every()) for each in shapes]
-        sides = tuple(
-            ShownCase(each.shape.index, lacking_steps(each.every(), stored)) for each in shapes
-        )
-        pairs = list(zip(windows, in_cells, strict=True))
-        reduced = [_in_order([*own.values(), *taken.values()]) for own, taken in pairs]
-        frames = FrameList([])
-        if all(steps for own in windows for steps in own.values()):
-            frames = self._frame_lists.of(name, variable, fields, sides, reduced)
-            self._warn_of_lacking(output, frames.lacked)
-            gone = (step for step in frames.skipped if not inputs.case.is_listed(step))
-            lost = [s for s in gone if not inputs.case.has(fields, s)] + list(frames.lacked)
-            self._note_lost(inputs.case, lost, fields)
-            for baseline in cases[1:]:
-                self._note_lost_partners(baseline, frames.skipped, fields)
-        if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
+    def _render(self, name: str, variable: str, colours: Colours) -> Render | None:
+        campaign, inputs, stage = self._source.campaign, self._inputs, colours.stage
+        layout, output = self._layout(name, _PANELS[colours.mode]), (inputs.prefix + name, variable)
+        cases = [inputs.case, *filter(None, [inputs.baseline] * (colours.mode != "plain"))]
+        layers = [self._layer(output, each, cases, stage) for each in colours.layers]
+        followed = (field for layer in layers for field in layer.shapes[0].shape.followed_fields)
+        fields = step_fields({*followed, *(field for layer in layers for field in layer.stored)})
+        if not (frames := self._frames(name, output, layers, fields)):
             self._warnings.append(
                 f"{'/'.join(output)} is left out, since none of its steps remains."
             )
             return None
         rendered = []
-        for number, (each, (own, taken)) in enumerate(zip(shapes, pairs, strict=True)):
-            view = self._views.resolve(name, layout.viewport, each, frames.steps(number)[0])
-            self._graph.cameras.setdefault((each.shape.index.path, name), view.step)
-            readings = self._want(view, stored, frames.steps(number), own, taken, stage)
-            rendered.append(RenderedCase(view, own, readings))
-        captions = self._captions(name, quantity, frames.time) if campaign.annotations else None
-        style = FrameStyle(tuple(legend.colouring for legend in quantity.legends), layout, captions)
-        is_still = not fields and not campaign.views[name].sweep
-        return Render(output, quantity, formulas, stage, tuple(rendered), style, frames, is_still)
+        for layer in layers:
+            sides = []
+            for number, shapes in enumerate(layer.shapes):
+                steps = frames.steps(number)
+                view = self._views.resolve(layer.given, layout.viewport, shapes, steps[0])
+                self._graph.cameras.setdefault((shapes.shape.index.path, name), view.step)
+                readings = self._want(view, layer, number, steps, stage)
+                sides.append(RenderedCase(view, layer.on_shape[number], readings))
+            rendered.append(RenderedLayer(layer.look, layer.formulas, tuple(sides)))
+        settings = for_panels(campaign.views[name], layout.viewport, self._layout(name, 1).viewport)
+        style = FrameStyle(
+            tuple(legend.colouring for legend in colours.legends),
+            layout,
+            self._captions(name, colours, frames.time) if campaign.annotations else None,
+            self._looks.background(name),
+            tuple(layer.look.colour for layer in layers if layer.look.legend is None),
+        )
+        ranges = tuple(legend.range for legend in colours.legends)
+        is_still = (
+            not fields and frames.is_timeless and not (settings.swept or settings.camera.moves)
+        )
+        how = colours.mode, stage, tuple(rendered), ranges, style, frames, is_still
+        return Render(output, name, settings, *how)
+
+    def _layer(
+        self,
+        output: tuple[str, str],
+        layer: Coloured,
+        cases: Sequence[SourceIndex],
+        stage: StageName,
+    ) -> _Layer:
+        shapes = [self._views.shapes(layer.given, case, self._resolver) for case in cases]
+        formulas, in_cells = self._with_volume_statistics(output[1], layer.formulas, shapes)
+        # What a field is derived from is kept too, since its versions must outlive a purge.
+        needed = [*formulas.fields, *shapes[0].shape.followed_fields]
+        stored = sorted({*formulas.fields, *solver_fields(needed)})
+        is_movie = not self._source.campaign.views[layer.given.view].swept
+        if self._graph.is_provisional and len(cases) > 1 and is_movie:
+            for field in stored:
+                # The baseline may reach a step only once that has been purged, and so may the case.
+                self._keep(shapes[0].shape, field, self._inputs.steps, stage)
+                if ahead := self._baseline_ahead():
+                    self._keep(shapes[1].shape, field, ahead, stage)
+        windows = [self._windows(output, formulas.statistics, each.every()) for each in shapes]
+        return _Layer(layer.given, layer.look, formulas, stored, shapes, windows, in_cells)
+
+    def _frames(
+        self, name: str, output: tuple[str, str], layers: Sequence[_Layer], fields: tuple[str, ...]
+    ) -> FrameList | None:
+        case, sides, reduced = self._inputs.case, [], []
+        for side, shapes in enumerate(layers[0].shapes):
+            lacking = (lacking_steps(each.shapes[side].every(), each.stored) for each in layers)
+            sides.append(ShownCase(shapes.shape.index, frozenset().union(*lacking)))
+            windows = (each[side] for layer in layers for each in (layer.on_shape, layer.in_cells))
+            reduced.append(_in_order([steps for each in windows for steps in each.values()]))
+        if not all(steps for layer in layers for own in layer.on_shape for steps in own.values()):
+            return None
+        frames = self._frame_lists.of(name, output[1], fields, tuple(sides), reduced)
+        self._warn_of_lacking(output, frames.lacked)
+        gone = (step for step in frames.skipped if not case.is_listed(step))
+        self._note_lost(
+            case, [s for s in gone if not case.has(fields, s)] + list(frames.lacked), fields
+        )
+        for baseline, _ in sides[1:]:
+            self._note_lost_partners(baseline, frames.skipped, fields)
+        if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
+            return None
+        return frames
 
     def _baseline_ahead(self) -> list[Step]:
         """The newest steps that the case has yet to reach, while a solver may purge them."""
@@ -205,13 +192,6 @@ class Renders:
             return []
         reached = max((step.time for step in inputs.partners if step), default=-math.inf)
         return [step for step in inputs.baseline.steps[-STEPS_PER_TASK:] if step.time > reached]
-
-    def _formulas(self, name: str, quantity: Quantity) -> Formulas:
-        view, place = self._source.campaign.views[name], self._source.place("views", name, "only")
-        conditions = self._resolver.conditions(view.only, place) if view.only else []
-        for condition in conditions if quantity.mode != "plain" else ():
-            self._resolver.check_baseline(condition, place)
-        return Formulas.of(quantity, conditions, copies_of(view), self._inputs.case)
 
     def _with_volume_statistics(
         self, variable: str, formulas: Formulas, shapes: Sequence[ViewShapes]
@@ -247,15 +227,10 @@ class Renders:
         return windows
 
     def _want(
-        self,
-        view: ResolvedView,
-        fields: Sequence[str],
-        steps: Names,
-        on_shape: Mapping[Statistic, Steps],
-        in_cells: Mapping[Statistic, Steps],
-        stage: StageName,
+        self, view: ResolvedView, layer: _Layer, side: int, steps: Names, stage: StageName
     ) -> list[Reading]:
         """Returns what the render reads. A statistic's fields are kept even if it needs more."""
+        fields, on_shape, in_cells = layer.stored, layer.on_shape[side], layer.in_cells[side]
         shape, case = view.shape, view.shape.index
         readings = [Reading(case, field, steps) for field in solver_fields(fields)]
         self._wanted.add(shape, fields, steps, stage)
@@ -269,7 +244,8 @@ class Renders:
             }:
                 self._keep(shape, field, window, stage)
             readings += [
-                Reading(case, field, _names(window)) for field in solver_fields(statistic.of.fields)
+                Reading(case, field, names_of(window))
+                for field in solver_fields(statistic.of.fields)
             ]
         self._wanted.drawn.update(
             (case, f)
@@ -279,8 +255,10 @@ class Renders:
                 *(r.field for r in readings),
             )
         )
-        is_movie = case is self._inputs.case and not view.spec.view.sweep
-        for field in () if self._source.is_preview else self._kept:
+        is_movie = case is self._inputs.case and not self._source.campaign.views[view.name].swept
+        cloud, keeps = view.spec.view.particles or "", layer.look.role in ("shape", "arrows")
+        kept = (field for field in self._kept if keeps and cloud_of(field)[0] == cloud)
+        for field in () if self._source.is_preview else kept:
             self._keep(
                 shape,
                 field,
@@ -322,17 +300,15 @@ class Renders:
             raise self._source.place("size").error(f"{panels} panels do not fit. Enlarge it.")
         return layout
 
-    def _captions(self, name: str, quantity: Quantity, time: str) -> Captions:
-        view, inputs = self._source.campaign.views[name], self._inputs
-        case, baseline = titles.case_names(inputs)
+    def _captions(self, name: str, colours: Colours, time: str) -> Captions:
+        view, count = self._source.campaign.views[name], _PANELS[colours.mode]
+        case, baseline = titles.case_names(self._inputs)
         difference = f"{case} − {baseline}"
-        subject = {"plain": case, "delta": difference}.get(quantity.mode, "")
-        title = "  ·  ".join(filter(None, [subject, kind_of(view).title(view), time]))
-        units = f"  [{quantity.units}]" if quantity.units else ""
-        count = _PANELS[quantity.mode]
+        subject = {"plain": case, "delta": difference}.get(colours.mode, "")
+        title = "  ·  ".join(filter(None, [subject, titles.of_shapes(view), time]))
         return Captions(
             title if view.title is None else view.title,
-            tuple(legend.label + units for legend in quantity.legends),
+            colours.labels,
             (baseline, case, difference)[:count] if count > 1 else (),
         )
 

@@ -1,16 +1,23 @@
 """Checking a view against the case, before anything is submitted."""
 
+from collections import Counter
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
 
+from vizdask._util.arrays import Array
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.errors import suggest
+from vizdask.extractors.streamlines import in_words, seeds_of
 from vizdask.mesh.model_checks import why_incomplete_model
+from vizdask.mesh.piece import Patch
 from vizdask.mesh.transforms import copies_of
 from vizdask.planning.cases.source_index import SourceIndex
+from vizdask.planning.renders.layers import LayerSource
 from vizdask.render.camera import check_camera
 from vizdask.render.layout import SMALLEST_ANNOTATED
+from vizdask.sources.clouds import POSITIONS, cloud_field
 from vizdask.sources.model import Source
 from vizdask.sources.planes import bounds_if_missed
 
@@ -46,8 +53,8 @@ def _has_encoder() -> bool:
     return "libx264" in av.codecs_available
 
 
-def check_plane(source: CampaignFile, name: str, case: Source) -> None:
-    view = source.campaign.views[name]
+def check_plane(given: LayerSource, case: Source) -> None:
+    view = given.layer
     for plane in dict.fromkeys(
         [*view.planes()[:1], *view.planes()[-1:]] if view.sweep else view.planes()
     ):
@@ -57,49 +64,83 @@ def check_plane(source: CampaignFile, name: str, case: Source) -> None:
                 break
         if bounds is None:
             continue
-        bounds = np.round(bounds, 3 - int(np.log10(np.ptp(bounds, axis=0).max() or 1))) + 0.0
-        spans = ", ".join(
-            f"{a} from {lo:g} to {hi:g}" for a, lo, hi in zip("xyz", *bounds, strict=True)
-        )
-        raise source.place("views", name, view.kind).error(
-            f"the plane lies outside the mesh of {case.path}, which spans {spans}. Move it inside."
+        raise given.place(view.kind).error(
+            f"the plane lies outside the mesh of {case.path}, which spans {_spans(bounds)}. "
+            "Move it inside."
         )
 
 
-def check_model(source: CampaignFile, name: str, case: SourceIndex) -> None:
+def _spans(bounds: Array) -> str:
+    bounds = np.round(bounds, 3 - int(np.log10(np.ptp(bounds, axis=0).max() or 1))) + 0.0
+    return ", ".join(f"{a} from {lo:g} to {hi:g}" for a, lo, hi in zip("xyz", *bounds, strict=True))
+
+
+def check_model(given: LayerSource, case: SourceIndex) -> None:
     """A larger mesh is checked once a task has found its bounds."""
-    view = source.campaign.views[name]
-    if (view.mirror or view.clip) and case.source and case.cell_counts[0] <= _MOST_CELLS_MEASURED:
-        outline = case.outline()
-        if outline and (why := why_incomplete_model(view, outline.bounds, case.path)):
-            is_own = why[0] != "mirror" or view.mirror != source.campaign.mirror
-            raise source.place(*("views", name) * is_own, why[0]).error(why[1])
+    view = given.layer
+    is_cheap = case.source and case.cell_counts[0] <= _MOST_CELLS_MEASURED
+    if not ((view.mirror or view.clip or view.seeds) and is_cheap and (outline := case.outline())):
+        return
+    if why := why_incomplete_model(view, outline.bounds, case.path):
+        raise given.place(why[0]).error(why[1])
+    low, high = outline.bounds + 1e-6 * np.ptp(outline.bounds, axis=0).max() * np.array([[-1], [1]])
+    seeds = [np.array(images) for images in seeds_of(view)]
+    outside = [n for n, own in enumerate(seeds) if not ((low <= own) & (own <= high)).all(1).any()]
+    # A line of seeds may reach beyond the mesh, as it may pass through a body.
+    if outside and view.seeds and (view.seeds.points or len(outside) == len(seeds)):
+        subject = (
+            f"the seed {in_words(seeds[outside[0]][0])}" if view.seeds.points else "every seed"
+        )
+        raise given.place("seeds", "points", outside[0]).error(
+            f"{subject} lies outside the mesh of {case.path}, which spans "
+            f"{_spans(outline.bounds)}. Move it inside."
+        )
 
 
-def part_names(source: CampaignFile, name: str, case: SourceIndex) -> tuple[str, ...]:
+def check_cloud(given: LayerSource, case: SourceIndex) -> None:
+    cloud = given.layer.particles or ""
+    if cloud_field(cloud, POSITIONS) not in case.names(case.chosen):
+        live = [step for step in case.chosen if case.is_readable(step.name)][-1:]
+        known = set[str]().union(*(case.source.cloud_names(s) for s in live if case.source))
+        fix = suggest(cloud, known) if known else "It has no particles at its last chosen step."
+        raise given.place("particles").not_yet(f"{case.path} has no cloud '{cloud}'. {fix}")
+
+
+def part_names(given: LayerSource, case: SourceIndex) -> tuple[str, ...]:
     """The regions or blocks that a view's `parts` choose."""
     chosen = set[str]()
-    for number, pattern in enumerate(source.campaign.views[name].parts or ()):
+    for number, pattern in enumerate(given.layer.parts or ()):
         if not (found := {p for p in case.parts if p == pattern or fnmatchcase(p, pattern)}):
-            raise source.place("views", name, "parts", number).error(
+            raise given.place("parts", number).error(
                 f"{case.path} has no part '{pattern}'. {suggest(pattern, case.parts)}"
             )
         chosen |= found
     return tuple(sorted(chosen))
 
 
-def patch_names(source: CampaignFile, name: str, key: str, case: SourceIndex) -> tuple[str, ...]:
-    """The patches that a `surface`, `body` or `outline` chooses, by name or by group."""
-    patterns = getattr(source.campaign.views[name], key) or ()
-    patches = case.patches if patterns else []
-    chosen: set[str] = set()
+def patch_names(given: LayerSource, key: str, case: SourceIndex) -> tuple[str, ...]:
+    """The patches that a key chooses: by name, by group, or as those of a region."""
+    value = getattr(given.layer, key)
+    patterns = (value.patch if value and key == "seeds" else value) or ()
+    patches, chosen = case.patches if patterns else [], set[str]()
     for index, pattern in enumerate(patterns):
         found = {p.name for p in patches if p.name == pattern or fnmatchcase(p.name, pattern)}
-        found = found or {patch.name for patch in patches if pattern in patch.groups}
-        if not found:
+        found = found or {p.name for p in patches if pattern in p.groups and "/" not in pattern}
+        if not (found := found or _of_regions(pattern, patches)):
             known = [word for patch in patches for word in (patch.name, *patch.groups)]
-            raise source.place("views", name, key, index).error(
+            raise given.place(key, index).error(
                 f"{case.path} has no patch '{pattern}'. {suggest(pattern, known)}"
             )
         chosen |= found
     return tuple(sorted(chosen))
+
+
+def _of_regions(pattern: str, patches: Sequence[Patch]) -> set[str]:
+    counts = Counter(patch.name for patch in patches)
+    return {
+        group if counts[patch.name] > 1 else patch.name
+        for patch in patches
+        for group in patch.groups
+        if "/" in group
+        if any(n == pattern or fnmatchcase(n, pattern) for n in (group, group.partition("/")[0]))
+    }

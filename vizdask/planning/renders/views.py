@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from vizdask._util.caching import cached_method
 from vizdask._util.files import fingerprint
+from vizdask.config.campaign.camera import Camera
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.view import View
 from vizdask.extractors import Extractor, Instance, kind_of
 from vizdask.extractors.slice import planes_in_model
 from vizdask.extractors.surface import Surface
@@ -14,15 +17,17 @@ from vizdask.mesh.transforms import copies_of
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.extraction.shapes import Shape, lacking_steps, step_fields
 from vizdask.planning.renders import view_checks
+from vizdask.planning.renders.layers import LayerSource, layers_of
 from vizdask.planning.renders.quantities import Resolver
 from vizdask.render.camera import Viewport
 from vizdask.store.manifest import GEOMETRY, Manifest
 from vizdask.tasks.drawing.specs import Role, ViewSpec
 
 # Raise this when the same extracts would give other pixels, or view maps change their layout.
-PICTURE_VERSION = 4
+PICTURE_VERSION = 5
 
 _FRAMING = {"camera", "region", "slice", "sweep", "mirror", "repeat", "clip", "edges", "only"}
+_OF_A_LAYER = {"radius", "opacity", "volume", "arrows"}
 
 
 class ViewShapes(NamedTuple):
@@ -48,22 +53,21 @@ class ResolvedView:
 
 
 class _Names(NamedTuple):
-    source: CampaignFile
-    view: str
+    given: LayerSource
     case: SourceIndex
     resolver: Resolver
 
     def patches(self, key: str) -> tuple[str, ...]:
-        return view_checks.patch_names(self.source, self.view, key, self.case)
+        return view_checks.patch_names(self.given, key, self.case)
 
-    def quantity(self, key: str, name: str) -> Expression:
-        place = self.source.place("views", self.view, key)
-        view = self.source.campaign.views[self.view]
-        if (quantity := self.resolver.named(name, place)).uses("normal"):
+    def quantity(self, key: str, name: str, is_vector: bool = False) -> Expression:
+        place, copies = self.given.place(key), copies_of(self.given.layer)
+        quantity = (self.resolver.vector if is_vector else self.resolver.named)(name, place)
+        if quantity.uses("normal"):
             raise place.error(
                 f"'{name}' uses 'normal', which only a finished shape has. Name another."
             )
-        if not all(is_symmetric(quantity, copy, self.case.components) for copy in copies_of(view)):
+        if not all(is_symmetric(quantity, copy, self.case.components) for copy in copies):
             raise place.error(
                 f"'{name}' has other values on the model's copies, so their surfaces would be "
                 "wrong. Follow its magnitude or abs(), or remove 'mirror' and 'repeat' here."
@@ -77,62 +81,78 @@ class Views:
     def __init__(self, source: CampaignFile, manifest: Manifest) -> None:
         self._source, self._manifest = source, manifest
         self._shapes: dict[str, Shape] = {}  # views that differ only in their cameras share them
-        self._of_views: dict[tuple[str, SourceIndex], ViewShapes] = {}
-        self._resolved: dict[tuple[str, Viewport], dict[SourceIndex, ResolvedView]] = {}
+        self._of_layers: dict[tuple[LayerSource, SourceIndex], ViewShapes] = {}
+        self._resolved: dict[tuple[LayerSource, Viewport], dict[SourceIndex, ResolvedView]] = {}
 
-    def shapes(self, name: str, index: SourceIndex, resolver: Resolver) -> ViewShapes:
-        if (name, index) not in self._of_views:
-            view = self._source.campaign.views[name]
-            names = _Names(self._source, name, index, resolver)
+    @cached_method
+    def layers(self, name: str) -> list[LayerSource]:
+        return layers_of(self._source, name)
+
+    def shapes(self, given: LayerSource, index: SourceIndex, resolver: Resolver) -> ViewShapes:
+        if (given, index) not in self._of_layers:
+            view, name, names = given.layer, given.view, _Names(given, index, resolver)
+            if view.particles:
+                view_checks.check_cloud(given, index)
             extractor = kind_of(view).extractor(view, names)
-            extractor = replace(extractor, parts=view_checks.part_names(self._source, name, index))
-            patches: dict[Role, tuple[str, ...]] = {
-                "body": tuple(
-                    p for p in names.patches("body") if p not in names.patches("surface")
-                ),
-                "outline": names.patches("outline"),
-            }
+            extractor = replace(extractor, parts=view_checks.part_names(given, index))
+            patches: dict[Role, tuple[str, ...]] = {}
+            if not self._source.campaign.views[name].is_scene:
+                body = (p for p in names.patches("body") if p not in names.patches("surface"))
+                patches = {"body": tuple(body), "outline": names.patches("outline")}
             plain = {
                 r: self._shape(name, Surface(False, p), index) for r, p in patches.items() if p
             }
-            self._of_views[name, index] = ViewShapes(self._shape(name, extractor, index), plain)
-            self._check(name, self._of_views[name, index].shape)
-        return self._of_views[name, index]
+            self._check(given, shape := self._shape(name, extractor, index))
+            self._of_layers[given, index] = ViewShapes(shape, plain)
+        return self._of_layers[given, index]
 
     def _shape(self, name: str, extractor: Extractor, index: SourceIndex) -> Shape:
         shape = Shape(name, extractor, index, self._manifest)
         return self._shapes.setdefault(shape.key, shape)
 
-    def _check(self, name: str, shape: Shape) -> None:
-        index, view = shape.index, self._source.campaign.views[name]
-        is_new = not shape.held(GEOMETRY).entries
+    def _check(self, given: LayerSource, shape: Shape) -> None:
+        index, is_new = shape.index, not shape.held(GEOMETRY).entries
         if is_new or not index.is_growing:  # it reads all points, which is too much for each step
-            view_checks.check_model(self._source, name, index)
+            view_checks.check_model(given, index)
         if index.source and is_new:
             ends = {index.mesh_version(s.name) for s in (*index.chosen[:1], index.steps[-1])}
-            if not (view.sweep and len(ends) > 1):  # a sweep has a time of its own
-                view_checks.check_plane(self._source, name, index.source)
+            if not (given.layer.sweep and len(ends) > 1):  # a sweep has a time of its own
+                view_checks.check_plane(given, index.source)
 
     def resolve(
-        self, name: str, viewport: Viewport, shapes: ViewShapes, first_drawn: str
+        self, given: LayerSource, viewport: Viewport, shapes: ViewShapes, first_drawn: str
     ) -> ResolvedView:
-        known, index = self._resolved.setdefault((name, viewport), {}), shapes.shape.index
+        known, index = self._resolved.setdefault((given, viewport), {}), shapes.shape.index
         if index not in known:
-            view, leader = self._source.campaign.views[name], next(iter(known.values()), None)
+            view, leader = given.layer, next(iter(known.values()), None)
             step = first_drawn if leader else _camera_step(shapes, first_drawn)
-            framing = view.model_dump(include=_FRAMING, exclude_defaults=True)
+            framing = view.model_dump(include=_FRAMING | _OF_A_LAYER, exclude_defaults=True)
             framing.get("sweep", {}).pop("time", None)
             camera = leader.key if leader else [framing, viewport, index.mesh_version(step)]
             patches = {role: shape.key for role, shape in shapes.patches.items()}
             key = fingerprint(PICTURE_VERSION, shapes.shape.key, patches, camera)
-            place, copies = self._source.place("views", name), copies_of(view)
+            copies = copies_of(view)
             shown = planes_in_model(view)[1] or [[Instance(0, n) for n in range(len(copies))]]
             instances = shown if view.sweep else [[each for plane in shown for each in plane]]
             spec = ViewSpec(
-                view, place, index.path, shapes.shape.extractor, viewport, copies, instances
+                view, given.place(), index.path, shapes.shape.extractor, viewport, copies, instances
             )
-            known[index] = ResolvedView(name, spec, shapes, step, leader, key)
+            known[index] = ResolvedView(given.view, spec, shapes, step, leader, key)
         return known[index]
+
+
+def for_panels(view: View, panel: Viewport, whole: Viewport) -> View:
+    """A camera of a given size shows in a narrower panel all that it would in the whole frame."""
+    panel_aspect, aspect = ((v.right - v.left) / (v.bottom - v.top) for v in (panel, whole))
+
+    def adjusted(camera: Camera) -> Camera:
+        if camera.path:
+            return camera.model_copy(update={"path": tuple(map(adjusted, camera.path))})
+        is_sized = camera.height or (camera.position and camera.projection != "parallel")
+        zoom = camera.zoom * (min(panel_aspect / aspect, 1) if is_sized else 1)
+        return camera.model_copy(update={"zoom": zoom})
+
+    return view.model_copy(update={"camera": adjusted(view.camera)})
 
 
 def _camera_step(shapes: ViewShapes, first_drawn: str) -> str:

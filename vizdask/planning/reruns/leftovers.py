@@ -12,7 +12,7 @@ from vizdask.store.ownership import set_aside
 
 def set_leftovers_aside(output: Output, failed: Container[str]) -> None:
     """Those of a format that is no longer wanted, and frames that could not be drawn again."""
-    works = output.chunks
+    works = output.chunks = [files.aimed() for files in output.chunks]
     if not works:
         return
     kept_up = () if output.name in failed else works[0].formats

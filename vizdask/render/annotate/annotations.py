@@ -46,7 +46,9 @@ class Annotations:
             for band in (np.s_[:top], np.s_[bottom:], np.s_[:, :left], np.s_[:, right:]):
                 frame[band] = backdrop[band]
         image = Image.new("RGB", (width, top), self._background)
-        ImageDraw.Draw(image).text((0, top / 2), stamp, self._faint_ink, font(30 * self._unit), "lm")
+        ImageDraw.Draw(image).text(
+            (0, top / 2), stamp, self._faint_ink, font(30 * self._unit), "lm"
+        )
         frame[:top, right - width : right] = np.asarray(image.convert("RGBX"))
         return frame
 

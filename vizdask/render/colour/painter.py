@@ -4,12 +4,11 @@ import numpy as np
 
 from vizdask._util.arrays import Array, Real
 from vizdask._util.jit import kernel
+from vizdask.render.colour.palettes import BACKGROUND
 from vizdask.render.colour.scales import Scale
 from vizdask.render.layout import text_unit
 from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.isolines import darken_lines, soften_bands
-
-BACKGROUND = (255, 255, 255)
 
 _BLENDS = 16  # colours from one band's to the next one's, for smooth borders
 

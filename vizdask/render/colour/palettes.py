@@ -13,6 +13,7 @@ from vizdask.render.colour.presets import preset_colours
 
 DEFAULT = "coolwarm"
 LEVELS = 256
+BACKGROUND = (255, 255, 255)
 
 Colour = tuple[int, int, int]
 

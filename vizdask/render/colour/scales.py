@@ -8,6 +8,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 
 _MOST_TICKS = 8
+_BOTH_SIGNS = 0.05  # of a range: less on one side of 0 is an undershoot
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,16 @@ class Colouring:
     log: bool = False
     bands: int = 0
     lines: int | tuple[float, ...] = ()  # a count divides the range evenly
+    is_centred: bool = False  # the palette's middle stands for 0, if the range has both signs
 
 
 class Scale:
     def __init__(self, colouring: Colouring, low: float, high: float) -> None:
         self.low, self.high, self.log, self.bands = low, high, colouring.log, colouring.bands
         self.colours = np.frombuffer(colouring.palette, np.uint8).reshape(-1, 3)
+        if colouring.is_centred and min(-low, high) > _BOTH_SIGNS * (high - low):
+            places = 0.5 + np.linspace(low, high, len(self.colours)) / 2 / max(-low, high)
+            self.colours = self.colours[np.round(places * (len(self.colours) - 1)).astype(int)]
         if self.bands:  # the outer bands keep the map's end colours, as in ParaView
             picks = np.linspace(0, len(self.colours) - 1, self.bands)
             self.colours = self.colours[np.round(picks).astype(int)]
@@ -57,8 +62,12 @@ def ticks(low: float, high: float, inside: list[float] | None = None) -> list[tu
     step = next(
         s for f in (1, 2, 5, 10) if (high - low) / (s := f * 10.0**magnitude) <= _MOST_TICKS
     )
+    has_bands = inside is not None
     if inside is None:
         inside = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    # The borders of bands get a digit or two more, if that makes them exact.
+    exact = (n for n in range(3) if all(_is_round(v, magnitude - 1 - n) for v in (low, *inside)))
+    magnitude -= next(exact, 0) if has_bands else 0
 
     def label(value: float) -> str:
         value = round(value, 1 - magnitude) + 0.0
@@ -67,6 +76,10 @@ def ticks(low: float, high: float, inside: list[float] | None = None) -> list[tu
         return np.format_float_positional(value, trim="-").replace("-", "−")
 
     return [(value, label(value)) for value in (low, high, *sorted(inside, key=abs))]
+
+
+def _is_round(value: float, power: int) -> bool:
+    return abs(value - round(value, -power)) < 1e-6 * 10.0**power
 
 
 def _decades(low: float, high: float) -> list[float]:

@@ -68,7 +68,9 @@ def edge_through(screen: Array, one: np.uint32, other: np.uint32) -> tuple[float
 
 
 @kernel
-def pixel_span(p: float, q: float, r: float, size: int, reach: tuple[float, float]) -> tuple[Any, Any]:
+def pixel_span(
+    p: float, q: float, r: float, size: int, reach: tuple[float, float]
+) -> tuple[Any, Any]:
     """The pixels along an axis that a triangle may cover at offsets within `reach`."""
     low, high = min(p, q, r) + 1 - reach[1], max(p, q, r) + 1 - reach[0]
     return np.uint32(min(max(low, 0.0), size)), np.uint32(min(max(high, 0.0), size))
@@ -101,7 +103,11 @@ def _rasterise(
             top, bottom = pixel_span(at[a, 1], at[b, 1], at[c, 1], height, reach)
         if not _has_slot(slots, left, right, top, bottom):
             continue
-        e0, e1, e2 = edge_through(screen, b, c), edge_through(screen, c, a), edge_through(screen, a, b)
+        e0, e1, e2 = (
+            edge_through(screen, b, c),
+            edge_through(screen, c, a),
+            edge_through(screen, a, b),
+        )
         # With this sign, the weights of a sample that sees the triangle are all positive.
         sign = np.sign(e0[0] * screen[a, 0] + e0[1] * screen[a, 1] + e0[2] * screen[a, 2])
         if not (abs(sign) == 1 and max(screen[a, 2], screen[b, 2], screen[c, 2]) > 0):
@@ -152,7 +158,11 @@ def _locate(
             row = np.uint32(pixels[slot]) // np.uint32(width)
             a, b = np.uint32(triangles[triangle, 0]), np.uint32(triangles[triangle, 1])
             c = np.uint32(triangles[triangle, 2])
-            e0, e1, e2 = edge_through(screen, b, c), edge_through(screen, c, a), edge_through(screen, a, b)
+            e0, e1, e2 = (
+                edge_through(screen, b, c),
+                edge_through(screen, c, a),
+                edge_through(screen, a, b),
+            )
             x = pixels[slot] - np.int64(row) * width + offsets[sample, 0]
             y = row + offsets[sample, 1]
             u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]

@@ -24,7 +24,11 @@ def with_caps(polygons: Polygons, bounds: Array) -> Polygons:
                 # A patch's normals point out of the fluid, and so into a body.
                 if (inward * np.cross(spokes, np.roll(spokes, -1, axis=0))[:, axis] > 0).all():
                     numbers = np.arange(len(ring), dtype=np.int32)
-                    caps.append(Polygons(ring, np.column_stack([numbers, np.roll(numbers, -1)]), 0 * numbers))
+                    caps.append(
+                        Polygons(
+                            ring, np.column_stack([numbers, np.roll(numbers, -1)]), 0 * numbers
+                        )
+                    )
     return Polygons.join([polygons, *caps])
 
 

@@ -54,7 +54,12 @@ def _cover(
             return number, count
         a, b = ends[number, 0], ends[number, 1]
         ax, ay, ar, size = table[a, 0], table[a, 1], table[a, 3], (table[a, 4] + table[b, 4]) / 2
-        dx, dy, dz, dr = table[b, 0] - ax, table[b, 1] - ay, table[b, 2] - table[a, 2], table[b, 3] - ar
+        dx, dy, dz, dr = (
+            table[b, 0] - ax,
+            table[b, 1] - ay,
+            table[b, 2] - table[a, 2],
+            table[b, 3] - ar,
+        )
         most, squared = max(ar, ar + dr), dx * dx + dy * dy
         if not (np.isfinite(size + most + squared) and most > 0):
             continue

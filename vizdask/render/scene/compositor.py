@@ -75,7 +75,9 @@ def _prepare(
 
 
 @kernel
-def _ambient_at(fronts: Array, ambient: Array, row: int, column: int, depth: float, near: float) -> float:
+def _ambient_at(
+    fronts: Array, ambient: Array, row: int, column: int, depth: float, near: float
+) -> float:
     """From the places around that lie at its own depth."""
     total, weight = np.float32(1e-3), np.float32(1e-3)
     for front in range(len(fronts)):

@@ -11,6 +11,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
+from vizdask.render.raster.viewmap import planes_of
 
 SAMPLES = np.array([[0.5, 0.5], [0.1, 0.3], [0.3, 0.9], [0.7, 0.1], [0.9, 0.7]])
 # By a fragment's mask: where in its pixel it is evaluated, which is always on what it shows.
@@ -75,13 +76,35 @@ class Blend(NamedTuple):
         return cls(order, starts, *_weigh(order, starts, *arrays, _OFFSETS))
 
 
-def without_hidden(fragments: Fragments, opacity: float, pixel_count: int) -> tuple[Fragments, bool]:
+def without_hidden(
+    fragments: Fragments, opacity: float, pixel_count: int
+) -> tuple[Fragments, bool]:
     """Of one layer. With them comes whether faint ones had to go too, for lack of room."""
     opacities = np.full(len(fragments.pixels), opacity, np.float32)
     weights, least = Blend.of(fragments, opacities, pixel_count).weights, UNSEEN
     while opacity < 1 and (weights > least).sum() > max(MOST_FRAGMENTS, 5 * pixel_count):
         least *= 2
     return fragments.some(weights > least), least > UNSEEN
+
+
+def front_only(fragments: Fragments, pixel_count: int) -> Fragments:
+    """Of tubes, whose segments overlap: each sample keeps one. Their depths have no slopes."""
+    masks = Blend.of(fragments, np.ones(len(fragments.pixels), np.float32), pixel_count).masks
+    return fragments._replace(masks=masks).some(masks > 0)
+
+
+def interpolated(data: Array, values: Array, rims: Array, hubs: Array) -> Array:
+    """At fragments whose data are two weights and the bits of a triangle's number."""
+    return _interpolated(data, data.view(np.int32), planes_of(values, rims, hubs))
+
+
+@kernel
+def _interpolated(weights: Array, numbers: Array, planes: Array) -> Array:
+    found = np.empty(len(weights), np.float32)
+    for i in range(len(found)):
+        t = np.uint32(numbers[i, 2] + 1)
+        found[i] = planes[t, 0] + weights[i, 0] * planes[t, 1] + weights[i, 1] * planes[t, 2]
+    return found
 
 
 @kernel

@@ -55,7 +55,9 @@ class Ground:
         step = 2 * self.radius / SIDE
         corner = self._origin - self.radius * self._world[:2].sum(axis=0)
         plane = np.vstack([np.column_stack([*(step * self._world[:2]), corner]), [0, 0, 1]])
-        if projection.sight(self._origin[None])[0] @ self._world[2] < -1e-6:  # it is seen from above
+        if (
+            projection.sight(self._origin[None])[0] @ self._world[2] < -1e-6
+        ):  # it is seen from above
             to_floor = np.linalg.inv(projection.matrix[:3] @ plane)
             _paint(canvas, tuple(projection.viewport[2:]), to_floor, light)
 

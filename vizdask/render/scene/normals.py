@@ -37,7 +37,11 @@ class Normals(NamedTuple):
 @kernel
 def _normalise(vectors: Array) -> Array:
     for row in range(len(vectors)):
-        x, y, z = np.float64(vectors[row, 0]), np.float64(vectors[row, 1]), np.float64(vectors[row, 2])
+        x, y, z = (
+            np.float64(vectors[row, 0]),
+            np.float64(vectors[row, 1]),
+            np.float64(vectors[row, 2]),
+        )
         scale = 1 / max(np.sqrt(x * x + y * y + z * z), 1e-300)
         vectors[row, 0], vectors[row, 1], vectors[row, 2] = x * scale, y * scale, z * scale
     return vectors

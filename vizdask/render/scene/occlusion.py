@@ -45,7 +45,9 @@ def _hollows(depths: Array, steps: Array, lengths: Array, perspective: bool) -> 
                 scale = real(1) / (lengths[turn, pair] * (here if perspective else real(1)))
                 one = max((here - depths[row + y, column + x]) * scale, real(-1e3))
                 other = max((here - depths[row - y, column - x]) * scale, real(-1e3))
-                sines = one / np.sqrt(real(1) + one * one) + other / np.sqrt(real(1) + other * other)
+                sines = one / np.sqrt(real(1) + one * one) + other / np.sqrt(
+                    real(1) + other * other
+                )
                 nearer = max(one, other)  # what stands far in front hides little of the sky
                 total += max(sines - real(0.06), real(0)) / (real(1) + real(0.02) * nearer * nearer)
             shade[row, column] = total / _PAIRS

@@ -23,16 +23,23 @@ class Rig:
     poses: Sequence[Pose]  # one, or a path's
     orbit: float  # in degrees
     world: Array  # two level directions, and up
-    bounds: Array  # of what is shown, along those
+    bounds: Array  # of what stands on the floor, along those; all 0 without one
     tracked: Array  # where the tracked patches are for these poses
+    frames: int  # over which it moves
 
-    def pose(self, number: int, count: int) -> Pose:
-        """For one of so many frames. A whole turn stops one frame short, so that it loops."""
-        part = number / max(count - (len(self.poses) > 1 or self.orbit % 360 != 0), 1)
+    @property
+    def has_floor(self) -> bool:
+        return bool(self.bounds.any())
+
+    def pose(self, number: int) -> Pose:
+        """A whole turn stops one frame short, so that it loops."""
+        part = number / max(self.frames - (len(self.poses) > 1 or self.orbit % 360 != 0), 1)
         if len(self.poses) == 1:
             turn = _about_z(math.radians(self.orbit * part))
             axes = self.poses[0].axes
-            return replace(self.poses[0], axes=axes @ self.world.T @ turn @ self.world if part else axes)
+            return replace(
+                self.poses[0], axes=axes @ self.world.T @ turn @ self.world if part else axes
+            )
         place = min(part, 1) * (len(self.poses) - 1)
         leg = min(int(place), len(self.poses) - 2)
         return self._between(*self.poses[leg : leg + 2], part=place - leg)
@@ -53,15 +60,26 @@ class Rig:
 
     def to_json(self) -> list[Any]:
         poses = [[np.asarray(part).tolist() for part in vars(p).values()] for p in self.poses]
-        return [poses, self.orbit, *(a.tolist() for a in (self.world, self.bounds, self.tracked))]
+        arrays = (array.tolist() for array in (self.world, self.bounds, self.tracked))
+        return [poses, self.orbit, *arrays, self.frames]
 
     @classmethod
     def from_json(cls, saved: list[Any]) -> "Rig":
         poses = [Pose(np.array(t), np.array(a), d, h) for t, a, d, h in saved[0]]
-        return cls(poses, saved[1], *map(np.array, saved[2:]))
+        world, bounds, tracked = map(np.array, saved[2:5])
+        return cls(poses, saved[1], world, bounds, tracked, saved[5])
 
 
-def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport) -> Rig:
+def fits_all_steps(view: View) -> bool:
+    """Else its settings leave too little to what is shown for that to matter."""
+    is_placed = all(
+        camera.target and (camera.height or (camera.position and camera.projection != "parallel"))
+        for camera in view.camera.path or [view.camera]
+    )
+    return not view.region and (view.floor or not is_placed)
+
+
+def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport, frames: int) -> Rig:
     """Raises `ValueError` if the camera's settings leave its axes undefined."""
     cameras = view.camera.path or [_with_defaults(view)]
     up = np.array(cameras[0].up or (0, 0, 1), float)
@@ -71,7 +89,7 @@ def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport) -> Ri
     bounds = bounds_of(points @ world.T)
     if view.region:
         points = box_corners(*within(view.region, *bounds_of(points)))
-        bounds[:, :2] = bounds_of(points @ world.T)[:, :2]
+        bounds, bounds[0, 2] = bounds_of(points @ world.T), bounds[0, 2]
     if orbit := view.camera.orbit or 0.0:
         centre = np.array(view.camera.target or bounds_of(points @ world.T).mean(axis=0) @ world)
         cameras = [cameras[0].model_copy(update={"target": tuple(centre)})]
@@ -79,7 +97,8 @@ def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport) -> Ri
         turned = [(points - centre) @ world.T @ _about_z(angle) @ world for angle in angles]
         points, view = centre + np.concatenate(turned), view.model_copy(update={"region": None})
     views = (view.model_copy(update={"camera": camera}) for camera in cameras)
-    return Rig([aim(each, lambda: [points], viewport) for each in views], orbit, world, bounds, tracked)
+    poses = [aim(each, lambda: [points], viewport) for each in views]
+    return Rig(poses, orbit, world, bounds * view.floor + 0.0, tracked, frames)
 
 
 def _with_defaults(view: View) -> Camera:

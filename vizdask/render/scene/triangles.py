@@ -34,7 +34,9 @@ def all_covered(scene: Projected) -> Iterator[Covered]:
     done, room = 0, _AT_ONCE + width * height
     while done < len(scene.triangles):
         found = np.empty(room, np.int32), np.empty(room, np.uint8), np.empty(room, np.int32)
-        done, count = _cover(scene.screen, scene.triangles, done, width, tuple(box), _NUDGED, *found)
+        done, count = _cover(
+            scene.screen, scene.triangles, done, width, tuple(box), _NUDGED, *found
+        )
         yield found[0][:count], found[1][:count], found[2][:count]
 
 
@@ -76,7 +78,11 @@ def _merged(pixels: Array, seen: Array) -> Covered:
                 while place < count and triangles[place] != seen[slot, sample]:
                     place += 1
                 if place == count:
-                    found[count], masks[count], triangles[count] = pixels[slot], 0, seen[slot, sample]
+                    found[count], masks[count], triangles[count] = (
+                        pixels[slot],
+                        0,
+                        seen[slot, sample],
+                    )
                     count += 1
                 masks[place] |= 1 << sample
     return found[:count], masks[:count], triangles[:count]
@@ -104,13 +110,21 @@ def _cover(
         left, top, right, bottom = box[0], box[1], box[2], box[3]
         if min(screen[a, 2], screen[b, 2], screen[c, 2]) > 0:
             p, q, r = 1 / screen[a, 2], 1 / screen[b, 2], 1 / screen[c, 2]
-            low, high = pixel_span(screen[a, 0] * p, screen[b, 0] * q, screen[c, 0] * r, right, reach)
+            low, high = pixel_span(
+                screen[a, 0] * p, screen[b, 0] * q, screen[c, 0] * r, right, reach
+            )
             left, right = max(np.int64(low), left), np.int64(high)
-            low, high = pixel_span(screen[a, 1] * p, screen[b, 1] * q, screen[c, 1] * r, bottom, reach)
+            low, high = pixel_span(
+                screen[a, 1] * p, screen[b, 1] * q, screen[c, 1] * r, bottom, reach
+            )
             top, bottom = max(np.int64(low), top), np.int64(high)
         elif max(screen[a, 2], screen[b, 2], screen[c, 2]) <= 0:
             continue
-        e0, e1, e2 = edge_through(screen, b, c), edge_through(screen, c, a), edge_through(screen, a, b)
+        e0, e1, e2 = (
+            edge_through(screen, b, c),
+            edge_through(screen, c, a),
+            edge_through(screen, a, b),
+        )
         sign = np.sign(e0[0] * screen[a, 0] + e0[1] * screen[a, 1] + e0[2] * screen[a, 2])
         for row in range(top, bottom):
             for column in range(left, right):
@@ -148,7 +162,11 @@ def _describe(
     for i in range(len(numbers)):
         t, row = np.uint32(numbers[i]), np.uint32(pixels[i]) // np.uint32(width)
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        e0, e1, e2 = edge_through(screen, b, c), edge_through(screen, c, a), edge_through(screen, a, b)
+        e0, e1, e2 = (
+            edge_through(screen, b, c),
+            edge_through(screen, c, a),
+            edge_through(screen, a, b),
+        )
         x, y = pixels[i] - np.int64(row) * width + places[masks[i], 0], row + places[masks[i], 1]
         u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
         w = e2[0] * x + e2[1] * y + e2[2]

@@ -22,7 +22,9 @@ class Brick(NamedTuple):
     table: Array  # (TABLE_SIZE, 5) float32: red, green, blue, extinction per length, and value
 
 
-def cast_rays(bricks: Sequence[Brick], projection: Projection, blend: Blend, depths: Array) -> Array:
+def cast_rays(
+    bricks: Sequence[Brick], projection: Projection, blend: Blend, depths: Array
+) -> Array:
     """For each pixel: the light that the bricks add, their share of it, and their mean value.
 
     It dims the fragments' weights by what lies before them.
@@ -35,7 +37,9 @@ def cast_rays(bricks: Sequence[Brick], projection: Projection, blend: Blend, dep
         eyes, rays = inverse[:3, :3].copy(), np.outer(inverse[:3, 3], [0, 0, 1])
     busy = [_busy_blocks(brick.levels, brick.table[:, 3].copy()) for brick in bricks]
     sizes = [(brick.levels.size, each.size) for brick, each in zip(bricks, busy, strict=True)]
-    shapes = np.column_stack([[b.levels.shape for b in bricks], np.cumsum([(0, 0), *sizes], 0)[:-1]])
+    shapes = np.column_stack(
+        [[b.levels.shape for b in bricks], np.cumsum([(0, 0), *sizes], 0)[:-1]]
+    )
     width, height, *box = projection.viewport
     found = np.zeros((width * height, 5), np.float32)
     arrays = (
@@ -61,7 +65,10 @@ def _busy_blocks(levels: Array, extinctions: Array) -> Array:
             for z in range(nz):
                 if levels[x, y, z] == levels[x, y, z]:
                     at = x // _BLOCK, y // _BLOCK, z // _BLOCK
-                    low[at], high[at] = min(low[at], levels[x, y, z]), max(high[at], levels[x, y, z])
+                    low[at], high[at] = (
+                        min(low[at], levels[x, y, z]),
+                        max(high[at], levels[x, y, z]),
+                    )
     sums, busy = np.cumsum(extinctions > 0), np.zeros(shape, np.bool_)
     for x, y, z in np.ndindex(shape):
         a, b, c = max(x - 1, 0), max(y - 1, 0), max(z - 1, 0)
@@ -74,7 +81,9 @@ def _busy_blocks(levels: Array, extinctions: Array) -> Array:
 
 
 @kernel
-def _level(levels: Array, start: int, nx: int, ny: int, nz: int, x: float, y: float, z: float) -> float:
+def _level(
+    levels: Array, start: int, nx: int, ny: int, nz: int, x: float, y: float, z: float
+) -> float:
     x, y = min(max(x - 0.5, 0.0), nx - 1.0), min(max(y - 0.5, 0.0), ny - 1.0)
     z = min(max(z - 0.5, 0.0), nz - 1.0)
     i, j, k = int(x), int(y), int(z)
@@ -124,13 +133,21 @@ def _cast(
     for row in range(box[1], box[3]):
         for column in range(box[0], box[2]):
             for axis in range(3):
-                eye[axis] = eyes[axis, 0] * (column + 0.5) + eyes[axis, 1] * (row + 0.5) + eyes[axis, 2]
-                ray[axis] = rays[axis, 0] * (column + 0.5) + rays[axis, 1] * (row + 0.5) + rays[axis, 2]
+                eye[axis] = (
+                    eyes[axis, 0] * (column + 0.5) + eyes[axis, 1] * (row + 0.5) + eyes[axis, 2]
+                )
+                ray[axis] = (
+                    rays[axis, 0] * (column + 0.5) + rays[axis, 1] * (row + 0.5) + rays[axis, 2]
+                )
             depth, last, voxel = np.inf, -np.inf, np.inf
             for n in range(len(shapes)):
                 own = _enter(shapes[n], to_voxels[n], eye, ray, lines[n])
                 if lines[n, 6] < lines[n, 7]:
-                    depth, last, voxel = min(depth, lines[n, 6]), max(last, lines[n, 7]), min(voxel, own)
+                    depth, last, voxel = (
+                        min(depth, lines[n, 6]),
+                        max(last, lines[n, 7]),
+                        min(voxel, own),
+                    )
             pixel, depth = row * width + column, max(depth, nearest)
             length = np.sqrt(ray[0] * ray[0] + ray[1] * ray[1] + ray[2] * ray[2])
             clear, uncovered, slot, stride = 1.0, 1.0, starts[pixel], _STEP * voxel
@@ -156,13 +173,17 @@ def _cast(
                     if not level >= 0:
                         continue
                     i = min(int(level), TABLE_SIZE - 2)
-                    extinction = tables[n, i, 3] + (level - i) * (tables[n, i + 1, 3] - tables[n, i, 3])
+                    extinction = tables[n, i, 3] + (level - i) * (
+                        tables[n, i + 1, 3] - tables[n, i, 3]
+                    )
                     if extinction > 0:
                         taken = -clear * np.expm1(-extinction * (far - near) * length)
                         clear, share = clear - taken, taken * uncovered
                         for channel in range(3):
                             found[pixel, channel] += share * tables[n, int(level + 0.5), channel]
-                        value = tables[n, i, 4] + (level - i) * (tables[n, i + 1, 4] - tables[n, i, 4])
+                        value = tables[n, i, 4] + (level - i) * (
+                            tables[n, i + 1, 4] - tables[n, i, 4]
+                        )
                         found[pixel, 3] += share
                         found[pixel, 4] += share * value
                 depth = min(depth + (_BLOCK - 1) * voxel, limit) if is_clear else end

@@ -126,9 +126,11 @@ class TerminalDisplay:
         run_state, failures = self._run_state, dict[str, list[str]]()
         for name, part in run_state.coverage.items():
             style = "yellow" if part < _LOW_COVERAGE else None
-            self.say(
-                f"{name}: the baseline covers {part:.1%} of the case; the rest is masked.", style
-            )
+            if part < 1:
+                share = f"{min(part, 0.999):.1%}"
+                self.say(
+                    f"{name}: the baseline covers {share} of the case; the rest is masked.", style
+                )
         if run_state.renderers:
             self.say(
                 f"Iso-surfaces and LIC were drawn by {' and '.join(sorted(run_state.renderers))}."

@@ -13,9 +13,11 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError, Place, suggest
 from vizdask.mesh.piece import Patch
+from vizdask.sources.clouds import cloud_field, cloud_of
 from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.openfoam import completeness, control, mesh
 from vizdask.sources.openfoam.extremes import extremes_of
+from vizdask.sources.openfoam.lagrangian import Cloud, cloud_names
 from vizdask.sources.openfoam.layout import versioning
 from vizdask.sources.openfoam.layout.layouts import Layout, by_preference, find_layouts
 from vizdask.sources.openfoam.layout.listing import choose_regions, field_names
@@ -51,6 +53,7 @@ class FoamCase:
     sampled_from: float  # the time from which only the first and last rank's fields are watched
     current: int = 0  # the layout of the mesh that it speaks of,
     time: float = math.inf  # and its time
+    clouds: tuple[str, ...] = ()
     _drawable: dict[str, bool] = member(default_factory=dict, compare=False, repr=False)
     # These are shared by the copies that `at` makes.
     _block_counts: BlockCounts = member(default_factory=Memo, compare=False, repr=False)
@@ -58,10 +61,11 @@ class FoamCase:
         default_factory=Memo, compare=False, repr=False
     )
     _mesh_versions: Memo[object, str] = member(default_factory=Memo, compare=False, repr=False)
+    _clouds: Memo[tuple[str, str], Cloud] = member(default_factory=Memo, compare=False, repr=False)
     _holders: Memo[str, int] = member(default_factory=Memo, compare=False, repr=False)
 
     @classmethod
-    def open(cls, path: Path, parts: Sequence[str] = ()) -> "FoamCase":
+    def open(cls, path: Path, parts: Sequence[str] = (), clouds: Sequence[str] = ()) -> "FoamCase":
         """`parts` are names or patterns of the regions to read."""
         if not path.is_dir() and is_foam(path):
             path = path.parent if path.suffix else path.parent.parent
@@ -72,7 +76,7 @@ class FoamCase:
         layouts = by_preference(path, latest_solution(find_layouts(path)))
         regions, drawable = choose_regions(path, layouts[0], parts), dict[str, bool]()
         sampled_from = versioning.first_sampled_time(layouts, regions, drawable)
-        case = cls(path, layouts, regions, sampled_from, _drawable=drawable)
+        case = cls(path, layouts, regions, sampled_from, clouds=tuple(clouds), _drawable=drawable)
         return case.at(steps[0]) if (steps := case.steps()) else case
 
     @property
@@ -113,13 +117,20 @@ class FoamCase:
         return FoamReader(self._pieces_at(step))
 
     def fields(self, step: Step) -> set[str]:
-        return self._fields(self.layouts[self._holder(step)], step)
+        return self._fields(self.layouts[self._holder(step)], step) | {
+            cloud_field(cloud, name)
+            for cloud in self.clouds
+            for name in self._cloud(cloud, step).fields(self._drawable)
+        }
+
+    def cloud_names(self, step: Step) -> set[str]:
+        return cloud_names(self._pieces_at(step), step)
 
     def templates(self, step: Step) -> set[str]:
         pieces = self._pieces_at(step)
         return {
             name
-            for name in self.fields(step)
+            for name in self._fields(pieces.layout, step)
             for region in pieces.regions_with(name, step)
             if is_template(
                 pieces.field_file(name, step, region, 0), pieces.mesh_files(region, 0), step.time
@@ -127,9 +138,13 @@ class FoamCase:
         }
 
     def field_info(self, field: str, step: Step) -> FieldInfo:
+        if (own := cloud_of(field))[0]:
+            return self._cloud(own[0], step).info(own[1])
         return self._pieces_at(step).field_info(field, step)
 
     def field_version(self, field: str, step: Step) -> str:
+        if (own := cloud_of(field))[0]:
+            return self._cloud(own[0], step).version(own[1])
         layout = self.layouts[self._holder(step)]
         is_sampled = step.time >= self.sampled_from
         return versioning.field_version(layout, self.regions, step.name, field, is_sampled)
@@ -164,6 +179,8 @@ class FoamCase:
         return varies and step.time > 0
 
     def written(self, field: str, step: Step) -> int:
+        if (own := cloud_of(field))[0]:
+            return Cloud(self._pieces_at(step), own[0], step).written(own[1])
         pieces = self._pieces_at(step)
         ends = {0, pieces.ranks[-1]}
         by_region = (
@@ -173,6 +190,8 @@ class FoamCase:
         return min((min(times) for times in by_region if any(times)), default=0)
 
     def why_incomplete(self, field: str, step: Step) -> str | None:
+        if (own := cloud_of(field))[0]:
+            return Cloud(self._pieces_at(step), own[0], step).why_incomplete(own[1])
         return completeness.why_incomplete(self._pieces_at(step), field, step)
 
     def unwatched_folders(self) -> set[Path]:
@@ -228,6 +247,13 @@ class FoamCase:
     def _pieces_at(self, step: Step) -> Pieces:
         layout = self.layouts[self._holder(step)]
         return Pieces(layout, self.regions, step.time, self._block_counts)
+
+    def _cloud(self, name: str, step: Step) -> Cloud:
+        """One that is found is remembered, since finding it takes a look at every rank."""
+        known = self._clouds.get((name, step.name)) or Cloud(self._pieces_at(step), name, step)
+        if known.exists:
+            self._clouds[name, step.name] = known
+        return known
 
     def _holder(self, step: Step) -> int:
         """The layout that the step is read from."""

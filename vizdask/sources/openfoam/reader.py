@@ -9,10 +9,12 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError
 from vizdask.mesh.piece import CellSelection, Crossing, Mesh
+from vizdask.sources.clouds import cloud_of
 from vizdask.sources.model import Step
 from vizdask.sources.openfoam import blocks, mesh
 from vizdask.sources.openfoam.conditions.surroundings import PieceSurroundings
 from vizdask.sources.openfoam.jumps import values_at_jump
+from vizdask.sources.openfoam.lagrangian import Cloud
 from vizdask.sources.openfoam.overset import CELL_TYPES, HOLE, ZONES, is_overset, overlay_of
 from vizdask.sources.openfoam.patches import (
     has_couplings,
@@ -58,12 +60,17 @@ class FoamReader:
         return np.where(np.concatenate([is_hole, is_hole[selection.owners]]), np.nan, values)
 
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
+        if (own := cloud_of(field))[0]:
+            return Cloud(self.pieces, own[0], step).values(own[1], piece, labels)
         region, rank, _, _ = self.pieces[piece]
         if self.pieces.lacks(field, step, region, rank):
             return self._blank(field, step, len(labels))
         count = mesh.count_points(self.pieces.mesh_files(region, rank))
         with self.pieces.open_field(field, step, region, rank) as opened:
             return opened.at_points(count, labels)
+
+    def particles(self, cloud: str, step: Step, piece: int) -> Array:
+        return Cloud(self.pieces, cloud, step).positions(piece)
 
     def jump(
         self, field: str, step: Step, selection: CellSelection, crossing: Crossing

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +13,14 @@ from vizdask._util.files import fingerprint
 from vizdask.errors import Place, suggest
 from vizdask.mesh.piece import Association, CellSelection, Crossing, Mesh, Patch, PatchKind
 from vizdask.sources import versions
+from vizdask.sources.clouds import POSITIONS, cloud_field, cloud_of
 from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.versions import Memo
 from vizdask.sources.vtk.cells import cells_of
-from vizdask.sources.vtk.file_format import DataFile, Fields, damaged
+from vizdask.sources.vtk.file_format import DataFile, Fields, damaged, is_chosen
 from vizdask.sources.vtk.inventory import Inventory, take_inventory
 from vizdask.sources.vtk.loading import Block, load_cached
+from vizdask.sources.vtk.particles import particle_values
 from vizdask.sources.vtk.step_files import Stamps, StepFiles
 
 
@@ -35,6 +37,7 @@ class VtkCase:
     # steps before it, which planning never opens.
     known: dict[Step, Inventory] = field(default_factory=dict, repr=False)
     sampled_from: float = math.inf  # the time from which only the ends of many files are watched
+    clouds: tuple[str, ...] = ()
     _shared_stamps: Memo[int, Stamps] = field(default_factory=Memo, repr=False)
 
     def steps(self) -> list[Step]:
@@ -48,15 +51,33 @@ class VtkCase:
         return None
 
     def fields(self, step: Step) -> set[str]:
-        stored = self.step_files.get(step)
+        stored, of_clouds = self.step_files.get(step), set(self._cloud_fields)
         if stored is None or stored.fields is None:
-            return set(self._likely(step).fields)
-        return {name for known in self.known.values() for name in known.fields} & stored.fields
+            return set(self._likely(step).fields) | of_clouds
+        known = {name for inventory in self.known.values() for name in inventory.fields}
+        return (known & stored.fields) | of_clouds
+
+    def cloud_names(self, step: Step) -> set[str]:
+        return {name for known in self.known.values() for name in known.clouds}
+
+    @cached_property
+    def _cloud_fields(self) -> dict[str, FieldInfo]:
+        """Every step has them, since its block may be empty."""
+        return {
+            cloud_field(cloud, name): info
+            for cloud in self.clouds
+            for known in self.known.values()
+            for block, fields in known.clouds.items()
+            if is_chosen(block, [cloud])
+            for name, info in fields.items()
+        }
 
     def templates(self, step: Step) -> set[str]:
         return set()
 
     def field_info(self, field: str, step: Step) -> FieldInfo:
+        if field in self._cloud_fields:
+            return self._cloud_fields[field]
         for inventory in (self._likely(step), *self.known.values()):
             if field in inventory.fields:
                 return inventory.fields[field]
@@ -65,7 +86,7 @@ class VtkCase:
         )
 
     def field_version(self, field: str, step: Step) -> str:
-        stamps = self._stamps(step, (field,))
+        stamps = self._stamps(step, (cloud_of(field)[1],))
         return versions.field_version(f"{self.chosen} {step.time} {stamps.ends}", stamps.middle)
 
     def mesh_version(self, step: Step) -> str:
@@ -82,10 +103,10 @@ class VtkCase:
         return bool(having) and known.interior.isdisjoint(having)
 
     def written(self, field: str, step: Step) -> int:
-        return self.step_files[step].written(self.chosen, field)
+        return self.step_files[step].written(self.chosen, cloud_of(field)[1])
 
     def why_incomplete(self, field: str, step: Step) -> str | None:
-        return self.step_files[step].why_incomplete(self.chosen, field)
+        return self.step_files[step].why_incomplete(self.chosen, cloud_of(field)[1])
 
     def reader(self, step: Step) -> "VtkCase":
         return self.at(step)
@@ -144,7 +165,20 @@ class VtkCase:
         return self._take(block, field, step, "cell", rows)
 
     def read_points(self, field: str, step: Step, piece: int, labels: Array) -> Array:
-        return self._take(self._block(step, piece, field), field, step, "point", labels)
+        cloud, name = cloud_of(field)
+        block = self._block(step, piece, None if cloud and name == POSITIONS else name)
+        if not cloud:
+            return self._take(block, field, step, "point", labels)
+        if not block.cloud or len(values := particle_values(block.cloud, name)) != len(labels):
+            raise damaged(block.path, f"at time {step.name} its particles are not those expected")
+        return values
+
+    def particles(self, cloud: str, step: Step, piece: int) -> Array:
+        block = self._block(step, piece, None)
+        is_held = block.cloud and is_chosen(block.name, [cloud])
+        return (
+            particle_values(block.cloud, POSITIONS) if is_held and block.cloud else np.empty((0, 3))
+        )
 
     def jump(self, field: str, step: Step, selection: CellSelection, crossing: Crossing) -> None:
         """Its meshes have no cyclic pairs."""
@@ -197,7 +231,7 @@ class VtkCase:
                 f"at time {step.name} it has more blocks than at its first and last step. "
                 "Export it as .vtm files with a .pvd."
             )
-        if len(data_files) == 1 and all(block.data is None for block in blocks):
+        if len(data_files) == 1 and not self.clouds and all(block.data is None for block in blocks):
             raise damaged(data_files[0].path, f"VTK finds no cells in it at time {step.name}")
         return blocks[place] if place < len(blocks) else Block(data_files[file].path, "", None)
 

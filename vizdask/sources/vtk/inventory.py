@@ -32,6 +32,7 @@ class Inventory:
     most_cells: int  # in one file
     outline: Outline | None
     extremes: dict[str, tuple[float, float]] | None
+    clouds: dict[str, dict[str, FieldInfo]]  # each with its fields
 
 
 def take_inventory(data_files: Sequence[DataFile], in_full: bool = False) -> Inventory:
@@ -74,6 +75,7 @@ def take_inventory(data_files: Sequence[DataFile], in_full: bool = False) -> Inv
         max((sum(block.cells for block in file) for file in files.values()), default=0),
         _outline(proper) if in_full else None,
         _extremes(proper, blocks, fields) if is_exact else None,
+        {block.name: block.cloud for file in files.values() for block in file if block.cloud},
     )
 
 

@@ -30,6 +30,7 @@ from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.messages import VtkMessages, listen
 
 _MOST_WARNINGS = 3
+_VERTICES = (1, 2)  # VTK's types of one point, and of several
 
 _last_loaded = threading.local()
 
@@ -40,6 +41,7 @@ class Block:
     name: str
     data: Vtk  # None if it is empty
     origins: Array | None = None  # if cells were subdivided, the file's cell that each is part of
+    cloud: "Block | None" = None  # what it holds instead, if that is only points
 
     def fields(self) -> dict[str, FieldInfo]:
         """A name on both cells and points is the cell field."""
@@ -148,6 +150,20 @@ def _block(data_file: DataFile, name: str, data: Vtk) -> Block:
         raise Place(data_file.path).error(
             f"it holds a {data.GetClassName()}, not a mesh. Save it as an unstructured grid."
         )
+    if data is not None and _is_cloud(data):
+        cloud = Block(data_file.path, data_file.name_of(name), data)
+        return Block(cloud.path, cloud.name, None, cloud=cloud)
     if data is None or not data.GetNumberOfCells():
         return Block(data_file.path, data_file.name_of(name), None)
     return Block(data_file.path, data_file.name_of(name), *subdivided(data_file.path, data))
+
+
+def _is_cloud(data: Vtk) -> bool:
+    if (
+        not (data.IsA("vtkPolyData") or data.IsA("vtkUnstructuredGrid"))
+        or not data.GetNumberOfPoints()
+    ):
+        return False
+    if data.IsA("vtkPolyData") or not data.GetNumberOfCells():
+        return bool(data.GetNumberOfCells() in (0, getattr(data, "GetNumberOfVerts", int)()))
+    return bool(np.isin(numpy_of(data.GetCellTypes()), _VERTICES).all())

@@ -21,7 +21,7 @@ _STEPS_TRIED = 3  # from each end: a running solver's last step is often incompl
 _MOST_STEPS_OPENED = 48
 
 
-def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
+def open_vtk(path: Path, parts: Sequence[str] = (), clouds: Sequence[str] = ()) -> VtkCase:
     found = find(path)
     step_files, is_static = steps_of(found)
     case = VtkCase(
@@ -32,6 +32,7 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
         step_files,
         is_static,
         next(iter(step_files)),
+        clouds=tuple(clouds),
     )
     case = replace(case, sampled_from=_first_sampled_time(case))
     steps = case.steps()
@@ -55,12 +56,17 @@ def open_vtk(path: Path, parts: Sequence[str] = ()) -> VtkCase:
         remark(str(problem))
     case = replace(case, known=dict(sorted(known.items(), key=lambda item: item[0].time)))
     _check_parts(case)
-    if not any(inventory.cells for inventory in known.values()):
+    if not any(inventory.cells or (clouds and inventory.clouds) for inventory in known.values()):
+        if names := sorted(case.cloud_names(steps[-1])):
+            raise Place(found.path).error(
+                "it has only points. Draw them with a campaign that has this 'case' and "
+                f"'views: {{cloud: {{particles: {names[0]}}}}}'."
+            )
         data_files = case.data_files(steps[-1])
         advice = format_of(data_files[0].path).advice if data_files else "Write it again."
         raise Place(found.path).error(
-            f"there are no surface or volume cells in this {found.layout} result, and points "
-            f"and lines are not drawn. {advice}"
+            f"there are no surface or volume cells in this {found.layout} result, and lines "
+            f"are not drawn. {advice}"
         )
     return case
 

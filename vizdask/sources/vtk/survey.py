@@ -11,6 +11,7 @@ from vizdask.sources.vtk.cells import cells_of
 from vizdask.sources.vtk.file_format import WALL_MARK, DataFile
 from vizdask.sources.vtk.formats import format_of
 from vizdask.sources.vtk.loading import Block, load
+from vizdask.sources.vtk.particles import as_cloud
 
 _PATCH_GROUPS = {"boundary", "patches"}
 
@@ -27,6 +28,7 @@ class BlockSummary:
     extremes: dict[str, tuple[float, float]]
     added_cells: int = 0  # how many of its solids and sheets the file does not have
     is_wall: bool = False
+    cloud: dict[str, FieldInfo] | None = None  # its particles' fields, if it may be only points
 
     @property
     def cells(self) -> int:
@@ -55,6 +57,7 @@ def survey_headers(data_file: DataFile) -> list[BlockSummary]:
             h.fields,
             None,
             {},
+            cloud=None if h.is_solid else as_cloud(h.fields),
         )
         for h in headers
         if data_file.wants(h.name)
@@ -78,4 +81,5 @@ def _summary(block: Block) -> BlockSummary:
     origins = block.origins
     added = 0 if origins is None else solids + sheets - len(distinct(origins[used["cell"]]))
     is_wall = block.data is not None and bool(block.data.GetFieldData().HasArray(WALL_MARK))
-    return BlockSummary(block.name, solids, sheets, fields, bounds, extremes, added, is_wall)
+    cloud = block.cloud and as_cloud(block.cloud.fields())
+    return BlockSummary(block.name, solids, sheets, fields, bounds, extremes, added, is_wall, cloud)

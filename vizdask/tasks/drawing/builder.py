@@ -1,106 +1,110 @@
 """From a series to each frame's panels."""
 
-import functools
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.clusters.worker.slot import Context
 from vizdask.fields.functions import drawn
-from vizdask.render.raster.samples import Samples
+from vizdask.render.colour.painter import Painter
+from vizdask.render.colour.palettes import BACKGROUND, Colour
 from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.differences import Difference
 from vizdask.render.shading.lic import screen_flow, streak_gain
 from vizdask.tasks.drawing.composition import Composition
 from vizdask.tasks.drawing.graphics import Graphics
-from vizdask.tasks.drawing.specs import Series
+from vizdask.tasks.drawing.pictures import Builder, Picture
+from vizdask.tasks.drawing.specs import Scene, Series
 from vizdask.tasks.drawing.view_frames import ViewFrames
 from vizdask.tasks.drawing.visible import Visible
 from vizdask.tasks.movies.chunks import Frame
 
 
 @dataclass(frozen=True)
-class Panel:
+class MappedPanel:
     view_map: ViewMap
     samples: Array
     gain: Array
+    painters: Sequence[Painter]
     legend: int = 0
 
+    @property
+    def image(self) -> Array:
+        return self.view_map.picture(self.samples)
 
-@dataclass(frozen=True)
-class Picture:
-    panels: list[Panel]
-    coverage: float | None = None  # of a delta: the part of the case's pixels that is not masked
+    def paint(self, canvas: Array) -> None:
+        self.painters[self.legend].paint(canvas, self.view_map, self.samples, self.gain)
 
 
-class FrameBuilder:
-    """Its methods raise `InputError` for a frame whose data could not be read."""
+def builder_for(
+    series: Series | Scene,
+    context: Context,
+    painters: Sequence[Painter] = (),
+    background: Colour = BACKGROUND,
+) -> Builder:
+    if isinstance(series, Series):
+        return MapBuilder(series, context, painters)
+    from vizdask.tasks.drawing.scene_builder import SceneBuilder  # its kernels take time to set up
 
-    def __init__(self, series: Series, context: Context) -> None:
-        self._series, self._graphics = series, Graphics(context)
-        self.views = [ViewFrames(files, series, self._graphics, context) for files in series.scenes]
+    return SceneBuilder(series, context, painters, background)
+
+
+class MapBuilder:
+    def __init__(self, series: Series, context: Context, painters: Sequence[Painter]) -> None:
+        self._series, self._graphics, self._painters = series, Graphics(context), painters
+        self._views = [ViewFrames(files, series, context) for files in series.cases]
         self._latest: tuple[ViewMap, ViewMap, Difference] | None = None
         self._lock = threading.Lock()
 
-    def values(self, frame: Frame) -> Array:
-        """Of a plain series: values that span the same range as the frame's, at the least cost."""
-        view, scalar, ends = self.views[0], self._series.scalar, [np.empty(0, np.float32)]
-        for rows in view.in_sight(frame.step, frame.layer):
-            values = drawn(view.values(scalar, frame.step, rows))
-            ends.append(np.array([f.reduce(values, initial=np.nan) for f in (np.fmin, np.fmax)]))
-        return np.concatenate(ends)
+    def extremes(self, frame: Frame) -> Iterator[tuple[int, Array]]:
+        if self._series.mode != "plain":
+            yield from ((panel.legend, panel.samples) for panel in self._panels(frame, False)[0])
+            return
+        for rows in (view := self._views[0]).in_sight(frame.step, frame.layer):
+            yield 0, drawn(view.shape.values(self._series.scalar, frame.step, rows))
 
-    def geometry(self, frame: Frame) -> tuple[Composition, Array]:
-        """The case's whole shape, and its values with all their components."""
-        shape = self.views[0].whole(frame.step, frame.layer)
-        return shape, self.views[0].values(self._series.scalar, frame.step, shape.values)
+    def pixels(self, frame: Frame) -> Iterator[tuple[int, Array]]:
+        return ((panel.legend, panel.image.ravel()) for panel in self._panels(frame, False)[0])
 
-    def picture(self, frame: Frame, with_streaks: bool = True) -> Picture:
-        mode, sides = self._series.mode, list(zip(self.views, frame.steps, strict=True))
+    def geometry(self, frame: Frame) -> list[tuple[Composition, Array]]:
+        whole = (shape := self._views[0].shape).whole(frame.step, frame.layer)
+        return [(whole, shape.values(self._series.scalar, frame.step, whole.values))]
+
+    def picture(self, frame: Frame) -> Picture:
+        return Picture(*self._panels(frame, with_streaks=True))
+
+    def remarks(self) -> list[str]:
+        return list(filter(None, (view.shape.remark() for view in self._views)))
+
+    def _panels(self, frame: Frame, with_streaks: bool) -> tuple[list[MappedPanel], float | None]:
+        mode, sides = self._series.mode, list(zip(self._views, frame.steps, strict=True))
         seen = [view.visible(step, frame.layer) for view, step in sides]
-        if mode in ("plain", "pair"):
-            panels = [
-                self._panel(*side, each, with_streaks)
-                for side, each in zip(sides, seen, strict=True)
-            ]
-            return Picture(panels[::-1])
-        (ours,), (theirs,) = seen
+        if mode == "plain":
+            return [self._panel(*sides[0], seen[0], with_streaks)], None
+        ours, theirs = seen
         difference = self._difference(ours.view_map, theirs.view_map)
-        case = self._panel(*sides[0], [replace(ours, view_map=difference.case)], with_streaks)
+        case = self._panel(*sides[0], replace(ours, view_map=difference.case), with_streaks)
         baseline = self._panel(
-            *sides[1], [replace(theirs, view_map=difference.baseline)], with_streaks
+            *sides[1], replace(theirs, view_map=difference.baseline), with_streaks
         )
-        samples = difference.of(case.samples, baseline.samples)
-        delta = Panel(difference.case, samples, difference.case.gain, int(mode == "compare"))
-        return Picture([delta] if mode == "delta" else [baseline, case, delta], difference.coverage)
+        samples, legend = difference.of(case.samples, baseline.samples), int(mode == "compare")
+        delta = replace(case, samples=samples, gain=difference.case.gain, legend=legend)
+        return [delta] if mode == "delta" else [baseline, case, delta], difference.coverage
 
-    def _panel(
-        self, view: ViewFrames, step: str, batches: Iterable[Visible], with_streaks: bool
-    ) -> Panel:
-        parts = (self._samples(view, step, visible, with_streaks) for visible in batches)
-        found = functools.reduce(Samples.nearer, parts)
-        if not found.flow:
-            return Panel(found.view_map, found.values, found.gain)
-        x, y = found.flow
-        gain = streak_gain(found.view_map, found.gain, x, y, self._graphics.streaks)
-        return Panel(found.view_map, found.values, gain)
-
-    def _samples(self, view: ViewFrames, step: str, seen: Visible, with_streaks: bool) -> Samples:
-        series, flow = self._series, tuple[Array, ...]()
-        values = vectors = view.values(series.scalar, step, seen.values)
+    def _panel(self, view: ViewFrames, step: str, seen: Visible, with_streaks: bool) -> MappedPanel:
+        series, view_map, gain = self._series, seen.view_map, seen.view_map.gain
+        values = vectors = view.shape.values(series.scalar, step, seen.values)
         if with_streaks and seen.directions is not None:
             if series.streaks != series.scalar:
-                vectors = view.values(series.streaks, step, seen.values)
-            flow = screen_flow(seen.view_map, seen.directions, vectors)
-        return Samples.of(seen.view_map, drawn(values), flow)
+                vectors = view.shape.values(series.streaks, step, seen.values)
+            flow = screen_flow(seen.directions, vectors)
+            gain = streak_gain(view_map, flow, self._graphics.streaks)
+        return MappedPanel(view_map, view_map.replay(drawn(values)), gain, self._painters)
 
     def _difference(self, ours: ViewMap, theirs: ViewMap) -> Difference:
         """Worked out once if the maps stand still."""
         with self._lock:
             if self._latest is None or self._latest[0] is not ours or self._latest[1] is not theirs:
-                tolerance = self._series.scenes[0].spec.view.tolerance
-                self._latest = ours, theirs, Difference(ours, theirs, tolerance)
+                self._latest = ours, theirs, Difference(ours, theirs, self._series.tolerance)
             return self._latest[2]

@@ -9,14 +9,20 @@ import numpy as np
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.extractors import Instance
 from vizdask.extractors.stored_geometry import StoredGeometry
-from vizdask.mesh.clipping import clip
-from vizdask.mesh.planes import heights_above
+from vizdask.mesh.clipping import clip, clip_lines
+from vizdask.mesh.model_checks import box_corners
+from vizdask.mesh.planes import bounds_of, heights_above
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import weld
 from vizdask.mesh.sparse import SparseMatrix, renumber
 from vizdask.mesh.transforms import Transform
+from vizdask.render.camera import Projection
+from vizdask.render.raster.viewmap import in_sight
+from vizdask.render.scene.caps import with_caps
 from vizdask.tasks.drawing.specs import POLYGONS_AT_ONCE, ViewSpec
 from vizdask.tasks.drawing.stored_values import Rows
+
+_MANY = 300_000  # polygons: leaving out those beyond the picture then saves more than it costs
 
 
 class Portion(NamedTuple):
@@ -70,6 +76,7 @@ class Composition:
     values: ValueMap
     smooth: bool
     uncut: Polygons  # whose rims are the mesh's edges
+    is_surface: bool = True  # else it is lines or points
 
     def where(self, heights: Array) -> "Composition":
         """The part in which these values, one for each of its rows, are above 0."""
@@ -88,7 +95,9 @@ class Composition:
         return self
 
     def _clipped(self, heights: Array) -> "Composition":
-        polygons, corners, parents = clip(self.polygons, heights)
+        polygons, corners, parents = (clip if self.is_surface else clip_lines)(
+            self.polygons, heights
+        )
         matrix = corners if self.smooth else SparseMatrix.picking(parents)
         return replace(self, polygons=polygons, values=self.values.then(matrix))
 
@@ -132,14 +141,33 @@ def compose(
             parts.append(_moved(polygons, copy))
             sources.append((number, Rows(geometry, layer, rows)))
     polygons, values = Polygons.join(parts), ValueMap(tuple(sources))
-    if geometry.smooth and len(parts) > 1 and spec.view.mirror:
+    is_surface = spec.extractor.FORM == "surface"
+    if is_surface and geometry.smooth and len(parts) > 1 and spec.view.mirror:
         polygons, values = _joined_at_mirrors(polygons, values, spec, geometry.quantum)
-    composition = Composition(polygons, values, geometry.smooth, polygons)
+    composition = Composition(polygons, values, geometry.smooth, polygons, is_surface)
     return (
         composition.inside(np.array(spec.view.clip.bounds()))
         if spec.view.clip and is_clipped
         else composition
     )
+
+
+def composed_in_sight(
+    geometry: StoredGeometry,
+    chosen: Sequence[Portion],
+    spec: ViewSpec,
+    projection: Projection | None,
+    is_clipped: bool = True,
+) -> Composition:
+    if not projection or sum(geometry.layer(i.layer).polygon_count for i, _ in chosen) <= _MANY:
+        return compose(geometry, chosen, spec, None, is_clipped)
+    return compose(geometry, chosen, spec, lambda part: in_sight(part, projection), is_clipped)
+
+
+def capped(polygons: Polygons, geometry: StoredGeometry, spec: ViewSpec) -> Polygons:
+    """A body, closed where the boundary of the whole model cuts it open."""
+    corners = box_corners(*geometry.mesh_bounds)
+    return with_caps(polygons, bounds_of(np.vstack([c.apply(corners) for c in spec.copies])))
 
 
 def _moved(polygons: Polygons, copy: Transform) -> Polygons:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +14,23 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError, StepGoneError
 from vizdask.outputs.frame_checks import FrameCheck, check_frame
 from vizdask.outputs.png import encode_png
-from vizdask.outputs.vtp import write_vtp
+from vizdask.outputs.vtp import Exported, write_vtp
 from vizdask.render.annotate.annotations import Annotations
-from vizdask.render.colour.painter import BACKGROUND, Painter
+from vizdask.render.colour.painter import Painter
 from vizdask.render.colour.scales import Scale
 from vizdask.store.ownership import publishing
-from vizdask.tasks.drawing.builder import FrameBuilder, Picture
+from vizdask.tasks.drawing.builder import builder_for
+from vizdask.tasks.drawing.pictures import Picture
 from vizdask.tasks.drawing.specs import Draw
 from vizdask.tasks.movies.chunks import Frame
 from vizdask.tasks.movies.ranges import RANGE_FACTS, Limits
 
 
 def draw(work: Draw, context: Context) -> None:
+    work = replace(work, files=work.files.aimed())
     files, threads = work.files, context.slot.threads
     limits = files.movie.ranges.needed()
-    context.facts.update(zip(RANGE_FACTS, limits, strict=False))
+    context.facts.update(files.movie.ranges.facts(limits))
     if not (missing := files.missing(look := files.movie.look(limits))):
         context.facts["already_done"] = True
         return
@@ -67,11 +70,20 @@ class _FrameDrawer:
     ) -> None:
         self._files, self._receipt = work.files, work.files.open_receipt()
         self._missing, self._to_encode, self._context = missing, to_encode, context
-        self._builder, style = FrameBuilder(work.series, context), work.style
+        self._style = style = work.style
         scales = [Scale(c, *ends) for c, ends in zip(style.colourings, limits, strict=True)]
-        self._layout = style.layout
-        self._painters = [Painter(scale, style.layout.size) for scale in scales]
-        self._annotations = style.captions and Annotations(style.layout, scales, style.captions)
+        painters = [Painter(scale, style.layout.size) for scale in scales]
+        self._builder = builder_for(work.series, context, painters, style.background)
+        self._layout, self._annotations = (
+            style.layout,
+            style.captions
+            and Annotations(
+                style.layout,
+                scales[: len(style.captions.legends)],
+                style.captions,
+                style.background,
+            ),
+        )
         self._limits, self._checks = limits, dict[str, FrameCheck]()
 
     def draw(self, frame: Frame) -> Any:
@@ -84,7 +96,7 @@ class _FrameDrawer:
         except InputError as error:
             return error
         case = picture.panels[len(picture.panels) > 1]  # after the baseline's, if there is one
-        seen = check_frame(case.samples, self._limits[0], picture.coverage)
+        seen = check_frame(case.samples, self._limits[:1], picture.coverage)
         self._checks[self._files.note_name(frame)] = seen
         if npy in self._missing:
             with (
@@ -106,15 +118,16 @@ class _FrameDrawer:
 
     def _export(self, frame: Frame) -> None:
         if (vtp := self._files.file(frame, "vtp")) in self._missing:
-            (shape, values), name = self._builder.geometry(frame), vtp.parent.name
+            found = self._builder.geometry(frame)
+            parts = [Exported(s.polygons, values, s.smooth, s.is_surface) for s, values in found]
             with publishing(vtp, self._missing[vtp], self._receipt) as temporary:
-                write_vtp(temporary, shape.polygons, name, values, shape.smooth)
+                write_vtp(temporary, vtp.parent.name, parts)
 
     def report(self) -> None:
         """What was noticed about the frames that it drew."""
         self._receipt.note(self._checks)
-        for view in self._builder.views:
-            view.remark()
+        for remark in self._builder.remarks():
+            self._context.warn(remark)
         if coverages := [c.coverage for c in self._checks.values() if c.coverage is not None]:
             self._context.facts["coverage"] = min(coverages)
         if not self._checks:  # no range was used, and none may have been measured
@@ -122,7 +135,7 @@ class _FrameDrawer:
                 self._context.facts.pop(fact, None)
 
     def _values(self, picture: Picture) -> Array:
-        images = [panel.view_map.picture(panel.samples) for panel in picture.panels]
+        images = [panel.image for panel in picture.panels]
         if len(images) == 1:
             return images[0]
         values = np.full(self._layout.size[::-1], np.nan, np.float32)
@@ -134,14 +147,14 @@ class _FrameDrawer:
         shape, alone = (*self._layout.size[::-1], 4), len(picture.panels) == 1
         if self._annotations:
             pixels = self._annotations.frame(frame.stamp)
+        elif alone:
+            pixels = np.empty(shape, np.uint8)
         else:
-            pixels = (
-                np.empty(shape, np.uint8) if alone else np.full(shape, (*BACKGROUND, 0), np.uint8)
-            )
+            pixels = np.full(shape, (*self._style.background, 0), np.uint8)
         for panel, box in zip(picture.panels, self._layout.panels, strict=True):
             place = pixels[box.top : box.bottom, box.left : box.right]
             canvas = pixels if alone else np.empty(place.shape, np.uint8)
-            self._painters[panel.legend].paint(canvas, panel.view_map, panel.samples, panel.gain)
+            panel.paint(canvas)
             if not alone:
                 place[...] = canvas
         return pixels

@@ -1,7 +1,7 @@
 """What the camera sees of a shape, its body and its lines; and that as a file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
@@ -16,15 +16,18 @@ from vizdask.mesh.planes import heights_above
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.sparse import SparseMatrix
 from vizdask.render.camera import Projection
-from vizdask.render.raster.rasteriser import Rasteriser
-from vizdask.render.raster.viewmap import MapStyle, ViewMap, compile_view, in_sight
+from vizdask.render.raster.viewmap import MapStyle, ViewMap, compile_view
 from vizdask.render.shading.lic import screen_directions
 from vizdask.render.shading.lines import Lines
-from vizdask.tasks.drawing.composition import Composition, Portion, ValueMap, compose, portions
+from vizdask.tasks.drawing.composition import (
+    Composition,
+    ValueMap,
+    capped,
+    composed_in_sight,
+    portions,
+)
 from vizdask.tasks.drawing.specs import Role, ViewSpec
 from vizdask.tasks.drawing.stored_values import Rows
-
-_MANY_POLYGONS = 300_000  # leaving out those beyond the picture then saves more than it costs
 
 
 @dataclass(frozen=True)
@@ -42,20 +45,9 @@ class Backdrop:
         for role, geometry in patches.items():
             chosen = portions(geometry, [Instance(0, copy) for copy in range(len(spec.copies))])
             whole = composed_in_sight(geometry, chosen, spec, projection, role == "outline")
-            found |= {role: whole.polygons} if len(whole.polygons.hubs) else {}
+            if len((polygons := whole.polygons).hubs):
+                found[role] = capped(polygons, geometry, spec) if role == "body" else polygons
         return cls(found.get("body"), found.get("outline"))
-
-
-def composed_in_sight(
-    geometry: StoredGeometry,
-    chosen: list[Portion],
-    spec: ViewSpec,
-    projection: Projection,
-    is_clipped: bool = True,
-) -> Composition:
-    is_large = sum(geometry.layer(i.layer).polygon_count for i, _ in chosen) > _MANY_POLYGONS
-    cull = (lambda part: in_sight(part, projection)) if is_large else None
-    return compose(geometry, chosen, spec, cull, is_clipped)
 
 
 @dataclass(frozen=True)
@@ -72,13 +64,10 @@ class Visible:
         spec: ViewSpec,
         plane: int,
         projection: Projection,
-        rasteriser: Rasteriser,
-        *,
         with_streaks: bool,
-        is_partial: bool = False,
     ) -> "Visible":
-        """`plane` is a sweep's. A partial map is one of several that are joined by their depths."""
-        style = replace(MapStyle.of(shape.smooth, spec.extractor.LIGHTING), with_depth=is_partial)
+        """`plane` is a sweep's."""
+        style = MapStyle.of(shape.smooth, spec.extractor.LIGHTING)
         lines = []
         if spec.view.edges:
             lines.append(Lines(shape.uncut.corners, shape.uncut.rims, is_outline=False))
@@ -89,9 +78,7 @@ class Visible:
                 around.outlined, heights_above(around.outlined.corners, origin, normal)
             )
             lines.append(Lines(ends.reshape(-1, 3), np.arange(ends.size // 3).reshape(-1, 2), True))
-        view_map, seen = compile_view(
-            shape.polygons, around.body, projection, style, rasteriser, lines
-        )
+        view_map, seen = compile_view(shape.polygons, around.body, projection, style, lines)
         directions = None
         if with_streaks:
             directions = screen_directions(shape.polygons, projection, shape.smooth, seen)

@@ -9,6 +9,7 @@ from vizdask._util.files import fingerprint
 from vizdask._util.threads import in_order
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
+from vizdask.extractors import Course
 from vizdask.extractors.geometry import Part
 from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.mesh.index import MeshIndex
@@ -38,6 +39,7 @@ def compile_geometry(work: Compile, context: Context) -> None:
             digest = fingerprint(work.method, index.digest, followed)
             geometries[name] = {"mesh": index.digest, "digest": digest, "piece_count": len(index)}
             geometries[name] |= {"bounds": index.bounds.tolist(), "quantum": index.quantum}
+            geometries[name]["cells"] = index.cell_count
             indexes[index.digest] = index
             steps[index.digest][digest] = step  # the last, which a purge takes last
         failed: dict[str, str] = {}
@@ -55,37 +57,46 @@ def _compile_mesh(
     problems: dict[str, str] = {}
     file.meta["parts"].update((digest, []) for digest in steps)
     pieces, parts = work.group.pieces(len(mesh.index)), work.extractor.parts
-    for piece in (piece for piece in pieces if not parts or mesh.index.part(piece) in parts):
-        context.progress(f"piece {piece + 1} of {len(mesh.index)}")
-        sound = {digest: step for digest, step in steps.items() if digest not in problems}
-        for digest, found in _parts(work, mesh, piece, sound, context):
-            if isinstance(found, InputError):
-                problems[digest] = str(found)
-            else:
-                file.meta["parts"][digest] += [part.save(file, digest, piece) for part in found]
+    course = work.extractor.on(
+        mesh, [n for n in pieces if not parts or mesh.index.part(n) in parts]
+    )
+    try:
+        for piece in course.pieces(list(steps.values())):
+            where = f"piece {piece + 1} of {len(mesh.index)}"
+            sound = {digest: step for digest, step in steps.items() if digest not in problems}
+            context.progress(where)
+            for digest, found in _parts(course, piece, sound, where, context):
+                if isinstance(found, InputError):
+                    problems[digest] = str(found)
+                    continue
+                for part in found:
+                    saved = file.meta["parts"][digest]
+                    saved.append(part.save(file, f"{digest}/{len(saved)}", piece))
+    except InputError as error:
+        return dict.fromkeys(steps, str(error)) | problems
     return problems
 
 
 def _parts(
-    work: Compile, mesh: IndexedMesh, piece: int, steps: Mapping[str, Step], context: Context
+    course: Course, piece: int, steps: Mapping[str, Step], where: str, context: Context
 ) -> Iterator[tuple[str, list[Part] | InputError]]:
     touched = {}
     for digest, step in steps.items():
         try:
-            if work.extractor.touches(mesh, piece, step):
+            if course.touches(piece, step):
                 touched[digest] = step
         except InputError as error:
             yield digest, error
     if not touched:
         return
     try:
-        parts_at = work.extractor.prepare(mesh, piece)
+        parts_at = course.prepare(piece)
     except InputError as error:
         yield from ((digest, error) for digest in touched)
         return
 
     def parts(digest: str) -> tuple[str, list[Part] | InputError]:
-        context.progress(f"piece {piece + 1} of {len(mesh.index)}, t = {touched[digest].name}")
+        context.progress(f"{where}, t = {touched[digest].name}")
         try:
             return digest, parts_at(touched[digest])
         except InputError as error:

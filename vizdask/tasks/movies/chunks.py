@@ -1,7 +1,7 @@
 """A chunk of a movie's frames: the files that it has, and the key of what each one shows."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from vizdask._util.files import fingerprint
 from vizdask.config.campaign.schema import Format
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
+from vizdask.tasks.movies.aiming import Aiming
 from vizdask.tasks.movies.ranges import Limits, Ranges
 
 
@@ -50,9 +51,15 @@ class MovieFiles:
     style: str  # and of all else that its pixels depend on, but for its ranges
     ranges: Ranges
     is_growing: bool = False  # a segment that came frame by frame is large, so it is made again
+    aiming: Aiming | None = None  # of a scene
+
+    @cached_property
+    def seen(self) -> str:
+        """`shown`, with a scene's camera as it is when this is first asked for."""
+        return self.shown + (self.aiming.digest() if self.aiming else "")
 
     def look(self, limits: Sequence[Limits] | None) -> str:
-        return look_of(self.shown, self.style, limits)
+        return look_of(self.seen, self.style, limits)
 
     def segment_key(self, look: str, chunk: Chunk) -> str:
         key = fingerprint(look, chunk.key, self.fps)
@@ -87,6 +94,10 @@ class ChunkFiles:
     def segment(self) -> Path:
         return self.movie.receipts / f"{self.chunk.number}.mp4"
 
+    def aimed(self) -> "ChunkFiles":
+        """With the camera that a task has fitted since it was planned."""
+        return replace(self, movie=replace(self.movie))
+
     def open_receipt(self) -> Receipt:
         return Receipt(self.segment.with_suffix(".jsonl"), self.movie.output)
 
@@ -98,7 +109,7 @@ class ChunkFiles:
         return stills + [self.segment] * ("mp4" in self.formats)
 
     def value_key(self, frame: Frame) -> str:
-        return f"{self.movie.shown}/{frame.key}"
+        return f"{self.movie.seen}/{frame.key}"
 
     def note_name(self, frame: Frame) -> str:
         return f"{frame.position}/{self.value_key(frame)}"

@@ -84,6 +84,11 @@ class Ranges:
             return None
         return tuple((low, high) for low, high in found["limits"])
 
+    def facts(self, limits: Sequence[Limits]) -> dict[str, Limits]:
+        """For the event log: those of the first legend, and of a comparison's delta."""
+        has_delta = any(legend.symmetric for legend in self.legends[1:])
+        return dict(zip(RANGE_FACTS[: 1 + has_delta], limits, strict=False))
+
     def needed(self) -> tuple[Limits, ...]:
         if (limits := self.settled()) is None:
             raise InputError(f"{self.path} was removed during the run. Run again.")

@@ -1,0 +1,121 @@
+"""Tracing a streamline through one piece, by Runge-Kutta steps whose length adapts."""
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask._util.jit import kernel
+from vizdask.mesh.locator import (
+    SLACK,
+    Cells,
+    Vector,
+    cross,
+    dot,
+    edge_ends,
+    face_mean,
+    plus,
+    row,
+    vector_at,
+    walk,
+)
+
+# What a line does at a boundary face. It glides along a wall that it only grazes.
+ENDS, GRAZES, GLIDES, PASSES = range(4)
+# A line's state: its position and its direction, and then these. The last three are what is left.
+SENSE, STRIDE, TOP_SPEED, LENGTH, TURNING, STEPS = range(6, 12)
+
+_ERROR = 2e-4  # of a step's length
+_BEND = 0.12  # of a step, in radians
+_OVERSHOOT = 0.04  # of half a cell
+_STAGNANT = 1e-4  # of its greatest speed
+_GRAZING, _PARALLEL = 0.17, 1e-4  # sines
+
+
+@kernel
+def _heading(
+    cells: Cells, velocity: Array, place: tuple[int, int, int, Vector], sense: float
+) -> tuple[Vector, float]:
+    vector = vector_at(cells, velocity, place)
+    speed = np.sqrt(dot(vector, vector))
+    return plus((0.0, 0.0, 0.0), sense / speed, vector), speed
+
+
+@kernel
+def _distance(a: Vector, b: Vector) -> float:
+    apart = plus(a, -1.0, b)
+    return np.sqrt(dot(apart, apart))  # type: ignore[no-any-return]
+
+
+@kernel
+def _steepness(cells: Cells, face: int, entry: int, heading: Vector) -> float:
+    middle = face_mean(cells.points, cells.face_offsets, cells.face_points, face)
+    one, other = edge_ends(cells, face, entry)
+    normal = cross(
+        plus(row(cells.points, one), -1.0, middle), plus(row(cells.points, other), -1.0, middle)
+    )
+    return abs(dot(normal, heading)) / np.sqrt(dot(normal, normal))  # type: ignore[no-any-return]
+
+
+@kernel
+def trace(
+    cells: Cells,
+    velocity: Array,
+    exits: Array,
+    longest: float,
+    cell: int,
+    state: Array,
+    positions: Array,
+    tetrahedra: Array,
+    weights: Array,
+) -> tuple[int, int]:
+    """Fills in its points, and updates its state. Returns their count, and the face that it passes.
+
+    That is -1 if it has ended. `longest` limits its steps.
+    """
+    at, sense, count, passed = (state[0], state[1], state[2]), state[SENSE], 0, -1
+    place, stride = walk(cells, cell, at), longest
+    ahead, speed = _heading(cells, velocity, place, sense)
+    while _STAGNANT * state[TOP_SPEED] < speed < np.inf:
+        cell, size = place[0], 0.0
+        for axis in range(3):
+            positions[count, axis], state[axis], state[3 + axis] = at[axis], at[axis], ahead[axis]
+            tetrahedra[count, axis], weights[count, axis] = place[:3][axis], place[3][axis]
+            size += abs(ahead[axis]) * (cells.boxes[cell, 1, axis] - cells.boxes[cell, 0, axis])
+        count, state[TOP_SPEED], state[STRIDE] = count + 1, max(state[TOP_SPEED], speed), size
+        state[STEPS] -= 1
+        if min(state[LENGTH], state[TURNING], state[STEPS]) <= 0:
+            return count, -1
+        if passed >= 0:
+            return count, passed
+        stride = min(2 * stride, 0.7 * size, longest, state[LENGTH])
+        while True:
+            second = _heading(
+                cells, velocity, walk(cells, cell, plus(at, stride / 2, ahead)), sense
+            )[0]
+            third = _heading(
+                cells, velocity, walk(cells, cell, plus(at, stride / 2, second)), sense
+            )[0]
+            fourth = _heading(cells, velocity, walk(cells, cell, plus(at, stride, third)), sense)[0]
+            end = plus(
+                at, stride / 6, plus(plus(plus(ahead, 2.0, second), 2.0, third), 1.0, fourth)
+            )
+            place = walk(cells, cell, end)
+            there, speed = _heading(cells, velocity, place, sense)
+            bend, beyond = _distance(there, ahead), place[3][0] + place[3][1] + place[3][2] - 1
+            if _distance(there, fourth) < 6 * _ERROR and bend < _BEND and beyond < _OVERSHOOT:
+                break
+            if (stride := stride / 2) < 1e-5 * size:
+                return count, -1
+        state[LENGTH], state[TURNING] = state[LENGTH] - stride, state[TURNING] - bend
+        at, ahead = end, there
+        if beyond > SLACK:
+            rule = exits[place[1] - len(cells.neighbour)]
+            steepness = _steepness(cells, place[1], place[2], ahead)
+            if rule == GLIDES or steepness < (_GRAZING if rule == GRAZES else _PARALLEL):
+                back = plus(row(cells.hubs, place[0]), -1.0, at)
+                at = plus(at, beyond / (1 + beyond), back)
+                place = walk(cells, place[0], at)
+            elif rule == PASSES:
+                passed = place[1]
+            else:
+                state[LENGTH] = 0
+    return count, -1

@@ -1,0 +1,87 @@
+"""A render, and the keys of what it depends on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from vizdask._util.files import fingerprint
+from vizdask.config.campaign import times
+from vizdask.config.campaign.view import View
+from vizdask.config.validation import StageName
+from vizdask.fields.formula import Statistic
+from vizdask.planning.cases.source_index import Names
+from vizdask.planning.renders.formulas import Formulas
+from vizdask.planning.renders.frame_lists import FrameList, Steps
+from vizdask.planning.renders.views import ResolvedView
+from vizdask.planning.reruns.origins import Reading
+from vizdask.sources.model import Step
+from vizdask.tasks.drawing.specs import FrameStyle, Look, Mode
+from vizdask.tasks.movies.ranges import ColourRange
+
+
+@dataclass(frozen=True)
+class RenderedCase:
+    """The case of a render, or its baseline."""
+
+    view: ResolvedView
+    windows: Mapping[Statistic, Steps]  # of statistics on the shape, also those inside others
+    readings: Sequence[Reading]
+
+    def weights_of(self, statistic: Statistic) -> tuple[float, ...]:
+        return tuple(times.weights([step.time for step in self.windows[statistic]]))
+
+    def key_of(self, statistic: Statistic) -> str:
+        shape, names = self.view.shape, names_of(self.windows[statistic])
+        inner = [self.key_of(other) for other in statistic.of.statistics]
+        entries = [shape.entries(field, names) for field in statistic.of.fields]
+        return fingerprint(shape.key, statistic, entries, inner, self.weights_of(statistic))
+
+
+@dataclass(frozen=True)
+class RenderedLayer:
+    look: Look
+    formulas: Formulas
+    sides: tuple[RenderedCase, ...]
+
+    @property
+    def view(self) -> ResolvedView:
+        return self.sides[0].view
+
+    @property
+    def key(self) -> object:
+        formulas, sides = self.formulas, []
+        for side in self.sides:
+            shape = side.view.shape
+            fields = [
+                f for f in (*formulas.fields, *shape.followed_fields) if f in shape.index.statistics
+            ]
+            versions = [shape.index.statistics[field].version for field in fields]
+            sides.append([side.view.key, versions, list(map(side.key_of, formulas.statistics))])
+        return sides, formulas, replace(self.look, colour=(0, 0, 0))
+
+
+@dataclass(frozen=True)
+class Render:
+    """One variable on one view of one case."""
+
+    output: tuple[str, str]
+    name: str  # of its view
+    view: View  # with its camera as this render's panels need it
+    mode: Mode
+    stage: StageName
+    layers: tuple[RenderedLayer, ...]
+    ranges: tuple[ColourRange, ...]
+    style: FrameStyle
+    frames: FrameList
+    is_still: bool
+
+    @property
+    def shown(self) -> str:
+        """The key of all that its values depend on, besides its camera and each frame's data."""
+        tolerance = self.mode != "plain" and self.view.tolerance
+        # What is seen of a volume depends on its range.
+        ranges = any(layer.volume for layer in self.view.shapes) and self.ranges
+        return fingerprint([layer.key for layer in self.layers], self.mode, tolerance, ranges)
+
+
+def names_of(steps: Sequence[Step]) -> Names:
+    return tuple(step.name for step in steps)

@@ -70,7 +70,7 @@ def clip(polygons: Polygons, heights: Array) -> Clipped:
 def clip_lines(lines: Polygons, heights: Array) -> Clipped:
     """Likewise, of lines or points."""
     ends = heights[lines.rims]
-    kept, corners, parents = lines.restricted((ends > 0).all(axis=1))
+    kept, corners, parents = lines.restricted(ends.min(axis=1) > 0)
     is_crossed = (ends.max(axis=1) > 0) & (ends.min(axis=1) <= 0)
     edges = np.take_along_axis(lines.rims[is_crossed], (-ends[is_crossed]).argsort(axis=1), 1)
     high, low = heights[edges].T.astype(float)

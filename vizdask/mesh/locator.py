@@ -120,7 +120,7 @@ def _towards(cells: Cells, cell: int, position: Vector) -> tuple[int, int, Vecto
     hub = row(cells.hubs, cell)
     arm, best, found = plus(position, -1.0, hub), -np.inf, (-1, -1, (np.inf, 0.0, 0.0))
     for slot in range(cells.offsets[cell], cells.offsets[cell + 1]):
-        face = np.int64(cells.faces[slot])
+        face: Any = np.int64(cells.faces[slot])
         middle = plus(face_mean(points, face_offsets, face_points, face), -1.0, hub)
         one = plus(row(points, face_points[face_offsets[face + 1] - 1]), -1.0, hub)
         across = cross(middle, arm)
@@ -159,7 +159,8 @@ def vector_at(cells: Cells, values: Array, place: tuple[int, int, int, Vector]) 
     cell, face, entry, (u, v, w) = place
     if face < 0:
         return np.nan, np.nan, np.nan
-    (one, other), start, end = edge_ends(cells, face, entry), *cells.offsets[cell : cell + 2]
+    one, other = edge_ends(cells, face, entry)
+    start, end = cells.offsets[cell], cells.offsets[cell + 1]
     total, share = (
         plus(plus((0.0, 0.0, 0.0), v, row(values, one)), w, row(values, other)),
         1 - u - v - w,

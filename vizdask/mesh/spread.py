@@ -64,10 +64,11 @@ def _middles(points: Array, count: int) -> Array:
 def _nearest(points: Array, others: Array) -> Array:
     found = np.zeros(len(points), np.int64)
     for i in range(len(points)):
-        least = np.inf
+        least = 1e300
         for j in range(len(others)):
             x, y = points[i, 0] - others[j, 0], points[i, 1] - others[j, 1]
-            if (squared := x * x + y * y + (points[i, 2] - others[j, 2]) ** 2) < least:
+            squared = x * x + y * y + (points[i, 2] - others[j, 2]) ** 2
+            if squared < least:
                 found[i], least = j, squared
     return found
 

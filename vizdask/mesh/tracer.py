@@ -103,7 +103,8 @@ def trace(
             bend, beyond = _distance(there, ahead), place[3][0] + place[3][1] + place[3][2] - 1
             if _distance(there, fourth) < 6 * _ERROR and bend < _BEND and beyond < _OVERSHOOT:
                 break
-            if (stride := stride / 2) < 1e-5 * size:
+            stride /= 2
+            if stride < 1e-5 * size:
                 return count, -1
         state[LENGTH], state[TURNING] = state[LENGTH] - stride, state[TURNING] - bend
         at, ahead = end, there

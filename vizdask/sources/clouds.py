@@ -1,4 +1,4 @@
-"""The names of particles' fields, which stand among a result's own for the clouds it is asked for."""
+"""The names of particles' fields, which a result lists among its own."""
 
 POSITIONS = "positions"  # every cloud has this field
 

@@ -107,7 +107,7 @@ class View(Layer):
 
     @property
     def is_scene(self) -> bool:
-        """Else it is one opaque slice or surface under a still camera, which needs no compositor."""
+        """Else it is one opaque slice or surface under a still camera."""
         is_plain = self.kind in ("slice", "sweep", "surface") and self.opacity == 1
         extras = self.arrows or self.color or self.floor or self.background or self.camera.moves
         return self.is_built_in and (not is_plain or bool(extras))

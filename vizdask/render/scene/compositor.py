@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, Real
 from vizdask._util.jit import kernel
 from vizdask.render.camera import Projection
 from vizdask.render.scene.fragments import UNSEEN, Blend, Fragments
@@ -47,7 +47,9 @@ def composite(
     values = np.full(width * height, np.nan, np.float32)
     owners = np.full(width * height, -1, np.int8)
     shading = (colours, numbers, traits, fronts, ambient, unit, projection.perspective, glow)
-    _blend(canvas, *blend[:3], *fragments[1:], *shading, values, owners)
+    _blend(
+        canvas, blend.order, blend.starts, blend.weights, *fragments[1:], *shading, values, owners
+    )
     return values.reshape(height, width), owners.reshape(height, width)
 
 
@@ -59,7 +61,7 @@ def _prepare(
     numbers: Array,
     traits: Array,
     width: int,
-    unit: float,
+    unit: Real,
     perspective: bool,
     fronts: Array,
 ) -> None:
@@ -76,7 +78,7 @@ def _prepare(
 
 @kernel
 def _ambient_at(
-    fronts: Array, ambient: Array, row: int, column: int, depth: float, near: float
+    fronts: Array, ambient: Array, row: int, column: int, depth: float, near: Real
 ) -> float:
     """From the places around that lie at its own depth."""
     total, weight = np.float32(1e-3), np.float32(1e-3)
@@ -103,7 +105,7 @@ def _blend(
     traits: Array,
     fronts: Array,
     ambient: Array,
-    unit: float,
+    unit: Real,
     perspective: bool,
     glow: Array,
     values: Array,

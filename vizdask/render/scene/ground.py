@@ -16,7 +16,7 @@ SIDE = 384  # of the floor's map
 
 _REACH = 1.15  # of the scene's diagonal: the floor's radius
 _SLANT = (0.22, 0.16)  # of a shadow, for each unit of height
-# For each layer of air: its top and its blur as parts of the floor's radius, and its shadow's depth.
+# For each layer of air: its top and its blur, in radii of the floor, and its shadow's depth.
 _AIR = ((0.01, 0.004, 0.42), (0.05, 0.012, 0.30), (0.2, 0.028, 0.22), (np.inf, 0.06, 0.17))
 _TINT, _GREY = 0.16, 135.0
 

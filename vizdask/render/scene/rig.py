@@ -42,7 +42,7 @@ class Rig:
             )
         place = min(part, 1) * (len(self.poses) - 1)
         leg = min(int(place), len(self.poses) - 2)
-        return self._between(*self.poses[leg : leg + 2], part=place - leg)
+        return self._between(self.poses[leg], self.poses[leg + 1], place - leg)
 
     def _between(self, one: Pose, other: Pose, part: float) -> Pose:
         """It eases in and out, and turns about the vertical, so that the horizon stays level."""

@@ -1,6 +1,7 @@
 """The fragments of polygons. Their data are two weights and the bits of a triangle's number."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from vizdask.render.scene.normals import Normals
 # Off any regular grid, so that no sample lies on an edge and is blended twice.
 _NUDGED = SAMPLES + np.array([1e-5, 6.18e-6])
 _AT_ONCE = 2_000_000
+_signed: Any = np.int64
 
 Covered = tuple[Array, Array, Array]  # pixels, masks and triangles
 
@@ -113,11 +115,11 @@ def _cover(
             low, high = pixel_span(
                 screen[a, 0] * p, screen[b, 0] * q, screen[c, 0] * r, right, reach
             )
-            left, right = max(np.int64(low), left), np.int64(high)
+            left, right = max(_signed(low), left), _signed(high)
             low, high = pixel_span(
                 screen[a, 1] * p, screen[b, 1] * q, screen[c, 1] * r, bottom, reach
             )
-            top, bottom = max(np.int64(low), top), np.int64(high)
+            top, bottom = max(_signed(low), top), _signed(high)
         elif max(screen[a, 2], screen[b, 2], screen[c, 2]) <= 0:
             continue
         e0, e1, e2 = (

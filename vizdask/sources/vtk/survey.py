@@ -81,5 +81,5 @@ def _summary(block: Block) -> BlockSummary:
     origins = block.origins
     added = 0 if origins is None else solids + sheets - len(distinct(origins[used["cell"]]))
     is_wall = block.data is not None and bool(block.data.GetFieldData().HasArray(WALL_MARK))
-    cloud = block.cloud and as_cloud(block.cloud.fields())
+    cloud = as_cloud(block.cloud.fields()) if block.cloud else None
     return BlockSummary(block.name, solids, sheets, fields, bounds, extremes, added, is_wall, cloud)

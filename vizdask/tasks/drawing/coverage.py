@@ -151,8 +151,8 @@ class Model:
         columns = map(np.ascontiguousarray, vectors.T)
         own = np.column_stack([interpolated(places.data, c, rims, polygons.hubs) for c in columns])
         own -= is_along * places.normals * (own * places.normals).sum(axis=1, keepdims=True)
-        *capsules, owners = places.capsules(own)
-        for found in capsule_fragments(*capsules, shot.projection, shot.sky):
+        points, radii, ends, owners = places.capsules(own)
+        for found in capsule_fragments(points, radii, ends, shot.projection, shot.sky):
             found.depths[:, 0] -= is_along * places.thickness
             data = places.data[owners[found.data.view(np.int32)[:, 2]]]
             yield Coverage(

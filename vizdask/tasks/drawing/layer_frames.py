@@ -1,4 +1,4 @@
-"""One layer of a scene in one case, frame by frame: its fragments with their values, or its bricks."""
+"""One layer of a scene in one case, frame by frame: its fragments or its bricks."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -94,7 +94,7 @@ class LayerFrames:
         assert isinstance(volume, Volume) and view.volume
         low, spacing, shape = volume.lattice(geometry.mesh_bounds, geometry.cell_count)
         transfer = Transfer(painter, view.volume.opacity, float(np.median(spacing * shape)))
-        table = transfer.table * np.float32([1, 1, 1, view.opacity, 1])
+        table = transfer.table * np.array([1, 1, 1, view.opacity, 1], np.float32)
         for copy, voxels in self.shape.on_copies(step):
             back = self.spec.copies[copy].inverse()
             to_voxels = np.column_stack([back.matrix, back.shift - low]) / spacing[:, None]
@@ -129,7 +129,7 @@ class LayerFrames:
                 return None
             self._warn_if(file.meta["is_thinned"])
             coverage = Coverage.load(file, geometry, bool(self.series.streaks))
-            return coverage, file["shadow"] if "shadow" in file else None
+            return coverage, file["shadow"] if "shadow" in file else None  # noqa: SIM401
         except DamagedFileError:
             self._map.unlink(missing_ok=True)  # and not only this node's copy
             return None

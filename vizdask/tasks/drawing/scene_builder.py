@@ -86,7 +86,7 @@ class SceneBuilder:
                     yield look.legend, found.data[nearest[nearest >= 0], 0]
 
     def geometry(self, frame: Frame) -> list[tuple[Composition, Array]]:
-        """The case's whole shapes that have the first legend's values, with all their components."""
+        """The case's whole shapes that have the first legend's values, with all components."""
         layers = (
             e for e in self._cases[0] if e.look.legend == 0 and e.look.role in ("shape", "arrows")
         )

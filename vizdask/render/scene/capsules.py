@@ -32,6 +32,24 @@ def capsule_fragments(
 
 
 @kernel
+def _on_tube(
+    x: float, y: float, dx: float, dy: float, dz: float, radius: float
+) -> tuple[float, float, float, float]:
+    """Where the ray at x and y meets it: the way there from its axis, and the depth. All in pixels.
+
+    A tube that leans away hides the spheres at its joints only if this is exact.
+    """
+    flat, along = dx * dx + dy * dy, x * dx + y * dy
+    squared, aside = flat + dz * dz, x * x + y * y - along * along / flat
+    depth = along * dz / flat - np.sqrt(max(radius * radius - aside, 0.0) * squared / flat)
+    t = (along + depth * dz) / squared
+    if not 0 <= t <= 1:
+        t = min(max(t, 0.0), 1.0)
+        depth = t * dz - np.sqrt(max(radius * radius - (x - t * dx) ** 2 - (y - t * dy) ** 2, 0.0))
+    return x - t * dx, y - t * dy, t * dz - depth, depth
+
+
+@kernel
 def _cover(
     table: Array,
     ends: Array,
@@ -84,11 +102,16 @@ def _cover(
                         break
                 if mask:
                     radius = max(radius, 1e-6)
-                    z = np.sqrt(max(1 - away / (radius * radius), 0.0))
+                    z = np.sqrt(max(radius * radius - away, 0.0))
+                    depth = t * dz / size - z
+                    if ar + dr > 0 and squared > 1e-6:
+                        x, y, z, depth = _on_tube(x + t * dx, y + t * dy, dx, dy, dz / size, radius)
                     pixels[count], masks[count] = row * width + column, mask
-                    depths[count, 0] = table[a, 2] + t * dz - z * radius * size
+                    depths[count, 0] = table[a, 2] + depth * size
                     depths[count, 1] = depths[count, 2] = 0
-                    lights[count, 0], lights[count, 1] = light(x / radius, -y / radius, z, sky)
+                    lights[count, 0], lights[count, 1] = light(
+                        x / radius, -y / radius, z / radius, sky
+                    )
                     weights[count, 0], weights[count, 1], numbers[count, 2] = 1 - t, t, number
                     count += 1
     return len(ends), count

@@ -22,6 +22,7 @@ class PaintedLayer(NamedTuple):
     opacity: float
     is_lit: bool
     is_marking: bool = False  # such as arrows, under which a picture's values go on
+    is_thin: bool = False  # such as tubes, whose shade on other layers would only be noise
 
 
 def composite(
@@ -32,7 +33,7 @@ def composite(
     fragments = Fragments.join([layer.fragments for layer in layers] + [Fragments.empty(0, 1)])
     colours = np.concatenate([np.empty(0, np.uint32), *(layer.colours for layer in layers)])
     numbers = np.arange(len(layers), dtype=np.int8).repeat(counts)
-    traits = np.array([layer[2:] for layer in layers], np.float32).reshape(-1, 3)
+    traits = np.array([layer[2:] for layer in layers], np.float32).reshape(-1, 4)
     unit = np.float32(projection.pixel_size)
     fronts = np.full((2, (height + 1) // 2, (width + 1) // 2), np.inf, np.float32)
     _prepare(*fragments[:3], numbers, traits, width, unit, projection.perspective, fronts)
@@ -70,7 +71,12 @@ def _prepare(
         depths[i, 0] -= _ON_TOP * numbers[i] * unit * (depths[i, 0] if perspective else 1)
         row = np.uint32(pixels[i]) // np.uint32(width)
         column, opacity = np.uint32(pixels[i]) - row * np.uint32(width), traits[numbers[i], 0]
-        if masks[i] & 1 and not (row | column) & 1 and opacity >= _LEAST_OCCLUDING:
+        if (
+            masks[i] & 1
+            and not (row | column) & 1
+            and opacity >= _LEAST_OCCLUDING
+            and not traits[numbers[i], 3]
+        ):
             for front in range(opacity < 1, 2):
                 at = front, row >> 1, column >> 1
                 fronts[at] = min(fronts[at], depths[i, 0])

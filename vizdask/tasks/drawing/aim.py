@@ -20,7 +20,7 @@ from vizdask.tasks.drawing.shape_checks import corners_shown, open_geometry
 from vizdask.tasks.drawing.shape_frames import why_empty
 from vizdask.tasks.drawing.specs import Aim, AimedLayer, ViewSpec
 
-_NEAR = 0.12  # of the other layers' diagonal: streamlines count only so far from those
+_NEAR = 0.04  # of the other layers' diagonal: streamlines count only so far from those
 
 _NO_POINTS = np.empty((0, 3))
 

@@ -132,11 +132,10 @@ class SceneBuilder:
             casters += [] if shadow is None else [(shadow, opacity)]
             found = self._streaked(found) if found.data.shape[1] > 1 and len(found.data) else found
             is_mark = look.role in ("edges", "outline", "arrows") and look.legend is None
-            is_lit = layer.spec.extractor.LIGHTING != "none" and not is_mark
-            found = found._replace(data=found.data[:, :1])
-            painted.append(
-                PaintedLayer(found, self._colours(layer, found), opacity, is_lit, is_mark)
-            )
+            is_thin = is_mark or look.role == "arrows" or layer.spec.extractor.FORM == "lines"
+            is_lit = layer.spec.extractor.LIGHTING != "none" and not is_thin
+            found, traits = found._replace(data=found.data[:, :1]), (is_lit, is_mark, is_thin)
+            painted.append(PaintedLayer(found, self._colours(layer, found), opacity, *traits))
         (width, height, left, top, right, bottom), projection = self._viewport, shot.projection
         blank = np.array([*self._background, 0], np.uint8).view(np.uint32)
         canvas = np.full((height, width, 1), blank).view(np.uint8)

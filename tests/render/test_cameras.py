@@ -1,0 +1,160 @@
+"""A scene's camera: what it fits, how it moves, and what that costs."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.support import foam
+from tests.support.campaigns import pixels, render, values
+from tests.support.following import follow
+from tests.support.scenes import write_cloud
+from tests.support.solver import Solver
+from vizdask.tasks.drawing import coverage
+
+FIELDS = {
+    "ball": lambda x, y, z, t: np.sqrt((x - t / 8 - 0.1) ** 2 + (y - 0.5) ** 2 + (z - 0.5) ** 2),
+    "p": lambda x, y, z, t: x,
+    "q": lambda x, y, z, t: y,
+    "U": lambda x, y, z, t: (1, t / 10, 0),
+}
+BALL = {"iso": {"ball": 0.2}}
+
+
+@pytest.fixture
+def case(tmp_path):
+    return foam.write_case(tmp_path / "case", foam.hexes(8), FIELDS, "1234")
+
+
+def columns(folder, name, frame):
+    return np.flatnonzero(np.isfinite(values(folder, name, frame)).any(axis=0))[[0, -1]]
+
+
+def test_it_fits_what_is_seen_over_all_steps_and_redraws_only_if_that_grows(case, tmp_path):
+    keys = {"case": case, "variables": {"p": {"range": [0, 1]}}, "size": [128, 128]}
+    keys["views"] = {"v": BALL | {"camera": "top"}}
+    render(tmp_path, times={"to": 2}, **keys)
+    before = columns(tmp_path, "v/p", 0)
+    render(tmp_path, times={"to": 3}, **keys)
+    first, last = columns(tmp_path, "v/p", 0), columns(tmp_path, "v/p", 2)
+    assert 2 <= first[0] <= 4 and 123 <= last[1] <= 125 and first[1] < before[1]
+    assert not render(tmp_path, times={"to": 3}, **keys)["phases"]
+    shutil.rmtree(case / "4")
+    shutil.copytree(case / "2", case / "4")
+    assert render(tmp_path, **keys)["frames"] == 1
+
+
+def test_an_orbit_passes_the_sides_in_turn_and_reads_no_field_again(case, tmp_path):
+    keys = {"case": case, "times": "last", "variables": {"q": {"range": [0, 1]}}}
+    view = {"surface": "*", "camera": {"direction": "front", "height": 2}}
+    render(tmp_path, views={"v": view}, **keys)
+    view["camera"] |= {"orbit": 360, "frames": 4}
+    phases = render(tmp_path, views={"v": view}, **keys)["phases"]
+    assert phases.keys() == {"aim", "draw"}
+    found = [values(tmp_path, "v/q", frame)[32, [24, 39]] for frame in range(4)]
+    low, high = 0.5 - 7.5 / 32, 0.5 + 7.5 / 32
+    np.testing.assert_allclose(found, [[0, 0], [low, high], [1, 1], [high, low]], atol=1e-5)
+    assert not (tmp_path / "out/v/q/000004.npy").exists()
+
+
+def test_an_orbit_keeps_everything_in_the_picture(case, tmp_path):
+    view = {"layers": [{"surface": "*", "clip": {"y": [0, 0.3]}}], "camera": {"orbit": 200}}
+    render(tmp_path, case=case, variables="p", views={"v": view}, size=[128, 72])
+    seen = np.isfinite([values(tmp_path, "v/p", frame) for frame in range(4)])
+    assert not (seen[:, [0, -1]].any() or seen[:, :, [0, -1]].any())
+    assert seen.any(axis=(0, 2)).mean() > 0.8 and (seen[0] != seen[1]).any()
+
+
+def test_a_path_starts_and_ends_at_its_cameras(case, tmp_path):
+    cameras = {"near": {"direction": "top", "zoom": 2}, "side": {"direction": [1, -2, 0.5]}}
+    views = {name: BALL | {"camera": name} for name in cameras}
+    views["v"] = BALL | {"camera": {"path": ["near", "back", "side"]}}
+    render(tmp_path, case=case, cameras=cameras, variables="p", views=views)
+    for frame, name in ((0, "near"), (3, "side")):
+        np.testing.assert_allclose(
+            values(tmp_path, "v/p", frame), values(tmp_path, f"{name}/p", frame), atol=1e-5
+        )
+    assert np.isfinite(values(tmp_path, "v/p", 1)).mean() > 0.05
+
+
+def test_a_tracked_patch_stands_still_in_the_picture(tmp_path):
+    for time in "123":
+        along = np.linspace(0, 1, 4) + int(time) * 2
+        cells = [
+            c
+            for c in foam.hexes(along, 3, 3)
+            if np.abs(c.centre - [along.mean(), 0.5, 0.5]).max() > 0.1
+        ]
+        patches = lambda face, _: [
+            "body"
+            if abs(face[1:] - 0.5).max() < 0.2 and abs(face[0] - along.mean()) < 0.2
+            else "outer"
+        ]
+        one = foam.write_case(tmp_path / time, cells, FIELDS, time, patches_of=patches)
+        shutil.copytree(one / "constant/polyMesh", one / f"{time}/polyMesh")
+        shutil.copytree(one, tmp_path / "case", dirs_exist_ok=True)
+    view = {"surface": "body", "camera": {"track": "body"}}
+    render(tmp_path, case="case", variables="p", views={"v": view})
+    first, last = (values(tmp_path, "v/p", frame) for frame in (0, 2))
+    assert np.isfinite(first).mean() > 0.4
+    np.testing.assert_allclose(last, first + 4, atol=1e-5)
+
+
+def test_layers_that_stand_still_are_rasterised_once(case, tmp_path, monkeypatch):
+    layers = [{"surface": "zmin"}, {"slice": {"x": 0.9}, "opacity": 0.5}, BALL]
+    keys = {
+        "case": case,
+        "variables": ["p", "q"],
+        "views": {"v": {"layers": layers, "floor": True}},
+    }
+    counts, rasterise = [], coverage.Model.coverages
+
+    def counted(model, *arguments, **options):
+        counts.append(model._spec.view.kind)
+        return rasterise(model, *arguments, **options)
+
+    monkeypatch.setattr(coverage.Model, "coverages", counted)
+    render(tmp_path, **keys)
+    assert sorted(counts) == ["iso"] * 8 + ["slice", "surface"]
+    # As they would be if each frame drew them.
+    monkeypatch.setattr("vizdask.tasks.drawing.layer_frames.LayerFrames._load", lambda *_: None)
+    render(tmp_path / "afresh", **keys)
+    np.testing.assert_array_equal(*(pixels(f, "v/q", 3) for f in (tmp_path, tmp_path / "afresh")))
+
+
+def test_a_followed_scene_whose_steps_are_purged_ends_as_one_of_the_whole_case(case, tmp_path):
+    for time in range(1, 5):
+        at = [[time / 5, 0.2, 0.9]]
+        write_cloud(case / f"{time}/lagrangian/spray", at, [[0]], d=[0.1 * time])
+    layers = [
+        BALL | {"color": "p", "opacity": 0.5},
+        {"streamlines": "U", "seeds": {"patch": "xmin", "count": 4}, "color": "U"},
+        {"particles": "spray", "color": "d", "radius": "d / 4"},
+        {"volume": {}, "color": "ball", "opacity": 0.2},
+    ]
+    views = {"v": {"layers": layers, "floor": True, "camera": {"orbit": 90}}}
+    render(tmp_path / "whole", case=case, views=views)
+    solver = Solver(case, tmp_path / "followed/case", 1).set_up(end=4)
+
+    def solving():
+        for time in range(1, 5):
+            solver.write(time)
+            yield time
+
+    followed = follow(tmp_path / "followed", solving(), case="case", views=views)
+    assert not followed.said("task_failed") and not (solver.case / "3").exists()
+    for frame in range(4):
+        ours, theirs = (pixels(tmp_path / name, "v/scene", frame) for name in ("followed", "whole"))
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_comparison_shows_all_that_its_camera_would_alone(case, tmp_path):
+    camera = {"position": [0.5, 0.5, 9], "target": [0.5, 0.5, 0], "height": 0.4}
+    view = {"slice": {"z": 0.4}, "camera": camera}
+    variables = {"p": {}, "both": {"compare": "p"}}
+    render(
+        tmp_path, case=case, baseline=case, variables=variables, views={"v": view}, size=[192, 96]
+    )
+    alone, panel = values(tmp_path, "v/p"), values(tmp_path, "v/both")[:, :64]
+    assert np.nanmin(panel) == pytest.approx(alone.min(), abs=0.01)
+    assert np.nanmax(panel) == pytest.approx(alone.max(), abs=0.01)

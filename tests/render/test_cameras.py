@@ -78,18 +78,12 @@ def test_a_path_starts_and_ends_at_its_cameras(case, tmp_path):
 
 
 def test_a_tracked_patch_stands_still_in_the_picture(tmp_path):
+    def patches(face, cell):
+        return ["body" if abs((face % 2) - 0.5).max() < 0.2 else "outer"]
+
     for time in "123":
-        along = np.linspace(0, 1, 4) + int(time) * 2
-        cells = [
-            c
-            for c in foam.hexes(along, 3, 3)
-            if np.abs(c.centre - [along.mean(), 0.5, 0.5]).max() > 0.1
-        ]
-        patches = lambda face, _: [
-            "body"
-            if abs(face[1:] - 0.5).max() < 0.2 and abs(face[0] - along.mean()) < 0.2
-            else "outer"
-        ]
+        cells = foam.hexes(np.linspace(0, 1, 4) + int(time) * 2, 3, 3)
+        del cells[13]
         one = foam.write_case(tmp_path / time, cells, FIELDS, time, patches_of=patches)
         shutil.copytree(one / "constant/polyMesh", one / f"{time}/polyMesh")
         shutil.copytree(one, tmp_path / "case", dirs_exist_ok=True)

@@ -103,7 +103,7 @@ def test_vtk_points_are_particles(cells, tmp_path):
     writer.SetInputData(data)
     writer.SetFileName(str(case := tmp_path / "drops.vtp"))
     writer.Write()
-    with pytest.raises(InputError, match="only points.*particles: mesh"):
+    with pytest.raises(InputError, match=r"only points.*particles: mesh"):
         open_case(case)
     render(tmp_path, case=case, views={"v": SQUARE | {"particles": "mesh", "radius": "d / 2"}})
     assert_discs(values(tmp_path, "v/U"), [3, 5, 1])
@@ -114,7 +114,7 @@ def test_a_missing_cloud_or_field_and_a_short_list_are_named(tmp_path):
     with pytest.raises(InputError, match=r"yaml:\d+: .* has no cloud 'sprey'. .*spray"):
         render(tmp_path, case=case, views={"v": {"particles": "sprey"}})
     view = {"particles": "spray"}
-    with pytest.raises(InputError, match="the cloud 'spray' of .* has no field 'T'"):
+    with pytest.raises(InputError, match=r"the cloud 'spray' of .* has no field 'T'"):
         render(tmp_path, case=case, variables="T", views={"v": view})
     with pytest.raises(InputError, match="particles have no gradients"):
         render(tmp_path, case=case, variables="d", views={"v": view | {"radius": "div(U)"}})

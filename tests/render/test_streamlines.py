@@ -9,7 +9,7 @@ from vtkmodules.vtkFiltersFlowPaths import vtkStreamTracer
 from vtkmodules.vtkIOGeometry import vtkOpenFOAMReader
 
 from tests.support import foam
-from tests.support.campaigns import BASELINE, pixels, render, values
+from tests.support.campaigns import VARIANT, pixels, render, values
 from tests.support.scenes import SQUARE, exported
 from vizdask.errors import InputError
 from vizdask.planning.extraction import case_tasks
@@ -58,12 +58,12 @@ def test_a_rigid_rotation_closes_after_ten_turns(mesh, pieces, tmp_path, monkeyp
 
 def test_they_agree_with_the_tracer_of_vtk_on_the_example(tmp_path):
     seeds = [[-2.5, y, z] for y in (-1.4, -0.9, 0.9, 1.5) for z in (0.8, 1.4)]
-    (tmp_path / "case").symlink_to(BASELINE)
+    (tmp_path / "case").symlink_to(VARIANT)
     view = {"streamlines": "U", "seeds": {"points": seeds}}
     render(tmp_path, case="case", variables="U", views={"v": view}, formats="vtp", times="last")
     ours, _, ends = exported(tmp_path, "v/U")
     reader, points, source = vtkOpenFOAMReader(), vtkPoints(), vtkPolyData()
-    reader.SetFileName(str(BASELINE / "case.foam"))
+    reader.SetFileName(str(VARIANT / "case.foam"))
     reader.UpdateInformation()
     reader.UpdateTimeStep(66)
     points.SetData(numpy_to_vtk(np.array(seeds), deep=True))
@@ -135,7 +135,8 @@ def test_a_mirrored_half_gives_the_lines_of_the_whole(tmp_path):
     view["region"] = {"x": [0.25, 0.75], "y": [-0.5, 0.5]}
     keys = {"case": "case", "variables": {"v": {"expr": "U.y", "range": [-1, 1]}}}
     foam.write_case(tmp_path / "whole/case", foam.hexes(8, np.linspace(-1, 1, 17), 4), fields)
-    foam.write_case(tmp_path / "half/case", foam.hexes(8, 8, 4), fields)
+    plane = {"ymin": "type symmetryPlane;"}
+    foam.write_case(tmp_path / "half/case", foam.hexes(8, 8, 4), fields, types=plane)
     render(tmp_path / "whole", views={"v": view}, **keys)
     assert not render(tmp_path / "half", views={"v": view}, mirror="y", **keys).get("warnings")
     whole, half = (values(tmp_path / name, "v/v") for name in ("whole", "half"))

@@ -36,7 +36,7 @@ def clip_in_model(view: Layer) -> tuple[tuple[float, ...], ...] | None:
 
 def why_incomplete_model(view: Layer, bounds: Array, case: Path) -> tuple[str, str] | None:
     """The view's key that is at fault, and the cause. A box cannot tell of an oblique mirror."""
-    if not (size := np.ptp(bounds, axis=0).max()) > 0:  # a result of particles alone
+    if not (size := (bounds[1] - bounds[0]).max()) > 0:  # a result of particles alone
         return None
     for origin, normal in view.mirror_planes():
         axis, *others = np.flatnonzero(normal)

@@ -134,6 +134,6 @@ def _spanning(blocks: Iterator[Array]) -> Array:
 def _at_first(layer: AimedLayer) -> Array:
     """What follows a quantity may go anywhere in the mesh."""
     bounds = _mesh_bounds(layer)
-    if layer.spec.extractor.followed and np.ptp(bounds, axis=0).max() > 0:
+    if layer.spec.extractor.followed and (bounds[1] > bounds[0]).any():
         return model_corners(layer.spec.view, bounds)
     return _spanning(corners_shown(layer.spec, next(_sound(layer))[1], few=True))

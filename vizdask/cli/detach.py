@@ -28,9 +28,10 @@ def run_detached(options: dict[str, Any]) -> int:
         with run_lock(plan.output):  # a live run's log must not be replaced
             path.parent.mkdir(exist_ok=True)
             log = path.open("wb")
-    # The paths have been expanded already.
+    # The paths have been expanded already, so none may seem to start with a variable.
     options = {
-        k: str(v).replace("$", "$$") if isinstance(v, Path) else v for k, v in options.items()
+        key: f"./{value}" if isinstance(value, Path) and str(value).startswith("$") else value
+        for key, value in options.items()
     }
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")

@@ -5,6 +5,7 @@ plan is made only while nothing is being extracted, and gives tasks only to the 
 """
 
 import asyncio
+import gc
 import math
 import time
 from collections import defaultdict
@@ -236,6 +237,7 @@ class Follower:
                 if is_later and not self._awaits_baseline(inputs, window.since):
                     self._windows[path] = window
                     plan.manifest.forget(case.id, steps_before(window, case.record))
+                    gc.collect()  # old plans are full of cycles, which would lie for days
 
     async def _finish(self) -> None:
         """The plan of any run, which settles the ranges and makes what was left for the end."""

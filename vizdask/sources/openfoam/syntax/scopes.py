@@ -1,6 +1,7 @@
 """Dictionaries, and how macros and patterns find their entries."""
 
 import re
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +24,8 @@ class Dictionary(dict[str, Any]):
 
     def __init__(self, parent: "Dictionary | None" = None) -> None:
         super().__init__()
-        self.parent = parent
+        # A cycle would keep each file's lists until the next collection of garbage.
+        self._parent = None if parent is None else weakref.ref(parent)
         self.gap: Unknown | None = None  # entries may be missing, for this reason
         self.doubted: set[str] = set()  # what the gap may have replaced
 
@@ -75,7 +77,8 @@ class Dictionary(dict[str, Any]):
         return next((scope.word(name) for scope in self._scopes() if name in scope), "?")
 
     def _scopes(self) -> list["Dictionary"]:
-        return [self, *(self.parent._scopes() if self.parent is not None else [])]
+        parent = self._parent() if self._parent else None
+        return [self, *(parent._scopes() if parent is not None else [])]
 
     def _below(self, name: str) -> Any:
         if name in self:

@@ -130,3 +130,23 @@ async def test_the_progress_chart_shows_the_counts_that_it_is_given(scheduler, w
     chart.update()
     title = chart.root.title.text
     assert all(part in title for part in ("total: 19", "waiting: 9", "erred: 1")), title
+
+
+@on_a_cluster
+async def test_a_scheduler_that_is_often_idle_keeps_nothing_for_each_time(
+    scheduler, worker, client
+):
+    async def digests_after_some_tasks():
+        for number in range(4):
+            await client.submit(abs, number, key=("task", os.urandom(4).hex()))
+            while scheduler.tasks:
+                await asyncio.sleep(0.01)
+        await worker.heartbeat()
+        return len(worker.digests_total)
+
+    spans = scheduler.extensions["spans"].spans
+    assert await digests_after_some_tasks() < await digests_after_some_tasks()
+    assert len(spans) == 8
+    internals.without_spans(scheduler)
+    assert await digests_after_some_tasks() == await digests_after_some_tasks()
+    assert len(spans) == 8 and worker.status.name == "running"

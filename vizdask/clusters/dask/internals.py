@@ -168,6 +168,20 @@ class _WithCounts:
         return prefixes
 
 
+class _NoSpans:
+    def __bool__(self) -> bool:
+        return False
+
+    def heartbeat(self, *_: object) -> None:
+        """Workers report on spans whether or not the scheduler has any."""
+
+
+def without_spans(scheduler: Scheduler) -> None:
+    """Dask starts a span whenever it has been idle, which beside a solver is at every step, and
+    keeps them all. No setting turns that off."""
+    scheduler.extensions["spans"] = _NoSpans()
+
+
 def measure_instead(worker: Worker, process: Any) -> None:
     """Has a worker report the memory and CPU of `process`. A metric of ours cannot replace them."""
     worker.monitor.proc = process

@@ -15,6 +15,7 @@ from distributed import Scheduler, Security
 
 from vizdask.clusters.backend import ConnectionInfo
 from vizdask.clusters.dask.dashboard_auth import DashboardAuth, Route
+from vizdask.clusters.dask.internals import without_spans
 from vizdask.clusters.dask.network import LOOPBACK
 from vizdask.clusters.dask.tls import TidySecurity, new_key_and_certificate
 
@@ -61,6 +62,8 @@ async def open_scheduler(
                 dashboard=False,  # `DashboardAuth` adds its pages
                 dashboard_address=f"{LOOPBACK}:{_DASHBOARD_PORT}",
             )
+        if connection.is_campaign:
+            without_spans(scheduler)
         auth = DashboardAuth(scheduler, routes, routes[0][0].lstrip("/") if routes else None)
         _write_secret(connection.token_file, auth.token)
         async with scheduler:

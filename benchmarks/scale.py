@@ -1,4 +1,4 @@
-"""A slice, a wall and an iso-surface on 30 and on 300 million cells, with default settings.
+"""Each kind of shape on 30 and on 300 million cells, with default settings.
 
 python -m benchmarks.scale     # writes 4 GB once
 """
@@ -24,6 +24,9 @@ VIEWS = {
     "iso": {"iso": {"Q": 0.5}},
     "q-slice": {"slice": {"z": 0.43}, "variables": "q"},
     "q-iso": {"iso": {"q": -17}},  # in every piece, so it gets one step only
+    "lines": {"streamlines": "U", "seeds": {"from": [0.1] * 3, "to": [0.9] * 3, "count": 40}},
+    "arrows": {"slice": {"z": 0.43}, "arrows": "U"},
+    "volume": {"volume": {}},
 }
 VARIABLES = {"U": {}, "q": {"expr": "qcriterion(U)"}}
 

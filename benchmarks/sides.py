@@ -53,9 +53,9 @@ def on_cores(count, command):
     return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:count])), *command]
 
 
-def paraview(case, out, *options, scene=PILLAR):
+def paraview(case, out, *options, scene=PILLAR, script="pv_views.py"):
     program = os.environ.get("PVBATCH", "pvbatch")
-    return [program, HERE / "peers/pv_views.py", scene, case, out, *options]
+    return [program, HERE / "peers" / script, scene, case, out, *options]
 
 
 def pyvista(case, out, part):

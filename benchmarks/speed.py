@@ -91,6 +91,14 @@ def iso(source, _):
     yield "Iso-surface", cost, "tuned pvbatch", tuned(case, ["U"], 64, "--view", "iso")
 
 
+def scene(source, _):
+    case = link_steps(source, 64)
+    variables = {name: {"range": RANGES[name]} for name in ("p", "U")}
+    cost = ours(case, 64, view="scene", variables=variables | {"q": {"expr": "qcriterion(U)"}})
+    commands = [sides.paraview(case, OUT, "--part", part, script="pv_scene.py") for part in PARTS]
+    yield "Scene", cost, "tuned pvbatch", sides.time_side(commands, OUT, 64)
+
+
 def campaign(source, other):
     """The peer's time is worked out from two steps of one variable of each kind."""
     steps, views = 32, "slice,side,cross"
@@ -116,7 +124,7 @@ def campaign(source, other):
     yield "Campaign", cost, "one pvbatch per variable", Cost(seconds, seconds * CORES, peak)
 
 
-CONTESTS = {contest.__name__: contest for contest in (slices, delta, lic, iso, campaign)}
+CONTESTS = {contest.__name__: contest for contest in (slices, delta, lic, iso, scene, campaign)}
 
 
 def main():

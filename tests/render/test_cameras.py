@@ -44,6 +44,16 @@ def test_it_fits_what_is_seen_over_all_steps_and_redraws_only_if_that_grows(case
     assert render(tmp_path, **keys)["frames"] == 1
 
 
+def test_it_fits_what_only_leaves_and_follows_that_field(case, tmp_path):
+    layer = {"surface": "zmin", "only": "p > 0.5 - t / 16 and p < 0.5 + t / 16"}
+    view = {"layers": [layer | {"clip": {"y": [0.4, 0.6]}}], "camera": "top"}
+    for last, reach in ((2, 1 / 8), (4, 1 / 4)):
+        render(tmp_path, case=case, variables="p", views={"v": view}, times={"to": last})
+        drawn = values(tmp_path, "v/p", last - 1)
+        assert np.nanmax(drawn) == pytest.approx(0.5 + reach, abs=0.01)
+        assert 58 <= np.isfinite(drawn[32]).sum() < 64
+
+
 def test_an_orbit_passes_the_sides_in_turn_and_reads_no_field_again(case, tmp_path):
     keys = {"case": case, "times": "last", "variables": {"q": {"range": [0, 1]}}}
     view = {"surface": "*", "camera": {"direction": "front", "height": 2}}

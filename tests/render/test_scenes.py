@@ -144,7 +144,7 @@ def test_a_hollow_is_darker_and_a_floor_takes_a_shadow(tmp_path):
         body = [{"surface": "body", "color": "red"}]
         scene(tmp_path / str(floor), body, floor=floor, size=(128, 128))
     bare, shaded = (pixels(tmp_path / name, "v/scene")[64, :, 2] for name in ("False", "True"))
-    assert (bare[:48] == 255).all() and shaded[49] < shaded[20] - 10 < 245
+    assert (bare[78:] == 255).all() and shaded[79] < shaded[108] - 10 < 245
     np.testing.assert_array_equal(bare[54:74], shaded[54:74])
 
 

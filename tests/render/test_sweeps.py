@@ -69,7 +69,9 @@ def test_a_body_is_grey_hides_what_is_behind_it_and_has_no_values(shape, tmp_pat
     block = (np.abs(RIGHT - 0.3125) < 0.1875) & (np.abs(UP - 0.3125) < 0.1875)
     np.testing.assert_array_equal(np.isnan(values(tmp_path, "with/h")), block)
     without, picture = pixels(tmp_path, "bare/h"), pixels(tmp_path, "with/h")
-    np.testing.assert_array_equal(picture[~block], without[~block])
+    shaded = np.hypot(RIGHT - 0.3125, UP - 0.3125) < 0.5 if "iso" in shape else block  # it is lit
+    np.testing.assert_array_equal(picture[~shaded], without[~shaded])
+    assert (picture[~block] <= without[~block]).all()
     assert np.ptp(picture[block], axis=1).max() == 0
     assert 100 < picture[block].mean() < 220
 

@@ -123,3 +123,19 @@ def test_the_mesh_that_regions_were_cut_from_is_left_out(written, tmp_path):
     shutil.copytree(written / "binary/constant/polyMesh", path / "constant/polyMesh")
     assert open_case(path).outline().cells == 24
     assert open_case(path, ["*"]).outline().cells == 48
+
+
+@pytest.mark.parametrize("name", ["ascii", "binary", "barycentric", "decomposed", "collated"])
+def test_particles_are_where_their_motion_has_taken_them(name, written):
+    case = open_case(written / f"cloud_{name}", clouds=["kinematicCloud"])
+    starts = np.array([[0.1, 0.1, 0.1], [0.3, 0.5, 0.2], [0.45, 0.2, 0.3], [0.5, 0.7, 0.8]])
+    assert [step.time for step in case.steps()] == [1, 2]
+    for step in case.steps():
+        reader, velocity, found = case.reader(step), [0.2, 0.1, 0.05], []
+        for piece in range(case.piece_count):
+            if own := reader.particles("kinematicCloud", step, piece).tolist():
+                labels = np.arange(len(own))
+                speeds = reader.read_points("lagrangian/kinematicCloud/U", step, piece, labels)
+                np.testing.assert_allclose(speeds, [velocity] * len(own))
+                found += own
+        np.testing.assert_allclose(sorted(found), starts + step.time * np.array(velocity), 1e-6)

@@ -47,11 +47,13 @@ class Layer:
     def corners(self) -> Iterator[Array]:
         return (file[f"{entry['prefix']}/corners"] for file, entry in self.parts)
 
-    def hulls(self) -> Iterator[Array]:
-        """A few of each part's corners, which span it. The first stores did not keep these."""
+    def hull(self) -> Array:
+        """A few corners that span the others."""
+        found = []
         for file, entry in self.parts:
-            name = f"{entry['prefix']}/hull"
-            yield file[name] if name in file else outermost(file[f"{entry['prefix']}/corners"])
+            name = f"{entry['prefix']}/hull"  # which older stores lack
+            found.append(file[name] if name in file else file[f"{entry['prefix']}/corners"])
+        return outermost(np.concatenate([*map(outermost, found)]))
 
     def polygons(
         self, cull: Cull | None = None, numbers: range | None = None

@@ -98,8 +98,10 @@ def for_reduce(sizes: Sizes) -> Estimate:
     return Estimate(maps_bytes=200 * sizes.polygons, process_bytes=_PROCESS)
 
 
-def for_aim() -> Estimate:
-    return Estimate(maps_bytes=200 * POLYGONS_AT_ONCE, process_bytes=_PROCESS)
+def for_aim(cut: Sequence[Sizes]) -> Estimate:
+    """`cut` are the layers with an `only`, which it has to evaluate."""
+    largest = max((sizes.polygons * sizes.planes for sizes in cut), default=0)
+    return Estimate(maps_bytes=200 * POLYGONS_AT_ONCE + 500 * largest, process_bytes=_PROCESS)
 
 
 def for_draw(sizes: Sizes, *, is_mapped: bool, lic: bool, delta: bool, video: bool) -> Estimate:

@@ -1,23 +1,27 @@
 """The task that fits a scene's camera, once for all its variables and cases."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from vizdask._util.caching import cached_method
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.view import View
 from vizdask.planning import estimates
 from vizdask.planning.cases.source_index import Names
-from vizdask.planning.extraction.store_tasks import Extraction
+from vizdask.planning.estimates import Sizes
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph
 from vizdask.planning.movies import settling
-from vizdask.planning.renders.rendered import Render
+from vizdask.planning.renders.formulas import Formulas
+from vizdask.planning.renders.rendered import Render, RenderedCase, RenderedLayer
+from vizdask.planning.renders.stored_inputs import StoredInputs
 from vizdask.planning.renders.views import ResolvedView
 from vizdask.planning.task import Task, TaskKind
 from vizdask.render.camera import Viewport
 from vizdask.render.scene.rig import fits_all_steps
-from vizdask.tasks.drawing.specs import Aim, AimedLayer
+from vizdask.tasks.drawing.specs import Aim, AimedLayer, CaseFiles, LayerRole
 from vizdask.tasks.movies.aiming import Aiming
 
 _FRAMES_WHILE_FOLLOWING = 360  # of a camera that moves, until the count of steps is known
@@ -25,21 +29,36 @@ _FRAMES_WHILE_FOLLOWING = 360  # of a camera that moves, until the count of step
 _Key = tuple[str, Viewport]
 
 
+class _Fitted(NamedTuple):
+    """One layer in one case, as far as it matters to the camera."""
+
+    role: LayerRole
+    side: RenderedCase
+    cuts: Formulas  # those of `only`
+
+    @classmethod
+    def of(cls, layer: RenderedLayer, side: int, view: View) -> "_Fitted":
+        is_cut = fits_all_steps(view) and not layer.view.spec.view.volume
+        cuts = Formulas((), (), layer.formulas.conditions if is_cut else ())
+        return cls(layer.look.role, layer.sides[side], cuts)
+
+    def key(self, steps: Names) -> object:
+        view, cuts = self.side.view, self.cuts
+        geometries = list(dict.fromkeys(view.shape.geometries(steps).values()))
+        entries = [view.shape.entries(field, steps) for field in cuts.fields]
+        return view.key, geometries, cuts, entries, list(map(self.side.key_of, cuts.statistics))
+
+
 class Cameras:
     def __init__(
         self,
         graph: Graph,
         source: CampaignFile,
-        extraction: Extraction,
+        stored: StoredInputs,
         wanted: Wanted,
-        renders: Sequence[Render],
+        renders: Iterable[Render],
     ) -> None:
-        self._graph, self._source, self._extraction, self._wanted = (
-            graph,
-            source,
-            extraction,
-            wanted,
-        )
+        self._graph, self._source, self._stored, self._wanted = graph, source, stored, wanted
         self._renders = defaultdict[_Key, list[Render]](list)
         for render in renders:
             self._renders[_key(render)].append(render)
@@ -52,20 +71,19 @@ class Cameras:
         return self._tasks(_key(render))
 
     @cached_method
-    def _steps(self, key: _Key) -> dict[tuple[ResolvedView, ...], Names]:
-        """For each case's layers."""
-        found = defaultdict[tuple[ResolvedView, ...], set[str]](set)
+    def _cases(self, key: _Key) -> list[tuple[list[_Fitted], Names]]:
+        """Each one's layers, and its steps."""
+        found: dict[tuple[ResolvedView, ...], tuple[list[_Fitted], set[str]]] = {}
         for render in self._renders[key]:
-            frames = [
-                f for chunk in settling(self._graph, render.frames.chunks) for f in chunk.frames
-            ]
+            chunks = settling(self._graph, render.frames.chunks)
             for side in range(len(render.layers[0].sides)):
-                views = tuple(layer.sides[side].view for layer in render.layers)
-                found[views].update(frame.steps[side] for frame in frames)
-        return {
-            views: tuple(sorted(steps, key=lambda name: views[0].shape.index.by_name[name].time))
-            for views, steps in found.items()
-        }
+                layers = [_Fitted.of(layer, side, render.view) for layer in render.layers]
+                _, steps = found.setdefault(tuple(e.side.view for e in layers), (layers, set()))
+                steps.update(frame.steps[side] for chunk in chunks for frame in chunk.frames)
+        return [
+            (layers, tuple(sorted(steps, key=lambda name: views[0].shape.index.by_name[name].time)))
+            for views, (layers, steps) in found.items()
+        ]
 
     def _frames(self, key: _Key) -> int:
         renders = self._renders[key]
@@ -77,14 +95,10 @@ class Cameras:
 
     @cached_method
     def _aiming(self, key: _Key) -> Aiming:
-        first, cases = self._renders[key][0], self._steps(key)
-        fitted: list[object] = [[view.key for view in next(iter(cases))]]
+        first, cases = self._renders[key][0], self._cases(key)
+        fitted: list[object] = [layer.side.view.key for layer in cases[0][0]]
         if fits_all_steps(first.view):
-            fitted = [
-                [view.key, list(dict.fromkeys(view.shape.geometries(steps).values()))]
-                for views, steps in cases.items()
-                for view in views
-            ]
+            fitted = [layer.key(steps) for layers, steps in cases for layer in layers]
         settings = first.view.model_dump(
             include={"camera", "region", "floor"}, exclude_defaults=True
         )
@@ -94,8 +108,11 @@ class Cameras:
         return Aiming(self._graph.folder.cameras / f"{fingerprint(key)}.json", digest, keeps)
 
     def _kind(self, key: _Key) -> TaskKind:
-        stage = self._wanted.stage(layer.view.shape for layer in self._renders[key][0].layers)
-        return self._graph.kind("aim", f"aim {key[0]}", stage, estimates.for_aim(), key)
+        layers = self._cases(key)[0][0]
+        stage = self._wanted.stage(layer.side.view.shape for layer in layers)
+        cut = (e.side.view for e in layers if e.cuts.conditions)
+        sizes = [Sizes(*v.shape.index.cell_counts, 0, len(v.spec.instances[0])) for v in cut]
+        return self._graph.kind("aim", f"aim {key[0]}", stage, estimates.for_aim(sizes), key)
 
     @cached_method
     def _tasks(self, key: _Key) -> tuple[str, ...]:
@@ -103,18 +120,18 @@ class Cameras:
         if aiming.settled() and not graph.force:
             return ()
         cases, after = [], list[str]()
-        for views, steps in self._steps(key).items():
-            found = [self._extraction.geometries(view.shape, steps) for view in views]
-            after += [task for _, tasks in found for task in tasks]
-            layers = zip(first.layers, views, found, strict=True)
-            cases.append(tuple(AimedLayer(e.look.role, v.spec, f[0]) for e, v, f in layers))
+        for layers, steps in self._cases(key):
+            aimed = []
+            for role, side, cuts in layers:
+                extracts, tasks = self._stored.extracts(side, cuts.fields, cuts.statistics, steps)
+                files = CaseFiles(side.view.spec, None, extracts, {})
+                aimed.append(AimedLayer(role, files, cuts.conditions))
+                after += tasks
+            cases.append(tuple(aimed))
         place, is_final = self._source.place("views", key[0]), not graph.is_provisional
         work = Aim(aiming, first.view, place, tuple(cases), self._frames(key), is_final)
-        return (
-            graph.add(
-                Task(f"aim/{aiming.path.stem}", self._kind(key), work, tuple(dict.fromkeys(after)))
-            ),
-        )
+        task = Task(f"aim/{aiming.path.stem}", self._kind(key), work, tuple(dict.fromkeys(after)))
+        return (graph.add(task),)
 
 
 def _key(render: Render) -> _Key:

@@ -1,17 +1,15 @@
 """Our own renders as movies, with the caches that they share: view maps and statistics."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Campaign, Format
 from vizdask.config.campaign.view import View
-from vizdask.fields.derived import solver_fields
-from vizdask.fields.formula import Statistic
 from vizdask.planning import estimates
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import Names
@@ -21,7 +19,8 @@ from vizdask.planning.graph import Graph, Product, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.renders.cameras import Cameras
 from vizdask.planning.renders.render import Renders
-from vizdask.planning.renders.rendered import Render, RenderedCase, RenderedLayer
+from vizdask.planning.renders.rendered import Render, RenderedLayer
+from vizdask.planning.renders.stored_inputs import StoredInputs
 from vizdask.planning.renders.views import ResolvedView, Views
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
@@ -44,10 +43,9 @@ def add_renders(
             for render in renders.of_view(name) if view.is_built_in else ():
                 groups[name, render.output[1]].append(render)
     extraction = Extraction(graph, manifest, wanted)
-    cameras = Cameras(
-        graph, source, extraction, wanted, [r for each in groups.values() for r in each]
-    )
-    drawing = _Drawing(graph, source.campaign, wanted, extraction, cameras)
+    stored, every = StoredInputs(graph, wanted, extraction), chain(*groups.values())
+    cameras = Cameras(graph, source, stored, wanted, every)
+    drawing = _Drawing(graph, source.campaign, wanted, extraction, stored, cameras)
     for group in groups.values():
         movies = [drawing.movie(render, group) for render in group]
         add_movies(graph, source.campaign, movies, group[0].ranges)
@@ -60,10 +58,11 @@ class _Drawing:
         campaign: Campaign,
         wanted: Wanted,
         extraction: Extraction,
+        stored: StoredInputs,
         cameras: Cameras,
     ) -> None:
         self._graph, self._campaign, self._cameras = graph, campaign, cameras
-        self._wanted, self._extraction = wanted, extraction
+        self._wanted, self._extraction, self._stored = wanted, extraction, stored
 
     def movie(self, render: Render, group: Sequence[Render]) -> Movie:
         """`group` has the renders of all cases, which share automatic ranges."""
@@ -77,7 +76,7 @@ class _Drawing:
             for side in layer.sides:
                 self._mapping(side.view)  # kinds size the pools, even if their work is done
                 for statistic in side.windows:
-                    self._reducing(side, statistic)
+                    self._stored.reducing(side, statistic)
         aiming = self._cameras.aiming(render) if is_scene else None
         is_culled = is_scene and not (render.view.camera.moves or render.view.floor)
         # A camera that fits all steps has everything in sight, and changes with each new one.
@@ -170,7 +169,9 @@ class _Drawing:
         formulas, cases, after = layer.formulas, [], list[str]()
         for number, side in enumerate(layer.sides):
             steps, view = tuple(dict.fromkeys(f.steps[number] for f in chunk.frames)), side.view
-            extracts, needed = self._extracts(side, formulas.fields, formulas.statistics, steps)
+            extracts, needed = self._stored.extracts(
+                side, formulas.fields, formulas.statistics, steps
+            )
             (patches, compiles), mapped = self._patches(view, steps), None
             if not render.view.is_scene:
                 mapped = self._view_map(render.view, view)
@@ -188,40 +189,6 @@ class _Drawing:
         return {r: files for r, (files, _) in found.items()}, [
             t for _, ts in found.values() for t in ts
         ]
-
-    def _extracts(
-        self,
-        side: RenderedCase,
-        fields: Sequence[str],
-        statistics: Iterable[Statistic],
-        steps: Names,
-    ) -> tuple[specs.Extracts, list[str]]:
-        """Where these values will be, and the tasks that must succeed first."""
-        shape, values, reduced, names = side.view.shape, {}, {}, set(fields)
-        geometries, after = self._extraction.geometries(shape, steps)
-        for field in fields:
-            values[field], needed = self._extraction.values(shape, field, steps)
-            after += needed
-        for statistic in statistics:
-            kind, recipe = self._reducing(side, statistic), partial(self._reduce, side, statistic)
-            product = self._graph.cached(kind, specs.Reduce, side.key_of(statistic), recipe)
-            reduced[statistic], names = product.path, names.union(statistic.of.all_fields)
-            after += product.after
-        associations = {field: shape.index.association(field) for field in names}
-        times = {step: shape.index.by_name[step].time for step in steps}
-        return specs.Extracts(geometries, values, reduced, associations, times), after
-
-    def _reducing(self, side: RenderedCase, statistic: Statistic) -> TaskKind:
-        shape = side.view.shape
-        label = f"{statistic.reduction} {' '.join(solver_fields(statistic.of.fields))}"
-        stage = self._wanted.stage([shape])
-        estimate = estimates.for_reduce(estimates.sizes_of(shape))
-        return self._graph.kind("reduce", label, stage, estimate, [shape.key, statistic])
-
-    def _reduce(self, side: RenderedCase, statistic: Statistic, target: Path) -> Recipe:
-        steps, value = tuple(step.name for step in side.windows[statistic]), statistic.of
-        extracts, after = self._extracts(side, value.fields, value.statistics, steps)
-        return Recipe(specs.Reduce(target, statistic, extracts, side.weights_of(statistic)), after)
 
     def _mapping(self, view: ResolvedView) -> TaskKind:
         pixels = view.spec.viewport.width * view.spec.viewport.height

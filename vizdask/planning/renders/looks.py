@@ -24,7 +24,7 @@ from vizdask.render.colour.scales import Colouring
 from vizdask.tasks.drawing.specs import Look, Mode
 from vizdask.tasks.movies.ranges import ColourRange
 
-_BODY, _INK = (150, 155, 163), (28, 30, 34)
+_BODY, _INK = (155, 155, 155), (28, 30, 34)
 
 
 class Coloured(NamedTuple):

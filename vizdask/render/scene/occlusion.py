@@ -46,9 +46,8 @@ def _hollows(depths: Array, steps: Array, lengths: Array, perspective: bool) -> 
                 scale = real(1) / (lengths[turn, pair] * (here if perspective else real(1)))
                 one = max((here - depths[row + y, column + x]) * scale, real(-1e3))
                 other = max((here - depths[row - y, column - x]) * scale, real(-1e3))
-                sines = one / np.sqrt(real(1) + one * one) + other / np.sqrt(
-                    real(1) + other * other
-                )
+                sines = one / np.sqrt(real(1) + one * one)
+                sines += other / np.sqrt(real(1) + other * other)
                 nearer = max(one, other)  # what stands far in front hides little of the sky
                 total += max(sines - _FLAT, real(0)) / (real(1) + real(0.02) * nearer * nearer)
             shade[row, column] = total / _PAIRS
@@ -65,9 +64,12 @@ def _blurred(shade: Array, depths: Array, pixel: float, perspective: bool) -> Ar
             if here == np.inf:
                 continue
             near = 6 * pixel * (here if perspective else 1.0)
-            for y in range(max(row - 1, 0), min(row + 2, height)):
-                for x in range(max(column - 1, 0), min(column + 2, width)):
-                    if abs(depths[y, x] - here) <= near:
-                        total, count = total + shade[y, x], count + 1
+            down, across = min(row, height - 1 - row, 1), min(column, width - 1 - column, 1)
+            for y in range(-down, down + 1):
+                for x in range(-across, across + 1):
+                    # On a steep plane, the opposite neighbour is as much nearer as this is further.
+                    rise, fall = depths[row + y, column + x] - here, depths[row - y, column - x]
+                    if abs(rise) <= near or abs(rise + fall - here) <= near:
+                        total, count = total + shade[row + y, column + x], count + 1
             light[row, column] = max(1 - _STRENGTH * total / max(count, 1), _DARKEST)
     return light

@@ -17,7 +17,7 @@ from vizdask.mesh.seams import within
 from vizdask.render.scene.rig import fits_all_steps, rig_for
 from vizdask.tasks.drawing import shape_checks
 from vizdask.tasks.drawing.shape_checks import corners_shown, open_geometry
-from vizdask.tasks.drawing.shape_frames import why_empty
+from vizdask.tasks.drawing.shape_frames import ShapeFrames, why_empty
 from vizdask.tasks.drawing.specs import Aim, AimedLayer, ViewSpec
 
 _NEAR = 0.04  # of the other layers' diagonal: streamlines count only so far from those
@@ -104,15 +104,16 @@ def _tracked(layers: Sequence[AimedLayer]) -> dict[str, Array]:
 
 def _seen(layers: Sequence[AimedLayer], shifts: dict[str, Array], context: Context) -> Array:
     def points(layer: AimedLayer, box: Array | None = None) -> Iterator[Array]:
-        done = set[object]()
+        done, cut = set[object](), ShapeFrames(layer.files, layer.conditions, None)
         for step, geometry in _sound(layer):
-            if (key := (geometry.digest, *(shift := shifts.get(step, np.zeros(3))))) not in done:
-                done.add(key)
-                context.progress(f"t = {step}")
-                for corners in (
-                    c - shift for c in corners_shown(layer.spec, geometry, box is None)
-                ):
-                    yield outermost(corners if box is None else corners[within(corners, box)])
+            shift = shifts.get(step, np.zeros(3))
+            if (key := (step if layer.conditions else geometry.digest, *shift)) in done:
+                continue
+            done.add(key)
+            context.progress(f"t = {step}")
+            whole = corners_shown(layer.spec, geometry, few=box is None)
+            for corners in (c - shift for c in (_left(cut, step) if layer.conditions else whole)):
+                yield outermost(corners if box is None else corners[within(corners, box)])
 
     lines = [layer for layer in _shown(layers) if layer.spec.extractor.FORM == "lines"]
     others = (layer for layer in _shown(layers) if layer.spec.extractor.FORM != "lines")
@@ -123,12 +124,19 @@ def _seen(layers: Sequence[AimedLayer], shifts: dict[str, Array], context: Conte
     return np.concatenate([found, _spanning(b for layer in lines for b in points(layer, box))])
 
 
+def _left(shape: ShapeFrames, step: str) -> Iterator[Array]:
+    """The corners that `only` leaves."""
+    with suppress(InputError):
+        for plane in range(len(shape.spec.instances)):
+            yield from (each.polygons.corners for each in shape.shapes(step, plane))
+
+
 def _spanning(blocks: Iterator[Array]) -> Array:
     found = _NO_POINTS
     for block in blocks:
         found = np.concatenate([found, block])
         found = outermost(found) if len(found) > 10_000 else found
-    return found
+    return outermost(found)
 
 
 def _at_first(layer: AimedLayer) -> Array:

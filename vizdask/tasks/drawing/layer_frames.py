@@ -46,7 +46,8 @@ class LayerFrames:
 
     def __init__(self, look: Look, series: Series, files: CaseFiles, shared: Shared) -> None:
         self.look, self.series, self.spec, self._shared = look, series, files.spec, shared
-        self.shape, self._map = ShapeFrames(files, series, shared.still), files.view_map
+        self.shape = ShapeFrames(files, series.conditions, shared.still)
+        self._map = files.view_map
         self._models = SharedCache[list[Model]](1)
         self._mapped = SharedCache[tuple[Coverage, Array | None] | None](1)
 

@@ -50,4 +50,4 @@ def corners_shown(spec: ViewSpec, geometry: StoredGeometry, few: bool = False) -
             yield compose(geometry, batch, spec).polygons.corners
         for number, copy in () if spec.view.clip else instances:
             layer = geometry.layer(number)
-            yield from map(spec.copies[copy].apply, layer.hulls() if few else layer.corners())
+            yield from map(spec.copies[copy].apply, [layer.hull()] if few else layer.corners())

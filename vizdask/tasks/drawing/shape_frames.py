@@ -20,7 +20,7 @@ from vizdask.tasks.drawing.composition import (
     in_batches,
     portions,
 )
-from vizdask.tasks.drawing.specs import CaseFiles, Series, ViewSpec
+from vizdask.tasks.drawing.specs import CaseFiles, Conditions, ViewSpec
 from vizdask.tasks.drawing.stored_values import StoredValues
 
 
@@ -30,9 +30,11 @@ class ShapeFrames:
     With a projection, it may leave out what lies beyond the picture.
     """
 
-    def __init__(self, files: CaseFiles, series: Series, projection: Projection | None) -> None:
+    def __init__(
+        self, files: CaseFiles, conditions: Conditions, projection: Projection | None
+    ) -> None:
         self.stored, self.spec, self._files = StoredValues(files.extracts), files.spec, files
-        self._conditions, self._projection = series.conditions, projection
+        self._conditions, self._projection = conditions, projection
         self._composed, self._in_sight = SharedCache[Composition](1), SharedCache[ValueMap](1)
         self._steps, self._passed = set[str](), set[str]()  # the cuts that left some polygons
 

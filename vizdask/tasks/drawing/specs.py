@@ -27,6 +27,7 @@ from vizdask.tasks.work import Cached, Work
 Mode = Literal["plain", "delta", "compare", "pair"]
 Role = Literal["body", "outline"]  # of patches that are drawn with a shape
 LayerRole = Literal["shape", "body", "outline", "edges", "arrows", "tracked"]
+Conditions = Sequence[Sequence[Expression]]  # a shape is cut to where each is above 0
 
 POLYGONS_AT_ONCE = 400_000  # of a shape that changes with time
 
@@ -91,7 +92,7 @@ class Series:
 
     scalar: Sequence[Expression]  # none in a plain colour
     streaks: Sequence[Expression]  # none without LIC
-    conditions: Sequence[Sequence[Expression]]  # the shape is cut to where each is above 0
+    conditions: Conditions
     sizes: Sequence[Expression]  # its radius or its arrows, if they vary
     mode: Mode
     cases: tuple[CaseFiles, ...]  # the case's, and then any baseline's
@@ -118,8 +119,17 @@ class Scene:
 
 class AimedLayer(NamedTuple):
     role: LayerRole
-    spec: ViewSpec
-    geometries: Mapping[str, GeometryFiles]  # by step, in order
+    files: CaseFiles
+    conditions: Conditions
+
+    @property
+    def spec(self) -> ViewSpec:
+        return self.files.spec
+
+    @property
+    def geometries(self) -> Mapping[str, GeometryFiles]:
+        """By step, in order."""
+        return self.files.extracts.geometries
 
 
 @dataclass(frozen=True)

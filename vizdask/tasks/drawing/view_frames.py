@@ -39,7 +39,7 @@ class ViewFrames:
         self._files, self._spec, self._series, self._context = files, files.spec, series, context
         self._map = CacheFile(on_this_node(files.view_map, context.slot.scratch))
         self._projection = Projection.from_json(self._map.meta["projection"])
-        self.shape = ShapeFrames(files, series, self._projection)
+        self.shape = ShapeFrames(files, series.conditions, self._projection)
         self._visible, self._in_sight = SharedCache[Visible](1), SharedCache[ValueMap](1)
         self._around = SharedCache[Backdrop](1)
 

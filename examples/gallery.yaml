@@ -71,3 +71,27 @@ views:
     mirror: z
     camera: {position: [-6, -8, 4], target: [0, 0, 0], height: 5}
     variables: [Cp]
+  hero:
+    layers:
+      - {surface: body, body: body, color: Cp}
+      - {iso: {Q: 0.25}, color: U, opacity: 0.5, clip: {x: [0.6, 9]}}
+      - {streamlines: U, seeds: {from: [-2, -1, 0.6], to: [-2, 1, 0.6], count: 16}, color: white}
+    floor: true
+    camera: {orbit: 40}
+  lines:
+    streamlines: U
+    seeds: {from: [-1.5, -0.7, 0.3], to: [-1.5, 0.7, 1.7], count: 50}
+    body: body
+    camera: above
+    variables: [U]
+  dirs:
+    slice: {z: 1.01}
+    arrows: U
+    region: {x: [-1.5, 4.5], y: [-1.5, 1.5]}
+    variables: [Cp]
+  smoke:
+    volume: {opacity: [[0.4, 3], [0.85, 0]]}
+    body: body
+    floor: true
+    camera: above
+    variables: [U]

@@ -26,8 +26,12 @@ def blocks(page, language):
 def test_the_yaml_beside_the_pictures_is_what_drew_them():
     gallery, shown = yaml.safe_load((EXAMPLES / "gallery.yaml").read_text()), {}
     for view in gallery["views"].values():
-        del view["variables"]
-    for block in blocks(ROOT / "docs/views.md", "yaml"):
+        view.pop("variables", None)
+    *own, water, spray = blocks(ROOT / "docs/views.md", "yaml")
+    hero = blocks(ROOT / "README.md", "yaml")[0]
+    for name, block in (("dambreak", water), ("spray", spray), ("motorbike", hero)):
+        assert (EXAMPLES / f"tutorials/{name}.yaml").read_text().endswith(block)
+    for block in own:
         for section, entries in yaml.safe_load(block).items():
             shown.setdefault(section, {}).update(entries)
     assert shown == {section: gallery[section] for section in ("cameras", "variables", "views")}

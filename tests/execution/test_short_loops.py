@@ -65,7 +65,7 @@ def test_a_preview_has_every_render_on_one_sheet_and_publishes_nothing_else(tmp_
     assert list(published_files(tmp_path)) == ["preview.png"]
     sheet = np.asarray(Image.open(tmp_path / "preview.png"))
     frames = [np.asarray(Image.open(p)) for p in (tmp_path / ".vizdask/preview").glob("*/*/*.png")]
-    assert len(frames) == 17
+    assert len(frames) == 21
     for frame in frames:
         assert frame.shape == (450, 800, 3)
         assert frame[50:380].std() > 10

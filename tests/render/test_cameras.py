@@ -67,6 +67,17 @@ def test_an_orbit_passes_the_sides_in_turn_and_reads_no_field_again(case, tmp_pa
     assert not (tmp_path / "out/v/q/000004.npy").exists()
 
 
+def test_each_movie_makes_the_whole_turn_over_its_own_frames(case, tmp_path):
+    for time in "12":
+        (case / time / "p").unlink()
+    variables = {"q": {}, "late": {"expr": "q + 0 * p"}, "still": {"mean": "q"}}
+    view = {"surface": "*", "camera": {"direction": "front", "orbit": 360, "frames": 6}}
+    render(tmp_path, case=case, variables=variables, views={"v": view})
+    for name, first, behind in (("q", 0, 2), ("late", 2, 3), ("still", 0, 3)):
+        found = [values(tmp_path, f"v/{name}", frame)[32, 32] for frame in (first, behind)]
+        np.testing.assert_allclose(found, [0, 1], atol=1e-5)
+
+
 def test_an_orbit_keeps_everything_in_the_picture(case, tmp_path):
     view = {"layers": [{"surface": "*", "clip": {"y": [0, 0.3]}}], "camera": {"orbit": 200}}
     render(tmp_path, case=case, variables="p", views={"v": view}, size=[128, 72])

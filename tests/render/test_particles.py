@@ -88,6 +88,36 @@ def test_particles_outlive_their_case_and_are_mirrored_and_chosen(tmp_path):
     ]
 
 
+def test_coordinates_and_constants_go_before_a_clouds_fields(tmp_path):
+    case = foam.write_case(tmp_path / "case", foam.hexes(2), {"p": lambda x, y, z, t: x})
+    write_cloud(case / "1/lagrangian/spray", AT, [[0]] * 3, d=SIZES, y=[7, 8, 9], rho=[5] * 3)
+    variables = {"high": {"expr": "rho * y"}, "shape": {"field": "y"}}
+    views = {"v": SQUARE | {"particles": "spray", "radius": "d / 2"}}
+    render(tmp_path, case=case, variables=variables, constants={"rho": 2}, views=views)
+    assert_discs(values(tmp_path, "v/high"), 2 * AT[:, 1])
+    assert_discs(values(tmp_path, "v/shape"), [7, 8, 9])
+
+
+def test_a_scene_goes_on_where_its_cloud_is_empty_and_follows_every_rank(tmp_path):
+    case = spray(tmp_path / "case", times="1234")
+    for folder in case.glob("*/[14]/lagrangian"):
+        shutil.rmtree(folder)
+    for time in "23":
+        write_cloud(case / f"processor0/{time}/lagrangian/spray", [[0.1, 0.1, 0.5]], [[0]], d=[0.0])
+    layers = [{"particles": "spray", "radius": "d / 2"}, {"surface": "zmin", "color": "U"}]
+    keys = {"case": case, "variables": "d", "views": {"v": SQUARE | {"layers": layers}}}
+    assert render(tmp_path, **keys)["frames"] == 4
+    drawn = [values(tmp_path, "v/d", frame)[47, 16] for frame in range(4)]
+    np.testing.assert_allclose(drawn, [9 * 3**0.5, 0.125, 0.125, 9 * 3**0.5], rtol=1e-5)
+    Encoding().write(
+        case / "processor1/2/lagrangian/spray/d", "scalarField", Encoding().numbers([0.2, 0.2])
+    )
+    for folder in case.glob("*/3/lagrangian"):  # as a user does, to save space
+        shutil.rmtree(folder)
+    render(tmp_path, **keys)
+    assert [values(tmp_path, "v/d", n)[47, 16] for n in (1, 2)] == pytest.approx([0.2, 0.125])
+
+
 @pytest.mark.parametrize("cells", ["none", "vertices"])
 def test_vtk_points_are_particles(cells, tmp_path):
     data, points, writer = vtkPolyData(), vtkPoints(), vtkXMLPolyDataWriter()

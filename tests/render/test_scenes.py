@@ -4,11 +4,13 @@ import shutil
 
 import numpy as np
 import pytest
+import yaml
 
 from tests.support import foam
-from tests.support.campaigns import pixels, render, streak_angle, unit_square, values
-from tests.support.scenes import SQUARE, exported
+from tests.support.campaigns import EXAMPLES, pixels, render, streak_angle, unit_square, values
+from tests.support.scenes import SQUARE, exported, write_cloud
 from vizdask.errors import InputError
+from vizdask.render.scene.fragments import Blend, Fragments
 
 RIGHT, UP = unit_square()
 FIELDS = {
@@ -78,6 +80,7 @@ def test_each_variable_has_one_legend_and_one_range_over_its_layers(case, tmp_pa
     )
     (draw,) = (task.work for task in facts["plan"].tasks if task.kind.phase == "draw")
     assert draw.style.captions.legends == ("h  [m/s]", "|U|  [m/s]")
+    assert len({colouring.palette for colouring in draw.style.colourings}) == 2
     low, high = draw.files.movie.ranges.settled()[0]
     assert 0.12 < low <= 0.3 + 1e-6 and 0.6 - 1e-6 <= high < 0.88
 
@@ -236,3 +239,73 @@ def test_a_mistake_in_a_layer_is_named_with_its_line(layer, message, case, tmp_p
 def test_an_empty_layer_among_others_is_a_warning(case, tmp_path):
     facts = scene(tmp_path, [sheet(0.4, RED), {"iso": {"p": 99}, "color": "p"}])
     assert facts["warnings"] == ["there is no iso-surface p = 99 from t = 1 to 1. Check its level."]
+
+
+@pytest.mark.parametrize(
+    ("view", "message"),
+    [
+        ({"iso": {"h": 0.5}, "region": {"x": [10, 11], "y": [10, 11]}}, "sees none of it"),
+        ({"layers": [{"slice": {"z": 0.5}}], "camera": "front"}, "sees the plane edge on"),
+    ],
+)
+def test_a_camera_that_sees_nothing_gives_no_movie(view, message, case, tmp_path):
+    with pytest.raises(InputError, match=message):
+        render(tmp_path, case=case, variables="p", views={"v": {"camera": "top"} | view})
+    assert not (tmp_path / "out/v").exists()
+
+
+def test_a_clear_volume_is_named(case, tmp_path):
+    facts = scene(tmp_path, [{"volume": {"opacity": [[100, 0], [200, 4]]}, "color": "p"}])
+    assert any("the volume is clear at all of its values" in each for each in facts["warnings"])
+
+
+@pytest.mark.parametrize("key", [{"background": "black"}, {"floor": True}])
+@pytest.mark.parametrize("framing", [{"camera": {"direction": "top", "zoom": 4}}, SQUARE])
+def test_a_floor_or_a_background_leaves_the_range_as_it_is(key, framing, tmp_path):
+    foam.write_case(tmp_path / "case", foam.hexes(np.linspace(-1, 2, 13), 8, 2), FIELDS)
+    plain = {"slice": {"z": 0.4}} | framing
+    facts = render(tmp_path, case="case", variables="p", views={"plain": plain, "v": plain | key})
+    draws = (task.work for task in facts["plan"].tasks if task.kind.phase == "draw")
+    one, other = (draw.files.movie.ranges.settled()[0] for draw in draws)
+    assert one == pytest.approx(other, abs=0.26) and one[0] > 0.5
+
+
+def test_the_values_of_arrows_follow_their_scale(case, tmp_path):
+    for folder, highs in ((tmp_path, (3, 9)), (tmp_path / "fresh", (9,))):
+        for high in highs:
+            view = SQUARE | {"slice": {"z": 0.4}, "arrows": "U", "opacity": 0}
+            keys = {"variables": {"U": {"range": [0, high]}}, "views": {"v": view}}
+            render(folder, case=case, size=[280, 280], **keys)
+    np.testing.assert_array_equal(values(tmp_path, "v/U"), values(tmp_path / "fresh", "v/U"))
+
+
+def test_any_number_of_sheets_in_a_pixel_blend_in_the_order_of_their_depths():
+    random = np.random.default_rng(3)
+    pixels = np.arange(6, dtype=np.int32).repeat([1, 2, 9, 10, 40, 700])
+    depths = np.zeros((len(pixels), 3), np.float32)
+    depths[:, 0], masks = random.permutation(len(pixels)), np.full(len(pixels), 31, np.uint8)
+    fragments = Fragments(pixels, masks, depths, depths[:, :2], depths[:, :1])
+    weights = Blend.of(fragments, np.full(len(pixels), 0.01, np.float32), 6).weights
+    before = ((pixels == pixels[:, None]) & (depths[:, 0] < depths[:, :1])).sum(axis=1)
+    np.testing.assert_allclose(weights, 0.01 * 0.99**before, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["dambreak", "motorbike", "spray"])
+def test_the_campaigns_for_tutorials_draw_every_layer_of_a_case_like_theirs(name, tmp_path):
+    fields = {"alpha.water": lambda x, y, z, t: 1 - z, "C7H16": lambda x, y, z, t: y / 10}
+    fields |= {"U": lambda x, y, z, t: (20, -20 * x * (z - 0.8), 20 * x * y), "p": FIELDS["p"]}
+    cells = foam.with_hole(foam.hexes(np.linspace(-1, 3, 9), 4, np.linspace(0, 1.5, 7)), 0.3, 0.7)
+    cells = foam.with_hole(cells, [0, 0.25, 0.25], [0.5, 0.75, 0.5])
+
+    def patches(face, cell):
+        is_inner = -1 < face[0] < 3 and 0 < face[1] < 1 and 0 < face[2] < 1.5
+        return ["motorBikeGroup" if is_inner and name == "motorbike" else "walls"]
+
+    case = foam.write_case(tmp_path / "case", cells, fields, patches_of=patches)
+    drops = {"d": [0.05], "U": np.ones((1, 3))}
+    write_cloud(case / "1/lagrangian/sprayCloud", [[2, 0.8, 0.5]], [[0]], **drops)
+    keys = yaml.safe_load((EXAMPLES / f"tutorials/{name}.yaml").read_text()) | {"case": case}
+    ((view, settings),) = keys["views"].items()
+    settings["camera"] |= {"frames": 2} if "orbit" in settings["camera"] else {}
+    assert not render(tmp_path, **keys).get("warnings")
+    assert pixels(tmp_path, f"{view}/scene").std() > 5

@@ -1,11 +1,14 @@
 """Streamlines, against flows whose lines are known and against VTK's tracer."""
 
+import shutil
+
 import numpy as np
 import pytest
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkPoints
 from vtkmodules.vtkCommonDataModel import vtkPolyData
 from vtkmodules.vtkFiltersFlowPaths import vtkStreamTracer
+from vtkmodules.vtkFiltersGeneral import vtkDataSetTriangleFilter
 from vtkmodules.vtkIOParallel import vtkPOpenFOAMReader
 
 from tests.support import foam
@@ -69,7 +72,9 @@ def test_they_agree_with_the_tracer_of_vtk_on_the_example(tmp_path):
     points.SetData(numpy_to_vtk(np.array(seeds), deep=True))
     source.SetPoints(points)
     tracer = vtkStreamTracer(maximum_propagation=30, integrator_type=2)
-    tracer.SetInputData(reader.GetOutput().GetBlock(0))
+    # Its test for being inside a polyhedron lets lines fly on straight, so it gets tetrahedra.
+    tracer.SetInputData(vtkDataSetTriangleFilter()(reader.GetOutput().GetBlock(0)))
+    tracer.SetInterpolatorTypeToCellLocator()
     tracer.SetSourceData(source)
     tracer.SetInputArrayToProcess(0, 0, 0, 0, "U")
     tracer.Update()
@@ -78,9 +83,9 @@ def test_they_agree_with_the_tracer_of_vtk_on_the_example(tmp_path):
     arms = theirs[:, None] - starts
     along = ((arms * spans).sum(axis=2) / (spans * spans).sum(axis=1)).clip(0, 1)
     apart = np.linalg.norm(arms - along[..., None] * spans, axis=2).min(axis=1)
-    assert (theirs[:, 0] > 7).sum() >= len(seeds)
+    assert (theirs[:, 0] > 8.5).sum() >= len(seeds)
     # The cells are from 0.125 to 0.5 wide, and the two programs weigh them differently at points.
-    assert np.median(apart) < 0.02 and apart.max() < 0.2
+    assert np.median(apart) < 0.02 and apart.max() < 0.1
 
 
 @pytest.mark.parametrize("ranks", [False, True])
@@ -141,8 +146,8 @@ def test_a_mirrored_half_gives_the_lines_of_the_whole(tmp_path):
     assert not render(tmp_path / "half", views={"v": view}, mirror="y", **keys).get("warnings")
     whole, half = (values(tmp_path / name, "v/v") for name in ("whole", "half"))
     assert np.nanmin(whole) < -0.3 and (np.isnan(whole) != np.isnan(half)).mean() < 0.005
-    # A pixel on the border of two tubes that touch may show either.
-    assert (np.abs(whole - half) > 0.01).mean() < 0.005
+    # Where the inlet and the outlet meet the plane of symmetry, their values count on it.
+    assert np.nanmax(np.abs(whole - half)[:, 8:56]) < 0.01
 
 
 def test_tubes_are_as_wide_as_their_radius_and_end_at_a_clip(tmp_path):
@@ -168,7 +173,7 @@ def test_seeds_outside_the_mesh_are_named(tmp_path):
         lines(tmp_path, {"points": [inside, [2, 0.5, 0.5]]})
     with pytest.raises(InputError, match="every seed lies outside the mesh"):
         lines(tmp_path, {"from": [2, 0, 0], "to": [2, 1, 0]})
-    with pytest.raises(InputError, match=r"every seed lies outside its mesh: \(0.5, 0.5, 0.5\)"):
+    with pytest.raises(InputError, match="no streamlines of U at t = 1: every seed lies outside"):
         lines(tmp_path, {"points": [hole]})
     with pytest.raises(InputError, match="no patch 'inlet'"):
         lines(tmp_path, {"patch": "inlet"})
@@ -177,3 +182,16 @@ def test_seeds_outside_the_mesh_are_named(tmp_path):
     assert not (tmp_path / "out/v/U").exists()
     (warning,) = lines(tmp_path, {"points": [inside, hole]})[3]
     assert "seeds outside its mesh give no streamlines: (0.5, 0.5, 0.5)" in warning
+
+
+def test_a_moving_mesh_has_lines_while_it_holds_their_seeds(tmp_path):
+    for time in "123":
+        cells = foam.hexes(np.linspace(0, 1, 3) + int(time), 2, 2)
+        one = foam.write_case(tmp_path / time, cells, {"U": lambda *_: (1, 0, 0)}, time)
+        shutil.copytree(one / "constant/polyMesh", one / f"{time}/polyMesh")
+        shutil.copytree(one, tmp_path / "case", dirs_exist_ok=True)
+    layers = [{"streamlines": "U", "seeds": {"points": [[2.4, 0.4, 0.4]]}, "radius": "D / 10"}]
+    view = {"layers": [*layers, {"surface": "zmin", "color": "red"}], "camera": "top"}
+    render(tmp_path, case="case", variables="U", constants={"D": 1}, views={"v": view})
+    widths = [np.isfinite(values(tmp_path, "v/U", frame)[:, 32]).sum() for frame in range(3)]
+    assert widths == [0, 4, 0]

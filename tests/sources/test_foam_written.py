@@ -138,4 +138,5 @@ def test_particles_are_where_their_motion_has_taken_them(name, written):
                 speeds = reader.read_points("lagrangian/kinematicCloud/U", step, piece, labels)
                 np.testing.assert_allclose(speeds, [velocity] * len(own))
                 found += own
-        np.testing.assert_allclose(sorted(found), starts + step.time * np.array(velocity), 1e-6)
+        moved = (step.time + 0.25) * np.array(velocity)
+        np.testing.assert_allclose(sorted(found), starts + moved, 1e-6)

@@ -86,7 +86,7 @@ class Tracing:
         self._visiting: dict[Step, list[_Line]] = {}
 
     def pieces(self, steps: Sequence[Step]) -> Iterator[int]:
-        """Raises `InputError` if no line can start."""
+        """Raises `InputError` if the mesh is flat."""
         place, seeds = Place(self._mesh.reader.source.path), self._seeds()
         if not self._mesh.index.has_solid_cells:
             raise place.error("streamlines need cells with a volume, and it has none. Use 'lic'.")
@@ -110,10 +110,7 @@ class Tracing:
             seed for n, (_, own) in enumerate(twins.values()) if n in self._started for seed in own
         }
         outside = [in_words(images[0]) for n, images in enumerate(seeds) if n not in inside]
-        if not inside:
-            cause = f"every seed lies outside its mesh: {listed(outside)}"
-            raise place.error(f"{cause if seeds else 'the patch has no faces'}. Move the 'seeds'.")
-        if outside and self._lines.seeds:
+        if outside and (self._lines.seeds or not inside):
             remark(f"{place}: seeds outside its mesh give no streamlines: {listed(outside)}.")
 
     def touches(self, piece: int, step: Step) -> bool:

@@ -35,6 +35,7 @@ class Movie:
     time_of: Callable[[Frame], float] = lambda frame: frame.position  # for ParaView's player
     aiming: Aiming | None = None
     framing: str = ""  # the key of a scene's camera, if measuring depends on it
+    shape_follows_ranges: bool = False
 
 
 def add_movies(
@@ -61,7 +62,8 @@ def add_movies(
     for movie in movies:
         output, keys = movie.output, (movie.shown, movie.style, ranges)
         where = (graph.folder, output.frames, output.private)
-        files = MovieFiles(*where, campaign.size, campaign.fps, *keys, aiming=movie.aiming)
+        scene = movie.aiming, movie.shape_follows_ranges
+        files = MovieFiles(*where, campaign.size, campaign.fps, *keys, False, *scene)
         output.chunks = [ChunkFiles(files, chunk, movie.formats) for chunk in movie.chunks]
         if graph.is_provisional and (movie.chunks[-1].frames[-1].position + 1) % STEPS_PER_TASK:
             output.chunks[-1] = replace(output.chunks[-1], movie=replace(files, is_growing=True))

@@ -158,16 +158,21 @@ def check_camera(view: View) -> None:
     if view.camera.position is None or view.camera.target is not None:
         axes = camera_axes(view.camera, _backwards(view, np.array(view.camera.target or (0, 0, 0))))
         is_parallel = view.camera.projection == "parallel" and not view.camera.moves
-        normals = [normal for _, normal in view.planes()[:1] if is_parallel]
-        if any(abs(axes[2] @ normal) < 1e-9 * np.linalg.norm(normal) for normal in normals):
+        normals = [normal for layer in view.shapes for _, normal in layer.planes()[:1]]
+        is_edge_on = [abs(axes[2] @ normal) < 1e-9 * np.linalg.norm(normal) for normal in normals]
+        if is_parallel and sum(is_edge_on) == len(view.shapes):
             raise ValueError("the camera sees the plane edge on. Leave it out to face the plane.")
 
 
 def faced_normal(view: View) -> Array | None:
-    """If all its layers are planes that a camera can face at once."""
-    if view.floor or not all(layer.sweep or len(layer.planes()) == 1 for layer in view.shapes):
+    """If all its layers are planes that a camera can face at once, or lines that start in them."""
+    flat = [layer for layer in view.shapes if layer.sweep or len(layer.planes()) == 1]
+    lines = [layer.seeds.positions() for layer in view.shapes if layer.seeds]
+    if view.floor or not flat or len(flat) + len(lines) < len(view.shapes) or not all(lines):
         return None
-    normal, *others = (np.array(layer.planes()[0][1]) for layer in view.shapes)
+    normal, *others = (np.array(layer.planes()[0][1]) for layer in flat)
+    if any((np.subtract(seeds, flat[0].planes()[0][0]) @ normal).round(9).any() for seeds in lines):
+        return None
     if any(np.cross(normal, other).any() for other in others):
         return None
     axis = int(np.abs(normal).argmax())

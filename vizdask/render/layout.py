@@ -44,12 +44,16 @@ def text_unit(width: int, height: int) -> float:
 
 
 def layout_of(
-    size: tuple[int, int], annotations: bool, count: int = 1, arrangement: Arrangement = "columns"
+    size: tuple[int, int],
+    annotations: bool,
+    count: int = 1,
+    arrangement: Arrangement = "columns",
+    has_legend: bool = True,
 ) -> Layout:
     """Annotations get bands of their own, so that they never hide the flow."""
     unit = text_unit(*size) if annotations else 0
     side, top, bottom, gap, caption = (round(unit * length) for length in (40, 84, 140, 20, 44))
-    inner = Box(side, top, size[0] - side, size[1] - bottom)
+    inner = Box(side, top, size[0] - side, size[1] - (bottom if has_legend else side))
     if count == 1:
         return Layout(size, inner, (inner,))
     width, height = inner.right - side, inner.bottom - top

@@ -24,8 +24,6 @@ from vizdask.render.scene.rig import fits_all_steps
 from vizdask.tasks.drawing.specs import Aim, AimedLayer, CaseFiles, LayerRole
 from vizdask.tasks.movies.aiming import Aiming
 
-_FRAMES_WHILE_FOLLOWING = 360  # of a camera that moves, until the count of steps is known
-
 _Key = tuple[str, Viewport]
 
 
@@ -85,24 +83,18 @@ class Cameras:
             for views, (layers, steps) in found.items()
         ]
 
-    def _frames(self, key: _Key) -> int:
-        renders = self._renders[key]
-        if not (renders[0].view.camera.orbit or renders[0].view.camera.path):
-            return 0
-        if self._graph.is_provisional:
-            return _FRAMES_WHILE_FOLLOWING
-        return 1 + max(render.frames.frames[-1].position for render in renders)
-
     @cached_method
     def _aiming(self, key: _Key) -> Aiming:
         first, cases = self._renders[key][0], self._cases(key)
         fitted: list[object] = [layer.side.view.key for layer in cases[0][0]]
         if fits_all_steps(first.view):
-            fitted = [layer.key(steps) for layers, steps in cases for layer in layers]
+            fitted = [
+                layer.key(layer.side.among(steps)) for layers, steps in cases for layer in layers
+            ]
         settings = first.view.model_dump(
             include={"camera", "region", "floor"}, exclude_defaults=True
         )
-        digest = fingerprint(settings, bool(first.view.layers), fitted, self._frames(key))
+        digest = fingerprint(settings, bool(first.view.layers), fitted)
         keeps = self._graph.is_continued and first.frames.chunks[0].number > 0
         self._kind(key)
         return Aiming(self._graph.folder.cameras / f"{fingerprint(key)}.json", digest, keeps)
@@ -123,13 +115,14 @@ class Cameras:
         for layers, steps in self._cases(key):
             aimed = []
             for role, side, cuts in layers:
-                extracts, tasks = self._stored.extracts(side, cuts.fields, cuts.statistics, steps)
-                files = CaseFiles(side.view.spec, None, extracts, {})
-                aimed.append(AimedLayer(role, files, cuts.conditions))
-                after += tasks
+                if own := side.among(steps):
+                    extracts, tasks = self._stored.extracts(side, cuts.fields, cuts.statistics, own)
+                    files = CaseFiles(side.view.spec, None, extracts, {})
+                    aimed.append(AimedLayer(role, files, cuts.conditions))
+                    after += tasks
             cases.append(tuple(aimed))
         place, is_final = self._source.place("views", key[0]), not graph.is_provisional
-        work = Aim(aiming, first.view, place, tuple(cases), self._frames(key), is_final)
+        work = Aim(aiming, first.view, place, tuple(cases), is_final)
         task = Task(f"aim/{aiming.path.stem}", self._kind(key), work, tuple(dict.fromkeys(after)))
         return (graph.add(task),)
 

@@ -25,7 +25,7 @@ from vizdask.planning.renders.views import ResolvedView, Views
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import TaskKind
-from vizdask.render.scene.rig import fits_all_steps
+from vizdask.render.scene.rig import sees_everything
 from vizdask.store.manifest import Manifest
 from vizdask.tasks.drawing import specs
 from vizdask.tasks.extraction.specs import GeometryFiles
@@ -78,12 +78,14 @@ class _Drawing:
                 for statistic in side.windows:
                     self._stored.reducing(side, statistic)
         aiming = self._cameras.aiming(render) if is_scene else None
-        is_culled = is_scene and not (render.view.camera.moves or render.view.floor)
-        # A camera that fits all steps has everything in sight, and changes with each new one.
-        is_framed = by_pixel or (is_culled and not fits_all_steps(render.view))
+        is_culled = is_scene and not render.view.camera.moves
+        # A camera that fits all steps changes with each new one, so measuring avoids it if it can.
+        is_framed = by_pixel or (is_culled and not sees_everything(render.view))
+
+        has_floor = render.view.floor  # which takes shadows from beyond the picture
 
         def draw(files: ChunkFiles) -> Recipe:
-            series, after = self._shown(render, files.chunk, True, is_culled)
+            series, after = self._shown(render, files.chunk, True, is_culled and not has_floor)
             return Recipe(specs.Draw(files, series, render.style), after)
 
         def measure(chunk: Chunk, target: Path) -> Recipe:
@@ -115,6 +117,7 @@ class _Drawing:
             ),
             aiming,
             aiming.key if aiming and is_framed else "",
+            render.shape_follows_ranges,
         )
 
     def _formats(self, render: Render) -> tuple[Format, ...]:
@@ -161,14 +164,14 @@ class _Drawing:
         layers = tuple((e.look, each[0]) for e, each in zip(render.layers, found, strict=True))
         after = [task for _, tasks in found for task in tasks]
         after += self._cameras.tasks(render) if rasterises or is_culled else ()
-        return specs.Scene(layers, self._cameras.aiming(render), is_culled), after
+        return specs.Scene(layers, self._cameras.aiming(render), is_culled, render.span), after
 
     def _series(
         self, render: Render, layer: RenderedLayer, chunk: Chunk, rasterises: bool
     ) -> tuple[specs.Series, list[str]]:
         formulas, cases, after = layer.formulas, [], list[str]()
         for number, side in enumerate(layer.sides):
-            steps, view = tuple(dict.fromkeys(f.steps[number] for f in chunk.frames)), side.view
+            steps, view = side.among(f.steps[number] for f in chunk.frames), side.view
             extracts, needed = self._stored.extracts(
                 side, formulas.fields, formulas.statistics, steps
             )

@@ -17,6 +17,7 @@ from vizdask.planning.cases.inputs import Inputs, is_another_time, partners_of
 from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.renders import titles
 from vizdask.planning.task import STEPS_PER_TASK
+from vizdask.sources.clouds import POSITIONS, cloud_field, cloud_of
 from vizdask.sources.model import Step
 from vizdask.tasks.movies.chunks import Chunk, Frame
 
@@ -30,6 +31,20 @@ class ShownCase(NamedTuple):
 
     case: SourceIndex
     lacking: frozenset[str]
+    has_mesh_layers: bool = False  # it has something to show where a cloud is empty
+
+    def needed(self, fields: Sequence[str], step: str) -> Sequence[str]:
+        clouds = {cloud_of(field)[0] for field in fields} - {""} if self.has_mesh_layers else ()
+        empty = [cloud for cloud in clouds if lacks_cloud(self.case, cloud, step)]
+        return [field for field in fields if cloud_of(field)[0] not in empty] if empty else fields
+
+    def has(self, fields: Sequence[str], step: str) -> bool:
+        return self.case.has(self.needed(fields, step), step)
+
+
+def lacks_cloud(case: SourceIndex, cloud: str, step: str) -> bool:
+    """OpenFOAM writes no files for one that has no particles."""
+    return cloud_field(cloud, POSITIONS) not in case.fields(step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +157,8 @@ class FrameLists:
         self, fields: tuple[str, ...], sides: tuple[ShownCase, ...], only_last: bool
     ) -> FrameList:
         inputs, frames, skipped, lacked = self._inputs, [], list[str](), list[str]()
+        if only_last:  # that has particles
+            sides = tuple(side._replace(has_mesh_layers=False) for side in sides)
         for position, place in list(inputs.numbered())[:: -1 if only_last else 1]:
             step = inputs.steps[place]
             partner = inputs.partners[place] if len(sides) > 1 else None
@@ -184,8 +201,9 @@ class FrameLists:
     ) -> Frame:
         names = tuple(step.name for step in steps)
         versions = [
-            [name, case.mesh_version(name), *(case.field_version(f, name) for f in fields)]
-            for name, (case, _) in zip(names, sides, strict=True)
+            [name, side.case.mesh_version(name)]
+            + [side.case.field_version(field, name) for field in side.needed(fields, name)]
+            for name, side in zip(names, sides, strict=True)
         ]
         return Frame(
             position, stamp * self._source.campaign.annotations, names, fingerprint(versions)
@@ -195,7 +213,7 @@ class FrameLists:
         self, step: Step, partner: Step | None, fields: Sequence[str], sides: Sequence[ShownCase]
     ) -> Steps:
         """The step of each side; nothing if one of them lacks a field."""
-        if not sides[0].case.has(fields, step.name):
+        if not sides[0].has(fields, step.name):
             return ()
         if len(sides) == 1:
             return (step,)
@@ -208,7 +226,7 @@ class FrameLists:
                 f"{counted(len(steps), 'step')} from {steps[0].name} to {steps[-1].name}. "
                 "Narrow 'times', or set 'pair' to one of time, nearest and index."
             )
-        return (step, partner) if sides[1].case.has(fields, partner.name) else ()
+        return (step, partner) if sides[1].has(fields, partner.name) else ()
 
     def _note_skipped(
         self, variable: str, fields: Sequence[str], case: SourceIndex, skipped: Sequence[str]

@@ -41,9 +41,8 @@ def layers_of(source: CampaignFile, name: str) -> list[LayerSource]:
     own = [] if not view.layers else [*_patches(source, name, (), view, "body")]
     for number, given in enumerate(view.shapes):
         keys: Keys = ("layers", number) if view.layers else ()
-        shared = {
-            key: getattr(view, key) for key in SHARED_KEYS if key not in given.model_fields_set
-        }
+        its_own = given.model_fields_set | ({"parts"} if given.particles else set())
+        shared = {key: getattr(view, key) for key in SHARED_KEYS if key not in its_own}
         layer = given.model_copy(update=shared)
         own[:0] = _patches(source, name, keys, layer, "body")
         roles: dict[LayerRole, object] = {"shape": layer.opacity, "edges": layer.edges}

@@ -16,7 +16,7 @@ from vizdask.mesh.transforms import copies_of
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.renders.formulas import Formulas
 from vizdask.planning.renders.layers import LayerSource
-from vizdask.planning.renders.legends import Legend
+from vizdask.planning.renders.legends import Legend, for_volume, told_apart
 from vizdask.planning.renders.quantities import Quantity, Resolver
 from vizdask.render.colour import palettes
 from vizdask.render.colour.palettes import Colour
@@ -87,7 +87,7 @@ class Looks:
         count = 1 if view.is_scene else 2
         mode = "pair" if view.is_scene and mode == "compare" else mode
         pairs = [(legend, each.units) for each in shown.values() for legend in each.legends[:count]]
-        legends, coloured = [legend for legend, _ in pairs], []
+        legends, coloured = told_apart([legend for legend, _ in pairs], self._source.folder), []
         for given in layers:
             colour = named.get(given, _BODY if given.role == "body" else _INK)
             quantity = self._resolver(given).quantity(colour) if isinstance(colour, str) else None
@@ -96,6 +96,8 @@ class Looks:
                 if not isinstance(colour, str)
                 else Look(given.role, list(shown).index(colour))
             )
+            if given.layer.volume and not given.layer.volume.opacity and look.legend is not None:
+                legends[look.legend] = for_volume(legends[look.legend])
             if given.role == "arrows":
                 look = replace(look, size_legend=len(legends))
                 fixed = variables.get(given.layer.arrows or "", Variable()).range

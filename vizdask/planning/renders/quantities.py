@@ -87,7 +87,7 @@ class Resolver:
         self._known: dict[str, Expression] = {}
         self._open: list[str] = []
         for name in source.campaign.constants:
-            if name in self._fields or name in self._variables:
+            if (name in self._fields and not cloud) or name in self._variables:
                 raise source.place("constants", name).error(
                     f"'{name}' is also a field or a variable. Rename the constant."
                 )
@@ -104,7 +104,7 @@ class Resolver:
 
     def scalar(self, key: str, text: str, place: Place) -> Expression:
         """Of a formula that a view's key holds."""
-        found = self._placed(self._formula(key, text, place))
+        found = self._placed(self._formula(key, text, place, may_be_uniform=True))
         if self._components(found, place) not in (1, None):
             raise place.error(f"{key}: it is a vector. Take a component or mag().")
         return found
@@ -231,13 +231,15 @@ class Resolver:
         self._info(self._fields[name], place)
         return Expression.of_field(self._fields[name])
 
-    def _formula(self, name: str, text: str, place: Place) -> Expression:
+    def _formula(
+        self, name: str, text: str, place: Place, may_be_uniform: bool = False
+    ) -> Expression:
         known = {*self._fields, *self._derived_variables(), *self._source.campaign.constants}
         try:
             expression = Expression.parse(text, self._term, known)
-            if not expression.all_fields and expression.uses("normal"):
+            if not expression.all_fields and (may_be_uniform or expression.uses("normal")):
                 # Frames follow fields, so it is given one that changes nothing.
-                nothing = ("Mult", 0.0, (".", ("field", POSITIONS["cell"]), "x"))
+                nothing = ("Mult", 0.0, self._coordinate("x").tree)
                 expression = Expression(("Mult", expression.tree, ("Add", 1.0, nothing)))
             if not expression.all_fields:
                 raise ExpressionError("it uses no field, so there is nothing to draw.")
@@ -277,21 +279,27 @@ class Resolver:
         return self._source.place("variables", name, key)
 
     def _term(self, name: str) -> Expression:
-        """In a formula a field's name always means the field, so `p: {expr: 1.2 * p}` works."""
+        """In a formula a field's name means the field, so `p: {expr: 1.2 * p}` works.
+
+        A cloud's fields give way to coordinates and constants: a spray has a `y` and a `rho`.
+        """
         constants = {"pi": math.pi, **self._source.campaign.constants}
-        if name in self._fields:
+        if name in self._fields and not (self._cloud and name in (*"xyz", *constants)):
             return Expression.of_field(self._fields[name])
         if name in self._derived_variables():
             return self._own(name)
         if name in constants:
             return Expression(constants[name])
         if name in ("x", "y", "z"):
-            own = self._fields.get(clouds.POSITIONS) if self._cloud else None
-            return Expression((".", ("field", own or POSITIONS["cell"]), name))
+            return self._coordinate(name)
         if name in ("t", "normal"):
             return Expression(("time" if name == "t" else name,))
         known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
         raise UnknownNameError(name, f"unknown name '{name}'. {suggest(name, known)}")
+
+    def _coordinate(self, axis: str) -> Expression:
+        own = self._fields.get(clouds.POSITIONS) if self._cloud else None
+        return Expression((".", ("field", own or POSITIONS["cell"]), axis))
 
     def _is_overdue(self, field: str) -> bool:
         """Solvers write most fields from their first step on, but begin to average later."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vizdask.config.campaign.camera import Camera
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import counted, listed
 from vizdask.config.validation import StageName
@@ -19,7 +20,13 @@ from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph
 from vizdask.planning.renders import titles
 from vizdask.planning.renders.formulas import Formulas
-from vizdask.planning.renders.frame_lists import FrameList, FrameLists, ShownCase, Steps
+from vizdask.planning.renders.frame_lists import (
+    FrameList,
+    FrameLists,
+    ShownCase,
+    Steps,
+    lacks_cloud,
+)
 from vizdask.planning.renders.layers import LayerSource
 from vizdask.planning.renders.looks import Coloured, Colours, Looks
 from vizdask.planning.renders.rendered import Render, RenderedCase, RenderedLayer, names_of
@@ -30,7 +37,9 @@ from vizdask.render.layout import Captions, Layout, layout_of
 from vizdask.sources.clouds import cloud_of
 from vizdask.sources.model import Step
 from vizdask.tasks.drawing.specs import FrameStyle, Look
+from vizdask.tasks.movies.chunks import Frame
 
+_FRAMES_WHILE_FOLLOWING = 360  # of a camera that moves, until the count of steps is known
 _PANELS = {"plain": 1, "delta": 1, "pair": 2, "compare": 3}
 
 
@@ -44,6 +53,11 @@ class _Layer(NamedTuple):
     shapes: list[ViewShapes]
     on_shape: list[dict[Statistic, Steps]]
     in_cells: list[dict[Statistic, Steps]]
+
+    def absent(self, side: int, steps: Names) -> frozenset[str]:
+        """Those at which its cloud is empty."""
+        case, cloud = self.shapes[side].shape.index, self.given.layer.particles
+        return frozenset(step for step in steps if cloud and lacks_cloud(case, cloud, step))
 
 
 class Renders:
@@ -103,7 +117,8 @@ class Renders:
 
     def _render(self, name: str, variable: str, colours: Colours) -> Render | None:
         campaign, inputs, stage = self._source.campaign, self._inputs, colours.stage
-        layout, output = self._layout(name, _PANELS[colours.mode]), (inputs.prefix + name, variable)
+        layout = self._layout(name, _PANELS[colours.mode], bool(colours.labels))
+        output = inputs.prefix + name, variable
         cases = [inputs.case, *filter(None, [inputs.baseline] * (colours.mode != "plain"))]
         layers = [self._layer(output, each, cases, stage) for each in colours.layers]
         followed = (field for layer in layers for field in layer.shapes[0].shape.followed_fields)
@@ -117,13 +132,18 @@ class Renders:
         for layer in layers:
             sides = []
             for number, shapes in enumerate(layer.shapes):
-                steps = frames.steps(number)
+                steps, absent = frames.steps(number), layer.absent(number, frames.steps(number))
+                if not (steps := tuple(step for step in steps if step not in absent)):
+                    raise layer.given.place("particles").not_yet(
+                        "no step has both its particles and the other layers' fields."
+                    )
                 view = self._views.resolve(layer.given, layout.viewport, shapes, steps[0])
                 self._graph.cameras.setdefault((shapes.shape.index.path, name), view.step)
                 readings = self._want(view, layer, number, steps, stage)
-                sides.append(RenderedCase(view, layer.on_shape[number], readings))
+                sides.append(RenderedCase(view, layer.on_shape[number], readings, absent))
             rendered.append(RenderedLayer(layer.look, layer.formulas, tuple(sides)))
-        settings = for_panels(campaign.views[name], layout.viewport, self._layout(name, 1).viewport)
+        whole = self._layout(name, 1, bool(colours.labels)).viewport
+        settings = for_panels(campaign.views[name], layout.viewport, whole)
         style = FrameStyle(
             tuple(legend.colouring for legend in colours.legends),
             layout,
@@ -136,7 +156,14 @@ class Renders:
             not fields and frames.is_timeless and not (settings.swept or settings.camera.moves)
         )
         how = colours.mode, stage, tuple(rendered), ranges, style, frames, is_still
-        return Render(output, name, settings, *how)
+        return Render(output, name, settings, *how, self._span(settings.camera, frames.frames))
+
+    def _span(self, camera: Camera, frames: Sequence[Frame]) -> range:
+        if not (camera.orbit or camera.path):
+            return range(0)
+        if self._graph.is_provisional:
+            return range(_FRAMES_WHILE_FOLLOWING)
+        return range(frames[0].position, frames[-1].position + 1)
 
     def _layer(
         self,
@@ -164,9 +191,10 @@ class Renders:
         self, name: str, output: tuple[str, str], layers: Sequence[_Layer], fields: tuple[str, ...]
     ) -> FrameList | None:
         case, sides, reduced = self._inputs.case, [], []
+        has_mesh = not all(layer.given.layer.particles for layer in layers)
         for side, shapes in enumerate(layers[0].shapes):
             lacking = (lacking_steps(each.shapes[side].every(), each.stored) for each in layers)
-            sides.append(ShownCase(shapes.shape.index, frozenset().union(*lacking)))
+            sides.append(ShownCase(shapes.shape.index, frozenset().union(*lacking), has_mesh))
             windows = (each[side] for layer in layers for each in (layer.on_shape, layer.in_cells))
             reduced.append(_in_order([steps for each in windows for steps in each.values()]))
         if not all(steps for layer in layers for own in layer.on_shape for steps in own.values()):
@@ -177,8 +205,8 @@ class Renders:
         self._note_lost(
             case, [s for s in gone if not case.has(fields, s)] + list(frames.lacked), fields
         )
-        for baseline, _ in sides[1:]:
-            self._note_lost_partners(baseline, frames.skipped, fields)
+        for baseline in sides[1:]:
+            self._note_lost_partners(baseline.case, frames.skipped, fields)
         if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
             return None
         return frames
@@ -293,9 +321,9 @@ class Renders:
                 "case no longer has the data, and the store has no extract of it for this view."
             )
 
-    def _layout(self, name: str, panels: int) -> Layout:
-        campaign = self._source.campaign
-        layout = layout_of(campaign.size, campaign.annotations, panels, campaign.views[name].panels)
+    def _layout(self, name: str, panels: int, has_legend: bool) -> Layout:
+        campaign, arrangement = self._source.campaign, self._source.campaign.views[name].panels
+        layout = layout_of(campaign.size, campaign.annotations, panels, arrangement, has_legend)
         if min(layout.viewport[:2]) < 2:
             raise self._source.place("size").error(f"{panels} panels do not fit. Enlarge it.")
         return layout

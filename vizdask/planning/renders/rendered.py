@@ -1,6 +1,6 @@
 """A render, and the keys of what it depends on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from vizdask._util.files import fingerprint
@@ -25,6 +25,11 @@ class RenderedCase:
     view: ResolvedView
     windows: Mapping[Statistic, Steps]  # of statistics on the shape, also those inside others
     readings: Sequence[Reading]
+    absent: frozenset[str]  # the steps at which its cloud is empty
+
+    def among(self, steps: Iterable[str]) -> Names:
+        """Those at which it is drawn, each once."""
+        return tuple(step for step in dict.fromkeys(steps) if step not in self.absent)
 
     def weights_of(self, statistic: Statistic) -> tuple[float, ...]:
         return tuple(times.weights([step.time for step in self.windows[statistic]]))
@@ -73,14 +78,19 @@ class Render:
     style: FrameStyle
     frames: FrameList
     is_still: bool
+    span: range  # the frames over which an orbit or a path runs
 
     @property
     def shown(self) -> str:
         """The key of all that its values depend on, besides its camera and each frame's data."""
         tolerance = self.mode != "plain" and self.view.tolerance
-        # What is seen of a volume depends on its range.
-        ranges = any(layer.volume for layer in self.view.shapes) and self.ranges
-        return fingerprint([layer.key for layer in self.layers], self.mode, tolerance, ranges)
+        layers = [layer.key for layer in self.layers]
+        return fingerprint(layers, self.mode, tolerance, self.span.start, self.span.stop)
+
+    @property
+    def shape_follows_ranges(self) -> bool:
+        """The length of arrows does, and how much is seen of a volume."""
+        return any(layer.volume or layer.arrows for layer in self.view.shapes)
 
 
 def names_of(steps: Sequence[Step]) -> Names:

@@ -83,6 +83,8 @@ def check_model(given: LayerSource, case: SourceIndex) -> None:
         return
     if why := why_incomplete_model(view, outline.bounds, case.path):
         raise given.place(why[0]).error(why[1])
+    if case.mesh_version(case.steps[0].name) != case.mesh_version(case.steps[-1].name):
+        return  # it may move to where the seeds are
     low, high = outline.bounds + 1e-6 * np.ptp(outline.bounds, axis=0).max() * np.array([[-1], [1]])
     seeds = [np.array(images) for images in seeds_of(view)]
     outside = [n for n, own in enumerate(seeds) if not ((low <= own) & (own <= high)).all(1).any()]

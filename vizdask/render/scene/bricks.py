@@ -36,3 +36,7 @@ class Transfer:
         first, last = self._span
         places = (self._scale.fractions(values) - first) * ((TABLE_SIZE - 1) / (last - first))
         return np.asarray(places.clip(0, TABLE_SIZE - 1), np.float32)
+
+    def shows(self, levels: Array) -> bool:
+        low, high = (f.reduce(levels, axis=None) for f in (np.fmin, np.fmax))
+        return bool(low <= high and self.table[int(low) : int(np.ceil(high)) + 1, 3].any())

@@ -48,9 +48,9 @@ def composite(
     values = np.full(width * height, np.nan, np.float32)
     owners = np.full(width * height, -1, np.int8)
     shading = (colours, numbers, traits, fronts, ambient, unit, projection.perspective, glow)
-    _blend(
-        canvas, blend.order, blend.starts, blend.weights, *fragments[1:], *shading, values, owners
-    )
+    ordered = blend.order, blend.starts, blend.weights
+    own = fragments.masks, fragments.depths, fragments.light, fragments.data
+    _blend(canvas, *ordered, *own, *shading, values, owners)
     return values.reshape(height, width), owners.reshape(height, width)
 
 

@@ -4,7 +4,7 @@ A pixel has five samples, no two in one row or column. The first is its centre.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -131,6 +131,21 @@ def _by_pixel(pixels: Array, pixel_count: int) -> tuple[Array, Array]:
 
 
 @kernel
+def _sort(keys: Array, items: Array, start: Any, count: Any) -> None:
+    """The items from `start` on, by the first keys. A shell sort, so that few cost no more."""
+    gap = 1
+    while 9 * gap < count:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, count):
+            key, item, j = keys[i], items[start + i], i
+            while j >= gap and keys[j - gap] > key:
+                keys[j], items[start + j], j = keys[j - gap], items[start + j - gap], j - gap
+            keys[j], items[start + j] = key, item
+        gap //= 3
+
+
+@kernel
 def _weigh(
     order: Array, starts: Array, masks: Array, depths: Array, opacities: Array, offsets: Array
 ) -> tuple[Array, Array]:
@@ -145,11 +160,9 @@ def _weigh(
         if count > len(keys):
             keys, own = np.empty(2 * count, np.float32), np.empty(2 * count, np.uint32)
         for i in range(count):
-            fragment = order[start + i]
-            key, j = depths[fragment, 0], i
-            while j and keys[j - 1] > key:
-                keys[j], order[start + j], j = keys[j - 1], order[start + j - 1], j - 1
-            keys[j], order[start + j] = key, fragment
+            keys[i] = depths[order[start + i], 0]
+        if count > 1:
+            _sort(keys, order, start, count)
         for sample in range(5):
             found = 0
             for i in range(count):
@@ -157,10 +170,10 @@ def _weigh(
                 mask = masks[fragment]
                 if mask >> sample & 1:
                     key = depths[fragment, 0] + depths[fragment, 1] * offsets[mask, sample, 0]
-                    key, j = key + depths[fragment, 2] * offsets[mask, sample, 1], found
-                    while j and keys[j - 1] > key:
-                        keys[j], own[j], j = keys[j - 1], own[j - 1], j - 1
-                    keys[j], own[j], found = key, fragment, found + 1
+                    keys[found] = key + depths[fragment, 2] * offsets[mask, sample, 1]
+                    own[found], found = fragment, found + 1
+            if found > 1:
+                _sort(keys, own, 0, found)
             left = fifth
             for i in range(found):
                 weights[own[i]] += left * opacities[own[i]]

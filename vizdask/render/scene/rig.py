@@ -25,15 +25,14 @@ class Rig:
     world: Array  # two level directions, and up
     bounds: Array  # of what stands on the floor, along those; all 0 without one
     tracked: Array  # where the tracked patches are for these poses
-    frames: int  # over which it moves
 
     @property
     def has_floor(self) -> bool:
         return bool(self.bounds.any())
 
-    def pose(self, number: int) -> Pose:
-        """A whole turn stops one frame short, so that it loops."""
-        part = number / max(self.frames - (len(self.poses) > 1 or self.orbit % 360 != 0), 1)
+    def pose(self, number: int, count: int) -> Pose:
+        """At one of `count` frames. A whole turn stops one frame short, so that it loops."""
+        part = number / max(count - (len(self.poses) > 1 or self.orbit % 360 != 0), 1)
         if len(self.poses) == 1:
             turn = _about_z(math.radians(self.orbit * part))
             axes = self.poses[0].axes
@@ -61,13 +60,13 @@ class Rig:
     def to_json(self) -> list[Any]:
         poses = [[np.asarray(part).tolist() for part in vars(p).values()] for p in self.poses]
         arrays = (array.tolist() for array in (self.world, self.bounds, self.tracked))
-        return [poses, self.orbit, *arrays, self.frames]
+        return [poses, self.orbit, *arrays]
 
     @classmethod
     def from_json(cls, saved: list[Any]) -> "Rig":
         poses = [Pose(np.array(t), np.array(a), d, h) for t, a, d, h in saved[0]]
         world, bounds, tracked = map(np.array, saved[2:5])
-        return cls(poses, saved[1], world, bounds, tracked, saved[5])
+        return cls(poses, saved[1], world, bounds, tracked)
 
 
 def fits_all_steps(view: View) -> bool:
@@ -76,10 +75,15 @@ def fits_all_steps(view: View) -> bool:
         camera.target and (camera.height or (camera.position and camera.projection != "parallel"))
         for camera in view.camera.path or [view.camera]
     )
-    return not view.region and (view.floor or not is_placed)
+    return view.floor or not (view.region or is_placed)
 
 
-def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport, frames: int) -> Rig:
+def sees_everything(view: View) -> bool:
+    camera = view.camera
+    return not (view.region or camera.position or camera.target or camera.height or camera.zoom > 1)
+
+
+def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport) -> Rig:
     """Raises `ValueError` if the camera's settings leave its axes undefined."""
     cameras = view.camera.path or [_with_defaults(view)]
     up = np.array(cameras[0].up or (0, 0, 1), float)
@@ -98,7 +102,7 @@ def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport, frame
         points, view = centre + np.concatenate(turned), view.model_copy(update={"region": None})
     views = (view.model_copy(update={"camera": camera}) for camera in cameras)
     poses = [aim(each, lambda: [points], viewport) for each in views]
-    return Rig(poses, orbit, world, bounds * view.floor + 0.0, tracked, frames)
+    return Rig(poses, orbit, world, bounds * view.floor + 0.0, tracked)
 
 
 def _with_defaults(view: View) -> Camera:

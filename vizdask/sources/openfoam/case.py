@@ -143,10 +143,10 @@ class FoamCase:
         return self._pieces_at(step).field_info(field, step)
 
     def field_version(self, field: str, step: Step) -> str:
-        if (own := cloud_of(field))[0]:
-            return self._cloud(own[0], step).version(own[1])
-        layout = self.layouts[self._holder(step)]
         is_sampled = step.time >= self.sampled_from
+        if (own := cloud_of(field))[0]:
+            return self._cloud(own[0], step).version(own[1], is_sampled)
+        layout = self.layouts[self._holder(step)]
         return versioning.field_version(layout, self.regions, step.name, field, is_sampled)
 
     def mesh_version(self, step: Step) -> str:

@@ -63,9 +63,10 @@ class Cloud:
         with open_head(self._file(name, *self._first)) as parser:
             return FieldInfo(WIDTHS[_kind(parser)], _UNITS.get(name, ""), "point")
 
-    def version(self, name: str) -> str:
+    def version(self, name: str, is_sampled: bool) -> str:
         ends = (self._file(name, *each).stamp() for each in self._holders[:1] + self._holders[-1:])
-        return versions.field_version(f"{self._holders} {list(ends)}", "")
+        middle = (self._file(name, *each).stamp() for each in self._holders[1:-1] if not is_sampled)
+        return versions.field_version(f"{self._holders} {list(ends)}", " ".join(map(str, middle)))
 
     def written(self, name: str) -> int:
         ends = self._holders[:1] + self._holders[-1:]

@@ -11,10 +11,13 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.errors import InputError
 from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.mesh.hull import outermost
-from vizdask.mesh.model_checks import model_corners
+from vizdask.mesh.model_checks import box_corners, model_corners
 from vizdask.mesh.planes import bounds_of
+from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import within
-from vizdask.render.scene.rig import fits_all_steps, rig_for
+from vizdask.render.camera import Projection
+from vizdask.render.raster.viewmap import in_sight
+from vizdask.render.scene.rig import fits_all_steps, rig_for, sees_everything
 from vizdask.tasks.drawing import shape_checks
 from vizdask.tasks.drawing.shape_checks import corners_shown, open_geometry
 from vizdask.tasks.drawing.shape_frames import ShapeFrames, why_empty
@@ -22,6 +25,7 @@ from vizdask.tasks.drawing.specs import Aim, AimedLayer, ViewSpec
 
 _NEAR = 0.04  # of the other layers' diagonal: streamlines count only so far from those
 
+_RING = np.column_stack([np.arange(8), np.roll(np.arange(8), -1)]), np.zeros(8, int)
 _NO_POINTS = np.empty((0, 3))
 
 
@@ -42,10 +46,13 @@ def aim_scene(work: Aim, context: Context) -> None:
         points = np.concatenate([points, *map(_at_first, _shown(work.cases[0]))])
     if not len(points):
         raise work.place.error("it has nothing to aim the camera at. Give it a 'region'.")
+    viewport = layers[0].spec.viewport
     try:
-        rig = rig_for(work.view, points, origin, work.cases[0][0].spec.viewport, work.frames)
+        rig = rig_for(work.view, points, origin, viewport)
     except ValueError as error:
         raise work.place.error(str(error)) from None
+    if work.is_final and not (work.view.camera.moves or sees_everything(work.view)):
+        _check_in_sight(work, _shown(layers), rig.poses[0].projection(viewport))
     work.aiming.write(rig.to_json())
 
 
@@ -95,6 +102,16 @@ def _check_not_blank(layers: Sequence[AimedLayer]) -> None:
         steps = list(layers[0].geometries)
         times = f"from t = {steps[0]} to {steps[-1]}" if len(steps) > 1 else f"at t = {steps[0]}"
         raise layers[0].spec.place.error(why_empty(layers[0].spec, times))
+
+
+def _check_in_sight(work: Aim, layers: Sequence[AimedLayer], projection: Projection) -> None:
+    """By the box around each shape, which is enough to catch a camera that looks elsewhere."""
+    for layer in layers:
+        for _, geometry in _sound(layer):
+            for corners in filter(len, corners_shown(layer.spec, geometry, few=True)):
+                if in_sight(Polygons(box_corners(*bounds_of(corners)), *_RING), projection)[0]:
+                    return
+    raise work.place.error("the camera sees none of it. Check its 'camera' and its 'region'.")
 
 
 def _tracked(layers: Sequence[AimedLayer]) -> dict[str, Array]:

@@ -17,7 +17,7 @@ from vizdask.mesh.clipping import crossings
 from vizdask.mesh.planes import heights_above
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import weld
-from vizdask.render.camera import Projection, Viewport
+from vizdask.render.camera import Pose, Projection, Viewport
 from vizdask.render.layout import text_unit
 from vizdask.render.raster.rasteriser import Rasteriser, rasterise
 from vizdask.render.raster.viewmap import projected
@@ -57,8 +57,8 @@ class Shot:
     ground: Ground | None
 
     @classmethod
-    def of(cls, rig: Rig, viewport: Viewport, number: int, shift: Array) -> "Shot":
-        pose, ground = rig.pose(number), Ground(rig, shift) if rig.has_floor else None
+    def of(cls, rig: Rig, viewport: Viewport, pose: Pose, shift: Array) -> "Shot":
+        ground = Ground(rig, shift) if rig.has_floor else None
         projection = replace(pose, target=pose.target + shift).projection(viewport)
         sky = sky_of(pose.axes, rig.world[2])
         return cls(projection, sky, 2 * rig.poses[0].half_height, ground)
@@ -245,7 +245,7 @@ def map_layer(work: MapLayer, context: Context) -> None:
         open_geometry(work.geometry),
         Rig.from_json(work.aiming.needed()),
     )
-    shot = Shot.of(rig, spec.viewport, 0, np.zeros(3))
+    shot = Shot.of(rig, spec.viewport, rig.poses[0], np.zeros(3))
     chosen, culling = (
         portions(geometry, spec.instances[0]),
         None if shot.ground else shot.projection,

@@ -47,9 +47,14 @@ class LayerFrames:
     def __init__(self, look: Look, series: Series, files: CaseFiles, shared: Shared) -> None:
         self.look, self.series, self.spec, self._shared = look, series, files.spec, shared
         self.shape = ShapeFrames(files, series.conditions, shared.still)
-        self._map = files.view_map
+        self._map, self.steps = files.view_map, files.extracts.geometries.keys()
         self._models = SharedCache[list[Model]](1)
         self._mapped = SharedCache[tuple[Coverage, Array | None] | None](1)
+        self._is_clear: bool | None = None  # of a volume, in all frames so far
+
+    def remark(self) -> str | None:
+        clear = "the volume is clear at all of its values. Check the pairs of its 'opacity'."
+        return self.shape.remark() or (clear if self._is_clear else None)
 
     def plane(self, number: int) -> int:
         """Of a frame whose sweep has this number."""
@@ -103,6 +108,7 @@ class LayerFrames:
             levels = np.full(shape, np.nan, np.float32)
             values = drawn(self.shape.values(self.series.scalar, step, voxels.values))
             levels[tuple(places.T)] = transfer.levels(values)
+            self._is_clear = self._is_clear is not False and not transfer.shows(levels)
             yield Brick(levels, to_voxels, table)
 
     def _models_at(

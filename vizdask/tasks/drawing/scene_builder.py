@@ -46,10 +46,8 @@ class SceneBuilder:
         self, scene: Scene, context: Context, painters: Sequence[Painter], background: Colour
     ) -> None:
         self._scene, self._painters, self._background = scene, painters, background
-        self._viewport, self._graphics = (
-            scene.layers[0][1].cases[0].spec.viewport,
-            Graphics(context),
-        )
+        self._viewport = scene.layers[0][1].cases[0].spec.viewport
+        self._graphics = Graphics(context)
         self._shots, self._centres = SharedCache[Shot](2), SharedCache[Array](2)
         still = self._shot(0, (0, 0, 0)).projection if scene.is_culled else None
         shared = Shared(context, self._graphics, scene.aiming.digest(), still)
@@ -61,7 +59,7 @@ class SceneBuilder:
 
     def extremes(self, frame: Frame) -> Iterator[tuple[int, Array]]:
         """Each legend's number, with values that span the same range as the frame's."""
-        for layers, step in zip(self._cases, frame.steps, strict=True):
+        for layers, step in self._sides(frame):
             for layer in layers:
                 look, series = layer.look, layer.series
                 wanted = [(look.legend, series.scalar), (look.size_legend, series.sizes)]
@@ -71,7 +69,7 @@ class SceneBuilder:
 
     def pixels(self, frame: Frame) -> Iterator[tuple[int, Array]]:
         """Likewise, with a value for each pixel that a layer covers."""
-        for layers, step in zip(self._cases, frame.steps, strict=True):
+        for layers, step in self._sides(frame):
             shot = self._shot_at(layers, frame, step)
             for layer in layers:
                 look, series = layer.look, layer.series
@@ -87,28 +85,35 @@ class SceneBuilder:
 
     def geometry(self, frame: Frame) -> list[tuple[Composition, Array]]:
         """The case's whole shapes that have the first legend's values, with all components."""
-        layers = (
-            e for e in self._cases[0] if e.look.legend == 0 and e.look.role in ("shape", "arrows")
-        )
+        own = next(self._sides(frame))[0]
+        layers = (e for e in own if e.look.legend == 0 and e.look.role in ("shape", "arrows"))
         shapes = ((each, each.shape.whole(frame.step, each.plane(frame.layer))) for each in layers)
         return [(s, e.shape.values(e.series.scalar, frame.step, s.values)) for e, s in shapes]
 
     def picture(self, frame: Frame) -> Picture:
-        sides = zip(self._cases, frame.steps, strict=True)
-        return Picture([self._panel(layers, frame, step) for layers, step in sides][::-1])
+        panels = [self._panel(layers, frame, step) for layers, step in self._sides(frame)]
+        return Picture(panels[::-1])
 
     def remarks(self) -> list[str]:
         shown = (e for layers in self._cases for e in layers if e.look.role in ("shape", "arrows"))
-        return list(dict.fromkeys(filter(None, (layer.shape.remark() for layer in shown))))
+        return list(dict.fromkeys(filter(None, (layer.remark() for layer in shown))))
+
+    def _sides(self, frame: Frame) -> Iterator[tuple[list[LayerFrames], str]]:
+        """Each case's step, with the layers that it has then."""
+        for layers, step in zip(self._cases, frame.steps, strict=True):
+            yield [layer for layer in layers if step in layer.steps], step
 
     @cached_property
     def _rig(self) -> Rig:
         return Rig.from_json(self._scene.aiming.needed())
 
     def _shot(self, number: int, shift: tuple[float, ...]) -> Shot:
-        rig = self._rig
-        key = number if rig.frames else 0, shift
-        return self._shots.get(key, lambda: Shot.of(rig, self._viewport, key[0], np.array(shift)))
+        rig, span = self._rig, self._scene.span
+        number = number - span.start if span else 0
+        return self._shots.get(
+            (number, shift),
+            lambda: Shot.of(rig, self._viewport, rig.pose(number, len(span)), np.array(shift)),
+        )
 
     def _shot_at(self, layers: Sequence[LayerFrames], frame: Frame, step: str) -> Shot:
         for layer in (layer for layer in layers if layer.look.role == "tracked"):

@@ -120,5 +120,6 @@ def why_empty(spec: ViewSpec, times: str) -> str:
         within = " in the box of 'clip'" * bool(view.clip)
         return f"there is no {title}{within} {times}. Check its level."
     if view.streamlines:
-        return f"there are no {title} {times}, since it is 0 at every seed. Move the 'seeds'."
+        cause = "every seed lies outside the mesh, or where nothing flows"
+        return f"there are no {title} {times}: {cause}. Move the 'seeds'."
     return f"the cloud '{title}' has no particles {times}. Choose other 'times'."

@@ -115,6 +115,7 @@ class Scene:
     layers: tuple[tuple[Look, Series], ...]
     aiming: Aiming
     is_culled: bool  # what is beyond the picture counts for no colour range
+    span: range  # the frames over which an orbit or a path runs; empty for other cameras
 
 
 class AimedLayer(NamedTuple):
@@ -141,7 +142,6 @@ class Aim(Work):
     view: View
     place: Place
     cases: tuple[tuple[AimedLayer, ...], ...]
-    frames: int  # over which the camera moves
     is_final: bool  # no more steps are to come
 
 

@@ -52,6 +52,7 @@ class MovieFiles:
     ranges: Ranges
     is_growing: bool = False  # a segment that came frame by frame is large, so it is made again
     aiming: Aiming | None = None  # of a scene
+    shape_follows_ranges: bool = False  # so its npy files depend on those too
 
     @cached_property
     def seen(self) -> str:
@@ -118,7 +119,8 @@ class ChunkFiles:
         """Every file to be written, with the key of what it shows."""
         keys: dict[Path, str] = {}
         for kind in (kind for kind in self.formats if kind in ("npy", "vtp")):
-            keys |= {self.file(frame, kind): self.value_key(frame) for frame in self.frames}
+            ranges = look * (kind == "npy" and self.movie.shape_follows_ranges)
+            keys |= {self.file(f, kind): self.value_key(f) + ranges for f in self.frames}
         for frame in self.frames if "png" in self.formats else ():
             keys[self.file(frame, "png")] = fingerprint(look, frame.key, frame.stamp)
         if "mp4" in self.formats:

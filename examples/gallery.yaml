@@ -91,6 +91,7 @@ views:
     variables: [Cp]
   smoke:
     volume: {opacity: [[0.4, 3], [0.85, 0]]}
+    clip: {z: [0.4, 2]}
     body: body
     floor: true
     camera: above

@@ -16,6 +16,7 @@ from tests.support.campaigns import (
     vizdask,
     write_campaign,
 )
+from vizdask import api
 from vizdask.errors import InputError
 from vizdask.sources.openfoam.reader import FoamReader
 
@@ -115,3 +116,19 @@ def test_a_movie_has_the_size_and_every_frame_that_was_planned(case, tmp_path):
     assert [frame.shape for frame in movie_frames(movie)] == [(1080, 1920, 3)] * 3
     with av.open(str(movie)) as container:
         assert container.streams.video[0].frames == 3
+
+
+def test_only_a_delta_that_masks_pixels_says_so(tmp_path):
+    fields, keys = {"p": lambda x, y, z, t: x + t}, {"variables": {"d": {"delta": "p"}}}
+    foam.write_case(tmp_path / "case", foam.hexes(4), fields)
+    foam.write_case(tmp_path / "half", foam.hexes([0, 0.25, 0.5], 4, 4), fields)
+    views = {"whole": {"slice": {"x": 0.3}}, "part": {"slice": {"z": 0.4}}}
+    said = succeed(
+        "run", write_campaign(tmp_path, case="case", baseline="half", views=views, **keys)
+    )
+    assert "part/d: the baseline covers 50.0%" in said and "whole/d: the baseline" not in said
+
+
+def test_a_campaign_that_is_no_path_is_named():
+    with pytest.raises(InputError, match="A path is needed, not a dict"):
+        api.run({"case": "runs/variant"})

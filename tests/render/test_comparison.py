@@ -106,3 +106,20 @@ def test_surfaces_further_apart_than_the_tolerance_are_masked(camera, tolerance,
     assert np.isnan(values(tmp_path, "v/d")[30:34, 20:44]).all() == masked
     assert np.isfinite(values(tmp_path, "v/d")[30:34, 20:44]).all() != masked
     assert facts["coverage"] == 0 if masked else facts["coverage"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("case", "baseline", "title"),
+    [
+        ("aoa0", "aoa4/run", "aoa0 − aoa4/run"),
+        ("a/run", "b/run", "a/run − b/run"),
+        ("a", "b", "a − b"),
+    ],
+)
+def test_a_title_tells_the_two_cases_apart(case, baseline, title, tmp_path):
+    for name in (case, baseline):
+        foam.write_case(tmp_path / name, foam.hexes(2), {"p": lambda x, y, z, t: x})
+    keys = {"variables": {"d": {"delta": "p"}}, "views": {"v": {"slice": {"z": 0.4}}}}
+    facts = render(tmp_path, case=case, baseline=baseline, annotations=True, size=[160, 90], **keys)
+    (draw,) = (task.work for task in facts["plan"].tasks if task.kind.phase == "draw")
+    assert draw.style.captions.title.startswith(f"{title}  ·")

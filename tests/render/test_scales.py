@@ -59,3 +59,28 @@ def test_no_line_is_drawn_where_one_surface_hides_another(tmp_path):
     lined, _ = greys(tmp_path / "lined", view, expr="r", range=[0, 6], lines=[3])
     assert np.abs(np.diff(plain[30:-30])).max() > 50
     np.testing.assert_array_equal(lined, plain)
+
+
+@pytest.mark.parametrize(("cmap", "neutral"), [(None, 100), ("coolwarm", 200)])
+def test_the_default_map_is_neutral_at_zero_if_the_values_have_both_signs(cmap, neutral, tmp_path):
+    case = foam.write_case(tmp_path / "case", foam.hexes(4), {"f": lambda x, y, z, t: x - 0.25})
+    variables, view = {"f": {"cmap": cmap} if cmap else {}}, {"slice": {"z": 0.4}}
+    render(tmp_path, case=case, variables=variables, views={"v": view}, size=[400, 400])
+    row = pixels(tmp_path, "v/f")[200]
+    assert np.abs(row[:, 0] - row[:, 2]).argmin() == pytest.approx(neutral, abs=3)
+
+
+def test_the_borders_of_bands_are_labelled_exactly():
+    labels = dict(Scale(Colouring(bytes(768), bands=8), -1.5, 1.5).ticks())
+    assert labels[-1.125] == "−1.125" and labels[-0.375] == "−0.375"
+
+
+def test_streaks_take_the_range_and_colours_of_the_variable_under_them(tmp_path):
+    fields = {"f": lambda x, y, z, t: x, "U": lambda x, y, z, t: (1, 0, 0)}
+    case = foam.write_case(tmp_path / "case", foam.hexes(4), fields)
+    variables = {"f": {"range": [-3, 5], "cmap": "magma", "bands": 6}}
+    variables["flow"] = {"lic": "U", "color": "f"}
+    plan = render(tmp_path, case=case, variables=variables, views={"v": {"slice": {"z": 0.4}}})
+    draws = [task.work for task in plan["plan"].tasks if task.kind.phase == "draw"]
+    assert [draw.files.movie.ranges.settled() for draw in draws] == [((-3, 5),)] * 2
+    assert draws[0].style.colourings == draws[1].style.colourings

@@ -163,7 +163,13 @@ def test_regions_keep_their_own_values_up_to_their_interface(piece_of, tmp_path)
     views = {"slice": {"slice": {"z": 0.4}}, "floor": {"surface": "zmin", **top}}
     views["level"] = {"iso": {"height": 0.4}, **top}
     variables = {"T": {}, "u": {}, "height": {"expr": "z"}}
-    render(tmp_path, case=case, variables=variables, views=views)
+    parts = {"by-name": "solid", "by-pattern": "solid/*"}
+    skins = {name: {"surface": part, "variables": "T", **top} for name, part in parts.items()}
+    render(tmp_path, case=case, variables=variables, views=views | skins)
+    for name in parts:
+        np.testing.assert_allclose(
+            values(tmp_path, f"{name}/T"), np.where(X < 0.5, np.nan, 400), 1e-6
+        )
     for view in views:
         np.testing.assert_allclose(values(tmp_path, f"{view}/T"), np.where(X < 0.5, 300, 400), 1e-6)
         np.testing.assert_allclose(

@@ -1,5 +1,6 @@
 """Array types."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,3 +27,8 @@ def joined_ranges(starts: Array, sizes: Array) -> Array:
     """The numbers of all these ranges, one range after another."""
     offsets = offsets_of(sizes)
     return np.asarray(np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1]))
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """A single part is not copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -70,7 +70,7 @@ class Follower:
         self._times: dict[Path, list[float]] = {}  # of each case's newest steps in the latest plan
         self._planned_until: dict[Path, float] = defaultdict(lambda: -math.inf)
         self._lost = defaultdict[Path, dict[str, None]](dict)
-        self._said = set(plan.warnings)
+        self._said_at_start = frozenset(plan.warnings)
 
     async def run(self, idle_s: float) -> None:
         """Returns once the dispatcher has its last tasks."""
@@ -216,9 +216,8 @@ class Follower:
                 self._lost[path] |= dict.fromkeys(new)
 
     def _warn(self, messages: Iterable[str]) -> None:
-        for message in (message for message in messages if message not in self._said):
-            self._said.add(message)
-            self._events.emit("warning", message=message)
+        for message in (message for message in messages if message not in self._said_at_start):
+            self._events.warn_once(message)
 
     def _remember(self, plan: Plan, may_move: bool) -> None:
         campaign, self._cameras = plan.source.campaign, plan.graph.cameras | self._cameras

@@ -31,7 +31,7 @@ class Pace:
         self._every = plan.source.campaign.times.every
         self._dispatcher, self._fleet, self._events = dispatcher, fleet, events
         self._round: tuple[float, int] | None = None  # of extraction: when it began, and its steps
-        self._slow_rounds, self._warned = 0, set[str]()
+        self._slow_rounds = 0
         self._stand_by()
 
     @property
@@ -65,11 +65,11 @@ class Pace:
         allowed = (self._interval or math.inf) * self._every
         self._slow_rounds = self._slow_rounds + 1 if seconds > 1.1 * allowed else 0
         if self._slow_rounds == _SLOW_ROUNDS:
-            self._warn_once(
-                "slow",
+            self._events.warn_once(
                 f"Extraction takes {format_duration(seconds)} a step, and the solver "
                 f"{format_duration(allowed)}, so a purge may overtake it. Raise --max-nodes, the "
                 "profile's 'readers' or the solver's purgeWrite, or draw fewer steps with 'every'.",
+                topic="slow",
             )
 
     def _stand_by(self) -> None:
@@ -86,11 +86,11 @@ class Pace:
         classes = [c for c in self._dispatcher.queue.classes() if c.is_urgent]
         if not has_room:  # no other job can run beside it
             classes += map(ResourceClass, self._sizer.stages)
-            self._warn_once(
-                "gaps",
+            self._events.warn_once(
                 "With room for one node, the job that stands by must end before its successor is "
                 "submitted. Steps may be purged in that gap. To close it, allow a second node "
                 "with --max-nodes or --partition.",
+                topic="gaps",
             )
         largest = max(
             (each._replace(avoid="") for each in classes if self._sizer.options(each)),
@@ -102,8 +102,3 @@ class Pace:
         demand = Demand(tuple(pool for pool in pools if not pool.partition.is_local), 0, 0, 0)
         spare_s = (self._interval or math.inf) if has_room else math.inf
         return Standby(WorkerDemand(demand, largest.beyond_bytes), spare_s, has_room)
-
-    def _warn_once(self, topic: str, message: str) -> None:
-        if topic not in self._warned:
-            self._warned.add(topic)
-            self._events.emit("warning", message=message)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, joined
 
 _RUN_BYTES = 4 * 2**20
 
@@ -34,7 +34,7 @@ def read_values(files: Sequence[ArrayFile], step: str, layer: int, places: Array
         elif len(own):
             parts.append(file[name].take(own - start if start else own, axis=0))
         start = end
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return joined(parts)
 
 
 def _runs(files: Sequence[ArrayFile], step: str, layer: int) -> Iterator[tuple[ArrayFile, str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vizdask._util.arrayfile import ArrayFile, CacheFile
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, joined
 from vizdask.errors import InputError
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.evaluation import Associations
@@ -95,10 +95,6 @@ class FieldReader:
 def statistic_prefix(selection: CellSelection) -> str:
     """An image has values of its own, since a statistic of a component cannot be turned."""
     return " ".join([str(selection.piece), *(crossing.near for crossing in selection.crossings)])
-
-
-def joined(parts: Sequence[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _on_mirrors(values: Array, selection: CellSelection) -> Array:

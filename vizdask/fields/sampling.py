@@ -4,13 +4,13 @@ from itertools import groupby
 
 import numpy as np
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, joined
 from vizdask.fields.derived import POSITIONS, differentiated, is_derived, needs_mesh
 from vizdask.fields.evaluation import location_of
 from vizdask.fields.formula import Expression
 from vizdask.fields.functions import turn_derivatives
 from vizdask.fields.names import is_handed
-from vizdask.fields.reading import AtStep, FieldReader, joined
+from vizdask.fields.reading import AtStep, FieldReader
 from vizdask.mesh import topology
 from vizdask.mesh.gradient import gradient_of_cells, gradient_of_points
 from vizdask.mesh.index import MeshIndex

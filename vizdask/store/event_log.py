@@ -21,6 +21,7 @@ class EventLog:
     def __init__(self, path: Path | None, *listeners: Listener) -> None:
         self.failure: OSError | None = None
         self._listeners, self._redact = listeners, Redactor()
+        self._warned = set[str]()
         self._file = path.open("wb", buffering=0) if path else None
 
     def emit(self, kind: str, secret: Event | None = None, /, **facts: Any) -> None:
@@ -33,6 +34,12 @@ class EventLog:
                 self.failure = error
         for listener in self._listeners:
             listener(event | (secret or {}))
+
+    def warn_once(self, message: str, topic: str = "") -> None:
+        """Once for each topic, which by default is the message."""
+        if (topic := topic or message) not in self._warned:
+            self._warned.add(topic)
+            self.emit("warning", message=message)
 
     def emit_failure(
         self, name: str, why: str, phase: str = "", outputs: Sequence[str] = ()

@@ -47,7 +47,6 @@ class JobTracker(SchedulerPlugin):
         self._scheduler, self._connection, self._events = scheduler, connection, events
         self._backends: dict[str, Backend] = {}
         self._next_poll, self._poll_failures = 0.0, 0
-        self._warnings: set[str] = set()
         self._core_seconds = 0.0  # of jobs that have ended
         scheduler.add_plugin(self)
 
@@ -117,7 +116,7 @@ class JobTracker(SchedulerPlugin):
         if topic in self._scheduler.workers:  # such as that it now takes tasks
             asyncio.get_running_loop().call_soon(self.on_change)
         if topic == WARNINGS:  # every worker may say the same
-            self._warn_once(msg)
+            self._events.warn_once(msg)
 
     async def poll_if_due(self) -> None:
         if not self.jobs or time.monotonic() < self._next_poll:
@@ -191,7 +190,7 @@ class JobTracker(SchedulerPlugin):
             # Jobs like it are barred in their turn, and the last one gives the partition up.
             if any(o.has_connected or (o.pool, o.size) != (job.pool, job.size) for o in others):
                 workers = counted(job.size, f"{job.pool.stage} worker")
-                self._warn_once(
+                self._events.warn_once(
                     f"A job of {workers} on {partition.name} was cancelled: {status.words}"
                 )
         elif status.state == "taken":
@@ -202,11 +201,6 @@ class JobTracker(SchedulerPlugin):
         left = [name for name, each in self.health.items() if not each.given_up]
         if was_open and health.given_up and left:
             message = f"The run goes on with {listed(left)} alone. {health.given_up}"
-            self._events.emit("warning", message=message)
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warnings:
-            self._warnings.add(message)
             self._events.emit("warning", message=message)
 
     def _jobs_on(self, partition: Partition) -> list[Job]:

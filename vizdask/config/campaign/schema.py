@@ -116,6 +116,10 @@ class Campaign(Section):
         """Each case's path. A lone `case` has no name, since it needs no folder of its own."""
         return dict(self.cases) if self.cases else {"": self.case}
 
+    @property
+    def needs_baseline(self) -> bool:
+        return any(variable.needs_baseline for variable in self.variables.values())
+
     def variables_of(self, view: str) -> list[str]:
         if not self.views[view].takes_variables:
             return [SCENE]

@@ -67,7 +67,7 @@ def open_inputs(source: CampaignFile, manifest: Manifest, graph: Graph) -> list[
         with graph.unless_awaited():
             cases[name] = opener.open(("cases", name) if name else ("case",), path)
     baseline, found = None, []
-    if campaign.baseline and any(v.needs_baseline for v in campaign.variables.values()):
+    if campaign.baseline and campaign.needs_baseline:
         baseline, _ = opener.open(("baseline",), campaign.baseline)
     for name, (case, planned) in cases.items():
         with graph.unless_awaited():

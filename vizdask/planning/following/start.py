@@ -18,7 +18,7 @@ def start_watching(source: CampaignFile) -> dict[Path, CaseWatch]:
     if not (names := list(filter(None, campaign.named_cases().values()))):
         raise source.place().error("--follow needs a 'case'. Add the solver's folder.")
     _check_variables(source)
-    if campaign.baseline and any(v.needs_baseline for v in campaign.variables.values()):
+    if campaign.baseline and campaign.needs_baseline:
         names.append(campaign.baseline)
     chosen = campaign.parts or (), campaign.clouds()
     watches = {path: CaseWatch(path, *chosen) for path in map(source.resolve, names)}

@@ -175,9 +175,9 @@ class CaseWatch:
 
     def _shares_the_newest_file(self, source: Source, step: Step, name: str) -> bool:
         """As where all steps are in one, whose time then says nothing of the earlier ones."""
-        newest = source.steps()[-1]
-        is_same = source.written(name, newest) == source.written(name, step)
-        return source.format != "openfoam" and newest != step and is_same
+        if source.format == "openfoam" or (newest := source.steps()[-1]) == step:
+            return False
+        return source.written(name, newest) == source.written(name, step)
 
     def _reopen(self, unfinished: _Unfinished, now: float) -> None:
         del self._probes[unfinished.step.name]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vizdask._util.arrays import Array, offsets_of
+from vizdask._util.arrays import Array, joined, offsets_of
 from vizdask.extractors import Instance
 from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.mesh.clipping import clip, clip_lines
@@ -65,8 +65,7 @@ class ValueMap:
     def values(self, at: Callable[[int, Rows], Array]) -> Array:
         if not len(self):
             return np.empty((0, 3), np.float32)
-        parts = [at(copy, rows) for copy, rows in self.sources]
-        values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        values = joined([at(copy, rows) for copy, rows in self.sources])
         return values if self.matrix is None else self.matrix.apply(values)
 
 

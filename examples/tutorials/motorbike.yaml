@@ -2,13 +2,13 @@
 case: motorBike
 mirror: y
 variables:
-  Cp: {expr: p / 200, range: [-1.2, 1]}
+  Cp: {expr: p / 200, range: [-1, 1]}
   Q:  {expr: qcriterion(U)}
 views:
   hero:
     layers:
       - {surface: motorBikeGroup, color: Cp}
-      - {iso: {Q: 500}, color: U, opacity: 0.4, clip: {x: [1.1, 4]}}
-      - {streamlines: U, seeds: {from: [-0.6, 0.06, 0.2], to: [-0.6, 0.06, 1.3], count: 12}, color: white}
+      - {iso: {Q: 300}, color: U, opacity: 0.35, clip: {x: [1.2, 2.8]}}
+      - {streamlines: U, seeds: {from: [-0.6, 0.08, 0.15], to: [-0.6, 0.08, 1.2], count: 9}, color: white}
     floor: true
-    camera: {orbit: 360}
+    camera: {orbit: 45}

@@ -217,6 +217,7 @@ def test_memory_and_open_files_stay_flat_over_900_frames(tmp_path):
     fields = {"p": lambda x, y, z, t: x + np.sin(t) * y}
     case = foam.write_case(tmp_path / "case", foam.hexes(3), fields, map(str, range(300)))
     views = {"v": {"slice": {"z": 0.5}}, "skin": {"surface": "*"}, "iso": {"iso": {"p": 0.5}}}
+    views["iso"]["region"] = {axis: [0, 1] for axis in "xyz"}  # or it would fit the chosen steps
     keys = {"case": case, "variables": {"p": {"range": [0, 1]}}, "views": views}
     campaigns.render(tmp_path / "last", times={"from": 299}, **keys)
     command = [

@@ -8,7 +8,7 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
 from tests.support import foam
-from tests.support.campaigns import render
+from tests.support.campaigns import render, values
 from tests.support.foam import Encoding
 from vizdask.planning.extraction import case_tasks
 from vizdask.sources import open_case
@@ -309,3 +309,26 @@ def test_the_sides_of_a_baffle_meet_at_its_free_edge(piece_of, tmp_path):
     (x, y, _), found, middles = drawn(tmp_path, "cut/v0")
     np.testing.assert_array_equal(found[y < 0.75], middles[0, y < 0.75] > 0.5)
     np.testing.assert_allclose(found[(x == 0.5) & (y == 0.75)], 0.5)
+
+
+@pytest.mark.parametrize("scene", [{}, {"background": "white"}], ids=["plain", "scene"])
+@pytest.mark.parametrize(("camera", "side"), [("+x", 1), ("-x", 0)])
+def test_sides_that_a_mesher_has_pushed_through_each_other_stay_apart(
+    camera, side, scene, tmp_path
+):
+    def rough(point):
+        x, y, z = point
+        return x + 0.012 * np.sin(37 * y + 23 * z) * (x == 0.5), y, z
+
+    halves = foam.hexes([0, 0.25, 0.5], 8, 8), foam.hexes([0.5 + 1e-4, 0.75, 1], 8, 8)
+    cells = [foam.Cell(c.centre, [[*map(rough, f)] for f in c.faces]) for h in halves for c in h]
+
+    def patches(face, cell):
+        return ["body" if abs(face[0] - 0.5) < 0.05 else "outer"]
+
+    fields = {"p": lambda x, y, z, t: x > 0.5}
+    case = foam.write_case(tmp_path / "case", cells, fields, encoding=TEXT, patches_of=patches)
+    foam.set_condition(case, "p", "body", "type zeroGradient;")
+    view = {"surface": "body", "camera": camera} | scene
+    render(tmp_path, case=case, variables="p", views={"v": view}, size=[200, 200])
+    np.testing.assert_allclose(values(tmp_path, "v/p")[10:-10, 10:-10], side, atol=1e-5)

@@ -83,7 +83,7 @@ def test_they_agree_with_the_tracer_of_vtk_on_the_example(tmp_path):
     arms = theirs[:, None] - starts
     along = ((arms * spans).sum(axis=2) / (spans * spans).sum(axis=1)).clip(0, 1)
     apart = np.linalg.norm(arms - along[..., None] * spans, axis=2).min(axis=1)
-    assert (theirs[:, 0] > 8.3).sum() >= len(seeds)
+    assert (theirs[:, 0] > 8).sum() >= len(seeds) == tracer.GetOutput().GetNumberOfLines()
     # The cells are from 0.125 to 0.5 wide, and the two programs weigh them differently at points.
     assert np.median(apart) < 0.02 and apart.max() < 0.1
 

@@ -139,7 +139,7 @@ def test_frames_that_cannot_be_matched_to_steps_are_refused(script, message, pro
     ("view", "message"),
     [
         ({"command": ["draw", "{output}"], "frames": "*.png"}, "needs {times} and {output}"),
-        ({"slice": {"z": 0}, "frames": "*.png"}, "pictures of a 'command'"),
+        ({"slice": {"z": 0}, "frames": "*.png"}, "goes with a 'command'"),
         *(
             (VIEW | {"frames": pattern}, "a pattern within")
             for pattern in ("../*.png", "/tmp/*.png", "{output}/*.png", "**.png", ".")

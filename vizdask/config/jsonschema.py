@@ -27,7 +27,7 @@ class _AsWritten(GenerateJsonSchema):
     ) -> JsonSchemaValue:
         """Such values have looser forms too: `230GB`, `1920x1080`, one value for a list."""
         strict = super().function_before_schema(schema)
-        if schema["schema"]["type"] == "model-fields":
+        if schema["schema"]["type"] in ("model-fields", "function-before"):
             return strict
         one = [strict["items"]] if "items" in strict else []
         return {"anyOf": [strict, *one, {"type": ["string", "array"]}]}

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, joined
 from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.fields.evaluation import Location, Term, evaluate, location_of
 from vizdask.fields.formula import Expression
-from vizdask.fields.reading import AtStep, joined
+from vizdask.fields.reading import AtStep
 from vizdask.sources.model import Step
 
 

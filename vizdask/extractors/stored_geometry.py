@@ -49,7 +49,7 @@ class Layer:
 
     def hull(self) -> Array:
         """A few corners that span the others."""
-        found = []
+        found = [np.empty((0, 3))]
         for file, entry in self.parts:
             name = f"{entry['prefix']}/hull"  # which older stores lack
             found.append(file[name] if name in file else file[f"{entry['prefix']}/corners"])

@@ -16,6 +16,8 @@ from vizdask._util.jit import kernel
 from vizdask.mesh.sparse import renumber
 
 _ARRAYS = ("corners", "rims", "hubs", "ranks")
+_OPPOSED = -0.7  # the cosine between two normals
+_SCATTER = np.sqrt([2.0, 3.0, 5.0])  # gives each cube of a grid a number of its own
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,23 @@ class Polygons:
         """Unit normals at the corners and of the polygons."""
         at_corners, of_polygons = self.areas()
         return unit(at_corners).astype(np.float32), unit(of_polygons).astype(np.float32)
+
+    @cached_property
+    def thin_widths(self) -> tuple[Array, Array]:
+        """At the corners and of the polygons: the width of those that lie back to back, else 0."""
+        normals, areas = self.normals[1], np.linalg.norm(self.areas()[1], axis=1)
+        widths, is_thin = np.sqrt(areas / 2), np.zeros(len(areas), bool)
+        cubes = 2 ** np.floor(np.log2(widths.clip(min=1e-30)))
+        for shift in (0.21, 0.71):  # two faces may lie either side of one grid's plane
+            keys = (np.floor(self.centres / cubes[:, None] + shift) @ _SCATTER) * cubes
+            one, other = (order := keys.argsort())[:-1], order[1:]
+            facing = np.einsum("ij,ij->i", normals[one], normals[other])
+            are_twins = (keys[one] == keys[other]) & (facing < _OPPOSED)
+            is_thin[one[are_twins]] = is_thin[other[are_twins]] = True
+        at_corners = np.zeros(len(self.corners))
+        (thin,) = np.nonzero(is_thin[self.hubs])
+        np.maximum.at(at_corners, self.rims[thin, 0], widths[self.hubs[thin]])
+        return at_corners, self.at_hubs(at_corners[:, None])[:, 0]
 
     def restricted(self, triangles: Array) -> tuple["Polygons", Array, Array]:
         """Only some triangles (a mask), with the corners and the polygons that remain."""

@@ -28,6 +28,7 @@ from vizdask.render.shading.lines import Lines, darken_along
 _ARRAYS = ("rims", "hubs", "gain", "edges")
 _FOR_DELTAS = ("seen", "weights", "depth", "faces")
 _NUDGE = 0.02  # in pixel widths: what decides between two polygons in one place
+_CROSSING = 0.3  # of a face: a mesher snaps a thin wall's sides apart, and so through each other
 _BODY_GAIN = 0.55  # a body is white, dimmed to a grey that no colour map has in its middle
 # Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
 _DEPTH_JUMP, _GAIN_JUMP = 2.0, 0.06
@@ -166,11 +167,13 @@ def projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projec
     screen, triangles, count = np.empty((vertices, 4)), [], 0
     for polygons, crease in parts:
         centres, corners = polygons.centres, polygons.corners
+        slack: Sequence[Array | float] = (0.0, 0.0)
         if crease == lighting.CREASE:  # a patch's normals point out of the fluid
             back = [
                 np.einsum("ij,ij->i", normals, projection.sight(points)) < 0
                 for normals, points in zip(polygons.normals, (corners, centres), strict=True)
             ]
+            slack = polygons.thin_widths
         elif polygons.ranks is not None:
             back = [-polygons.ranks, -polygons.at_hubs(polygons.ranks[:, None])[:, 0]]
         else:
@@ -178,8 +181,10 @@ def projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projec
         places = np.split(screen[count : count + len(corners) + len(centres)], [len(corners)])
         for points, place in zip((corners, centres), places, strict=True):
             _project(points, projection.matrix, place)
-        for place, steps in zip(places, back, strict=False):
-            place[:, 3] += _NUDGE * projection.pixel_size * place[:, 2] * steps
+        for place, steps, width in zip(places, back, slack, strict=False):
+            place[:, 3] += (
+                _NUDGE * projection.pixel_size * place[:, 2] + _CROSSING * width
+            ) * steps
         triangles.append(np.empty((len(polygons.hubs), 3), np.int32))
         np.add(polygons.hubs, count + len(corners), out=triangles[-1][:, 0])
         np.add(polygons.rims, count, out=triangles[-1][:, 1:])

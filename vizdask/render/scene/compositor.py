@@ -1,7 +1,7 @@
 """Blending the fragments of all layers, and any volumes, into one picture."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,7 +47,16 @@ def composite(
         glow = cast_rays(bricks, projection, blend, fragments.depths)
     values = np.full(width * height, np.nan, np.float32)
     owners = np.full(width * height, -1, np.int8)
-    shading = (colours, numbers, traits, fronts, ambient, unit, projection.perspective, glow)
+    shading: tuple[Any, ...] = (
+        colours,
+        numbers,
+        traits,
+        fronts,
+        ambient,
+        unit,
+        projection.perspective,
+        glow,
+    )
     ordered = blend.order, blend.starts, blend.weights
     own = fragments.masks, fragments.depths, fragments.light, fragments.data
     _blend(canvas, *ordered, *own, *shading, values, owners)
@@ -86,13 +95,15 @@ def _prepare(
 def _ambient_at(
     fronts: Array, ambient: Array, row: int, column: int, depth: float, near: Real
 ) -> float:
-    """From the places around that lie at its own depth."""
-    total, weight = np.float32(1e-3), np.float32(1e-3)
+    """From the places around, the more the nearer they lie to its own depth."""
+    total, weight = np.float32(1e-4), np.float32(1e-4)
     for front in range(len(fronts)):
         for y in range(row >> 1, min((row + 1) >> 1, fronts.shape[1] - 1) + 1):
             for x in range(column >> 1, min((column + 1) >> 1, fronts.shape[2] - 1) + 1):
-                if abs(fronts[front, y, x] - depth) < near:
-                    total, weight = total + ambient[front, y, x], weight + np.float32(1)
+                apart = np.float32(abs(fronts[front, y, x] - depth) / near)
+                if apart < 8:
+                    share = np.float32(1) / (np.float32(1) + np.float32(4) * apart * apart)
+                    total, weight = total + share * ambient[front, y, x], weight + share
     return total / weight  # type: ignore[return-value]
 
 

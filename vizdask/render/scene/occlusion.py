@@ -12,7 +12,7 @@ from vizdask.render.camera import Projection
 from vizdask.render.layout import text_unit
 
 _PAIRS, _NEAREST, _FURTHEST = 10, 1.5, 30.0  # in pixels of half of 1080p
-_STRENGTH, _DARKEST = 2.0, 0.35
+_STRENGTH, _DARKEST = 1.6, 0.5
 _FLAT = np.float32(0.3)  # a fold that is shallower than this is only a coarse mesh's facets
 _PATTERN = 3  # pixels a side, after which the turns of the pairs repeat
 
@@ -49,7 +49,7 @@ def _hollows(depths: Array, steps: Array, lengths: Array, perspective: bool) -> 
                 sines = one / np.sqrt(real(1) + one * one)
                 sines += other / np.sqrt(real(1) + other * other)
                 nearer = max(one, other)  # what stands far in front hides little of the sky
-                total += max(sines - _FLAT, real(0)) / (real(1) + real(0.02) * nearer * nearer)
+                total += max(sines - _FLAT, real(0)) / (real(1) + real(0.05) * nearer * nearer)
             shade[row, column] = total / _PAIRS
     return shade
 

@@ -1,4 +1,7 @@
-"""Draws the pictures of views.md again: python docs/make_pictures.py"""
+"""Draws the pictures of views.md again: python docs/make_pictures.py
+
+Those of OpenFOAM's tutorials are frames of the campaigns in examples/tutorials.
+"""
 
 import re
 from pathlib import Path

@@ -35,6 +35,10 @@ def read(regions, field):
 
 
 def show(shape, layer):
+    if box := layer.get("clip"):
+        shape = pv.Clip(Input=shape, ClipType="Box", Invert=1)
+        shape.ClipType.Position = [low for low, _ in box.values()]
+        shape.ClipType.Length = [high - low for low, high in box.values()]
     if "mirror" in scene:
         shape = pv.Reflect(Input=shape, Plane=scene["mirror"].upper())
     if args.finest and layer is walls:

@@ -8,7 +8,8 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
 from tests.support import foam
-from tests.support.campaigns import render, values
+from tests.support.campaigns import render
+from tests.support.campaigns import values as drawn_values
 from tests.support.foam import Encoding
 from vizdask.planning.extraction import case_tasks
 from vizdask.sources import open_case
@@ -331,4 +332,4 @@ def test_sides_that_a_mesher_has_pushed_through_each_other_stay_apart(
     foam.set_condition(case, "p", "body", "type zeroGradient;")
     view = {"surface": "body", "camera": camera} | scene
     render(tmp_path, case=case, variables="p", views={"v": view}, size=[200, 200])
-    np.testing.assert_allclose(values(tmp_path, "v/p")[10:-10, 10:-10], side, atol=1e-5)
+    np.testing.assert_allclose(drawn_values(tmp_path, "v/p")[10:-10, 10:-10], side, atol=1e-5)

@@ -292,7 +292,7 @@ def test_any_number_of_sheets_in_a_pixel_blend_in_the_order_of_their_depths():
 
 @pytest.mark.parametrize("name", ["dambreak", "motorbike", "spray"])
 def test_the_campaigns_for_tutorials_draw_every_layer_of_a_case_like_theirs(name, tmp_path):
-    fields = {"alpha.water": lambda x, y, z, t: 1 - z, "C7H16": lambda x, y, z, t: y / 10}
+    fields = {"alpha.water": lambda x, y, z, t: 1 - z, "C7H16": lambda x, y, z, t: y}
     fields |= {"U": lambda x, y, z, t: (20, -12 * x * (z - 0.8), 12 * x * y), "p": FIELDS["p"]}
     cells = foam.with_hole(foam.hexes(np.linspace(-1, 3, 9), 4, np.linspace(0, 1.5, 7)), 0.3, 0.7)
     cells = foam.with_hole(cells, [0, 0.25, 0.25], [0.5, 0.75, 0.5])
@@ -302,8 +302,8 @@ def test_the_campaigns_for_tutorials_draw_every_layer_of_a_case_like_theirs(name
         return ["motorBikeGroup" if is_inner and name == "motorbike" else "walls"]
 
     case = foam.write_case(tmp_path / "case", cells, fields, patches_of=patches)
-    drops = {"d": [0.05], "U": np.ones((1, 3))}
-    write_cloud(case / "1/lagrangian/sprayCloud", [[2, 0.8, 0.5]], [[0]], **drops)
+    drops = {"d": [0.001], "U": np.ones((1, 3))}
+    write_cloud(case / "1/lagrangian/sprayCloud", [[0, 0.09, 0.002]], [[0]], **drops)
     keys = yaml.safe_load((EXAMPLES / f"tutorials/{name}.yaml").read_text()) | {"case": case}
     ((view, settings),) = keys["views"].items()
     settings["camera"] |= {"frames": 2} if "orbit" in settings["camera"] else {}

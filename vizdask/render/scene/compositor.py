@@ -47,19 +47,10 @@ def composite(
         glow = cast_rays(bricks, projection, blend, fragments.depths)
     values = np.full(width * height, np.nan, np.float32)
     owners = np.full(width * height, -1, np.int8)
-    shading: tuple[Any, ...] = (
-        colours,
-        numbers,
-        traits,
-        fronts,
-        ambient,
-        unit,
-        projection.perspective,
-        glow,
-    )
-    ordered = blend.order, blend.starts, blend.weights
-    own = fragments.masks, fragments.depths, fragments.light, fragments.data
-    _blend(canvas, *ordered, *own, *shading, values, owners)
+    ordered = blend.order, blend.starts, blend.weights, *fragments[1:], colours, numbers, traits
+    shading = fronts, ambient, unit, projection.perspective, glow
+    arguments: tuple[Any, ...] = *ordered, *shading, values, owners
+    _blend(canvas, *arguments)
     return values.reshape(height, width), owners.reshape(height, width)
 
 

@@ -12,7 +12,7 @@ from vizdask.render.camera import Projection
 from vizdask.render.layout import text_unit
 
 _PAIRS, _NEAREST, _FURTHEST = 10, 1.5, 30.0  # in pixels of half of 1080p
-_STRENGTH, _DARKEST = 1.6, 0.5
+_STRENGTH, _DARKEST = 1.8, 0.5
 _FLAT = np.float32(0.3)  # a fold that is shallower than this is only a coarse mesh's facets
 _PATTERN = 3  # pixels a side, after which the turns of the pairs repeat
 

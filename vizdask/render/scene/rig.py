@@ -96,13 +96,24 @@ def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport) -> Ri
         bounds, bounds[0, 2] = bounds_of(points @ world.T), bounds[0, 2]
     if orbit := view.camera.orbit or 0.0:
         centre = np.array(view.camera.target or bounds_of(points @ world.T).mean(axis=0) @ world)
-        cameras = [cameras[0].model_copy(update={"target": tuple(centre)})]
         angles = np.radians(np.linspace(0, np.clip(-orbit, -360, 360), _ANGLES_FITTED + 1))
         turned = [(points - centre) @ world.T @ _about_z(angle) @ world for angle in angles]
         points, view = centre + np.concatenate(turned), view.model_copy(update={"region": None})
+        for _ in range(0 if cameras[0].target or cameras[0].position else 3):
+            camera = cameras[0].model_copy(update={"target": tuple(centre)})
+            pose = aim(view.model_copy(update={"camera": camera}), lambda: [points], viewport)
+            centre = centre + _rise_to_middle(pose, points, world[2]) * world[2]
+        cameras = [cameras[0].model_copy(update={"target": tuple(centre)})]
     views = (view.model_copy(update={"camera": camera}) for camera in cameras)
     poses = [aim(each, lambda: [points], viewport) for each in views]
     return Rig(poses, orbit, world, bounds * view.floor + 0.0, tracked)
+
+
+def _rise_to_middle(pose: Pose, points: Array, up: Array) -> float:
+    """Of an orbit's target along its axis, so that as much is seen above it as below."""
+    _, heights, nearness = pose.axes @ (points - pose.target).T
+    heights = heights / (1 - nearness / pose.distance) if pose.distance else heights
+    return float((heights.min() + heights.max()) / 2 * (pose.axes[1] @ up))
 
 
 def _with_defaults(view: View) -> Camera:

@@ -52,9 +52,10 @@ def show(shape, layer):
     table = pv.GetColorTransferFunction(name)
     table.AutomaticRescaleRangeMode = "Never"
     table.RescaleTransferFunction(*args.scenes["ranges"][name])
-    display.SetScalarBarVisibility(view, args.finest)
-    legend = pv.GetScalarBar(table, view)
-    legend.TitleColor = legend.LabelColor = [0, 0, 0]
+    if args.finest:
+        display.SetScalarBarVisibility(view, True)
+        legend = pv.GetScalarBar(table, view)
+        legend.TitleColor = legend.LabelColor = [0, 0, 0]
 
 
 pv._DisableFirstRenderCameraReset()

@@ -8,14 +8,14 @@ from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 from vizdask.render.camera import Projection
 from vizdask.render.scene.fragments import PLACES, SAMPLES, Fragments
-from vizdask.render.scene.lights import light
+from vizdask.render.scene.lights import Sky, light
 
 _THINNEST = 0.6  # in pixels: anything less would flicker
 _AT_ONCE = 2_000_000
 
 
 def capsule_fragments(
-    points: Array, radii: Array, ends: Array, projection: Projection, sky: Array
+    points: Array, radii: Array, ends: Array, projection: Projection, sky: Sky
 ) -> Iterator[Fragments]:
     """Each has two points, which may be the same. One that ends with no radius is a cone."""
     screen = projection.project(points)
@@ -58,7 +58,7 @@ def _cover(
     box: tuple[int, ...],
     samples: Array,
     places: Array,
-    sky: Array,
+    sky: Sky,
     pixels: Array,
     masks: Array,
     depths: Array,
@@ -90,8 +90,8 @@ def _cover(
             for column in range(int(min(left, box[2])), int(max(right, 0))):
                 mask = 0
                 for sample in range(6):  # the last round is at the fragment's own place
-                    at = samples[sample] if sample < 5 else places[mask]
-                    x, y = column + at[0] - ax, row + at[1] - ay
+                    x = column - ax + (samples[sample, 0] if sample < 5 else places[mask, 0])
+                    y = row - ay + (samples[sample, 1] if sample < 5 else places[mask, 1])
                     along = (x * dx + y * dy) * inverse
                     t, behind = min(max(along, 0.0), 1.0), min(along, 0.0) * (min(stretch, 1e3) - 1)
                     x, y, radius = x + (behind - t) * dx, y + (behind - t) * dy, ar + t * dr

@@ -131,6 +131,7 @@ def _blend(
                     values[pixel], owners[pixel] = glow[pixel, 4], len(traits)
             elif starts[pixel] == starts[pixel + 1]:
                 continue
+            shaded, share = real(np.inf), real(1)
             for slot in range(starts[pixel], starts[pixel + 1]):
                 i = order[slot]
                 weight, layer = weights[i], numbers[i]
@@ -141,7 +142,9 @@ def _blend(
                 factor, gloss = lights[i, 0], lights[i, 1]
                 if traits[layer, 1] and weight > 0.02:
                     near = 12 * unit * (depths[i, 0] if perspective else real(1))
-                    share = real(_ambient_at(fronts, ambient, row, column, depths[i, 0], near))
+                    if abs(depths[i, 0] - shaded) > near / 4:  # else it is of the same sheet
+                        shaded = depths[i, 0]
+                        share = real(_ambient_at(fronts, ambient, row, column, shaded, near))
                     factor, gloss = factor * share, gloss * share * share
                 factor, gloss = weight * factor * (real(1) - gloss), weight * gloss * real(255)
                 red += real(colours[i] & 255) * factor + gloss

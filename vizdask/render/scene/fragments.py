@@ -4,7 +4,7 @@ A pixel has five samples, no two in one row or column. The first is its centre.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -89,7 +89,7 @@ def without_hidden(
 
 def front_only(fragments: Fragments, pixel_count: int) -> Fragments:
     """Of tubes, whose segments overlap: each sample keeps one. Their depths have no slopes."""
-    masks = Blend.of(fragments, np.ones(len(fragments.pixels), np.float32), pixel_count).masks
+    masks = _front_samples(fragments.pixels, fragments.masks, fragments.depths, pixel_count)
     return fragments._replace(masks=masks).some(masks > 0)
 
 
@@ -118,6 +118,24 @@ def _nearest(pixels: Array, masks: Array, depths: Array, pixel_count: int) -> Ar
 
 
 @kernel
+def _front_samples(pixels: Array, masks: Array, depths: Array, pixel_count: int) -> Array:
+    """Each fragment takes samples from the earlier ones of its pixel, or leaves them its own."""
+    latest, before = np.full(pixel_count, -1, np.int32), np.empty(len(pixels), np.int32)
+    kept = masks.copy()
+    for fragment, pixel in enumerate(pixels):
+        other = before[fragment] = latest[pixel]
+        while other >= 0:
+            if depths[fragment, 0] < depths[other, 0]:
+                kept[other] &= ~masks[fragment]
+            else:
+                kept[fragment] &= ~kept[other]
+            other = before[other]
+        if kept[fragment]:
+            latest[pixel] = fragment
+    return kept
+
+
+@kernel
 def _by_pixel(pixels: Array, pixel_count: int) -> tuple[Array, Array]:
     starts, order = np.zeros(pixel_count + 2, np.uint32), np.empty(len(pixels), np.uint32)
     for pixel in pixels:
@@ -131,17 +149,17 @@ def _by_pixel(pixels: Array, pixel_count: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _sort(keys: Array, items: Array, start: Any, count: Any) -> None:
-    """The items from `start` on, by the first keys. A shell sort, so that few cost no more."""
+def _sort(keys: Array, items: Array, count: int) -> None:
+    """The first items, by their keys. A shell sort, so that a few cost little."""
     gap = 1
     while 9 * gap < count:
         gap = 3 * gap + 1
     while gap:
         for i in range(gap, count):
-            key, item, j = keys[i], items[start + i], i
+            key, item, j = keys[i], items[i], i
             while j >= gap and keys[j - gap] > key:
-                keys[j], items[start + j], j = keys[j - gap], items[start + j - gap], j - gap
-            keys[j], items[start + j] = key, item
+                keys[j], items[j], j = keys[j - gap], items[j - gap], j - gap
+            keys[j], items[j] = key, item
         gap //= 3
 
 
@@ -151,18 +169,38 @@ def _weigh(
 ) -> tuple[Array, Array]:
     """Each sample has an order of its own, so layers may cross within a pixel. It sorts `order`."""
     weights, seen = np.zeros(len(order), np.float32), np.zeros(len(order), np.uint8)
-    keys, own = np.empty(64, np.float32), np.empty(64, np.uint32)
-    fifth = np.float32(0.2)
+    most = np.diff(starts).max()
+    keys, own = np.empty(most, np.float32), np.empty(most, np.uint32)
+    left, reached, fifth = np.empty(8, np.float32), np.empty(8, np.float32), np.float32(0.2)
     for pixel in range(len(starts) - 1):
-        start, count = np.int64(starts[pixel]), np.int64(starts[pixel + 1]) - starts[pixel]
+        start, count = starts[pixel], int(starts[pixel + 1] - starts[pixel])
         if count == 0:
             continue
-        if count > len(keys):
-            keys, own = np.empty(2 * count, np.float32), np.empty(2 * count, np.uint32)
         for i in range(count):
-            keys[i] = depths[order[start + i], 0]
-        if count > 1:
-            _sort(keys, order, start, count)
+            own[i] = order[start + i]
+            keys[i] = depths[own[i], 0]
+        _sort(keys, own, count)
+        # In most pixels all samples have this order, and one pass serves them all.
+        is_crossed = False
+        for sample in range(8):
+            left[sample], reached[sample] = fifth, -np.inf
+        for i in range(count):
+            fragment = order[start + i] = own[i]
+            mask, weight, shown = masks[fragment], np.float32(0), 0
+            for sample in range(5):
+                is_covered = np.bool_(mask >> sample & 1)
+                key = keys[i] + depths[fragment, 1] * offsets[mask, sample, 0]
+                key += depths[fragment, 2] * offsets[mask, sample, 1]
+                is_crossed |= is_covered & (key < reached[sample])
+                reached[sample] = key if is_covered else reached[sample]
+                shown |= (is_covered & (left[sample] > 0)) << sample
+                share = left[sample] * opacities[fragment] * np.float32(is_covered)
+                left[sample], weight = left[sample] - share, weight + share
+            weights[fragment], seen[fragment] = weight, shown
+        if not is_crossed:
+            continue
+        for i in range(count):
+            weights[own[i]], seen[own[i]] = 0, 0
         for sample in range(5):
             found = 0
             for i in range(count):
@@ -172,13 +210,12 @@ def _weigh(
                     key = depths[fragment, 0] + depths[fragment, 1] * offsets[mask, sample, 0]
                     keys[found] = key + depths[fragment, 2] * offsets[mask, sample, 1]
                     own[found], found = fragment, found + 1
-            if found > 1:
-                _sort(keys, own, 0, found)
-            left = fifth
+            _sort(keys, own, found)
+            rest = fifth
             for i in range(found):
-                weights[own[i]] += left * opacities[own[i]]
+                weights[own[i]] += rest * opacities[own[i]]
                 seen[own[i]] |= 1 << sample
-                left -= left * opacities[own[i]]
-                if left == 0:
+                rest -= rest * opacities[own[i]]
+                if rest == 0:
                     break
     return weights, seen

@@ -1,9 +1,9 @@
 """A studio's lights: a key light beside the camera, a soft one at it, and the sky."""
 
-import numpy as np
-
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
+
+Sky = tuple[float, float, float]  # upwards, in the camera's axes
 
 _AMBIENT, _SKY, _KEY, _HEADLIGHT, _GLOSS, _SHEEN = 0.24, 0.20, 0.47, 0.19, 0.30, 0.10
 _KEY_DIRECTION = (-0.45, 0.60, 0.66)  # right, up, back
@@ -11,7 +11,7 @@ _HALFWAY = (-0.247, 0.329, 0.911)  # between the key light and the viewer
 
 
 @kernel
-def light(x: float, y: float, z: float, sky: Array) -> tuple[float, float]:
+def light(x: float, y: float, z: float, sky: Sky) -> tuple[float, float]:
     """A colour's factor and its highlight, for a unit normal in the camera's axes."""
     key = x * _KEY_DIRECTION[0] + y * _KEY_DIRECTION[1] + z * _KEY_DIRECTION[2]
     upward, z = x * sky[0] + y * sky[1] + z * sky[2], max(z, 0.0)
@@ -26,5 +26,6 @@ def light(x: float, y: float, z: float, sky: Array) -> tuple[float, float]:
     return min(diffuse + _HEADLIGHT * z, 1.04), gloss
 
 
-def sky_of(axes: Array, up: Array) -> Array:
-    return np.ascontiguousarray(axes @ up)
+def sky_of(axes: Array, up: Array) -> Sky:
+    x, y, z = (axes @ up).tolist()
+    return x, y, z

@@ -9,7 +9,7 @@ from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 from vizdask.render.raster.rasteriser import Projected, Rasteriser, edge_through, pixel_span
 from vizdask.render.scene.fragments import PLACES, SAMPLES, Fragments
-from vizdask.render.scene.lights import light
+from vizdask.render.scene.lights import Sky, light
 from vizdask.render.scene.normals import Normals
 
 # Off any regular grid, so that no sample lies on an edge and is blended twice.
@@ -43,7 +43,7 @@ def all_covered(scene: Projected) -> Iterator[Covered]:
 
 
 def fragments_of(
-    scene: Projected, covered: Covered, normals: Normals | None, hubs: Array, sky: Array
+    scene: Projected, covered: Covered, normals: Normals | None, hubs: Array, sky: Sky
 ) -> Fragments:
     """Without normals they are unlit."""
     pixels, masks, triangles = covered
@@ -159,7 +159,7 @@ def _describe(
     rims: Array,
     hubs: Array,
     axes: Array,
-    sky: Array,
+    sky: Sky,
 ) -> None:
     for i in range(len(numbers)):
         t, row = np.uint32(numbers[i]), np.uint32(pixels[i]) // np.uint32(width)

@@ -26,7 +26,7 @@ from vizdask.render.scene.arrows import ROWS, ArrowPlaces
 from vizdask.render.scene.capsules import capsule_fragments
 from vizdask.render.scene.fragments import Fragments, front_only, interpolated, without_hidden
 from vizdask.render.scene.ground import Ground
-from vizdask.render.scene.lights import sky_of
+from vizdask.render.scene.lights import Sky, sky_of
 from vizdask.render.scene.normals import Normals
 from vizdask.render.scene.rig import Rig
 from vizdask.render.shading.lic import screen_directions
@@ -52,7 +52,7 @@ class Shot:
     """The camera and the floor of one frame."""
 
     projection: Projection
-    sky: Array
+    sky: Sky
     height: float  # of the first frame's picture in the world, so that sizes stay as they are
     ground: Ground | None
 

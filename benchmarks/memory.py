@@ -14,12 +14,19 @@ from tests.support.campaigns import succeed, write_yaml
 
 CASES = {"1M": (100, 1), "10M": (216, 1), "10M in 64 pieces": (216, 64)}
 SLICE = {"slice": {"y": 0.43}}
+LAYERS = [
+    {"surface": ["?min"]},
+    {"iso": {"p": 0.3}, "opacity": 0.5},
+    {"streamlines": "U", "seeds": {"from": [0.1] * 3, "to": [0.9] * 3}},
+]
 KINDS = {
     "slice": ({"expr": "U"}, SLICE),
     "surface": ({"expr": "U"}, {"surface": ["?min"]}),
     "iso-surface": ({"expr": "U"}, {"iso": {"p": 0.3}}),
     "LIC": ({"lic": "U"}, SLICE),
     "delta": ({"delta": "U"}, SLICE),
+    "scene": ({"expr": "U"}, {"layers": LAYERS, "floor": True}),
+    "volume": ({"expr": "U"}, {"volume": {}}),
 }
 
 

@@ -101,7 +101,9 @@ def assert_true_to_file(found, written, numbers):
     with np.errstate(all="ignore"):
         found, written = found.astype(np.float32), written.astype(np.float32)
         changed = found != written
-        assert (np.isin(found, numbers) | np.isnan(found) & np.isnan(numbers).any())[changed].all()
+        assert (np.isin(found, numbers) | np.isnan(found) & ~np.isfinite(numbers).all())[
+            changed
+        ].all()
     return written[changed]
 
 
@@ -157,4 +159,12 @@ def test_two_patches_that_damage_has_joined_are_refused(tmp_path):
     field = foam.write_case(tmp_path, foam.hexes(2), FIELDS, "0") / "0/U"
     field.write_bytes(field.read_bytes().replace(b"}\nxmin {", b""))
     with pytest.raises(InputError, match=r"0/U:\d+: one patch has two lists of values"):
+        read_everything(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["0/U", "constant/polyMesh/points"])
+def test_a_comment_that_is_never_closed_cuts_no_number_short(name, tmp_path):
+    path = foam.write_case(tmp_path, foam.hexes(2), FIELDS, "0", encoding=KINDS["ascii"]) / name
+    path.write_bytes(re.sub(rb"(\d\)\s*\))", rb"/*\1", path.read_bytes(), count=1))
+    with pytest.raises(InputError, match=name):
         read_everything(tmp_path)

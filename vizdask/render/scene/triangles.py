@@ -50,8 +50,9 @@ def fragments_of(
     found = Fragments.empty(len(pixels), 3)._replace(pixels=pixels, masks=masks)
     none, width = np.empty((0, 3), np.float32), scene.projection.viewport.width
     lit = normals or Normals(none, none, np.empty((0, 2), np.int32))
-    shading = (*lit, hubs, np.ascontiguousarray(scene.projection.axes), sky)
-    _describe(scene.screen, scene.triangles, width, PLACES, triangles, *found, *shading)
+    axes = np.ascontiguousarray(scene.projection.axes)
+    rest: tuple[Any, ...] = *found, *lit, hubs, axes, sky
+    _describe(scene.screen, scene.triangles, width, PLACES, triangles, *rest)
     found.data.view(np.int32)[:, 2] = triangles
     return found
 

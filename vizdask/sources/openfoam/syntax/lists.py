@@ -15,7 +15,7 @@ from vizdask.errors import DamagedFileError, Place
 
 # Large enough for a parallel file system, small enough to stay in the processor's cache.
 _BLOCK_BYTES = 2 * 2**20
-_COMMENT = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|(\Z))", re.DOTALL)
 _SPACE = re.compile(rb"[\s()]")
 _NO_BRACKETS = bytes.maketrans(b"()", b"  ")
 _FIX = "The file is damaged or still being written: restore it, or leave its step out of 'times'."
@@ -181,7 +181,8 @@ def text_numbers(
     """All numbers in a stretch of text. Each `(` is read as `opener`."""
     text = content.data[start:end]
     if b"/" in text:
-        text = _COMMENT.sub(b" ", text)
+        # One that is never closed may have cut a number short, so it must not pass.
+        text = _COMMENT.sub(lambda found: b" " if found[1] is None else b"?", text)
     text = text.replace(b"(", opener).translate(_NO_BRACKETS).strip()
     try:
         with warnings.catch_warnings(action="error", category=DeprecationWarning):

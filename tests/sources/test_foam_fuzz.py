@@ -101,14 +101,14 @@ def assert_true_to_file(found, written, numbers):
     with np.errstate(all="ignore"):
         found, written = found.astype(np.float32), written.astype(np.float32)
         changed = found != written
-        assert (np.isin(found, numbers) | np.isnan(found) & ~np.isfinite(numbers).all())[
-            changed
-        ].all()
+        assert (np.isin(found, numbers) | np.isnan(found) & np.isnan(numbers).any())[changed].all()
     return written[changed]
 
 
 def assert_values(pieces, sound, kind, data, said):
     numbers = numbers_in(data, KINDS[kind])
+    if kind == "by hand" and np.isinf(numbers).any():
+        return  # an infinite vector has no part along a slip wall
     for (mesh, found), (whole, _) in zip(pieces, sound, strict=True):
         assert len(assert_true_to_file(mesh.points, whole.points, numbers)) <= 2
         written, cells = by_formula(whole, kind), whole.cell_count

@@ -12,7 +12,10 @@ Rows = tuple[Array, Array]  # the length of each row, and the items of all
 def array_of(values: Array, name: str = "") -> Vtk:
     from vtkmodules.util.numpy_support import numpy_to_vtk
 
-    array = numpy_to_vtk(np.ascontiguousarray(values, values.dtype.newbyteorder("=")))
+    dtype = values.dtype.newbyteorder("=")
+    if dtype.kind == "f":  # HDF5 also has half and extended precision, which VTK lacks
+        dtype = np.dtype(f"f{min(max(dtype.itemsize, 4), 8)}")
+    array = numpy_to_vtk(np.ascontiguousarray(values, dtype))
     array.SetName(name)
     return array
 

@@ -1,5 +1,6 @@
 """Fluent's files give back the cubes and the formulas that were written."""
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -213,3 +214,16 @@ def test_classic_variables_have_the_names_that_paraview_shows(mixtures, species,
     writer.save(tmp_path / "box", "dat", sections)
     case = open_case(path)
     assert case.fields(*case.steps()) == {"DENSITY_M1", "LIQF", "TEMPERATURE_M1", *species}
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.longdouble])
+def test_values_may_have_half_or_extended_precision(dtype, tmp_path):
+    mesh = cubes((3, 2, 2))
+    with h5py.File(Hdf().data(tmp_path / "box", mesh), "r+") as file:
+        group = file["results/1/phase-1/cells/SV_T"]
+        for name, old in list(group.items()):
+            facts, shape = dict(old.attrs), old.shape
+            del group[name]
+            group.create_dataset(name, data=np.full(shape, 2.5, dtype)).attrs.update(facts)
+    case = open_case(Hdf().case(tmp_path / "box", mesh))
+    assert case.extremes("SV_T", case.steps()[0]) == (2.5, 2.5)

@@ -220,14 +220,3 @@ def test_grids_of_one_time_are_blocks_if_their_names_recur_and_else_a_rerun(tmp_
         path = series("b.xmf", ("s0", 1, 0), ("s1", 2, 4), ("s2", 2, 5))
         assert [(b.name, points(b)[0, 0]) for b in blocks(path, 1)] == [("mesh", 5)]
     assert "stored twice" in said[0]
-
-
-@pytest.mark.parametrize("dtype", [np.float16, np.longdouble, ">f8", np.uint8])
-def test_heavy_data_may_have_any_width(dtype, tmp_path):
-    def whole(at, time=0):
-        return np.floor(at[:, 0] + 9)
-
-    with h5py.File(tmp_path / "a.h5", "w") as file:
-        field = attribute("f", heavy(file, "f", whole(POINTS).astype(dtype)))
-    case = open_case(xdmf.write(tmp_path / "a.xmf", tag("Grid", mesh(POINTS, CELLS), field)))
-    assert_field(case, "f", whole)

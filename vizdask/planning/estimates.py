@@ -133,7 +133,7 @@ def for_scene(
         ) * sizes.pixels
         frame += int(_FRAGMENT_BYTES * fragments)
         if extractor.changes_with_time:
-            rasterising = max(rasterising, 900 * min(3 * polygons * copies, POLYGONS_AT_ONCE))
+            rasterising = max(rasterising, 1700 * min(3 * polygons * copies, POLYGONS_AT_ONCE))
         else:
             maps += int(40 * fragments) + 500 * polygons * copies
     return Estimate(

@@ -65,11 +65,9 @@ class LevelCutter:
     def __init__(
         self, indexed: IndexedMesh, number: int, height: Expression, level: float, smooth: bool
     ) -> None:
-        self._values, self._level, self._smooth = (
-            PointValues(indexed, number, height),
-            level,
-            smooth,
-        )
+        self._values = PointValues(indexed, number, height)
+        self._level = level
+        self._smooth = smooth
 
     def parts(self, step: Step) -> list[Part]:
         values, piece = self._values, self._values.piece

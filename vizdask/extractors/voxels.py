@@ -23,10 +23,8 @@ def voxel_parts(piece: LoadedPiece, lattice: Lattice, is_flat: bool) -> list[Par
     for picks in (False, True):
         chosen = np.flatnonzero(is_picked == picks)
         for rows in np.array_split(chosen, -(-len(chosen) // _AT_ONCE)) if len(chosen) else ():
-            polygons, matrix = (
-                Polygons.of_points(positions[rows]),
-                places.some(rows).from_points(cells),
-            )
+            polygons = Polygons.of_points(positions[rows])
+            matrix = places.some(rows).from_points(cells)
             if picks:
                 taken, columns = renumber(places.tetrahedra[rows, 0])
                 selection, _ = selection_of(mesh, piece.number, taken, np.empty(0, np.int64))

@@ -161,10 +161,8 @@ def vector_at(cells: Cells, values: Array, place: tuple[int, int, int, Vector]) 
         return np.nan, np.nan, np.nan
     one, other = edge_ends(cells, face, entry)
     start, end = cells.offsets[cell], cells.offsets[cell + 1]
-    total, share = (
-        plus(plus((0.0, 0.0, 0.0), v, row(values, one)), w, row(values, other)),
-        1 - u - v - w,
-    )
+    total = plus(plus((0.0, 0.0, 0.0), v, row(values, one)), w, row(values, other))
+    share = 1 - u - v - w
     for slot in range(start, end):
         mean = face_mean(values, cells.face_offsets, cells.face_points, cells.faces[slot])
         total = plus(total, share / (end - start) + u * (cells.faces[slot] == face), mean)

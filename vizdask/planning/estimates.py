@@ -123,14 +123,11 @@ def for_scene(
     for extractor, opacity, copies in layers:
         polygons = replace(sizes, form=extractor.FORM).polygons
         if extractor.FORM == "volume":
-            maps, frame = (
-                maps + 300 * polygons,
-                frame + (60 + 8 * copies) * polygons + 20 * sizes.pixels,
-            )
+            maps += 300 * polygons
+            frame += (60 + 8 * copies) * polygons + 20 * sizes.pixels
             continue
-        fragments = (
-            0.3 if extractor.FORM != "surface" else 0.8 if opacity == 1 else 2
-        ) * sizes.pixels
+        per_pixel = 0.3 if extractor.FORM != "surface" else 0.8 if opacity == 1 else 2
+        fragments = per_pixel * sizes.pixels
         frame += int(_FRAGMENT_BYTES * fragments)
         if extractor.changes_with_time:
             rasterising = max(rasterising, 1700 * min(3 * polygons * copies, POLYGONS_AT_ONCE))

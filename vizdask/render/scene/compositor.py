@@ -27,13 +27,14 @@ class PaintedLayer(NamedTuple):
 
 def composite(
     canvas: Array, layers: Sequence[PaintedLayer], bricks: Sequence[Brick], projection: Projection
-) -> tuple[Array, Array]:
-    """Paints over the canvas. Returns each pixel's value, and the layer that has it or -1."""
+) -> Array:
+    """Paints over the canvas, and returns each pixel's value."""
     (width, height, *_), counts = projection.viewport, [len(each.colours) for each in layers]
     fragments = Fragments.join([layer.fragments for layer in layers] + [Fragments.empty(0, 1)])
     colours = np.concatenate([np.empty(0, np.uint32), *(layer.colours for layer in layers)])
     numbers = np.arange(len(layers), dtype=np.int8).repeat(counts)
-    traits = np.array([layer[2:] for layer in layers], np.float32).reshape(-1, 4)
+    rows = [(each.opacity, each.is_lit, each.is_marking, each.is_thin) for each in layers]
+    traits = np.array(rows, np.float32).reshape(-1, 4)
     unit = np.float32(projection.pixel_size)
     fronts = np.full((2, (height + 1) // 2, (width + 1) // 2), np.inf, np.float32)
     _prepare(*fragments[:3], numbers, traits, width, unit, projection.perspective, fronts)
@@ -46,12 +47,11 @@ def composite(
     if bricks:
         glow = cast_rays(bricks, projection, blend, fragments.depths)
     values = np.full(width * height, np.nan, np.float32)
-    owners = np.full(width * height, -1, np.int8)
     ordered = blend.order, blend.starts, blend.weights, *fragments[1:], colours, numbers, traits
     shading = fronts, ambient, unit, projection.perspective, glow
-    arguments: tuple[Any, ...] = *ordered, *shading, values, owners
+    arguments: tuple[Any, ...] = *ordered, *shading, values
     _blend(canvas, *arguments)
-    return values.reshape(height, width), owners.reshape(height, width)
+    return values.reshape(height, width)
 
 
 @kernel
@@ -117,26 +117,26 @@ def _blend(
     perspective: bool,
     glow: Array,
     values: Array,
-    owners: Array,
 ) -> None:
     real = np.float32
     for row in range(canvas.shape[0]):
         for column in range(canvas.shape[1]):
             pixel = row * canvas.shape[1] + column
             red = green = blue = covered = real(0)
+            has_value = False
             if len(glow) and glow[pixel, 3] > 0:
                 red, green, blue = glow[pixel, 0], glow[pixel, 1], glow[pixel, 2]
                 covered = glow[pixel, 3]
                 if covered > 4 * UNSEEN:
-                    values[pixel], owners[pixel] = glow[pixel, 4], len(traits)
+                    values[pixel], has_value = glow[pixel, 4], True
             elif starts[pixel] == starts[pixel + 1]:
                 continue
             shaded, share = real(np.inf), real(1)
             for slot in range(starts[pixel], starts[pixel + 1]):
                 i = order[slot]
                 weight, layer = weights[i], numbers[i]
-                if masks[i] & 1 and owners[pixel] < 0 and not traits[layer, 2]:
-                    values[pixel], owners[pixel] = data[i, 0], layer
+                if masks[i] & 1 and not has_value and not traits[layer, 2]:
+                    values[pixel], has_value = data[i, 0], True
                 if weight == 0:
                     continue
                 factor, gloss = lights[i, 0], lights[i, 1]

@@ -143,11 +143,9 @@ def _cast(
             for n in range(len(shapes)):
                 own = _enter(shapes[n], to_voxels[n], eye, ray, lines[n])
                 if lines[n, 6] < lines[n, 7]:
-                    depth, last, voxel = (
-                        min(depth, lines[n, 6]),
-                        max(last, lines[n, 7]),
-                        min(voxel, own),
-                    )
+                    depth = min(depth, lines[n, 6])
+                    last = max(last, lines[n, 7])
+                    voxel = min(voxel, own)
             pixel, depth = row * width + column, max(depth, nearest)
             length = np.sqrt(ray[0] * ray[0] + ray[1] * ray[1] + ray[2] * ray[2])
             clear, uncovered, slot, stride = 1.0, 1.0, starts[pixel], _STEP * voxel

@@ -99,10 +99,8 @@ class Coverage(NamedTuple):
 
     @classmethod
     def load(cls, file: ArrayFile, geometry: StoredGeometry, with_streaks: bool) -> "Coverage":
-        values, directions = (
-            load_values(file, geometry),
-            file["directions"] if with_streaks else np.empty(0),
-        )
+        values = load_values(file, geometry)
+        directions = file["directions"] if with_streaks else np.empty(0)
         return cls(Fragments.load(file), file["rims"], file["hubs"], values, directions)
 
 
@@ -240,16 +238,12 @@ def merged(
 
 
 def map_layer(work: MapLayer, context: Context) -> None:
-    spec, geometry, rig = (
-        work.spec,
-        open_geometry(work.geometry),
-        Rig.from_json(work.aiming.needed()),
-    )
+    spec = work.spec
+    geometry = open_geometry(work.geometry)
+    rig = Rig.from_json(work.aiming.needed())
     shot = Shot.of(rig, spec.viewport, rig.poses[0], np.zeros(3))
-    chosen, culling = (
-        portions(geometry, spec.instances[0]),
-        None if shot.ground else shot.projection,
-    )
+    chosen = portions(geometry, spec.instances[0])
+    culling = None if shot.ground else shot.projection
     model = Model(composed_in_sight(geometry, chosen, spec, culling), geometry, work.look, spec, 0)
     context.progress("rasterising")
     with write_arrays(work.target) as file:

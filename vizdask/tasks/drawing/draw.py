@@ -74,16 +74,10 @@ class _FrameDrawer:
         scales = [Scale(c, *ends) for c, ends in zip(style.colourings, limits, strict=True)]
         painters = [Painter(scale, style.layout.size) for scale in scales]
         self._builder = builder_for(work.series, context, painters, style.background)
-        self._layout, self._annotations = (
-            style.layout,
-            style.captions
-            and Annotations(
-                style.layout,
-                scales[: len(style.captions.legends)],
-                style.captions,
-                style.background,
-            ),
-        )
+        self._layout, self._annotations = style.layout, None
+        if captions := style.captions:
+            shown = scales[: len(captions.legends)]
+            self._annotations = Annotations(style.layout, shown, captions, style.background)
         self._limits, self._checks = limits, dict[str, FrameCheck]()
 
     def draw(self, frame: Frame) -> Any:

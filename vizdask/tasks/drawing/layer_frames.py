@@ -64,10 +64,8 @@ class LayerFrames:
         self, step: str, number: int, shot: Shot, longest: float, with_streaks: bool
     ) -> Drawn:
         """`longest` is the size of a vector whose arrow is."""
-        geometry, with_streaks = (
-            self.shape.geometry(step),
-            with_streaks and bool(self.series.streaks),
-        )
+        geometry = self.shape.geometry(step)
+        with_streaks = with_streaks and bool(self.series.streaks)
         if mapped := self._mapped.get(geometry.digest, lambda: self._load(geometry)):
             return Drawn(self._with_values(mapped[0], step, with_streaks), mapped[1])
         shadows, graphics = list[Array](), self._shared.graphics

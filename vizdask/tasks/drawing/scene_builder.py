@@ -146,7 +146,7 @@ class SceneBuilder:
         canvas = np.full((height, width, 1), blank).view(np.uint8)
         if shot.ground:
             shot.ground.paint(canvas, projection, casters)
-        values, _ = composite(canvas, painted, bricks, projection)
+        values = composite(canvas, painted, bricks, projection)
         legends = [layer.look.legend for layer in layers if layer.look.role == "shape"]
         # Where values tell little of the picture, its pixels are checked for being blank or frozen.
         samples = (

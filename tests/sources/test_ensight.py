@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.ensight import FORMS, HEAD, as_steps, case, moving_box, part, section, write
 from tests.support.formats import CELLS, TIMES, box, lattice, scalar, text, vector, words
+from tests.support.fuzz import bounded
 from tests.support.parsed import assert_field, blocks, fuzz_folder, points, times, volumes
 from vizdask.errors import InputError
 from vizdask.sources import open_case
@@ -214,3 +215,17 @@ def test_damaged_lists_of_servers_give_a_clear_error(lines, tmp_path):
     for data in tmp_path.glob("r?4.*"):
         data.unlink()
     fuzz_folder(path, read_servers)
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ("cfiles increment: 1", "r2.case: there is no such file"),
+        ("cfiles increment: 0", "one case several times"),
+        ("cfiles pattern: r0.case", "one case several times"),
+    ],
+)
+def test_a_wrong_count_of_cases_is_not_spelled_out(last, cause, tmp_path):
+    path = pieces(tmp_path, [*PATTERN, f"total number of cfiles: {10**15}", last])
+    with bounded(megabytes=1), pytest.raises(InputError, match=cause):
+        read_servers(path)

@@ -56,7 +56,7 @@ def damage(whole, random, ways):
 
 
 @contextlib.contextmanager
-def _bounded(megabytes):
+def bounded(megabytes):
     before = signal.signal(signal.SIGPROF, lambda *_: pytest.fail("the read hangs"))
     signal.setitimer(signal.ITIMER_PROF, _HANG_SECONDS)
     tracemalloc.start()
@@ -95,7 +95,7 @@ def fuzz(paths, read, rounds, check=lambda path, result: None, ways=EVERY_WAY, m
         _rewrite(path, damaged, 2 * turn)
         try:
             try:
-                with _bounded(megabytes):
+                with bounded(megabytes):
                     result = read()
             except InputError as error:
                 assert str(error).startswith("/") or str(folder) in str(error), "no file is named"

@@ -13,12 +13,11 @@ from vizdask._util.jit import kernel
 from vizdask.mesh.piece import Mesh
 from vizdask.mesh.sparse import SparseMatrix
 from vizdask.mesh.topology import faces_of_cells
+from vizdask.mesh.vectors import Vector, cross, dot, plus, triple
 
 SLACK = 1e-7  # of a cell's size: so far beyond a face is still inside
 
 _MOST_HOPS = 60
-
-Vector = tuple[float, float, float]
 
 
 class Cells(NamedTuple):
@@ -88,26 +87,6 @@ def face_mean(values: Array, face_offsets: Array, face_points: Array, face: int)
 
 
 @kernel
-def cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@kernel
-def dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
-def plus(a: Vector, factor: float, b: Vector) -> Vector:
-    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
-
-
-@kernel
-def row(table: Array, number: int) -> Vector:
-    return np.float64(table[number, 0]), np.float64(table[number, 1]), np.float64(table[number, 2])
-
-
-@kernel
 def edge_ends(cells: Cells, face: int, entry: int) -> tuple[int, int]:
     before = entry - 1 if entry > cells.face_offsets[face] else cells.face_offsets[face + 1] - 1
     return cells.face_points[before], cells.face_points[entry]
@@ -117,15 +96,15 @@ def edge_ends(cells: Cells, face: int, entry: int) -> tuple[int, int]:
 def _towards(cells: Cells, cell: int, position: Vector) -> tuple[int, int, Vector]:
     """The tetrahedron that points from the hub to the position, and the weights that reach it."""
     points, face_offsets, face_points = cells.points, cells.face_offsets, cells.face_points
-    hub = row(cells.hubs, cell)
+    hub = triple(cells.hubs, cell)
     arm, best, found = plus(position, -1.0, hub), -np.inf, (-1, -1, (np.inf, 0.0, 0.0))
     for slot in range(cells.offsets[cell], cells.offsets[cell + 1]):
         face: Any = np.int64(cells.faces[slot])
         middle = plus(face_mean(points, face_offsets, face_points, face), -1.0, hub)
-        one = plus(row(points, face_points[face_offsets[face + 1] - 1]), -1.0, hub)
+        one = plus(triple(points, face_points[face_offsets[face + 1] - 1]), -1.0, hub)
         across = cross(middle, arm)
         for entry in range(face_offsets[face], face_offsets[face + 1]):
-            other = plus(row(points, face_points[entry]), -1.0, hub)
+            other = plus(triple(points, face_points[entry]), -1.0, hub)
             normal = cross(one, other)
             scale = 1 / dot(middle, normal)
             u, v, w = (
@@ -161,7 +140,7 @@ def vector_at(cells: Cells, values: Array, place: tuple[int, int, int, Vector]) 
         return np.nan, np.nan, np.nan
     one, other = edge_ends(cells, face, entry)
     start, end = cells.offsets[cell], cells.offsets[cell + 1]
-    total = plus(plus((0.0, 0.0, 0.0), v, row(values, one)), w, row(values, other))
+    total = plus(plus((0.0, 0.0, 0.0), v, triple(values, one)), w, triple(values, other))
     share = 1 - u - v - w
     for slot in range(start, end):
         mean = face_mean(values, cells.face_offsets, cells.face_points, cells.faces[slot])
@@ -221,7 +200,7 @@ def _find(
                 offset = positions[number, each] - hubs[cell, each]
                 is_near &= boxes[cell, 0, each] <= offset <= boxes[cell, 1, each]
             if is_near:
-                _settle(cells, cell, row(positions, number), tetrahedra[number], weights[number])
+                _settle(cells, cell, triple(positions, number), tetrahedra[number], weights[number])
 
 
 @kernel
@@ -262,7 +241,7 @@ def _point_weights(cells: Cells, tetrahedra: Array, weights: Array) -> tuple[Any
     offsets, slots, count = np.zeros(len(weights) + 1, np.int64), np.full(len(cells.points), -1), 0
     columns, found = np.empty(room, np.int32), np.empty(room, np.float32)  # most is never touched
     for place in range(len(weights)):
-        cell, own, (u, v, w) = tetrahedra[place, 0], tetrahedra[place, 1], row(weights, place)
+        cell, own, (u, v, w) = tetrahedra[place, 0], tetrahedra[place, 1], triple(weights, place)
         faces = cells.faces[cells.offsets[cell] : cells.offsets[cell + 1]]
         for face in faces:
             share = (1 - u - v - w) / len(faces) + u * (face == own)

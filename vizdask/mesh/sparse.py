@@ -85,9 +85,21 @@ class SparseMatrix:
 
 def renumber(labels: Array) -> tuple[Array, Array]:
     """The labels in use, rising, and `labels` as places among them. It needs no sorting."""
-    used = np.zeros(int(labels.max(initial=-1)) + 1, bool)
-    used[labels] = True
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1).take(labels)
+    used, places = _renumber(labels.ravel(), int(labels.max(initial=-1)) + 1)
+    return used, places.reshape(labels.shape)
+
+
+@kernel
+def _renumber(labels: Array, limit: int) -> tuple[Array, Array]:
+    table, places = np.zeros(limit, np.int32), np.empty(len(labels), np.int32)
+    for label in labels:
+        table[label] = 1
+    used, count = np.empty(min(limit, len(labels)) + 1, np.int64), 0
+    for label in range(limit):
+        used[count], table[label], count = label, count, count + table[label]
+    for i in range(len(labels)):
+        places[i] = table[labels[i]]
+    return used[:count].copy(), places
 
 
 @kernel

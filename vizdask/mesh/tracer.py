@@ -4,19 +4,8 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
-from vizdask.mesh.locator import (
-    SLACK,
-    Cells,
-    Vector,
-    cross,
-    dot,
-    edge_ends,
-    face_mean,
-    plus,
-    row,
-    vector_at,
-    walk,
-)
+from vizdask.mesh.locator import SLACK, Cells, edge_ends, face_mean, vector_at, walk
+from vizdask.mesh.vectors import Vector, cross, dot, plus, triple
 
 # What a line does at a boundary face. It glides along a wall that it only grazes.
 ENDS, GRAZES, GLIDES, PASSES = range(4)
@@ -50,7 +39,8 @@ def _steepness(cells: Cells, face: int, entry: int, heading: Vector) -> float:
     middle = face_mean(cells.points, cells.face_offsets, cells.face_points, face)
     one, other = edge_ends(cells, face, entry)
     normal = cross(
-        plus(row(cells.points, one), -1.0, middle), plus(row(cells.points, other), -1.0, middle)
+        plus(triple(cells.points, one), -1.0, middle),
+        plus(triple(cells.points, other), -1.0, middle),
     )
     return abs(dot(normal, heading)) / np.sqrt(dot(normal, normal))  # type: ignore[no-any-return]
 
@@ -112,7 +102,7 @@ def trace(
             rule = exits[place[1] - len(cells.neighbour)]
             steepness = _steepness(cells, place[1], place[2], ahead)
             if rule == GLIDES or steepness < (_GRAZING if rule == GRAZES else _PARALLEL):
-                back = plus(row(cells.hubs, place[0]), -1.0, at)
+                back = plus(triple(cells.hubs, place[0]), -1.0, at)
                 at = plus(at, beyond / (1 + beyond), back)
                 place = walk(cells, place[0], at)
             elif rule == PASSES:

@@ -27,8 +27,18 @@ def capsule_fragments(
     while done < len(ends):
         found = Fragments.empty(_AT_ONCE + width * height, 3)
         arrays = (*found, found.data.view(np.int32))
-        done, count = _cover(table, ends, done, width, tuple(box), SAMPLES, PLACES, sky, *arrays)
+        done, count = _cover(table, ends, done, width, tuple(box), sky, *arrays)
         yield Fragments(*(array[:count] for array in found))
+
+
+@kernel
+def _from_axis(
+    x: float, y: float, dx: float, dy: float, inverse: float, flatter: float, ar: float, dr: float
+) -> tuple[float, float, float, float]:
+    """On screen: the way from the axis's nearest point, how far along that is, and its radius."""
+    along = (x * dx + y * dy) * inverse
+    t, behind = min(max(along, 0.0), 1.0), min(along, 0.0) * flatter
+    return x + (behind - t) * dx, y + (behind - t) * dy, t, ar + t * dr
 
 
 @kernel
@@ -56,8 +66,6 @@ def _cover(
     first: int,
     width: int,
     box: tuple[int, ...],
-    samples: Array,
-    places: Array,
     sky: Sky,
     pixels: Array,
     masks: Array,
@@ -81,26 +89,25 @@ def _cover(
         most, squared = max(ar, ar + dr), dx * dx + dy * dy
         if not (np.isfinite(size + most + squared) and most > 0):
             continue
-        inverse = 1 / max(squared, 1e-12)
         # A cone's base is a disc, which looks the flatter the more its axis lies in the screen.
         stretch = np.sqrt(1 + squared * size * size / max(dz * dz, 1e-300)) if ar + dr == 0 else 1.0
+        axis = dx, dy, 1 / max(squared, 1e-12), min(stretch, 1e3) - 1, ar, dr
         left, right = max(min(ax, ax + dx) - most, box[0]), min(max(ax, ax + dx) + most + 1, box[2])
         top, bottom = max(min(ay, ay + dy) - most, box[1]), min(max(ay, ay + dy) + most + 1, box[3])
         for row in range(int(min(top, box[3])), int(max(bottom, 0))):
             for column in range(int(min(left, box[2])), int(max(right, 0))):
+                x, y, _, _ = _from_axis(column - ax + 0.5, row - ay + 0.5, *axis)
+                if x * x + y * y > (most + 1) * (most + 1) * stretch:
+                    continue
                 mask = 0
-                for sample in range(6):  # the last round is at the fragment's own place
-                    x = column - ax + (samples[sample, 0] if sample < 5 else places[mask, 0])
-                    y = row - ay + (samples[sample, 1] if sample < 5 else places[mask, 1])
-                    along = (x * dx + y * dy) * inverse
-                    t, behind = min(max(along, 0.0), 1.0), min(along, 0.0) * (min(stretch, 1e3) - 1)
-                    x, y, radius = x + (behind - t) * dx, y + (behind - t) * dy, ar + t * dr
-                    away = x * x + y * y
-                    if sample < 5:
-                        mask |= (away < radius * radius) << sample
-                    if not mask and (sample == 4 or away > (most + 1) * (most + 1) * stretch):
-                        break
+                for sample in range(5):
+                    x, y = column - ax + SAMPLES[sample, 0], row - ay + SAMPLES[sample, 1]
+                    x, y, _, radius = _from_axis(x, y, *axis)
+                    mask |= (x * x + y * y < radius * radius) << sample
                 if mask:
+                    x, y = column - ax + PLACES[mask, 0], row - ay + PLACES[mask, 1]
+                    x, y, t, radius = _from_axis(x, y, *axis)
+                    away = x * x + y * y
                     radius = max(radius, 1e-6)
                     z = np.sqrt(max(radius * radius - away, 0.0))
                     depth = t * dz / size - z

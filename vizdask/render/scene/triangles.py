@@ -7,6 +7,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
+from vizdask.mesh.vectors import Vector, dot, scaled, triple
 from vizdask.render.raster.rasteriser import Projected, Rasteriser, edge_through, pixel_span
 from vizdask.render.scene.fragments import PLACES, SAMPLES, Fragments
 from vizdask.render.scene.lights import Sky, light
@@ -14,7 +15,7 @@ from vizdask.render.scene.normals import Normals
 
 # Off any regular grid, so that no sample lies on an edge and is blended twice.
 _NUDGED = SAMPLES + np.array([1e-5, 6.18e-6])
-_AT_ONCE = 2_000_000
+_AT_ONCE, _BLOCK = 2_000_000, 512
 _signed: Any = np.int64
 
 Covered = tuple[Array, Array, Array]  # pixels, masks and triangles
@@ -36,9 +37,7 @@ def all_covered(scene: Projected) -> Iterator[Covered]:
     done, room = 0, _AT_ONCE + width * height
     while done < len(scene.triangles):
         found = np.empty(room, np.int32), np.empty(room, np.uint8), np.empty(room, np.int32)
-        done, count = _cover(
-            scene.screen, scene.triangles, done, width, tuple(box), _NUDGED, *found
-        )
+        done, count = _cover(scene.screen, scene.triangles, done, width, tuple(box), *found)
         yield found[0][:count], found[1][:count], found[2][:count]
 
 
@@ -92,13 +91,21 @@ def _merged(pixels: Array, seen: Array) -> Covered:
 
 
 @kernel
+def _inside(edge: Vector, column: int, row: int) -> int:
+    """The mask of a pixel's samples that lie on the edge's positive side."""
+    corner, mask = edge[0] * column + edge[1] * row + edge[2], 0
+    for sample in range(5):
+        mask |= (corner > -(edge[0] * _NUDGED[sample, 0] + edge[1] * _NUDGED[sample, 1])) << sample
+    return mask
+
+
+@kernel
 def _cover(
     screen: Array,
     triangles: Array,
     first: int,
     width: int,
     box: tuple[int, ...],
-    samples: Array,
     pixels: Array,
     masks: Array,
     numbers: Array,
@@ -129,17 +136,15 @@ def _cover(
             edge_through(screen, a, b),
         )
         sign = np.sign(e0[0] * screen[a, 0] + e0[1] * screen[a, 1] + e0[2] * screen[a, 2])
-        for row in range(top, bottom):
-            for column in range(left, right):
-                mask = 0
-                for sample in range(5):
-                    x, y = column + samples[sample, 0], row + samples[sample, 1]
-                    is_inside = sign * (e0[0] * x + e0[1] * y + e0[2]) > 0
-                    is_inside &= sign * (e1[0] * x + e1[1] * y + e1[2]) > 0
-                    is_inside &= sign * (e2[0] * x + e2[1] * y + e2[2]) > 0
-                    mask |= is_inside << sample
-                pixels[count], masks[count], numbers[count] = row * width + column, mask, triangle
-                count += mask != 0
+        e0, e1, e2 = scaled(e0, sign), scaled(e1, sign), scaled(e2, sign)
+        row, column = top, left
+        # One loop, since the ends of several short ones are mispredicted.
+        for _ in range(max(right - left, 0) * max(bottom - top, 0)):
+            mask = _inside(e0, column, row) & _inside(e1, column, row) & _inside(e2, column, row)
+            pixels[count], masks[count], numbers[count] = row * width + column, mask, triangle
+            count += mask != 0
+            is_last = column + 1 == right
+            row, column = row + is_last, left if is_last else column + 1
     return len(triangles), count
 
 
@@ -162,37 +167,55 @@ def _describe(
     axes: Array,
     sky: Sky,
 ) -> None:
-    for i in range(len(numbers)):
-        t, row = np.uint32(numbers[i]), np.uint32(pixels[i]) // np.uint32(width)
-        a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
-        e0, e1, e2 = (
-            edge_through(screen, b, c),
-            edge_through(screen, c, a),
-            edge_through(screen, a, b),
-        )
-        x, y = pixels[i] - np.int64(row) * width + places[masks[i], 0], row + places[masks[i], 1]
-        u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
-        w = e2[0] * x + e2[1] * y + e2[2]
-        sign = 1.0 if u + v + w >= 0 else -1.0
-        u, v, w = max(u * sign, 1e-300), max(v * sign, 0.0), max(w * sign, 0.0)
-        scale = 1 / (u + v + w)
-        u, v, w = u * scale, v * scale, w * scale
-        depth = u * screen[a, 3] + v * screen[b, 3] + w * screen[c, 3]
-        p, q, r = screen[a, 3] - depth, screen[b, 3] - depth, screen[c, 3] - depth
-        depths[i, 0], weights[i, 0], weights[i, 1] = depth, v, w
-        depths[i, 1] = (e0[0] * p + e1[0] * q + e2[0] * r) * scale * sign
-        depths[i, 2] = (e0[1] * p + e1[1] * q + e2[1] * r) * scale * sign
-        if not len(rims):
-            lights[i, 0], lights[i, 1] = 1, 0
-            continue
-        hub, one, other = np.uint32(hubs[t]), np.uint32(rims[t, 0]), np.uint32(rims[t, 1])
-        p = u * at_hubs[hub, 0] + v * at_corners[one, 0] + w * at_corners[other, 0]
-        q = u * at_hubs[hub, 1] + v * at_corners[one, 1] + w * at_corners[other, 1]
-        r = u * at_hubs[hub, 2] + v * at_corners[one, 2] + w * at_corners[other, 2]
-        scale = -sign / max(np.sqrt(p * p + q * q + r * r), 1e-12)  # towards the side that is seen
-        lights[i, 0], lights[i, 1] = light(
-            (axes[0, 0] * p + axes[0, 1] * q + axes[0, 2] * r) * scale,
-            (axes[1, 0] * p + axes[1, 1] * q + axes[1, 2] * r) * scale,
-            (axes[2, 0] * p + axes[2, 1] * q + axes[2, 2] * r) * scale,
-            sky,
-        )
+    normals = np.empty((3, _BLOCK), np.float32)
+    for start in range(0, len(numbers), _BLOCK):
+        end = min(start + _BLOCK, len(numbers))
+        for i in range(np.uint64(start), np.uint64(end)):
+            t, row = np.uint32(numbers[i]), np.uint32(pixels[i]) // np.uint32(width)
+            a, b, c = (
+                np.uint32(triangles[t, 0]),
+                np.uint32(triangles[t, 1]),
+                np.uint32(triangles[t, 2]),
+            )
+            e0, e1, e2 = (
+                edge_through(screen, b, c),
+                edge_through(screen, c, a),
+                edge_through(screen, a, b),
+            )
+            x, y = (
+                pixels[i] - np.int64(row) * width + places[masks[i], 0],
+                row + places[masks[i], 1],
+            )
+            u, v = e0[0] * x + e0[1] * y + e0[2], e1[0] * x + e1[1] * y + e1[2]
+            w = e2[0] * x + e2[1] * y + e2[2]
+            sign = 1.0 if u + v + w >= 0 else -1.0
+            u, v, w = max(u * sign, 1e-300), max(v * sign, 0.0), max(w * sign, 0.0)
+            scale = 1 / (u + v + w)
+            u, v, w = u * scale, v * scale, w * scale
+            depth = u * screen[a, 3] + v * screen[b, 3] + w * screen[c, 3]
+            p, q, r = screen[a, 3] - depth, screen[b, 3] - depth, screen[c, 3] - depth
+            depths[i, 0], weights[i, 0], weights[i, 1] = depth, v, w
+            depths[i, 1] = (e0[0] * p + e1[0] * q + e2[0] * r) * scale * sign
+            depths[i, 2] = (e0[1] * p + e1[1] * q + e2[1] * r) * scale * sign
+            if not len(rims):
+                lights[i, 0], lights[i, 1] = 1, 0
+                continue
+            hub, one, other = np.uint32(hubs[t]), np.uint32(rims[t, 0]), np.uint32(rims[t, 1])
+            p = u * at_hubs[hub, 0] + v * at_corners[one, 0] + w * at_corners[other, 0]
+            q = u * at_hubs[hub, 1] + v * at_corners[one, 1] + w * at_corners[other, 1]
+            r = u * at_hubs[hub, 2] + v * at_corners[one, 2] + w * at_corners[other, 2]
+            slot = i - np.uint64(start)
+            normals[0, slot], normals[1, slot], normals[2, slot] = -sign * p, -sign * q, -sign * r
+        if len(rims):
+            _light_all(normals[0], normals[1], normals[2], axes, sky, lights[start:end].ravel())
+
+
+@kernel
+def _light_all(xs: Array, ys: Array, zs: Array, axes: Array, sky: Sky, lights: Array) -> None:
+    """A loop of its own, so that it takes several normals in one instruction."""
+    right, up, back = triple(axes, 0), triple(axes, 1), triple(axes, 2)
+    for i in range(len(lights) // 2):
+        normal = xs[i], ys[i], zs[i]
+        scale = 1 / max(np.sqrt(dot(normal, normal)), 1e-12)
+        x, y, z = dot(right, normal) * scale, dot(up, normal) * scale, dot(back, normal) * scale
+        lights[2 * i], lights[2 * i + 1] = light(x, y, z, sky)

@@ -259,6 +259,15 @@ def test_a_clear_volume_is_named(case, tmp_path):
     assert any("the volume is clear at all of its values" in each for each in facts["warnings"])
 
 
+@pytest.mark.parametrize(
+    ("radius", "is_named"), [("-p", True), ("0 * h", True), ("log(-p)", True), ("h - 0.8", False)]
+)
+def test_a_radius_that_is_nowhere_positive_is_named(radius, is_named, case, tmp_path):
+    lines = {"streamlines": "U", "seeds": {"points": [[0.4] * 3]}, "radius": radius, "color": "p"}
+    warnings = scene(tmp_path, [lines]).get("warnings", [])
+    assert any("'radius' is nowhere above 0" in each for each in warnings) == is_named
+
+
 @pytest.mark.parametrize("key", [{"background": "black"}, {"floor": True}])
 @pytest.mark.parametrize("framing", [{"camera": {"direction": "top", "zoom": 4}}, SQUARE])
 def test_a_floor_or_a_background_leaves_the_range_as_it_is(key, framing, tmp_path):

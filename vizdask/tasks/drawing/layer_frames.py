@@ -50,11 +50,15 @@ class LayerFrames:
         self._map, self.steps = files.view_map, files.extracts.geometries.keys()
         self._models = SharedCache[list[Model]](1)
         self._mapped = SharedCache[tuple[Coverage, Array | None] | None](1)
-        self._is_clear: bool | None = None  # of a volume, in all frames so far
+        self._shows = set[bool]()  # for each frame: whether its volume or its radii show anything
 
     def remark(self) -> str | None:
-        clear = "the volume is clear at all of its values. Check the pairs of its 'opacity'."
-        return self.shape.remark() or (clear if self._is_clear else None)
+        cause = (
+            "the volume is clear at all of its values. Check the pairs of its 'opacity'."
+            if self.spec.extractor.FORM == "volume"
+            else "'radius' is nowhere above 0, so nothing is drawn. Check its formula."
+        )
+        return self.shape.remark() or (cause if self._shows == {False} else None)
 
     def plane(self, number: int) -> int:
         """Of a frame whose sweep has this number."""
@@ -80,6 +84,8 @@ class LayerFrames:
                     sizes = self.shape.values(self.series.sizes, step, model.shape.values)
                 if self.look.role != "arrows":
                     radii = None if sizes is None else drawn(sizes).clip(min=0).astype(float)
+                    if radii is not None:
+                        self._shows.add(bool((radii > 0).any()))
                     found = model.coverages(shot, rasteriser, with_streaks, radii)
                 else:
                     is_along = self.look.legend is None and self.spec.view.opacity > 0
@@ -106,7 +112,7 @@ class LayerFrames:
             levels = np.full(shape, np.nan, np.float32)
             values = drawn(self.shape.values(self.series.scalar, step, voxels.values))
             levels[tuple(places.T)] = transfer.levels(values)
-            self._is_clear = self._is_clear is not False and not transfer.shows(levels)
+            self._shows.add(True in self._shows or transfer.shows(levels))
             yield Brick(levels, to_voxels, table)
 
     def _models_at(

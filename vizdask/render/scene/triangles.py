@@ -204,7 +204,7 @@ def _describe(
             p = u * at_hubs[hub, 0] + v * at_corners[one, 0] + w * at_corners[other, 0]
             q = u * at_hubs[hub, 1] + v * at_corners[one, 1] + w * at_corners[other, 1]
             r = u * at_hubs[hub, 2] + v * at_corners[one, 2] + w * at_corners[other, 2]
-            slot = i - np.uint64(start)
+            slot = i - np.uint64(start)  # the normal is turned towards the side that is seen
             normals[0, slot], normals[1, slot], normals[2, slot] = -sign * p, -sign * q, -sign * r
         if len(rims):
             _light_all(normals[0], normals[1], normals[2], axes, sky, lights[start:end].ravel())

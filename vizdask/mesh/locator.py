@@ -13,7 +13,7 @@ from vizdask._util.jit import kernel
 from vizdask.mesh.piece import Mesh
 from vizdask.mesh.sparse import SparseMatrix
 from vizdask.mesh.topology import faces_of_cells
-from vizdask.mesh.vectors import Vector, cross, dot, plus, triple
+from vizdask.mesh.vectors import Vector, cross, dot, plus, scaled, triple
 
 SLACK = 1e-7  # of a cell's size: so far beyond a face is still inside
 
@@ -140,7 +140,7 @@ def vector_at(cells: Cells, values: Array, place: tuple[int, int, int, Vector]) 
         return np.nan, np.nan, np.nan
     one, other = edge_ends(cells, face, entry)
     start, end = cells.offsets[cell], cells.offsets[cell + 1]
-    total = plus(plus((0.0, 0.0, 0.0), v, triple(values, one)), w, triple(values, other))
+    total = plus(scaled(triple(values, one), v), w, triple(values, other))
     share = 1 - u - v - w
     for slot in range(start, end):
         mean = face_mean(values, cells.face_offsets, cells.face_points, cells.faces[slot])

@@ -5,7 +5,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 from vizdask.mesh.locator import SLACK, Cells, edge_ends, face_mean, vector_at, walk
-from vizdask.mesh.vectors import Vector, cross, dot, plus, triple
+from vizdask.mesh.vectors import Vector, cross, dot, plus, scaled, triple
 
 # What a line does at a boundary face. It glides along a wall that it only grazes.
 ENDS, GRAZES, GLIDES, PASSES = range(4)
@@ -25,7 +25,7 @@ def _heading(
 ) -> tuple[Vector, float]:
     vector = vector_at(cells, velocity, place)
     speed = np.sqrt(dot(vector, vector))
-    return plus((0.0, 0.0, 0.0), sense / speed, vector), speed
+    return scaled(vector, sense / speed), speed
 
 
 @kernel

@@ -47,7 +47,7 @@ def composite(
     if bricks:
         glow = cast_rays(bricks, projection, blend, fragments.depths)
     values = np.full(width * height, np.nan, np.float32)
-    ordered = blend.order, blend.starts, blend.weights, *fragments[1:], colours, numbers, traits
+    ordered = *blend, *fragments[1:], colours, numbers, traits
     shading = fronts, ambient, unit, projection.perspective, glow
     arguments: tuple[Any, ...] = *ordered, *shading, values
     _blend(canvas, *arguments)

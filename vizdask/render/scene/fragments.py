@@ -67,13 +67,12 @@ class Blend(NamedTuple):
     order: Array  # the fragments by pixel, the nearest first
     starts: Array  # of each pixel's among those
     weights: Array
-    masks: Array  # the samples at which each is seen
 
     @classmethod
     def of(cls, fragments: Fragments, opacities: Array, pixel_count: int) -> "Blend":
         order, starts = _by_pixel(fragments.pixels, pixel_count)
         arrays = fragments.masks, fragments.depths, opacities.astype(np.float32, copy=False)
-        return cls(order, starts, *_weigh(order, starts, *arrays, _OFFSETS))
+        return cls(order, starts, _weigh(order, starts, *arrays, _OFFSETS))
 
 
 def without_hidden(
@@ -166,12 +165,12 @@ def _sort(keys: Array, items: Array, count: int) -> None:
 @kernel
 def _weigh(
     order: Array, starts: Array, masks: Array, depths: Array, opacities: Array, offsets: Array
-) -> tuple[Array, Array]:
+) -> Array:
     """Each sample has an order of its own, so layers may cross within a pixel. It sorts `order`."""
-    weights, seen = np.zeros(len(order), np.float32), np.zeros(len(order), np.uint8)
+    weights = np.zeros(len(order), np.float32)
     most = np.diff(starts).max()
     keys, own = np.empty(most, np.float32), np.empty(most, np.uint32)
-    left, reached, fifth = np.empty(8, np.float32), np.empty(8, np.float32), np.float32(0.2)
+    left, reached, fifth = np.empty(5, np.float32), np.empty(5, np.float32), np.float32(0.2)
     for pixel in range(len(starts) - 1):
         start, count = starts[pixel], int(starts[pixel + 1] - starts[pixel])
         if count == 0:
@@ -182,25 +181,24 @@ def _weigh(
         _sort(keys, own, count)
         # In most pixels all samples have this order, and one pass serves them all.
         is_crossed = False
-        for sample in range(8):
+        for sample in range(5):
             left[sample], reached[sample] = fifth, -np.inf
         for i in range(count):
             fragment = order[start + i] = own[i]
-            mask, weight, shown = masks[fragment], np.float32(0), 0
+            mask, weight = masks[fragment], np.float32(0)
             for sample in range(5):
                 is_covered = np.bool_(mask >> sample & 1)
                 key = keys[i] + depths[fragment, 1] * offsets[mask, sample, 0]
                 key += depths[fragment, 2] * offsets[mask, sample, 1]
                 is_crossed |= is_covered & (key < reached[sample])
                 reached[sample] = key if is_covered else reached[sample]
-                shown |= (is_covered & (left[sample] > 0)) << sample
                 share = left[sample] * opacities[fragment] * np.float32(is_covered)
                 left[sample], weight = left[sample] - share, weight + share
-            weights[fragment], seen[fragment] = weight, shown
+            weights[fragment] = weight
         if not is_crossed:
             continue
         for i in range(count):
-            weights[own[i]], seen[own[i]] = 0, 0
+            weights[own[i]] = 0
         for sample in range(5):
             found = 0
             for i in range(count):
@@ -214,8 +212,7 @@ def _weigh(
             rest = fifth
             for i in range(found):
                 weights[own[i]] += rest * opacities[own[i]]
-                seen[own[i]] |= 1 << sample
                 rest -= rest * opacities[own[i]]
                 if rest == 0:
                     break
-    return weights, seen
+    return weights

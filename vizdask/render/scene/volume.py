@@ -50,7 +50,7 @@ def cast_rays(
         np.array([brick.table for brick in bricks]),
     )
     nearest = 0.0 if projection.perspective else -np.inf
-    _cast(*arrays, eyes, rays, nearest, width, tuple(box), *blend[:3], depths, found)
+    _cast(*arrays, eyes, rays, nearest, width, tuple(box), *blend, depths, found)
     return found
 
 

@@ -127,6 +127,8 @@ def _describe_output(output: Output, tasks: list[Task], plan: Plan) -> dict[str,
         "why": sorted(output.reasons),
         "tasks": len(tasks),
     }
+    if output.figures:
+        described["figures"] = [str(f.relative_to(plan.output.root)) for f in output.figures]
     if not output.chunks:
         return described
     variable = plan.source.campaign.variables.get(output.variable)

@@ -17,6 +17,7 @@ _PATHS = [
         "variables.*.delta_cmap",
     ),
     *("views.*.inputs", "views.*.inputs.*", "views.*.paraview.state", "views.*.paraview.script"),
+    *("views.*.history", "views.*.measured", "views.*.measured.*", "views.*.measured.*.file"),
 ]
 
 

@@ -8,7 +8,7 @@ from vizdask.config.campaign.geometry import Mirrors, Region, Repeat, Seeds, Sli
 from vizdask.config.campaign.values import Point, Texts, at_most_one
 from vizdask.config.validation import Section, keyword, wrong_key
 
-Interpolation = Literal["smooth", "flat"]
+Interpolation = Literal["smooth", "flat", "cellpoint"]
 KIND = object()  # marks the keys of which a layer or a view has exactly one
 
 SURFACES = ("slice", "sweep", "surface", "iso")
@@ -90,6 +90,8 @@ class Layer(Section):
                 raise wrong_key(
                     "outline", "'outline' is where patches meet a plane. Use 'body' here."
                 )
+        if self.interpolate == "cellpoint" and self.kind not in ("probes", "line"):
+            raise wrong_key("interpolate", "cellPoint is for probes and lines. Write smooth.")
         if not (self.opacity or self.arrows):
             raise wrong_key("opacity", "at 0 nothing would be seen. Raise it.")
         if self.fixed_radius is not None and not 0 < self.fixed_radius < float("inf"):

@@ -118,9 +118,12 @@ class Campaign(Section):
 
     @property
     def needs_baseline(self) -> bool:
-        return any(variable.needs_baseline for variable in self.variables.values())
+        is_plotted = any(view.is_plot and view.needs_steps for view in self.views.values())
+        return is_plotted or any(variable.needs_baseline for variable in self.variables.values())
 
     def variables_of(self, view: str) -> list[str]:
+        if self.views[view].history:
+            return list(self.views[view].columns or ())
         if not self.views[view].takes_variables:
             return [SCENE]
         return list(dict.fromkeys(self.views[view].variables or self.variables))

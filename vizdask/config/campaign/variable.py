@@ -52,6 +52,7 @@ class Variable(Section):
     lines: Annotated[int | tuple[float, ...], BeforeValidator(_count_or_levels)] | None = None
     delta_range: Interval | None = None
     delta_cmap: str | None = None
+    invert: bool = False
     label: str | None = None
     units: str | None = None
     stage: Stage | None = None

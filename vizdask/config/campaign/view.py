@@ -1,4 +1,4 @@
-"""A view of a campaign: a shape or several layers, and the camera that sees them."""
+"""A view of a campaign: a shape or several layers and their camera, a plot, or a program."""
 
 import re
 from pathlib import PurePath
@@ -10,6 +10,15 @@ from vizdask.config.campaign.camera import Camera
 from vizdask.config.campaign.geometry import Region
 from vizdask.config.campaign.layer import KIND, Layer
 from vizdask.config.campaign.paraview import ParaView
+from vizdask.config.campaign.plots import (
+    Axis,
+    CrossSection,
+    Domain,
+    Line,
+    MeasuredFiles,
+    Name,
+    Probes,
+)
 from vizdask.config.campaign.values import Texts, as_command
 from vizdask.config.validation import OneOrMany, keyword, wrong_key
 
@@ -22,6 +31,18 @@ Arrangement = Literal["columns", "rows"]
 SHARED_KEYS = ("parts", "clip", "only", "mirror", "repeat", "interpolate")
 _OF_A_SHAPE = ("outline", "edges", "seeds", "length", "radius", "arrows", "color", "opacity")
 _OF_OUR_RENDERER = (*_OF_A_SHAPE, *SHARED_KEYS[:-1], "floor", "background")
+_OF_A_PICTURE = (*_OF_A_SHAPE, "floor", "background", "body", "region", "camera", "panels")
+
+_CURVES, _SUMS = ("line", "section"), ("integral", "average")
+_PLOTS = ("probes", *_CURVES, *_SUMS, "history")
+# The kinds that each of these keys suits.
+_OF_PLOTS = {
+    "along": (*_CURVES, *_SUMS),
+    "spectrum": ("probes", *_SUMS, "history"),
+    "columns": ("history",),
+    "mean_from": ("history",),
+    **dict.fromkeys(("measured", "xlabel", "ylabel"), _PLOTS),
+}
 
 
 class View(Layer):
@@ -30,6 +51,19 @@ class View(Layer):
     layers: Annotated[tuple[Layer, ...] | None, KIND] = Field(None, min_length=1)
     paraview: Annotated[ParaView | None, KIND] = None
     command: Annotated[tuple[str, ...] | None, KIND] = Field(None, min_length=1)
+    probes: Annotated[Probes | None, KIND] = None
+    line: Annotated[Line | None, KIND] = None
+    section: Annotated[CrossSection | None, KIND] = None
+    integral: Annotated[Domain | None, KIND] = None
+    average: Annotated[Domain | None, KIND] = None
+    history: Annotated[Name | None, KIND] = None
+    along: Axis | None = None
+    spectrum: bool = False
+    columns: Annotated[tuple[Name, ...], OneOrMany, Field(min_length=1)] | None = None
+    mean_from: float | None = None
+    measured: MeasuredFiles = ()
+    xlabel: str | None = None
+    ylabel: str | None = None
     inputs: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMany] | None = None
     frames: str | None = Field(None, min_length=1)
     region: Region | None = None
@@ -76,6 +110,7 @@ class View(Layer):
                 raise wrong_key(key, f"'{key}' has no effect on a command. Remove it.")
             if self.layers and key in self.model_fields_set & set(_OF_A_SHAPE):
                 raise wrong_key(key, f"'{key}' belongs to one of the 'layers'. Move it there.")
+        self._check_plot()
         if len(self.layers or ()) > MOST_LAYERS:
             raise wrong_key("layers", f"a view has at most {MOST_LAYERS} layers. Remove some.")
         if sum(layer.sweep is not None for layer in self.layers or ()) > 1:
@@ -83,6 +118,22 @@ class View(Layer):
         if self.variables and not self.takes_variables:
             raise wrong_key("variables", "every layer has a 'color', so none would show them.")
         return self
+
+    def _check_plot(self) -> None:
+        for key in (key for key in _OF_PLOTS if key in self.model_fields_set):
+            if self.kind not in _OF_PLOTS[key]:
+                raise wrong_key(key, f"'{key}' goes with {' or '.join(_OF_PLOTS[key])}. Remove it.")
+        for key in (key for key in self.model_fields_set if self.is_plot):
+            if key in _OF_A_PICTURE:
+                raise wrong_key(key, f"'{key}' has no effect on a plot. Remove it.")
+            if self.history and key in (*SHARED_KEYS, "variables"):
+                raise wrong_key(key, f"a history is shown as it was written. Remove '{key}'.")
+        if self.domain and self.along == "s":
+            raise wrong_key("along", "a running sum goes along x, y or z. Choose one of them.")
+        if self.domain and not self.domain.slice and "interpolate" in self.model_fields_set:
+            raise wrong_key("interpolate", "this takes the faces' or cells' own values. Remove it.")
+        if "time" in (self.probes or ()):
+            raise wrong_key("probes", "'time' is their table's first column. Rename that probe.")
 
     def _check_frames(self, pattern: str) -> None:
         if not self.command:
@@ -99,7 +150,17 @@ class View(Layer):
 
     @property
     def needs_steps(self) -> bool:
-        return not self.command or any("{times}" in word for word in self.command)
+        if self.command:
+            return any("{times}" in word for word in self.command)
+        return not self.history
+
+    @property
+    def is_plot(self) -> bool:
+        return self.kind in _PLOTS
+
+    @property
+    def domain(self) -> Domain | None:
+        return self.integral or self.average
 
     @property
     def is_built_in(self) -> bool:
@@ -110,7 +171,7 @@ class View(Layer):
         """Else it is one opaque slice or surface under a still camera."""
         is_plain = self.kind in ("slice", "sweep", "surface") and self.opacity == 1
         extras = self.arrows or self.color or self.floor or self.background or self.camera.moves
-        return self.is_built_in and (not is_plain or bool(extras))
+        return self.is_built_in and not self.is_plot and (not is_plain or bool(extras))
 
     @property
     def shapes(self) -> tuple[Layer, ...]:
@@ -123,4 +184,4 @@ class View(Layer):
 
     @property
     def takes_variables(self) -> bool:
-        return not all(layer.color for layer in self.shapes)
+        return not self.history and not all(layer.color for layer in self.shapes)

@@ -29,6 +29,7 @@ class Output:
     basis: Basis = field(default_factory=lambda: Basis(None))
     chunks: list[ChunkFiles] = field(default_factory=list)
     command: Command | None = None
+    figures: list[Path] = field(default_factory=list)  # tables and plots, beside its movie
     reads_case: bool = False  # a program draws it, and not from the store
     reasons: set[str] = field(default_factory=set)  # why this run works on it, if it does
     to_write: set[Path] = field(default_factory=set)  # frames, segments and the movie

@@ -20,6 +20,7 @@ from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.renders.cameras import Cameras
 from vizdask.planning.renders.render import Renders
 from vizdask.planning.renders.rendered import Render, RenderedLayer
+from vizdask.planning.renders.sampling import Sampling
 from vizdask.planning.renders.stored_inputs import StoredInputs
 from vizdask.planning.renders.views import ResolvedView, Views
 from vizdask.planning.reruns.origins import Basis
@@ -38,7 +39,7 @@ def add_renders(
     views, wanted = Views(source, manifest), Wanted()
     groups: dict[tuple[str, str], list[Render]] = defaultdict(list)
     for inputs in cases:
-        renders = Renders(source, inputs, views, wanted, graph)
+        renders = Renders(source, Sampling(source, inputs, views, wanted, graph), views, graph)
         for name, view in source.campaign.views.items():
             for render in renders.of_view(name) if view.is_built_in else ():
                 groups[name, render.output[1]].append(render)

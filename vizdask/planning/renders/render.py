@@ -1,81 +1,31 @@
-"""Cases × views × variables: which renders there are, and what each one depends on."""
+"""Cases × views × variables: which pictures there are, and what each one depends on."""
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from vizdask.config.campaign.camera import Camera
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.units import counted, listed
-from vizdask.config.validation import StageName
-from vizdask.extractors import Extractor
-from vizdask.fields.derived import solver_fields
-from vizdask.fields.formula import Statistic
-from vizdask.planning.cases.inputs import Inputs
-from vizdask.planning.cases.source_index import Names, SourceIndex
-from vizdask.planning.extraction.shapes import Shape, lacking_steps, step_fields
-from vizdask.planning.extraction.volume_statistics import add_statistic
-from vizdask.planning.extraction.wanted import Wanted
-from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph
 from vizdask.planning.renders import titles
-from vizdask.planning.renders.formulas import Formulas
-from vizdask.planning.renders.frame_lists import (
-    FrameList,
-    FrameLists,
-    ShownCase,
-    Steps,
-    lacks_cloud,
-)
-from vizdask.planning.renders.layers import LayerSource
-from vizdask.planning.renders.looks import Coloured, Colours, Looks
-from vizdask.planning.renders.rendered import Render, RenderedCase, RenderedLayer, names_of
-from vizdask.planning.renders.views import ResolvedView, Views, ViewShapes, for_panels
-from vizdask.planning.reruns.origins import Reading
-from vizdask.planning.task import STEPS_PER_TASK
+from vizdask.planning.renders.looks import Colours
+from vizdask.planning.renders.rendered import Render
+from vizdask.planning.renders.sampling import Sampling
+from vizdask.planning.renders.views import Views, for_panels
 from vizdask.render.layout import Captions, Layout, layout_of
-from vizdask.sources.clouds import cloud_of
-from vizdask.sources.model import Step
-from vizdask.tasks.drawing.specs import FrameStyle, Look
+from vizdask.tasks.drawing.specs import FrameStyle
 from vizdask.tasks.movies.chunks import Frame
 
 _FRAMES_WHILE_FOLLOWING = 360  # of a camera that moves, until the count of steps is known
 _PANELS = {"plain": 1, "delta": 1, "pair": 2, "compare": 3}
 
 
-class _Layer(NamedTuple):
-    """One layer of a render that is being planned. Its lists have an entry for each side."""
-
-    given: LayerSource
-    look: Look
-    formulas: Formulas
-    stored: list[str]
-    shapes: list[ViewShapes]
-    on_shape: list[dict[Statistic, Steps]]
-    in_cells: list[dict[Statistic, Steps]]
-
-    def absent(self, side: int, steps: Names) -> frozenset[str]:
-        """Those at which its cloud is empty."""
-        case, cloud = self.shapes[side].shape.index, self.given.layer.particles
-        return frozenset(step for step in steps if cloud and lacks_cloud(case, cloud, step))
-
-
 class Renders:
-    """Of one case. Each one adds what it needs to `wanted`."""
+    """Of one case."""
 
     def __init__(
-        self, source: CampaignFile, inputs: Inputs, views: Views, wanted: Wanted, graph: Graph
+        self, source: CampaignFile, sampling: Sampling, views: Views, graph: Graph
     ) -> None:
-        self._source, self._inputs, self._views = source, inputs, views
-        self._wanted, self._warnings, self._graph = wanted, graph.warnings, graph
-        self._looks = Looks(source, inputs, graph.notes)
-        self._resolver = self._looks.resolver("")
-        self._frame_lists = FrameLists(source, inputs, graph.notes, graph.is_provisional)
-        kept = set[str]()
-        for number in range(len(source.campaign.keep or ())):
-            with graph.unless_awaited():
-                kept.update(self._looks.kept(number))
-        self._kept = sorted(kept)
+        self._source, self._sampling, self._views, self._graph = source, sampling, views, graph
+        self._inputs, self._looks = sampling.inputs, sampling.looks
 
     def of_view(self, name: str) -> list[Render]:
         found = []
@@ -85,63 +35,16 @@ class Renders:
         return list(filter(None, found))
 
     def _of_variable(self, name: str, variable: str) -> Render | None:
-        layers, case = self._views.layers(name), self._inputs.case
-        extractors = [self._views.shapes(e, case, self._resolver).shape.extractor for e in layers]
-        if not (colours := self._looks.of(name, layers, variable)):
+        campaign, given = self._source.campaign, self._views.layers(name)
+        for layer in given:  # a fault of the shape is named before any of its colours
+            self._sampling.shapes(layer)
+        if not (colours := self._looks.of(name, given, variable)):
             return None
-        if not self._graph.is_provisional:
-            return self._render(name, variable, colours)
-        return self._render_so_far(name, variable, colours, extractors)
-
-    def _render_so_far(
-        self, name: str, variable: str, colours: Colours, extractors: Sequence[Extractor]
-    ) -> Render | None:
-        """What depends on later steps is only extracted for now, and drawn at the end."""
-        swept, last = self._source.campaign.views[name].swept, self._source.campaign.times.last
-        sweep, reduces = swept and swept.sweep, any(e.formulas.statistics for e in colours.layers)
-        needs_cells = any(
-            (extractor.followed and extractor.followed.statistics)
-            or (layer.formulas.statistics and extractor.changes_with_time)
-            for layer, extractor in zip(colours.layers, extractors, strict=True)
-        )
-        if needs_cells:
-            self._warnings.append(
-                f"{name}/{variable} needs a statistic of every cell, which is taken when the "
-                "solver ends. If it purges steps, have it write the mean, and draw that field."
-            )
-        if needs_cells or last == 1 or (sweep and sweep.time is None and not reduces):
-            self._graph.needs_case_later = True
-            return None
-        render = self._render(name, variable, colours)
-        return None if reduces or sweep or last or not self._inputs.case.is_solved else render
-
-    def _render(self, name: str, variable: str, colours: Colours) -> Render | None:
-        campaign, inputs, stage = self._source.campaign, self._inputs, colours.stage
         layout = self._layout(name, _PANELS[colours.mode], bool(colours.labels))
-        output = inputs.prefix + name, variable
-        cases = [inputs.case, *filter(None, [inputs.baseline] * (colours.mode != "plain"))]
-        layers = [self._layer(output, each, cases, stage) for each in colours.layers]
-        followed = (field for layer in layers for field in layer.shapes[0].shape.followed_fields)
-        fields = step_fields({*followed, *(field for layer in layers for field in layer.stored)})
-        if not (frames := self._frames(name, output, layers, fields)):
-            self._warnings.append(
-                f"{'/'.join(output)} is left out, since none of its steps remains."
-            )
+        how = layout.viewport, colours.stage, colours.mode != "plain"
+        if not (sampled := self._sampling.of(name, variable, colours.layers, *how)):
             return None
-        rendered = []
-        for layer in layers:
-            sides = []
-            for number, shapes in enumerate(layer.shapes):
-                steps, absent = frames.steps(number), layer.absent(number, frames.steps(number))
-                if not (steps := tuple(step for step in steps if step not in absent)):
-                    raise layer.given.place("particles").not_yet(
-                        "no step has both its particles and the other layers' fields."
-                    )
-                view = self._views.resolve(layer.given, layout.viewport, shapes, steps[0])
-                self._graph.cameras.setdefault((shapes.shape.index.path, name), view.step)
-                readings = self._want(view, layer, number, steps, stage)
-                sides.append(RenderedCase(view, layer.on_shape[number], readings, absent))
-            rendered.append(RenderedLayer(layer.look, layer.formulas, tuple(sides)))
+        layers, frames = sampled
         whole = self._layout(name, 1, bool(colours.labels)).viewport
         settings = for_panels(campaign.views[name], layout.viewport, whole)
         style = FrameStyle(
@@ -152,11 +55,14 @@ class Renders:
             tuple(layer.look.colour for layer in layers if layer.look.legend is None),
         )
         ranges = tuple(legend.range for legend in colours.legends)
-        is_still = (
-            not fields and frames.is_timeless and not (settings.swept or settings.camera.moves)
+        is_still = frames.is_timeless and not (settings.swept or settings.camera.moves)
+        return Render(
+            (self._inputs.prefix + name, variable),
+            name,
+            settings,
+            *(colours.mode, colours.stage, layers, ranges, style, frames, is_still),
+            self._span(settings.camera, frames.frames),
         )
-        how = colours.mode, stage, tuple(rendered), ranges, style, frames, is_still
-        return Render(output, name, settings, *how, self._span(settings.camera, frames.frames))
 
     def _span(self, camera: Camera, frames: Sequence[Frame]) -> range:
         if not (camera.orbit or camera.path):
@@ -164,162 +70,6 @@ class Renders:
         if self._graph.is_provisional:
             return range(_FRAMES_WHILE_FOLLOWING)
         return range(frames[0].position, frames[-1].position + 1)
-
-    def _layer(
-        self,
-        output: tuple[str, str],
-        layer: Coloured,
-        cases: Sequence[SourceIndex],
-        stage: StageName,
-    ) -> _Layer:
-        shapes = [self._views.shapes(layer.given, case, self._resolver) for case in cases]
-        formulas, in_cells = self._with_volume_statistics(output[1], layer.formulas, shapes)
-        # What a field is derived from is kept too, since its versions must outlive a purge.
-        needed = [*formulas.fields, *shapes[0].shape.followed_fields]
-        stored = sorted({*formulas.fields, *solver_fields(needed)})
-        is_movie = not self._source.campaign.views[layer.given.view].swept
-        if self._graph.is_provisional and len(cases) > 1 and is_movie:
-            for field in stored:
-                # The baseline may reach a step only once that has been purged, and so may the case.
-                self._keep(shapes[0].shape, field, self._inputs.steps, stage)
-                if ahead := self._baseline_ahead():
-                    self._keep(shapes[1].shape, field, ahead, stage)
-        windows = [self._windows(output, formulas.statistics, each.every()) for each in shapes]
-        return _Layer(layer.given, layer.look, formulas, stored, shapes, windows, in_cells)
-
-    def _frames(
-        self, name: str, output: tuple[str, str], layers: Sequence[_Layer], fields: tuple[str, ...]
-    ) -> FrameList | None:
-        case, sides, reduced = self._inputs.case, [], []
-        has_mesh = not all(layer.given.layer.particles for layer in layers)
-        for side, shapes in enumerate(layers[0].shapes):
-            lacking = (lacking_steps(each.shapes[side].every(), each.stored) for each in layers)
-            sides.append(ShownCase(shapes.shape.index, frozenset().union(*lacking), has_mesh))
-            windows = (each[side] for layer in layers for each in (layer.on_shape, layer.in_cells))
-            reduced.append(_in_order([steps for each in windows for steps in each.values()]))
-        if not all(steps for layer in layers for own in layer.on_shape for steps in own.values()):
-            return None
-        frames = self._frame_lists.of(name, output[1], fields, tuple(sides), reduced)
-        self._warn_of_lacking(output, frames.lacked)
-        gone = (step for step in frames.skipped if not case.is_listed(step))
-        self._note_lost(
-            case, [s for s in gone if not case.has(fields, s)] + list(frames.lacked), fields
-        )
-        for baseline in sides[1:]:
-            self._note_lost_partners(baseline.case, frames.skipped, fields)
-        if not frames.frames or any(frames.steps(n)[0] in s.lacking for n, s in enumerate(sides)):
-            return None
-        return frames
-
-    def _baseline_ahead(self) -> list[Step]:
-        """The newest steps that the case has yet to reach, while a solver may purge them."""
-        inputs, following = self._inputs, self._graph.following
-        path = self._source.campaign.baseline
-        assert following and inputs.baseline and path
-        if not following.sightings[self._source.resolve(path)].is_at_work:
-            return []
-        reached = max((step.time for step in inputs.partners if step), default=-math.inf)
-        return [step for step in inputs.baseline.steps[-STEPS_PER_TASK:] if step.time > reached]
-
-    def _with_volume_statistics(
-        self, variable: str, formulas: Formulas, shapes: Sequence[ViewShapes]
-    ) -> tuple[Formulas, list[dict[Statistic, Steps]]]:
-        """With fields for the statistics that need every cell; and each side's steps for those."""
-        extractor, names = shapes[0].shape.extractor, dict[Statistic, str]()
-        own = formulas.statistics if extractor.changes_with_time else ()
-        place, taken = self._source.place("variables", variable), []
-        for shape, _ in shapes:
-            steps: dict[Statistic, Steps] = {}
-            for statistic in (*own, *(extractor.followed.statistics if extractor.followed else ())):
-                window = self._frame_lists.window(variable, statistic, shape.index)
-                names[statistic] = add_statistic(
-                    shape.index, statistic, window, place, self._warnings
-                )
-                steps[statistic] = shape.index.statistics[names[statistic]].steps
-                gone = sorted(set(window) - set(steps[statistic]), key=lambda step: step.time)
-                self._note_lost(shape.index, [step.name for step in gone], ())
-            taken.append(steps)
-        return formulas.with_fields_for(names) if own else formulas, taken
-
-    def _windows(
-        self, output: tuple[str, str], statistics: Sequence[Statistic], shapes: Sequence[Shape]
-    ) -> dict[Statistic, Steps]:
-        windows: dict[Statistic, Steps] = {}
-        for statistic in statistics:
-            windows |= self._windows(output, statistic.of.statistics, shapes)
-            steps = self._frame_lists.window(output[1], statistic, shapes[0].index)
-            lacking = lacking_steps(shapes, statistic.of.fields)
-            self._warn_of_lacking(output, gone := [s.name for s in steps if s.name in lacking])
-            self._note_lost(shapes[0].index, gone, ())
-            windows[statistic] = tuple(step for step in steps if step.name not in lacking)
-        return windows
-
-    def _want(
-        self, view: ResolvedView, layer: _Layer, side: int, steps: Names, stage: StageName
-    ) -> list[Reading]:
-        """Returns what the render reads. A statistic's fields are kept even if it needs more."""
-        fields, on_shape, in_cells = layer.stored, layer.on_shape[side], layer.in_cells[side]
-        shape, case = view.shape, view.shape.index
-        readings = [Reading(case, field, steps) for field in solver_fields(fields)]
-        self._wanted.add(shape, fields, steps, stage)
-        for each in view.shapes.every():
-            self._wanted.add(each, (), steps, stage)
-            self._wanted.add(each, (), (view.step,), stage)
-        for statistic, window in {**in_cells, **on_shape}.items():
-            for field in {
-                *solver_fields(statistic.of.all_fields),
-                *(statistic.of.fields if statistic in on_shape else ()),
-            }:
-                self._keep(shape, field, window, stage)
-            readings += [
-                Reading(case, field, names_of(window))
-                for field in solver_fields(statistic.of.fields)
-            ]
-        self._wanted.drawn.update(
-            (case, f)
-            for f in (
-                *fields,
-                *(f for s in on_shape for f in s.of.fields),
-                *(r.field for r in readings),
-            )
-        )
-        is_movie = case is self._inputs.case and not self._source.campaign.views[view.name].swept
-        cloud, keeps = view.spec.view.particles or "", layer.look.role in ("shape", "arrows")
-        kept = (field for field in self._kept if keeps and cloud_of(field)[0] == cloud)
-        for field in () if self._source.is_preview else kept:
-            self._keep(
-                shape,
-                field,
-                self._inputs.steps if is_movie else [case.by_name[n] for n in steps],
-                stage,
-            )
-        return readings
-
-    def _keep(self, shape: Shape, field: str, steps: Sequence[Step], stage: StageName) -> None:
-        lacking = lacking_steps([shape], [field])
-        fields = (field, *step_fields(shape.followed_fields))
-        having = shape.index.having(fields, steps)
-        self._wanted.add(
-            shape, [field], tuple(s.name for s in having if s.name not in lacking), stage
-        )
-
-    def _note_lost(self, case: SourceIndex, steps: Sequence[str], fields: Sequence[str]) -> None:
-        self._graph.lost[case.path] += lost_steps(case, steps, fields)
-
-    def _note_lost_partners(
-        self, baseline: SourceIndex, skipped: Sequence[str], fields: Sequence[str]
-    ) -> None:
-        pairs, names = zip(self._inputs.steps, self._inputs.partners, strict=True), set(skipped)
-        theirs = (partner.name for step, partner in pairs if partner and step.name in names)
-        gone = [n for n in theirs if not (baseline.is_listed(n) or baseline.has(fields, n))]
-        self._note_lost(baseline, gone, fields)
-
-    def _warn_of_lacking(self, output: tuple[str, str], steps: Sequence[str]) -> None:
-        if steps:
-            self._warnings.append(
-                f"{'/'.join(output)} lacks {counted(len(steps), 'step')}: t = {listed(steps)}. The "
-                "case no longer has the data, and the store has no extract of it for this view."
-            )
 
     def _layout(self, name: str, panels: int, has_legend: bool) -> Layout:
         campaign, arrangement = self._source.campaign, self._source.campaign.views[name].panels
@@ -339,7 +89,3 @@ class Renders:
             colours.labels,
             (baseline, case, difference)[:count] if count > 1 else (),
         )
-
-
-def _in_order(windows: Sequence[Steps]) -> Steps:
-    return tuple(sorted({step for steps in windows for step in steps}, key=lambda step: step.time))

@@ -12,11 +12,12 @@ from vizdask.planning.forecast import forecast
 from vizdask.planning.plan import Plan
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
+from vizdask.planning.timelines import Timelines, timelines
 from vizdask.tasks.movies.chunks import Frame
 
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
-    renders = _describe_outputs(plan, plan.tasks)
+    renders, times = _describe_outputs(plan, plan.tasks)
     finished = sum(_task_count(output) for output in plan.outputs) - sum(
         task.kind.phase in ("draw", "join", "command") for task in plan.tasks
     )
@@ -36,6 +37,7 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
         "extracted": _extracted(plan),
         "following": _following(plan),
         "renders": renders,
+        "timelines": times,
         "notes": plan.notes
         + [f"Awaited: {error}" for error in plan.graph.awaited if plan.inputs]
         + ([] if plan.source.is_preview else plan.clearance.notes()),
@@ -46,10 +48,12 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
 def describe_more(before: dict[str, Any], plan: Plan, tasks: Sequence[Task]) -> dict[str, Any]:
     """What changes in a run's plan when it takes on these tasks of a later one.
 
-    `before` is what this returned last, or empty. Counts of work are of the whole run.
+    `before` is what this returned last, or empty. Counts of work are of the whole run, but
+    the timelines are only those of this plan's frames.
     """
     renders = {(each["view"], each["variable"]): each for each in before.get("renders", ())}
-    for new in _describe_outputs(plan, tasks):
+    planned, times = _describe_outputs(plan, tasks)
+    for new in planned:
         if old := renders.get(key := (new["view"], new["variable"])):
             new |= {count: old[count] + new[count] for count in ("tasks", "to_render")}
         if old and plan.graph.is_continued:
@@ -66,6 +70,7 @@ def describe_more(before: dict[str, Any], plan: Plan, tasks: Sequence[Task]) -> 
         "extracted": _extracted(plan),
         "following": _following(plan),
         "renders": list(renders.values()),
+        "timelines": times,
     }
 
 
@@ -97,11 +102,16 @@ def _following(plan: Plan) -> str | None:
     return f"Following the solver {until}. It has reached {newest.stamp(newest.name)}."
 
 
-def _describe_outputs(plan: Plan, tasks: Sequence[Task]) -> list[dict[str, Any]]:
+def _describe_outputs(plan: Plan, tasks: Sequence[Task]) -> tuple[list[dict[str, Any]], Timelines]:
     by_output = defaultdict(list)
     for task in tasks:
         by_output[task.output].append(task)
-    return [_describe_output(output, by_output[output.key], plan) for output in plan.outputs]
+    times, followed = timelines(plan.outputs, plan.inputs)
+    return [
+        _describe_output(output, by_output[output.key], plan)
+        | ({"timeline": followed[output]} if output in followed else {})
+        for output in plan.outputs
+    ], times
 
 
 def _describe_extracts(plan: Plan) -> dict[str, int]:

@@ -36,6 +36,7 @@ class Movie:
     aiming: Aiming | None = None
     framing: str = ""  # the key of a scene's camera, if measuring depends on it
     shape_follows_ranges: bool = False
+    is_timed: bool = True  # else it shows a statistic, or a sweep or an orbit at one time
 
 
 def add_movies(
@@ -67,6 +68,7 @@ def add_movies(
         output.chunks = [ChunkFiles(files, chunk, movie.formats) for chunk in movie.chunks]
         if graph.is_provisional and (movie.chunks[-1].frames[-1].position + 1) % STEPS_PER_TASK:
             output.chunks[-1] = replace(output.chunks[-1], movie=replace(files, is_growing=True))
+        output.time_of = movie.time_of if movie.is_timed else None
         graph.outputs.append(output)
         _add_movie(graph, movie, files, files.look(limits), merged)
 

@@ -81,7 +81,7 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
         elif kind == "plan_extended":
             if is_last_plan(event):
                 record["failures"], done = [], Counter(_tasks_by_output(record))
-            record["plan"] = record["plan"] | event["plan"]
+            record["plan"] = _extended(record["plan"], event["plan"])
         elif kind == "run_ended":
             record.update(ended=time, state=event["state"], stopped_because=event["why"])
         elif kind in _JOB_TIMES:
@@ -117,6 +117,16 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
         job["gpu_use"] = gpu_use(job["job"], record)
     record.update(warnings=list(dict.fromkeys(record["warnings"])))
     return record | {"bill": cost(record)}
+
+
+def _extended(plan: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """Beside a solver, a plan has the times of only its newest frames."""
+    timelines = dict(plan.get("timelines", {}))
+    for name, line in more.get("timelines", {}).items():
+        spans = timelines[name]["spans"] if name in timelines else []
+        earlier = [span for span in spans if span[0] < line["spans"][0][0]]
+        timelines[name] = line | {"spans": earlier + line["spans"]}
+    return plan | more | {"timelines": timelines}
 
 
 def _tasks_by_output(record: dict[str, Any]) -> dict[str, int]:

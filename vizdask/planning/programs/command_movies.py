@@ -82,7 +82,10 @@ def _movie(
     formats: tuple[Format, ...] = ("mp4", "png") if "png" in campaign.formats else ("mp4",)
     estimate = estimates.for_command(case.cell_counts[0])
     kind = graph.kind("command", variable, stage, estimate, [key, output.name], True)
-    return Movie(output, in_chunks(frames), formats, key, "", kind, draw, None, _never_measured)
+    how = kind, draw, None, _never_measured
+    return Movie(
+        output, in_chunks(frames), formats, key, "", *how, lambda f: case.by_name[f.step].time
+    )
 
 
 def _frames(

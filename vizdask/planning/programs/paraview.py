@@ -159,4 +159,5 @@ def _movie(
         draw,
         graph.kind("measure", spec.variable, stage, estimate, key, True) if is_measured else None,
         measure,
+        lambda frame: case.by_name[frame.step].time,
     )

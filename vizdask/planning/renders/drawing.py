@@ -100,7 +100,8 @@ class _Drawing:
             )
         )
         has_streaks = any(layer.formulas.streaks for layer in render.layers)
-        case = first.shape.index
+        case, frames = first.shape.index, render.frames
+        has_own_steps = len(frames.steps(0)) == len(frames.frames)
         return Movie(
             Output(self._graph.folder, *render.output, render.stage, basis),
             render.frames.chunks,
@@ -111,14 +112,11 @@ class _Drawing:
             draw,
             self._kind("measure", render, rasterises and by_pixel) if is_measured else None,
             measure,
-            lambda frame: (
-                case.by_name[frame.step].time
-                if len(render.frames.steps(0)) == len(render.frames.frames)
-                else frame.position
-            ),
+            lambda frame: case.by_name[frame.step].time if has_own_steps else frame.position,
             aiming,
             aiming.key if aiming and is_framed else "",
             render.shape_follows_ranges,
+            has_own_steps and not frames.is_timeless,
         )
 
     def _formats(self, render: Render) -> tuple[Format, ...]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +14,7 @@ from vizdask.planning.reruns.origins import Basis
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
 from vizdask.tasks.command import Command
-from vizdask.tasks.movies.chunks import ChunkFiles, movie_key
+from vizdask.tasks.movies.chunks import ChunkFiles, Frame, movie_key
 from vizdask.tasks.movies.join import segments_in
 
 
@@ -28,6 +28,7 @@ class Output:
     stage: StageName = "base"
     basis: Basis = field(default_factory=lambda: Basis(None))
     chunks: list[ChunkFiles] = field(default_factory=list)
+    time_of: Callable[[Frame], float] | None = None  # if its frames show different steps
     command: Command | None = None
     figures: list[Path] = field(default_factory=list)  # tables and plots, beside its movie
     reads_case: bool = False  # a program draws it, and not from the store

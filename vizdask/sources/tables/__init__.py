@@ -1,0 +1,6 @@
+"""Tables of numbers: measured data, and the histories that solvers write."""
+
+from vizdask.sources.tables.delimited import column_names, read_columns
+from vizdask.sources.tables.history import history_columns, history_files, read_history
+
+__all__ = ["column_names", "history_columns", "history_files", "read_columns", "read_history"]

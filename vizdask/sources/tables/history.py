@@ -1,0 +1,162 @@
+"""Quantities over time: finds their files, and joins the runs that wrote them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.errors import NotYetError, Place, suggest
+from vizdask.sources.tables.delimited import read_rows
+from vizdask.sources.tables.foam import foam_columns, is_foam, read_foam
+from vizdask.sources.tables.layout import Layout
+from vizdask.sources.tables.text import check_size
+
+# A capital T is a temperature.
+_TIME = re.compile(
+    r"(t|(?i:((flow|physical|cur|solution|simulation)[-_ ]?)?time))(_s| ?[(\[/:].*)?"
+)
+_ITERATION = re.compile(r"((time|outer|inner)[-_ ]?)?(iter(ations?)?|step)", re.I)
+_COPY_SECONDS = 5
+_COPY_BYTES_PER_SECOND = 1e6
+
+
+def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
+    """The files of a function object, oldest first, or else the one file of that name."""
+    if case and not case.is_dir() and (case.exists() or case.suffix or case.parent == folder):
+        case = case.parent
+    choices: set[str] = set()
+    if case:
+        root = case / "postProcessing"
+        if files := _object_files(root / name):
+            return _oldest_first(files)
+        files = _oldest_first(_object_files((root / name).parent))
+        if chosen := [path for path in files if Path(name).name in (_series(path), path.name)]:
+            return chosen
+        choices = {str(Path(name).with_name(_series(path))) for path in files}
+        for found in (*root.glob("*/"), *root.glob("*/*/")):
+            if _start(found) is not None:
+                choices.add(str(found.parent.relative_to(root)))
+            elif any(_start(run) is not None for run in found.glob("*/")):
+                choices.add(str(found.relative_to(root)))
+    for base in (case, folder) if case else (folder,):
+        if (base / name).is_file():
+            return [base / name]
+        choices.update(path.name for path in (*base.glob("*.csv"), *base.glob("*.dat")))
+    raise Place(case or folder).not_yet(f"There is no history '{name}'. {suggest(name, choices)}")
+
+
+def history_columns(files: Sequence[Path]) -> list[str]:
+    """The numeric columns besides time, from the heads alone."""
+    return list(_columns(files))
+
+
+def read_history(files: Sequence[Path], column: str) -> tuple[Array, Array]:
+    """Strictly rising times and their values. Times without a value are left out."""
+    columns = _columns(files)
+    # A column may first appear under a later header, beyond the head.
+    series, name = columns.get(column, (_series(files[-1]), column))
+    own = [path for path in files if _series(path) == series]
+    check_size(own)
+    folders = {path.parent for path in own}
+    parts = [np.empty((0, 2))]
+    for path in files:
+        start = _start(path.parent)
+        if start is not None and (path in own or path.parent not in folders):
+            # A row without a value, which supersedes all after the start.
+            parts.append(np.array([[math.nextafter(start, math.inf), math.nan]]))
+        if path in own:
+            parts.append(read_foam(path, name) if is_foam(path) else _read_csv(path, name))
+    rows = np.concatenate(parts)
+    times, values = rows[np.isfinite(rows[:, 0])].T
+    earliest_later = np.append(np.minimum.accumulate(times[::-1])[::-1][1:], np.inf)
+    kept = (times < earliest_later) & ~np.isnan(values)
+    if kept.any():
+        return times[kept], values[kept]
+    place = Place(own[-1])
+    if columns and column not in columns:
+        raise place.error(f"It has no column '{column}'. {suggest(column, columns)}")
+    raise place.not_yet(f"It has no values of '{column}'. A probe outside the mesh never has any.")
+
+
+def _start(run: Path) -> float | None:
+    """The time from which a run began, which its folder is named after."""
+    return float(run.name) if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", run.name) else None
+
+
+def _series(path: Path) -> str:
+    """OpenFOAM writes 100/force_100.dat if there already is a 100/force.dat."""
+    return path.stem.removesuffix(f"_{path.parent.name}") if path.suffix == ".dat" else path.name
+
+
+def _object_files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in folder.glob("*/*")
+        if _start(path.parent) is not None and path.is_file() and is_foam(path)
+        if not path.name.startswith(".") and not path.name.endswith(("~", ".bak", ".orig"))
+    ]
+
+
+def _oldest_first(files: list[Path]) -> list[Path]:
+    """By file times. Those as close as a copy leaves them mean nothing, so starts decide there."""
+    order, batch, previous = {}, 0, -math.inf
+    for path, stat in sorted(((p, p.stat()) for p in files), key=lambda pair: pair[1].st_mtime):
+        batch += stat.st_mtime - previous > _COPY_SECONDS + stat.st_size / _COPY_BYTES_PER_SECOND
+        previous = stat.st_mtime
+        is_beside = path.suffix == ".dat" and path.stem != _series(path)
+        order[path] = (batch, _start(path.parent), is_beside, path.name)
+    return sorted(files, key=order.__getitem__)
+
+
+def _columns(files: Sequence[Path]) -> dict[str, tuple[str, str]]:
+    """For each column its series of files, and its name in them."""
+    found = dict.fromkeys(
+        (_series(path), name)
+        for path in sorted(files, key=_series)
+        for name in (foam_columns(path) if is_foam(path) else _csv_columns(path))
+    )
+    counts = Counter(name for _, name in found)
+    return {
+        name if counts[name] == 1 else f"{series}_{name}": (series, name) for series, name in found
+    }
+
+
+def _clocks(layout: Layout) -> list[str]:
+    """The columns that may be the time, best first."""
+    # SU2's Time(sec) is the time on the wall.
+    times = [name for name in layout.names if _TIME.fullmatch(name) and name != "Time(sec)"]
+    iterations = [name for name in layout.names if _ITERATION.fullmatch(name)]
+    return [*times[:1], *iterations] or [
+        layout.names[min(layout.numeric[0], len(layout.names) - 1)]
+    ]
+
+
+def _csv_columns(path: Path) -> list[str]:
+    try:
+        layout = Layout.of(path)
+    except NotYetError:
+        return []
+    clocks = _clocks(layout)
+    return [
+        name for i, name in enumerate(layout.names) if i in layout.numeric and name not in clocks
+    ]
+
+
+def _read_csv(path: Path, column: str) -> Array:
+    layout = Layout.of(path)
+    clocks = _clocks(layout)
+    rows = read_rows(path, layout, [*clocks, column], is_growing=True)
+    rows = rows[~np.isnan(rows[:, :-1]).any(axis=1)]
+    # A steady run of SU2 has columns for time that stay at 0.
+    clock = next((i for i in range(len(clocks)) if (rows[:, i] != rows[:1, i]).any()), 0)
+    steps = np.diff(rows[:, clock])
+    if len(clocks) == 1 and len(steps) > 1 and 2 * np.count_nonzero(steps > 0) < len(steps):
+        raise Place(path).error(
+            f"'{clocks[0]}' is taken as the time, but in most rows it does not rise. "
+            "Give the file one row for each time, oldest first, and name that column 'time'."
+        )
+    return rows[:, [clock, -1]]

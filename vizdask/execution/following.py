@@ -40,7 +40,8 @@ _Found = TypeVar("_Found")
 
 _RETRY_S = 2.0
 _MOST_REFUSALS = 5  # of plans in a row
-_JOIN_REST = 10  # times its own duration, since joining copies the whole movie
+_JOINS = ("join", "table")  # the phases that write a whole movie or table again
+_JOIN_REST = 10  # times their own duration
 
 
 def lanes_of(plan: Plan) -> dict[Lane, list[Task]]:
@@ -193,10 +194,10 @@ class Follower:
         self._remember(plan, may_move=not self._owed)
 
     def _with_joins_if_due(self, tasks: list[Task]) -> list[Task]:
-        joins, now = [task for task in tasks if task.kind.phase == "join"], time.monotonic()
+        joins, now = [task for task in tasks if task.kind.phase in _JOINS], time.monotonic()
         if joins and now < self._join_at:
             self._due_at = self._join_at
-            return [task for task in tasks if task.kind.phase != "join"]
+            return [task for task in tasks if task.kind.phase not in _JOINS]
         if joins:
             seconds = sum(self.plan.history[task.kind.family].seconds for task in joins)
             self._join_at = now + _JOIN_REST * seconds

@@ -39,13 +39,21 @@ def preview(options: Options, watcher_for: Callable[[Plan], Watcher]) -> tuple[R
     result = execute(plan, watcher_for(plan))
     remove(plan.output.set_aside.parent)
     if result.state != "interrupted":
-        frames = [(" / ".join(each.key), _frame(each)) for each in plan.outputs]
+        frames = [
+            (" / ".join(each.key), _frame(each)) for each in plan.outputs if _has_picture(each)
+        ]
         with publishing_summary(output, sheet) as temporary:
             contact_sheet(_HEADING, frames, smaller_campaign.campaign.size).save(temporary, "PNG")
     return replace(result, output=sheet), what_was_set_aside(output)
 
 
+def _has_picture(output: Output) -> bool:
+    return bool(output.chunks) or any(file.suffix == ".png" for file in output.figures)
+
+
 def _frame(output: Output) -> Path | None:
+    if plots := [file for file in output.figures if file.suffix == ".png"]:
+        return plots[0] if plots[0].exists() else None
     files = output.chunks[0].aimed()
     look = files.movie.look(files.movie.ranges.settled())
     return None if files.missing(look) else files.file(files.frames[0], "png")

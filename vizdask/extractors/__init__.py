@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from vizdask.extractors.indexed_mesh import IndexedMesh
 
 Lighting = Literal["none", "creased", "smooth"]
-Form = Literal["surface", "lines", "points", "volume"]
+Form = Literal["surface", "lines", "points", "volume", "probes", "sums"]
 PartsAt = Callable[[Step], list["Part"]]
 
 
@@ -52,6 +52,11 @@ class Extractor:
     def layer_count(self) -> int:
         """A slice has one for each plane."""
         return 1
+
+    @property
+    def most_points(self) -> int | None:
+        """At which it takes values, if that is known without the mesh."""
+        return None
 
     def touches(self, mesh: "IndexedMesh", piece: int, step: Step) -> bool:
         """False spares loading the piece."""

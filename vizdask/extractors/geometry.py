@@ -27,6 +27,7 @@ class Part:
     seam: Array = field(default_factory=lambda: np.empty((0, 2), np.int32))
     layer: int = 0
     fallback: int = 0  # of a layer's parts in all pieces, only those with the lowest count
+    sums: Array | None = None  # for each corner, of an integral that has no stencils to speak of
 
     def save(self, file: ArrayWriter, prefix: str, piece: int) -> dict[str, Any]:
         """Returns its entry for the file's index."""
@@ -36,6 +37,8 @@ class Part:
         self.polygons.save(file, prefix)
         file.add(f"{prefix}/hull", outermost(self.polygons.corners))
         file.add(f"{prefix}/seam", self.seam.astype(np.int32))
+        if self.sums is not None:
+            file.add(f"{prefix}/sums", self.sums)
         for association, stencil in self.stencils.items():
             matrix, skipped = _without_idle_cells(stencil)
             matrix.save(file, f"{prefix}/{association}")

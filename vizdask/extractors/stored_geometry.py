@@ -47,6 +47,9 @@ class Layer:
     def corners(self) -> Iterator[Array]:
         return (file[f"{entry['prefix']}/corners"] for file, entry in self.parts)
 
+    def sums(self) -> Iterator[Array]:
+        return (file[f"{entry['prefix']}/sums"] for file, entry in self.parts)
+
     def hull(self) -> Array:
         """A few corners that span the others."""
         found = [np.empty((0, 3))]

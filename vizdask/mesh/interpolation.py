@@ -18,11 +18,14 @@ _LEAST_WEIGHT, _MOST_STEPS = 1e-5, 12
 _CELL, _SYMMETRY, _BOUNDARY = range(3)
 
 
-def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
+def point_stencil(
+    parts: Sequence[Surroundings], points: Array, by_distance: bool = False
+) -> Stencil:
     """A point on a boundary takes the faces around it, and any other point its cells.
 
     The weights are the most even ones (of maximum entropy) that reproduce a linear field, which
     a plain mean does not where cell sizes change. All are positive, so nothing overshoots.
+    `by_distance` gives OpenFOAM's instead, which are inverse to the distances.
     """
     starts = offsets_of(np.array([len(part.selection) for part in parts], int))
     kinds, taken = [_kinds(part.selection) for part in parts], np.zeros(len(points), np.int8)
@@ -45,7 +48,12 @@ def point_stencil(parts: Sequence[Surroundings], points: Array) -> Stencil:
     columns, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
     deal(offsets[:-1].copy(), columns)
     centres = np.concatenate([np.empty((0, 3)), *(part.centres for part in parts)])
-    _fit(offsets, columns, centres, points, mirrors, _RIDGES, weights)
+    if by_distance:
+        rows = np.repeat(np.arange(len(points)), counts)
+        nearness = 1 / np.linalg.norm(centres[columns] - points[rows], axis=1)
+        weights[:] = nearness / np.bincount(rows, nearness)[rows]
+    else:
+        _fit(offsets, columns, centres, points, mirrors, _RIDGES, weights)
     return Stencil(tuple(part.selection for part in parts), SparseMatrix(offsets, columns, weights))
 
 

@@ -66,10 +66,10 @@ class LoadedPiece:
         parts.append(surroundings(mesh, self.number, row_of_point))
         return Neighbourhood(in_order_of_pieces(parts), positions[remaining], places)
 
-    def stencil_at(self, labels: Array) -> Stencil:
+    def stencil_at(self, labels: Array, by_distance: bool = False) -> Stencil:
         """From cells to these points."""
         found = self.around(labels)
-        stencil = point_stencil(found.parts, found.positions)
+        stencil = point_stencil(found.parts, found.positions, by_distance)
         if len(found.positions) < len(labels):
             stencil = Stencil(stencil.selections, stencil.matrix.restricted(found.rows))
         return stencil

@@ -52,7 +52,7 @@ def with_mirrors(source: CampaignFile) -> CampaignFile:
     views = {
         name: view.model_copy(update={"mirror": campaign.mirror})
         for name, view in campaign.views.items()
-        if view.is_built_in and view.mirror is None
+        if view.is_built_in and view.needs_steps and view.mirror is None
     }
     return replace(source, campaign=campaign.model_copy(update={"views": campaign.views | views}))
 

@@ -17,6 +17,7 @@ _MESH_BYTES_PER_CELL = 125  # points, faces, owners and neighbours of a hexahedr
 _MAP_BYTES_PER_PIXEL = 16
 _FRAGMENT_BYTES = 90
 _MOST_IN_GROUP = 1_000_000
+_CELLS_PER_PROBE = 6  # of those that it reads, beyond what a slice has for each polygon
 _CUT_CELLS = 4  # times cells ** (2/3): refinement gathers where the slices are
 
 
@@ -27,10 +28,13 @@ class Sizes:
     pixels: int = 0
     planes: int = 1  # or copies
     form: Form = "surface"
+    points: int | None = None  # of probes
 
     @property
     def polygons(self) -> int:
         """Of a slice or a surface. Lines and particles are taken to have as many points."""
+        if self.points is not None:
+            return _CELLS_PER_PROBE * self.points
         if self.form == "volume":
             return int(voxel_count(self.cells))
         return min(int(_CUT_CELLS * self.cells ** (2 / 3)), self.cells)
@@ -41,8 +45,10 @@ class Sizes:
 
 
 def sizes_of(shape: Shape, pixels: int = 0) -> Sizes:
+    extractor = shape.extractor
+    cells, largest = shape.index.cell_counts
     return Sizes(
-        *shape.index.cell_counts, pixels, shape.extractor.layer_count, shape.extractor.FORM
+        cells, largest, pixels, extractor.layer_count, extractor.FORM, extractor.most_points
     )
 
 
@@ -72,6 +78,11 @@ def for_compile(sizes: Sizes, extractor: Extractor, *, derived: bool) -> Estimat
         return Estimate(sizes.mesh_bytes, 1, 0, 150 * sizes.polygons, process_bytes=_PROCESS)
     if extractor.FORM == "volume":
         return Estimate(sizes.mesh_bytes, 3, 450 * sizes.polygons, process_bytes=_PROCESS)
+    if extractor.FORM == "probes":
+        return Estimate(sizes.mesh_bytes, 2, 3000 * sizes.polygons, process_bytes=_PROCESS)
+    if extractor.FORM == "sums":
+        per_thread = (400 if derived else 200) * sizes.largest_piece
+        return Estimate(sizes.mesh_bytes, 3 + 2 * derived, 0, per_thread, process_bytes=_PROCESS)
     if extractor.FORM == "lines":  # it keeps some pieces besides the one at hand
         kept = (300 + 250 * derived) * min(sizes.cells - sizes.largest_piece, CELLS_KEPT)
         per_thread = (250 if derived else 70) * sizes.largest_piece + 20 * MB
@@ -135,6 +146,25 @@ def for_scene(
             maps += int(40 * fragments) + 500 * polygons * copies
     return Estimate(
         maps_bytes=maps, per_thread_bytes=frame + rasterising, process_bytes=_WITH_OPENGL
+    )
+
+
+def for_sample(sizes: Sizes) -> Estimate:
+    """A large surface is taken in batches, but each of its parts is read whole."""
+    polygons = min(sizes.polygons * sizes.planes, _MOST_IN_GROUP)
+    return Estimate(
+        maps_bytes=600 * polygons, per_thread_bytes=300 * polygons, process_bytes=_PROCESS
+    )
+
+
+def for_history(file_bytes: int) -> Estimate:
+    """Rounded up, so that a growing file stays one kind of task."""
+    return Estimate(maps_bytes=4 * 2 ** max(file_bytes, MB).bit_length(), process_bytes=_PROCESS)
+
+
+def for_plot(pixels: int) -> Estimate:
+    return Estimate(
+        maps_bytes=60 * pixels, per_thread_bytes=12 * pixels, process_bytes=_WITH_OPENGL
     )
 
 

@@ -68,6 +68,7 @@ def add_movies(
         output.chunks = [ChunkFiles(files, chunk, movie.formats) for chunk in movie.chunks]
         if graph.is_provisional and (movie.chunks[-1].frames[-1].position + 1) % STEPS_PER_TASK:
             output.chunks[-1] = replace(output.chunks[-1], movie=replace(files, is_growing=True))
+        output.first_chunk = movie.chunks[0].number
         output.time_of = movie.time_of if movie.is_timed else None
         graph.outputs.append(output)
         _add_movie(graph, movie, files, files.look(limits), merged)

@@ -4,6 +4,7 @@ from vizdask.config.campaign.load import CampaignFile, check_names
 from vizdask.planning.cases.inputs import Inputs, open_inputs
 from vizdask.planning.defaults import with_defaults, with_mirrors
 from vizdask.planning.graph import Graph
+from vizdask.planning.plots.histories import add_history
 from vizdask.planning.programs.command_movies import add_command_movies
 from vizdask.planning.programs.commands import add_commands, given_paths
 from vizdask.planning.programs.paraview import add_paraview
@@ -18,7 +19,8 @@ def reconcile(
 ) -> tuple[CampaignFile, list[Inputs]]:
     """Adds the missing work to the graph. Returns the campaign with its defaults, and its cases."""
     given, cases = source.campaign, list[Inputs]()
-    needs_case = not given.views or not given.variables
+    are_taken = any(view.takes_variables for view in given.views.values())
+    needs_case = not given.views or (are_taken and not given.variables)
     if needs_case or any(view.needs_steps for view in given.views.values()):
         cases = open_inputs(source, manifest, graph)
     if needs_case and cases:
@@ -32,7 +34,9 @@ def reconcile(
     if cases or graph.awaited:
         view_checks.check_picture(source)
         add_renders(graph, source, cases, manifest)
-    for name in campaign.views:
+    for name, view in campaign.views.items():
+        if view.history:
+            add_history(graph, source, name)
         _add_program(graph, source, cases, name)
     if graph.is_provisional:
         _hold_back_times(graph, cases)

@@ -39,6 +39,11 @@ class Line(Section):
             raise wrong_key("to", "the line has no length. Give it two different ends.")
         return self
 
+    def positions(self) -> list[Point]:
+        (ax, ay, az), (bx, by, bz) = self.start, self.end
+        parts = (number / (self.points - 1) for number in range(self.points))
+        return [(ax + t * (bx - ax), ay + t * (by - ay), az + t * (bz - az)) for t in parts]
+
 
 class CrossSection(Plane):
     surface: Texts
@@ -73,6 +78,8 @@ class Measured(Section):
     x: Name | None = None
     y: Name | dict[str, Name] | None = None  # the column, or that of each variable
     label: Name | None = None
+    scale: float = 1  # of x, which may be a share of the chord
+    offset: float = 0
 
     @model_validator(mode="before")
     @classmethod

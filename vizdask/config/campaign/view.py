@@ -19,7 +19,8 @@ from vizdask.config.campaign.plots import (
     Name,
     Probes,
 )
-from vizdask.config.campaign.values import Texts, as_command
+from vizdask.config.campaign.values import Interval, Texts, as_command
+from vizdask.config.campaign.variable import Scale
 from vizdask.config.validation import OneOrMany, keyword, wrong_key
 
 MOST_LAYERS = 16
@@ -41,7 +42,7 @@ _OF_PLOTS = {
     "spectrum": ("probes", *_SUMS, "history"),
     "columns": ("history",),
     "mean_from": ("history",),
-    **dict.fromkeys(("measured", "xlabel", "ylabel"), _PLOTS),
+    **dict.fromkeys(("measured", "xlabel", "ylabel", "yrange", "yscale"), _PLOTS),
 }
 
 
@@ -64,6 +65,8 @@ class View(Layer):
     measured: MeasuredFiles = ()
     xlabel: str | None = None
     ylabel: str | None = None
+    yrange: Interval | None = None
+    yscale: Annotated[Scale, keyword(Scale)] = "linear"
     inputs: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMany] | None = None
     frames: str | None = Field(None, min_length=1)
     region: Region | None = None
@@ -132,6 +135,8 @@ class View(Layer):
             raise wrong_key("along", "a running sum goes along x, y or z. Choose one of them.")
         if self.domain and not self.domain.slice and "interpolate" in self.model_fields_set:
             raise wrong_key("interpolate", "this takes the faces' or cells' own values. Remove it.")
+        if self.yscale == "log" and self.yrange and self.yrange[0] <= 0:
+            raise wrong_key("yrange", "a log scale cannot reach 0. Start the range above it.")
         if "time" in (self.probes or ()):
             raise wrong_key("probes", "'time' is their table's first column. Rename that probe.")
 
@@ -161,6 +166,26 @@ class View(Layer):
     @property
     def domain(self) -> Domain | None:
         return self.integral or self.average
+
+    @property
+    def curve_topic(self) -> Literal["", "-along"] | None:
+        """The ending of the name of its plot that has a curve for each step."""
+        return "" if self.kind in _CURVES else "-along" if self.along else None
+
+    @property
+    def abscissa(self) -> str:
+        """What that plot has on its horizontal axis."""
+        if self.along:
+            return self.along
+        if self.line:
+            axes = [
+                a
+                for a, *ends in zip("xyz", self.line.start, self.line.end, strict=True)
+                if len(set(ends)) > 1
+            ]
+            return axes[0] if len(axes) == 1 else "s"
+        normal = self.section.origin_and_normal()[1] if self.section else (0, 0, 1)
+        return "y" if abs(normal[0]) > max(map(abs, normal[1:])) else "x"
 
     @property
     def is_built_in(self) -> bool:

@@ -9,6 +9,7 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.view import SHARED_KEYS
 from vizdask.config.yamlfile import Keys
 from vizdask.errors import Place
+from vizdask.extractors import Extractor
 from vizdask.tasks.drawing.specs import LayerRole
 
 _PATCH_KEYS = {"body": ("body",), "outline": ("outline",), "tracked": ("camera", "track")}
@@ -22,6 +23,7 @@ class LayerSource:
     layer: Layer
     role: LayerRole = "shape"
     parent: Layer | None = None  # that asks for these patches
+    extractor: Extractor | None = None  # if the layer alone does not say what it is
 
     def place(self, *keys: str | int) -> Place:
         own = ("views", self.view, *self.keys)

@@ -8,12 +8,14 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.values import Point
+from vizdask.config.yamlfile import Keys
 from vizdask.errors import suggest
 from vizdask.extractors.streamlines import in_words, seeds_of
 from vizdask.mesh.model_checks import why_incomplete_model
 from vizdask.mesh.piece import Patch
 from vizdask.mesh.transforms import copies_of
-from vizdask.planning.cases.source_index import SourceIndex
+from vizdask.planning.cases.source_index import Outline, SourceIndex
 from vizdask.planning.renders.layers import LayerSource
 from vizdask.render.camera import check_camera
 from vizdask.render.layout import SMALLEST_ANNOTATED
@@ -78,16 +80,14 @@ def _spans(bounds: Array) -> str:
 def check_model(given: LayerSource, case: SourceIndex) -> None:
     """A larger mesh is checked once a task has found its bounds."""
     view = given.layer
-    is_cheap = case.source and case.cell_counts[0] <= _MOST_CELLS_MEASURED
-    if not ((view.mirror or view.clip or view.seeds) and is_cheap and (outline := case.outline())):
+    if not ((view.mirror or view.clip or view.seeds) and (outline := _cheap_outline(case))):
         return
     if why := why_incomplete_model(view, outline.bounds, case.path):
         raise given.place(why[0]).error(why[1])
-    if case.mesh_version(case.steps[0].name) != case.mesh_version(case.steps[-1].name):
+    if _moves(case):
         return  # it may move to where the seeds are
-    low, high = outline.bounds + 1e-6 * np.ptp(outline.bounds, axis=0).max() * np.array([[-1], [1]])
     seeds = [np.array(images) for images in seeds_of(view)]
-    outside = [n for n, own in enumerate(seeds) if not ((low <= own) & (own <= high)).all(1).any()]
+    outside = [n for n, own in enumerate(seeds) if not _is_within(own, outline.bounds)]
     # A line of seeds may reach beyond the mesh, as it may pass through a body.
     if outside and view.seeds and (view.seeds.points or len(outside) == len(seeds)):
         subject = (
@@ -97,6 +97,44 @@ def check_model(given: LayerSource, case: SourceIndex) -> None:
             f"{subject} lies outside the mesh of {case.path}, which spans "
             f"{_spans(outline.bounds)}. Move it inside."
         )
+
+
+def check_probes(given: LayerSource, case: SourceIndex) -> None:
+    """By the mesh's bounds. A task finds those that lie in a body."""
+    view = given.source.campaign.views[given.view]
+    is_new = case.source and not (case.is_growing and case.chosen[1:])  # it reads all points
+    if not ((view.probes or view.line) and is_new and not _moves(case)):
+        return
+    places: dict[Keys, list[Point]] = {
+        ("probes", name): [point] for name, point in (view.probes or {}).items()
+    }
+    places |= {("line",): view.line.positions()} if view.line else {}
+    for keys, points in places.items() if (outline := _cheap_outline(case)) else ():
+        images = np.concatenate(
+            [copy.inverse().apply(np.array(points)) for copy in copies_of(view)]
+        )
+        if outline and not _is_within(images, outline.bounds):
+            subject = (
+                "the line" if view.line else f"the probe '{keys[-1]}' at {in_words(points[0])}"
+            )
+            raise given.place(*keys).error(
+                f"{subject} lies outside the mesh of {case.path}, which spans "
+                f"{_spans(outline.bounds)}. Move it inside."
+            )
+
+
+def _cheap_outline(case: SourceIndex) -> Outline | None:
+    return case.outline() if case.source and case.cell_counts[0] <= _MOST_CELLS_MEASURED else None
+
+
+def _moves(case: SourceIndex) -> bool:
+    return case.mesh_version(case.steps[0].name) != case.mesh_version(case.steps[-1].name)
+
+
+def _is_within(points: Array, bounds: Array) -> bool:
+    """Whether any of them is."""
+    low, high = bounds + 1e-6 * np.ptp(bounds, axis=0).max() * np.array([[-1], [1]])
+    return bool(((low <= points) & (points <= high)).all(axis=1).any())
 
 
 def check_cloud(given: LayerSource, case: SourceIndex) -> None:

@@ -91,7 +91,7 @@ def plan_clearance(
 def plan_supplements(folder: OutputFolder, campaign: Path, outputs: Sequence[Output]) -> Clearance:
     """For new steps of outputs whose way has been cleared: only their origins are added."""
     origins = {
-        supplement(output.origin_file, output.chunks[0].chunk.number): Origin.of(
+        supplement(output.origin_file, output.first_chunk): Origin.of(
             output.basis, campaign, folder.root
         )
         for output in outputs
@@ -180,9 +180,8 @@ class _Planner:
         self.clearance.spent += set(output.private.glob("*.jsonl")) - {own}
 
     def _clear_for_frames(self, output: Output, why: str | None) -> None:
-        works, to_write = output.chunks, output.to_write
-        formats = works[0].formats
-        planned = {file for files in works for file in files.files()}
+        formats, to_write = output.formats, output.to_write
+        planned = {*output.figures, *(file for files in output.chunks for file in files.files())}
         planned.update(
             [output.movie] * ("mp4" in formats), [output.collection] * ("vtp" in formats)
         )
@@ -198,9 +197,15 @@ class _Planner:
         if why == _OTHER_CASE:
             self._move(output, why, list(ours), segments)
             return
-        surplus = [file for file in ours if file not in planned and file.suffix[1:] in formats]
+        # Frames of a format that is no longer wanted stay as long as they are up to date.
+        figures = output.figures_receipt().files()
+        surplus = [
+            file
+            for file in ours.keys() - planned
+            if file.suffix[1:] in formats or file in figures or not formats
+        ]
         self.clearance.surplus += [(file, ours[file]) for file in surplus]
-        if "mp4" in formats:
+        if "mp4" in formats or not formats:
             self.clearance.spent += [f for f in segments if f not in planned]
         if why:
             self.clearance.unique += ours.items()

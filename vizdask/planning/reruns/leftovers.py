@@ -16,7 +16,7 @@ def set_leftovers_aside(output: Output, failed: Container[str]) -> None:
     if not works:
         return
     kept_up = () if output.name in failed else works[0].formats
-    files = [file for file in output.present() if file.suffix[1:] not in kept_up]
+    files = [f for f in output.present() - set(output.figures) if f.suffix[1:] not in kept_up]
     if "mp4" in works[0].formats:  # a failure says that the movie is an earlier run's
         files = [file for file in files if file != output.movie]
     files = [

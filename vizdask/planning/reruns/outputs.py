@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vizdask._util.files import TEMPORARY_SUFFIX, remove
+from vizdask.config.campaign.schema import Format
 from vizdask.config.validation import StageName
 from vizdask.planning.reruns.origins import Basis
 from vizdask.store.paths import OutputFolder
@@ -16,6 +17,8 @@ from vizdask.store.receipts import Receipt
 from vizdask.tasks.command import Command
 from vizdask.tasks.movies.chunks import ChunkFiles, Frame, movie_key
 from vizdask.tasks.movies.join import segments_in
+
+FIGURES_RECEIPT = "figures.jsonl"
 
 
 @dataclass(eq=False)
@@ -31,6 +34,7 @@ class Output:
     time_of: Callable[[Frame], float] | None = None  # if its frames show different steps
     command: Command | None = None
     figures: list[Path] = field(default_factory=list)  # tables and plots, beside its movie
+    first_chunk: int = 0  # that this plan sees, while it follows a solver
     reads_case: bool = False  # a program draws it, and not from the store
     reasons: set[str] = field(default_factory=set)  # why this run works on it, if it does
     to_write: set[Path] = field(default_factory=set)  # frames, segments and the movie
@@ -63,6 +67,13 @@ class Output:
     def origin_file(self) -> Path:
         return self.private / "origin.json"
 
+    @property
+    def formats(self) -> tuple[Format, ...]:
+        return self.chunks[0].formats if self.chunks else ()
+
+    def figures_receipt(self) -> Receipt:
+        return Receipt(self.private / FIGURES_RECEIPT, self.folder)
+
     @cached_property
     def recorded(self) -> dict[Path, Receipt]:
         """The files that users see, of all that any run has written for it."""
@@ -75,8 +86,9 @@ class Output:
         }
 
     def present(self) -> set[Path]:
-        """Its movie and what is in its folder, whoever wrote them."""
-        files = set(filter(os.path.lexists, [self.movie, self.collection]))
+        """Its movie, its figures and what is in its folder, whoever wrote them."""
+        figures = [*self.figures, *self.figures_receipt().files()]
+        files = set(filter(os.path.lexists, [self.movie, self.collection, *figures]))
         with suppress(OSError):
             files.update(self.frames.iterdir())
         return files
@@ -109,7 +121,7 @@ def remove_temporaries(folder: OutputFolder, outputs: Iterable[Output]) -> None:
     parents = {folder.root, folder.private, folder.caches, *folder.extracts.glob("*/")}
     for output in outputs:
         parents.update(
-            [output.frames.parent, *[output.frames, output.private] * bool(output.chunks)]
+            [output.frames.parent, *[output.frames, output.private] * (not output.command)]
         )
     for parent in parents:
         for path in parent.glob(f".*{TEMPORARY_SUFFIX}"):

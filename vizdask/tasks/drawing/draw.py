@@ -1,19 +1,14 @@
 """Drawing one variable on one view over a chunk of frames."""
 
-from collections.abc import Collection
-from contextlib import ExitStack
-from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask._util.threads import in_order
 from vizdask.clusters.worker.slot import Context
-from vizdask.errors import InputError, StepGoneError
+from vizdask.errors import InputError
 from vizdask.outputs.frame_checks import FrameCheck, check_frame
-from vizdask.outputs.png import encode_png
 from vizdask.outputs.vtp import Exported, write_vtp
 from vizdask.render.annotate.annotations import Annotations
 from vizdask.render.colour.painter import Painter
@@ -23,53 +18,22 @@ from vizdask.tasks.drawing.builder import builder_for
 from vizdask.tasks.drawing.pictures import Picture
 from vizdask.tasks.drawing.specs import Draw
 from vizdask.tasks.movies.chunks import Frame
+from vizdask.tasks.movies.frame_loop import FrameWriter, draw_frames
 from vizdask.tasks.movies.ranges import RANGE_FACTS, Limits
 
 
 def draw(work: Draw, context: Context) -> None:
-    work = replace(work, files=work.files.aimed())
-    files, threads = work.files, context.slot.threads
-    limits = files.movie.ranges.needed()
-    context.facts.update(files.movie.ranges.facts(limits))
-    if not (missing := files.missing(look := files.movie.look(limits))):
-        context.facts["already_done"] = True
-        return
-    encoded = files.encoded(look) if files.segment in missing else len(files.frames)
-    frames = files.frames_for(missing, encoded)
-    drawer = _FrameDrawer(work, limits, missing, files.frames[encoded:], context)
-    with ExitStack() as stack:
-        if files.segment in missing:
-            from vizdask.tasks.movies.segments import writing_segment  # PNGs need no FFmpeg
-
-            add_to_video = stack.enter_context(writing_segment(files, look, encoded, threads))
-        problems = []
-        for frame, result in zip(frames, in_order(drawer.draw, frames, threads), strict=True):
-            if isinstance(result, StepGoneError):
-                context.warn(f"{result} It has no frame.")
-            elif isinstance(result, InputError):
-                problems.append(str(result))
-            else:
-                context.facts["frames"] = context.facts.get("frames", 0) + 1
-                if result is not None and not problems:
-                    add_to_video(frame, result)
-        drawer.report()
-        if problems:  # the sound frames stay, but a movie must not have a gap
-            raise InputError("\n".join(dict.fromkeys(problems)))
+    draw_frames(work.files.aimed(), context, partial(_FrameDrawer, work, context))
 
 
 class _FrameDrawer:
     """Draws single frames, on any thread."""
 
     def __init__(
-        self,
-        work: Draw,
-        limits: tuple[Limits, ...],
-        missing: dict[Path, str],
-        to_encode: Collection[Frame],
-        context: Context,
+        self, work: Draw, context: Context, limits: tuple[Limits, ...], writer: FrameWriter
     ) -> None:
-        self._files, self._receipt = work.files, work.files.open_receipt()
-        self._missing, self._to_encode, self._context = missing, to_encode, context
+        self._files, self._receipt, self._missing = writer.files, writer.receipt, writer.missing
+        self._writer, self._context = writer, context
         self._style = style = work.style
         scales = [Scale(c, *ends) for c, ends in zip(style.colourings, limits, strict=True)]
         painters = [Painter(scale, style.layout.size) for scale in scales]
@@ -83,7 +47,7 @@ class _FrameDrawer:
     def draw(self, frame: Frame) -> Any:
         """Writes the frame's files. Returns its video frame if one is wanted, or its error."""
         self._context.progress(f"t = {frame.step}")
-        npy, png = self._files.file(frame, "npy"), self._files.file(frame, "png")
+        npy = self._files.file(frame, "npy")
         try:
             picture = self._builder.picture(frame)
             self._export(frame)
@@ -98,17 +62,9 @@ class _FrameDrawer:
                 temporary.open("wb") as file,
             ):
                 np.save(file, self._values(picture))
-        if png not in self._missing and frame not in self._to_encode:
+        if not self._writer.needs_pixels(frame):
             return None
-        pixels = self._paint(picture, frame)
-        if png in self._missing:
-            with publishing(png, self._missing[png], self._receipt) as temporary:
-                temporary.write_bytes(encode_png(pixels))
-        if frame in self._to_encode:
-            from vizdask.outputs.video import to_video_frame
-
-            return to_video_frame(pixels)
-        return None
+        return self._writer.write(frame, self._paint(picture, frame))
 
     def _export(self, frame: Frame) -> None:
         if (vtp := self._files.file(frame, "vtp")) in self._missing:

@@ -50,11 +50,11 @@ class ShapeFrames:
         chosen = portions(geometry, self.spec.instances[plane])
         if self.spec.extractor.changes_with_time:
             for batch in in_batches(geometry, chosen):
-                yield self._where(composed_in_sight(geometry, batch, *seen_by), step)
+                yield self.where(composed_in_sight(geometry, batch, *seen_by), step)
         else:
             key = geometry.digest, plane
             shape = self._composed.get(key, lambda: composed_in_sight(geometry, chosen, *seen_by))
-            yield self._where(shape, step)
+            yield self.where(shape, step)
 
     def on_copies(self, step: str) -> Iterator[tuple[int, Composition]]:
         """Each copy of the model by itself, with its number."""
@@ -62,7 +62,7 @@ class ShapeFrames:
         for portion in portions(geometry, self.spec.instances[0]):
             key, chosen = (geometry.digest, portion.instance), [portion]
             shape = self._composed.get(key, lambda: compose(geometry, chosen, self.spec))  # noqa: B023
-            yield portion.instance.copy, self._where(shape, step)
+            yield portion.instance.copy, self.where(shape, step)
 
     def in_sight(self, step: str, plane: int) -> Iterator[ValueMap]:
         """They include the values that are seen, and take no rasterising."""
@@ -83,7 +83,7 @@ class ShapeFrames:
         """Also what is beyond the picture."""
         geometry = self.geometry(step)
         shape = compose(geometry, portions(geometry, self.spec.instances[plane]), self.spec)
-        return self._where(shape, step)
+        return self.where(shape, step)
 
     def values(self, expressions: Sequence[Expression], step: str, values: ValueMap) -> Array:
         """`expressions` has one for each copy of the model."""
@@ -104,7 +104,8 @@ class ShapeFrames:
             return f"'clip' leaves nothing of the {title} {times}. Widen its box."
         return None
 
-    def _where(self, shape: Composition, step: str) -> Composition:
+    def where(self, shape: Composition, step: str) -> Composition:
+        """The part that passes `only`."""
         self._passed.update(["clip"] if len(shape.values) else [])
         for condition in self._conditions:
             heights = self.values(condition, step, shape.values)[:, 0]

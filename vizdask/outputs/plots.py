@@ -1,0 +1,170 @@
+"""Drawing a plot with Matplotlib, once or as the frames of a movie."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from vizdask._util.arrays import Array
+
+Limits = tuple[float, float]
+# "faint" lies behind its own running mean, and "measured" is drawn as open symbols.
+Style = Literal["line", "faint", "dots", "measured"]
+
+_INCHES = 10.0  # of the longer side, whatever its pixels
+_MOST_IN_LEGEND, _ROWS_IN_LEGEND, _MOST_INSIDE, _LONGEST_NAME = 40, 20, 4, 70
+_DASHES = ("-", "--", ":", "-.")
+_SYMBOLS = "osD^v"
+_SETTINGS = {
+    "font.size": 11,
+    "axes.grid": True,
+    "grid.color": "#e2e4e8",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 7),
+    "axes.titlesize": 12,
+    "legend.fontsize": 10,
+    "legend.edgecolor": "none",
+    "agg.path.chunksize": 20_000,
+}
+
+
+@dataclass(frozen=True)
+class Curve:
+    label: str  # one without is left out of the legend
+    x: Array
+    y: Array  # NaN breaks it
+    style: Style = "line"
+    colour: int | None = 0  # its number among the plot's colours; None is for black
+    dash: int = 0
+    spread: Array | None = None  # of a band to either side
+
+
+@dataclass(frozen=True)
+class Panel:
+    label: str
+    curves: Sequence[Curve]
+    limits: Limits | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Its panels stand one above the other, and share the horizontal axis and the legend."""
+
+    title: str
+    label: str
+    panels: Sequence[Panel]
+    limits: Limits | None = None
+    names: Sequence[str] = ()  # that stand at 0, 1, 2 and so on, in place of numbers
+    logs: tuple[bool, bool] = (False, False)
+    is_inverted: bool = False
+
+
+def write_plot(path: Path, plot: Plot, size: tuple[int, int]) -> None:
+    with _our_settings():
+        figure, _ = _figure(plot, size)
+        figure.savefig(path, format="png", metadata={"Software": None})
+
+
+class PlotFrames:
+    """The axes are drawn once, and for each frame only the curves. Threads may share it."""
+
+    def __init__(self, plot: Plot, size: tuple[int, int]) -> None:
+        """The first curves of each panel are those that change, and come empty."""
+        with _our_settings():
+            figure, self._lines = _figure(plot, size)
+            self._stamp = figure.axes[0].set_title(" ", loc="right")
+            self._canvas, self._lock = FigureCanvasAgg(figure), threading.Lock()
+            self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(figure.bbox)
+
+    def pixels(self, curves: Sequence[Sequence[Curve]], stamp: str) -> Array:
+        """`curves` has those of each panel."""
+        with self._lock:
+            self._canvas.restore_region(self._background)
+            for lines, own in zip(self._lines, curves, strict=True):
+                for line, curve in zip(lines, own, strict=False):
+                    line.set_data(curve.x, curve.y)
+                    line.axes.draw_artist(line)
+            self._stamp.set_text(_plain(stamp))
+            self._canvas.figure.draw_artist(self._stamp)
+            return np.array(self._canvas.buffer_rgba())
+
+
+@contextmanager
+def _our_settings() -> Iterator[None]:
+    """A user's matplotlibrc must not make one node's plots differ from another's."""
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_SETTINGS)  # type: ignore[arg-type]
+        yield
+
+
+def _figure(plot: Plot, size: tuple[int, int]) -> tuple[Figure, list[list[Any]]]:
+    """With each panel's lines."""
+    dpi = max(max(size) / _INCHES, 10)
+    inches = ((size[0] + 1e-6) / dpi, (size[1] + 1e-6) / dpi)  # its pixels are rounded down
+    figure = Figure(inches, dpi, layout="constrained")
+    axes = list(figure.subplots(len(plot.panels), sharex=True, squeeze=False)[:, 0])
+    count = 1 + max((c.colour or 0 for panel in plot.panels for c in panel.curves), default=0)
+    colours = matplotlib.colormaps["tab10" if count <= 10 else "turbo"](
+        np.arange(count) if count <= 10 else np.linspace(0.05, 0.95, count)
+    )
+    lines = [_panel(*each, plot, colours) for each in zip(axes, plot.panels, strict=True)]
+    axes[0].set_title(_plain(plot.title), loc="left")
+    axes[-1].set_xlabel(_plain(plot.label))
+    if plot.limits:
+        axes[-1].set_xlim(plot.limits)
+    if names := list(map(_plain, plot.names)):
+        slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 70 else {}
+        every = -(-len(names) // _MOST_IN_LEGEND)
+        axes[-1].set_xticks(range(len(names))[::every], names[::every], **slant)
+        axes[-1].set_xlim(-0.5, len(names) - 0.5)
+    curves = (curve for panel in plot.panels for curve in panel.curves)
+    named = {c.label: line for c, line in zip(curves, sum(lines, []), strict=True) if c.label}  # noqa: RUF017
+    if 0 < len(named) <= _MOST_IN_LEGEND:
+        is_short = len(named) <= _MOST_INSIDE and sum(map(len, named)) < 90
+        columns = len(named) if is_short else -(-len(named) // _ROWS_IN_LEGEND)
+        place = "outside lower center" if is_short else "outside right upper"
+        figure.legend(named.values(), map(_plain, named), loc=place, ncols=columns)
+    return figure, lines
+
+
+def _panel(axes: Axes, panel: Panel, plot: Plot, colours: Array) -> list[Any]:
+    lines, measured = [], 0
+    for curve in panel.curves:
+        colour = "black" if curve.colour is None else colours[curve.colour]
+        style: dict[str, Any] = {"color": colour, "ls": _DASHES[curve.dash % len(_DASHES)]}
+        if curve.style == "faint":
+            style |= {"lw": 0.9, "alpha": 0.45}
+        elif curve.style == "dots" or (curve.style == "line" and len(curve.x) == 1):
+            style |= {"ls": "", "marker": _SYMBOLS[curve.dash % len(_SYMBOLS)], "ms": 7}
+        elif curve.style == "measured":
+            style |= {"ls": "", "marker": _SYMBOLS[measured % len(_SYMBOLS)], "ms": 4.5}
+            style, measured = style | {"mfc": "none", "zorder": 3}, measured + 1
+        lines += axes.plot(curve.x, curve.y, **style)
+        if curve.spread is not None:
+            band = curve.y - curve.spread, curve.y + curve.spread
+            axes.fill_between(curve.x, *band, color=colour, alpha=0.2, lw=0)
+    if any((curve.y > 0).any() for curve in panel.curves) or panel.limits:
+        axes.set(xscale=("linear", "log")[plot.logs[0]], yscale=("linear", "log")[plot.logs[1]])
+    axes.set_ylabel(_plain(panel.label), fontsize=11 if len(plot.panels) < 3 else 9)
+    if panel.limits:
+        axes.set_ylim(panel.limits)
+    axes.yaxis.set_inverted(plot.is_inverted)
+    return lines
+
+
+def _plain(text: str) -> str:
+    """Matplotlib would take what stands between dollar signs for a formula."""
+    shortened = text if len(text) <= 2 * _LONGEST_NAME else text[: 2 * _LONGEST_NAME] + "…"
+    return shortened.replace("$", r"\$")

@@ -1,0 +1,153 @@
+"""The tasks of `history` views. They need none of the case's steps."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vizdask._util.files import fingerprint, stamp
+from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.schema import Times
+from vizdask.config.validation import file_name_for
+from vizdask.errors import InputError, NotYetError, suggest
+from vizdask.planning import estimates
+from vizdask.planning.cases.inputs import prefix_of
+from vizdask.planning.graph import Graph
+from vizdask.planning.plots.figures import PlottedCase, add_figures, check_plot_names
+from vizdask.planning.plots.measured import measured_curves
+from vizdask.planning.plots.words import baseline_label
+from vizdask.planning.reruns.origins import Basis
+from vizdask.planning.reruns.outputs import Output
+from vizdask.planning.task import Task
+from vizdask.sources.tables import history_columns, history_files
+from vizdask.tasks.plotting.sample_files import SUFFIX, stored_key
+from vizdask.tasks.plotting.specs import CaseSamples, PlotStyle, ReadHistory
+
+_MOST_COLUMNS = 100  # that are shown without being named
+
+
+class _Logged(NamedTuple):
+    """One case's history."""
+
+    name: str
+    label: str
+    path: Path | None
+    files: Sequence[Path]  # none if only an earlier run's copy is left
+    columns: Sequence[str]
+    is_baseline: bool
+
+
+def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
+    campaign, view, cases = source.campaign, source.campaign.views[name], list[_Logged]()
+    for case, path in campaign.named_cases().items():
+        with graph.unless_awaited():
+            cases.append(_find(graph, source, name, case, source.resolve(path) if path else None))
+    if not cases:
+        return
+    columns = _columns(source, name, cases)
+    check_plot_names(source, name, list(columns))
+    cases += _baseline(graph, source, name, cases)
+    measured = measured_curves(source, name, list(columns.values()))
+    span = Times.model_validate({"from": campaign.times.start, "to": campaign.times.end})
+    is_si = all(c.path and (c.path / "system").is_dir() for c in cases)
+    for variable, column in columns.items():
+        having = [case for case in cases if column in case.columns or not case.is_baseline]
+        plotted = [_plotted(graph, (name, variable), column, case) for case in having]
+        words = view.history or "", column, "", False, is_si, False
+        style = PlotStyle(view, *words, campaign.size, tuple(measured[column]), span)
+        graph.outputs.append(add_figures(graph, (name, variable), plotted, style, "base"))
+
+
+def _find(
+    graph: Graph,
+    source: CampaignFile,
+    name: str,
+    case: str,
+    path: Path | None,
+    is_baseline: bool = False,
+) -> _Logged:
+    history, place = (
+        source.campaign.views[name].history or "",
+        source.place("views", name, "history"),
+    )
+    label = case or (path.name if path else "")
+    # A file beside the campaign would pass for the history of every case.
+    folder = path if path and (case or is_baseline) else source.folder
+    try:
+        files = history_files(history, path, folder)
+        return _Logged(case, label, path, files, history_columns(files), is_baseline)
+    except NotYetError as error:
+        kept = _copies(graph, name, case, is_baseline)
+        if path and not path.exists() and kept:
+            graph.warnings.append(f"{path} is gone, so its history is drawn as it was last read.")
+            return _Logged(case, label, path, (), kept, is_baseline)
+        raise place.not_yet(str(error)) from None
+    except InputError as error:
+        raise place.error(str(error)) from None
+
+
+def _baseline(
+    graph: Graph, source: CampaignFile, name: str, cases: Sequence[_Logged]
+) -> list[_Logged]:
+    given = source.campaign.baseline
+    if not given or (path := source.resolve(given)) in (case.path for case in cases):
+        return []
+    try:
+        found = _find(graph, source, name, "", path, is_baseline=True)
+    except InputError as error:
+        graph.warnings.append(f"The baseline is left out of '{name}'. {error}")
+        return []
+    return [found._replace(label=baseline_label(found.label))]
+
+
+def _columns(source: CampaignFile, name: str, cases: Sequence[_Logged]) -> dict[str, str]:
+    """By the names of their files."""
+    given, named = source.campaign.views[name].columns, dict[str, str]()
+    if not given and len(cases[0].columns) > _MOST_COLUMNS:
+        raise source.place("views", name, "history").error(
+            f"it has more than {_MOST_COLUMNS} columns. Choose some with 'columns'."
+        )
+    for number, column in enumerate(dict.fromkeys(given or cases[0].columns)):
+        for case in (case for case in cases if column not in case.columns):
+            where = case.files[-1] if case.files else f"what was read of {case.path}"
+            raise source.place("views", name, "columns", number).error(
+                f"{where} has no column '{column}'. {suggest(column, case.columns)}"
+            )
+        variable = file_name_for(column)
+        while variable in named:
+            variable += "_"
+        named[variable] = column
+    return named
+
+
+def _copy_of(graph: Graph, key: tuple[str, str], case: str, is_baseline: bool) -> Path:
+    """It lies beside the receipts, since it is no cache once the case is gone."""
+    folder = graph.folder.receipts(prefix_of(case) + key[0], key[1])
+    return folder / f"{'baseline' if is_baseline else 'history'}{SUFFIX}"
+
+
+def _copies(graph: Graph, name: str, case: str, is_baseline: bool) -> list[str]:
+    """The columns that earlier runs have read."""
+    pattern = _copy_of(graph, (name, "*"), case, is_baseline)
+    keys = map(stored_key, sorted(pattern.parents[1].glob(f"*/{pattern.name}")))
+    return [key.partition(" ")[2] for key in keys if key]
+
+
+def _plotted(graph: Graph, output: tuple[str, str], column: str, case: _Logged) -> PlottedCase:
+    target = _copy_of(graph, output, case.name, case.is_baseline)
+    stamps = [(file.name, stamp(file)) for file in case.files]
+    key = f"{fingerprint(stamps)} {column}" if case.files else stored_key(target) or ""
+    size = sum(found[0] for _, found in stamps if found)
+    own = Output(graph.folder, prefix_of(case.name) + output[0], output[1])
+    kind = graph.kind("sample", output[1], "base", estimates.for_history(size), own.name)
+
+    @functools.cache
+    def request() -> list[str]:
+        if not case.files or (stored_key(target) == key and not graph.force):
+            return []
+        receipts = own.figures_receipt(), Output(graph.folder, *output).figures_receipt()
+        work = ReadHistory(target, key, tuple(case.files), column, receipts)
+        return [graph.add(Task(f"{own.name}/{target.stem}", kind, work, output=own.key))]
+
+    samples = CaseSamples(case.label, (target,), case.is_baseline)
+    return PlottedCase(case.name, samples, key, Basis(case.path), request)

@@ -1,0 +1,1 @@
+"""Tables and plots: sampling the store chunk by chunk, and publishing what was found."""

@@ -1,0 +1,230 @@
+"""Which curves each plot shows, on which panels, and under which words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.fields.signals import RunningMean
+from vizdask.outputs.plots import Curve, Limits, Panel, Plot
+from vizdask.sources.tables import read_columns
+from vizdask.tasks.plotting import topics
+from vizdask.tasks.plotting.sample_files import Samples
+from vizdask.tasks.plotting.specs import PlotStyle, Topic
+
+_MOST_PANELS = 4
+_START_UP = 0.1  # of a history's time: a spike within it may leave the plot
+_SEPARATOR = "  ·  "
+
+
+def plot_of(topic: Topic, cases: Sequence[Samples], style: PlotStyle) -> Plot:
+    if topic == "-spectrum":
+        return _spectra(cases, style)
+    if topic == style.view.curve_topic:
+        return _last_curves(cases, style)
+    tables = [topics.over_time(case, style) for case in cases]
+    if style.view.history:
+        return _histories(cases, tables, style)
+    is_steady = all(len(rows) <= 1 for rows in tables)
+    if is_steady and (style.view.along or not style.measured):
+        return _side_by_side(cases, tables, style)
+    panels = _panels(cases, tables, style, _value_label(style))
+    is_main = not style.view.along
+    plot = Plot(_title(cases, style), _time_label(tables, style), panels)
+    return _finished(plot, style, with_measured=is_main, is_main=is_main)
+
+
+def curves_at(cases: Sequence[Samples], steps: Sequence[str], style: PlotStyle) -> list[Panel]:
+    """Of a line, a section or a running sum. A case whose step is "" has an empty curve."""
+    view, tables = style.view, []
+    for case, step in zip(cases, steps, strict=True):
+        width = 1 + len(topics.value_columns(style))
+        rows = case.at(step, view.curve_topic or "") if step else np.empty((0, 5))
+        shown = range(width) if view.domain else [topics.CURVE_COLUMNS.index(view.abscissa), -1]
+        tables.append(rows[:, shown])
+    return _panels(cases, tables, style, _value_label(style))
+
+
+def plot_of_curves(cases: Sequence[Samples], panels: Sequence[Panel], style: PlotStyle) -> Plot:
+    label = _with_units(style.view.abscissa, "m" * style.is_si)
+    title = _title(cases, style) + f", summed along {style.view.along}" * bool(style.view.domain)
+    return _finished(Plot(title, label, panels), style, with_measured=True, is_main=True)
+
+
+def _last_curves(cases: Sequence[Samples], style: PlotStyle) -> Plot:
+    steps = [next(reversed(case.times), "") for case in cases]
+    stamps = [case.stamp(step) for case, step in zip(cases, steps, strict=True)]
+    plot = plot_of_curves(cases, curves_at(cases, steps, style), style)
+    if len(set(stamps)) == 1:
+        return replace(plot, title=_SEPARATOR.join(filter(None, [plot.title, stamps[0]])))
+    labels = {c.label: f"{c.label}, {stamp}" for c, stamp in zip(cases, stamps, strict=True)}
+    panels = [
+        replace(p, curves=[replace(c, label=labels.get(c.label, c.label)) for c in p.curves])
+        for p in plot.panels
+    ]
+    return replace(plot, panels=panels)
+
+
+def _panels(
+    cases: Sequence[Samples], tables: Sequence[Array], style: PlotStyle, label: str
+) -> list[Panel]:
+    """Each table has the horizontal axis and then the values. Colours tell the cases apart, unless
+    the probes need them.
+    """
+    columns, is_alone = topics.value_columns(style), len(cases) == 1
+    if style.view.probes and (is_alone or len(columns) > _MOST_PANELS):
+        curves = [
+            Curve(
+                name + f", {case.label}" * (not is_alone),
+                rows[:, 0],
+                rows[:, 1 + n],
+                "line",
+                n,
+                dash,
+            )
+            for dash, (case, rows) in enumerate(zip(cases, tables, strict=True))
+            for n, name in enumerate(columns)
+        ]
+        return [Panel(label, curves)]
+    return [
+        Panel(
+            label if name == "value" and not style.view.probes else f"{name}: {label}",
+            [
+                _of_case(cases, number, rows[:, 0], rows[:, 1 + n])
+                for number, rows in enumerate(tables)
+            ],
+        )
+        for n, name in enumerate(columns)
+    ]
+
+
+def _of_case(cases: Sequence[Samples], number: int, x: Array, y: Array) -> Curve:
+    label = cases[number].label * (len(cases) > 1)
+    return Curve(label, x, y, "line", *((None, 1) if cases[number].is_baseline else (number, 0)))
+
+
+def _side_by_side(cases: Sequence[Samples], tables: Sequence[Array], style: PlotStyle) -> Plot:
+    """With one step, the cases or the probes stand in a row in place of the times."""
+    columns, label = topics.value_columns(style), _value_label(style)
+    values = np.array([rows[0, 1:] if len(rows) else [np.nan] * len(columns) for rows in tables])
+    if style.view.probes or len(cases) == 1:
+        places, names = (
+            np.arange(len(columns)),
+            columns if columns != ["value"] else [cases[0].label],
+        )
+        curves = [_of_case(cases, n, places, own) for n, own in enumerate(values)]
+        panels = [Panel(label, [replace(curve, style="dots") for curve in curves])]
+    else:
+        places, names = np.arange(len(cases)), [case.label for case in cases]
+        panels = [
+            Panel(
+                label if name == "value" else f"{name}: {label}", [Curve("", places, own, "dots")]
+            )
+            for name, own in zip(columns, values.T, strict=True)
+        ]
+    plot = Plot(_title(cases, style), "", panels, names=names)
+    return _finished(plot, style, with_measured=False, is_main=not style.view.along)
+
+
+def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotStyle) -> Plot:
+    curves, shown = list[Curve](), [np.empty(0)]
+    for number, rows in enumerate(tables):
+        raw = _of_case(cases, number, *rows.T)
+        if not (mean := topics.mean_of(rows, style)):
+            curves.append(raw)
+            shown.append(raw.y)
+            continue
+        label = ": ".join(filter(None, [raw.label, _in_words(mean)]))
+        running = replace(raw, label=label, x=mean.ends, y=mean.means, spread=mean.uncertainties)
+        curves += [replace(raw, label="", style="faint", dash=0), running]
+        shown.append(raw.y[raw.x >= min(mean.start, raw.x[0] + _START_UP * np.ptp(raw.x))])
+    panel = Panel(_value_label(style), curves)
+    plot = Plot(_title(cases, style), _time_label(tables, style), [panel])
+    plot = _finished(plot, style, with_measured=True, is_main=True)
+    shown += [curve.y for curve in plot.panels[0].curves if curve.style == "measured"]
+    if plot.logs[1] or style.view.yrange:
+        return plot
+    return replace(plot, panels=[replace(plot.panels[0], limits=_around(np.concatenate(shown)))])
+
+
+def _in_words(mean: RunningMean) -> str:
+    value, error = mean.means[-1], mean.uncertainties[-1]
+    if not error > 1e-9 * abs(value):
+        return f"mean {value:.6g} from t = {mean.start:g}"
+    digits = max(math.floor(math.log10(abs(value) or error)) - math.floor(math.log10(error)), 0) + 2
+    return f"mean {value:#.{digits}g} ± {error:#.2g} from t = {mean.start:g}".replace(". ", " ")
+
+
+def _around(values: Array) -> Limits | None:
+    values = values[np.isfinite(values)]
+    if not len(values) or not (margin := 0.15 * np.ptp(values)):
+        return None
+    return values.min() - margin, values.max() + margin
+
+
+def _spectra(cases: Sequence[Samples], style: PlotStyle) -> Plot:
+    tables = [topics.spectrum_of(case, style) for case in cases]
+    has_seconds = _has_seconds([topics.over_time(case, style) for case in cases], style)
+    units = f"({style.units})²/Hz" if style.units and has_seconds else ""
+    label = "PSD" if style.is_vector else f"PSD of {style.label}"
+    panels = _panels(cases, tables, style, _with_units(label, units))
+
+    def with_peak(curve: Curve) -> Curve:
+        if not (curve.y > 0).any():
+            return curve
+        peak = f"peak at {curve.x[np.nanargmax(curve.y)]:.3g}" + " Hz" * has_seconds
+        return replace(curve, label=": ".join(filter(None, [curve.label, peak])))
+
+    if len(panels) == 1:
+        panels = [replace(panels[0], curves=list(map(with_peak, panels[0].curves)))]
+    frequency = _with_units("frequency", "Hz" if has_seconds else "1 / t")
+    return Plot(_title(cases, style), frequency, panels, logs=(True, True))
+
+
+def _finished(plot: Plot, style: PlotStyle, with_measured: bool, is_main: bool) -> Plot:
+    """With what the campaign says of the axes. The horizontal one is only the main plot's."""
+    view, panels = style.view, [list(panel.curves) for panel in plot.panels]
+    for measured in style.measured if with_measured else ():
+        x, y = read_columns(measured.file, measured.columns).T
+        number = list(view.probes or ()).index(measured.probe) if measured.probe else 0
+        colour = number if measured.probe and len(panels) == 1 else None
+        curve = Curve(measured.label, measured.offset + measured.scale * x, y, "measured", colour)
+        panels[number if len(panels) > 1 else 0].append(curve)
+    return replace(
+        plot,
+        label=view.xlabel if is_main and view.xlabel is not None else plot.label,
+        panels=[
+            Panel(p.label, own, view.yrange) for p, own in zip(plot.panels, panels, strict=True)
+        ],
+        logs=(False, view.yscale == "log"),
+        is_inverted=style.is_inverted,
+    )
+
+
+def _title(cases: Sequence[Samples], style: PlotStyle) -> str:
+    if style.view.title is not None:
+        return style.view.title
+    return _SEPARATOR.join([cases[0].label] * (len(cases) == 1) + [style.title])
+
+
+def _value_label(style: PlotStyle) -> str:
+    return (
+        style.view.ylabel
+        if style.view.ylabel is not None
+        else _with_units(style.label, style.units)
+    )
+
+
+def _time_label(tables: Sequence[Array], style: PlotStyle) -> str:
+    return _with_units("t", "s" * _has_seconds(tables, style))
+
+
+def _has_seconds(tables: Sequence[Array], style: PlotStyle) -> bool:
+    """Times that are all whole may be a steady solver's iterations."""
+    return style.is_si and any((rows[:, 0] % 1).any() for rows in tables)
+
+
+def _with_units(label: str, units: str) -> str:
+    return label + f"  [{units}]" * bool(units)

@@ -1,0 +1,54 @@
+"""Writing an output's tables and plots."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from vizdask.clusters.worker.slot import Context
+from vizdask.errors import InputError
+from vizdask.fields.signals import FEWEST_SAMPLES
+from vizdask.outputs.tables import write_table
+from vizdask.store.ownership import publishing
+from vizdask.tasks.plotting import topics
+from vizdask.tasks.plotting.sample_files import Samples
+from vizdask.tasks.plotting.specs import Publish, Topic
+
+_MOST_PROBLEMS = 10
+
+
+def publish(work: Publish, context: Context) -> None:
+    """What is sound is written even if some steps are not. The next run then tries again."""
+    cases = list(map(Samples, work.cases))
+    problems = list(dict.fromkeys(why for case in cases for why in case.problems()))
+    for file, topic in work.files.items() if any(case.times for case in cases) else ():
+        context.progress(file.name)
+        with publishing(file, "incomplete" if problems else work.key, work.receipt) as draft:
+            (_table if file.suffix == ".csv" else _plot)(draft, topic, cases, work)
+    if problems:
+        more = len(problems) - _MOST_PROBLEMS
+        raise InputError(
+            "\n".join([*problems[:_MOST_PROBLEMS], *[f"And {more} more."] * (more > 0)])
+        )
+    for case in cases if work.style.view.spectrum and work.is_final else ():
+        if not len(topics.spectrum_of(case, work.style)):
+            context.warn(
+                f"{next(iter(work.files)).with_suffix('')}: a spectrum needs {FEWEST_SAMPLES} "
+                f"steps or more, so that of {case.label} is empty."
+            )
+
+
+def _table(path: Path, topic: Topic, cases: Sequence[Samples], work: Publish) -> None:
+    columns = ["case"] * work.names_cases + topics.columns_of(topic, work.style)
+    if not work.names_cases:
+        cases = [case for case in cases if case.is_baseline == (topic == "-baseline")]
+    blocks = [
+        (case.label if work.names_cases else None, topics.rows_of(topic, case, work.style))
+        for case in cases
+    ]
+    write_table(path, columns, blocks)
+
+
+def _plot(path: Path, topic: Topic, cases: Sequence[Samples], work: Publish) -> None:
+    from vizdask.outputs.plots import write_plot  # Matplotlib is slow to import
+    from vizdask.tasks.plotting.layouts import plot_of
+
+    write_plot(path, plot_of(topic, cases, work.style), work.style.size)

@@ -3,9 +3,8 @@
 import csv
 import math
 import re
-from array import array
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -14,14 +13,15 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.errors import Place, suggest
 from vizdask.sources.tables.layout import Layout, is_comment, is_text, names_in, split
-from vizdask.sources.tables.text import is_number, number, opened
+from vizdask.sources.tables.text import check_size, is_number, number, opened
 
-_SUMMARY = re.compile(r"\s*(totals?|sum|mean|average)\b", re.I)
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):? *", re.I)
 
 
 def column_names(path: Path) -> list[str]:
     """From the head of the file alone. Without a header they are "1", "2" and so on."""
     layout = Layout.of(path)
+    check_size([path])
     return [
         name for i, name in enumerate(layout.names) if i in layout.numeric or name != str(i + 1)
     ]
@@ -30,97 +30,115 @@ def column_names(path: Path) -> list[str]:
 def read_columns(path: Path, names: Sequence[str]) -> Array:
     """A row for each of the file's, with NaN for an empty cell."""
     layout = Layout.of(path)
+    check_size([path])
     for name in names:
         if name not in layout.names:
             raise Place(path).error(
                 f"It has no column '{name}'. {suggest(name, column_names(path))}"
             )
-    return read_rows(path, layout, names, is_growing=False)
+    return read_rows(path, layout, names)
 
 
-def read_rows(path: Path, layout: Layout, names: Sequence[str], is_growing: bool) -> Array:
-    """NaN where a header lacks a name. `is_growing` if the last line may be unfinished."""
-    values = array("d")
+def read_rows(path: Path, layout: Layout, names: Sequence[str]) -> Array:
+    """NaN where a header lacks a name."""
     with opened(path) as file:
-        lines = _without_cut_cell(file, layout.delimiter) if is_growing else file
+        lines = _without_cut_cell(file, layout.delimiter) if layout.is_growing else file
+        rows = _rows(path, split(lines, layout.delimiter), layout, names)
         try:
-            for row in _rows(path, split(lines, layout.delimiter), layout, names):
-                values.extend(row)
+            return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, len(names))
         except csv.Error as error:
             raise Place(path).error(f"It is not a CSV file: {error}.") from None
-    return np.frombuffer(values).reshape(-1, len(names))
 
 
 def _without_cut_cell(file: TextIO, delimiter: str) -> Iterator[str]:
     """Only the end of its line shows that a solver has written the whole of a number."""
     for line in file:
-        if line[-1] == "\n":
-            yield line
-        else:
+        if line[-1] != "\n":
             if delimiter != " " and '"' not in line:
                 yield line[: line.rfind(delimiter) + 1]
             return  # what the solver adds from now on is the rest of that line
+        yield line
 
 
 def _rows(
     path: Path, rows: Iterator[list[str]], layout: Layout, names: Sequence[str]
 ) -> Iterator[list[float]]:
-    header, key = layout.names, layout.numeric[0]
-    wanted = [header.index(name) if name in header else None for name in names]
-    convert = {".": float, ",": _with_comma}.get(layout.mark)
+    width, wanted = len(layout.names), _positions(layout.names, names)
+    quick = {".": float, ",": _with_comma}.get(layout.mark, _without_mark)
     note: Place | None = None
     skipped = len(layout.preamble)
     for line, row in enumerate(islice(rows, skipped, None), skipped + 1):
-        if convert and len(row) == len(header) and not note:
-            try:
-                convert(row[key])
-                yield [math.nan if i is None else convert(row[i]) for i in wanted]
+        try:
+            quick(row[layout.key])
+            is_plain = len(row) == width or (len(row) > width and not any(row[width:]))
+        except (ValueError, IndexError):
+            is_plain = False
+        if not is_plain or (layout.key and _SUMMARY.fullmatch(row[0])):
+            if row and "\n" in row[-1] and len(row) < width:
+                raise Place(path, line).error("A quotation mark is not closed. Close or remove it.")
+            if _is_header(row, layout, names):
+                width, wanted, note = len(row), _positions(names_in(row), names), None
                 continue
-            except (ValueError, IndexError):
-                pass
-        has_numbers = any(map(is_number, row))
-        if (
-            not has_numbers
-            and layout.has_header
-            and {*names_in(row)} & {*names} - {*map(str, range(len(row) + 1))}
-        ):
-            header, note = names_in(row), None
-            wanted = [header.index(name) if name in header else None for name in names]
-        elif (
-            not "".join(row).strip()
-            or row in layout.preamble
-            or (is_comment(row) and (key == 0 or not has_numbers))
-        ):
-            continue
-        elif _SUMMARY.match(row[0]) if has_numbers and key == 0 else _is_note(row, layout):
-            note = note or Place(path, line)
-        elif note:
+            if _is_filler(row, layout):
+                continue
+            if _is_note(row, layout, width):
+                note = note or Place(path, line)
+                continue
+            _check(row, layout, width, Place(path, line))
+            row += [""] * (width - len(row))
+        if note:
             raise note.error("There is text between rows of numbers. Keep one table in the file.")
-        else:
-            spaced = layout.delimiter == " "
-            if any(map(is_number, row[len(header) :])) or (spaced and len(row) < len(header)):
-                raise Place(path, line).error(
-                    f"The row '{layout.delimiter.join(row)[:60]}' has {len(row)} cells for "
-                    f"{len(header)} columns. Give each column one name and one cell."
-                )
-            cells = dict(enumerate(row))
-            number(cells.get(key, ""), ".", path, line)  # or the row is something else than data
-            yield [
-                math.nan if i is None else number(cells.get(i, ""), layout.mark, path, line)
-                for i in wanted
-            ]
+        try:
+            yield [math.nan if i is None else quick(row[i]) for i in wanted]
+        except ValueError:
+            yield [number("" if i is None else row[i], layout.mark, path, line) for i in wanted]
 
 
-def _is_note(row: list[str], layout: Layout) -> bool:
-    """Text in place of numbers, as in a footnote."""
+def _positions(header: list[str], names: Sequence[str]) -> list[int | None]:
+    return [header.index(name) if name in header else None for name in names]
+
+
+def _is_header(row: list[str], layout: Layout, names: Sequence[str]) -> bool:
+    """As a solver writes it again when it restarts, perhaps with other columns."""
+    if not layout.has_header or any(map(is_number, row)):
+        return False
+    return any(name in names and not name.isdigit() for name in names_in(row))
+
+
+def _is_filler(row: list[str], layout: Layout) -> bool:
+    if is_comment(row) or (row and re.fullmatch(r"#\d+", row[0])):  # unless # begins a label
+        return layout.key == 0 or not any(map(is_number, row))
+    return not "".join(row).strip() or row in layout.preamble
+
+
+def _is_note(row: list[str], layout: Layout, width: int) -> bool:
+    """A footnote or a row of totals, which may follow the table."""
     first = next(cell.strip() for cell in row if cell.strip())
-    if layout.delimiter == " " and len(row) != len(layout.names):
+    if _SUMMARY.fullmatch(first):
+        return True
+    if layout.delimiter == " " and len(row) != width:
         return first[0].isalpha()
     return (
-        not any(map(is_number, row))
+        is_text(first)
         and not first[0].isdigit()
-        and any(is_text(row[i]) for i in layout.numeric if i < len(row))
+        and not any(map(is_number, row))
+        and (layout.key == 0 or len(row) < width or any(map(is_text, row[layout.key :][:1])))
     )
+
+
+def _check(row: list[str], layout: Layout, width: int, place: Place) -> None:
+    """Between spaces, nothing tells which cell of a short row is the empty one."""
+    if any(map(is_number, row[width:])) or (layout.delimiter == " " and len(row) < width):
+        raise place.error(
+            f"The row '{layout.delimiter.join(row)[:60]}' has {len(row)} cells for {width} "
+            "columns. Give each column one name and one cell."
+        )
+    for cell in row[layout.key :][:1]:  # text here shows that the row is not data
+        number(cell, ".", place.path, place.line)
+
+
+def _without_mark(cell: str) -> float:
+    return float(cell.replace(".", "?"))
 
 
 def _with_comma(cell: str) -> float:

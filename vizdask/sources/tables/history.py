@@ -26,7 +26,7 @@ _COPY_BYTES_PER_SECOND = 1e6
 
 def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
     """The files of a function object, oldest first, or else the one file of that name."""
-    if case and not case.is_dir() and (case.exists() or case.suffix or case.parent == folder):
+    if case and not case.is_dir() and (case.exists() or case.suffix):
         case = case.parent
     choices: set[str] = set()
     if case:
@@ -36,12 +36,9 @@ def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
         files = _oldest_first(_object_files((root / name).parent))
         if chosen := [path for path in files if Path(name).name in (_series(path), path.name)]:
             return chosen
-        choices = {str(Path(name).with_name(_series(path))) for path in files}
-        for found in (*root.glob("*/"), *root.glob("*/*/")):
-            if _start(found) is not None:
-                choices.add(str(found.parent.relative_to(root)))
-            elif any(_start(run) is not None for run in found.glob("*/")):
-                choices.add(str(found.relative_to(root)))
+        choices = {str(Path(name).parent / _series(path)) for path in files}
+        runs = (*root.glob("*/*/"), *root.glob("*/*/*/"))
+        choices |= {str(run.parent.relative_to(root)) for run in runs if _start(run) is not None}
     for base in (case, folder) if case else (folder,):
         if (base / name).is_file():
             return [base / name]
@@ -130,14 +127,12 @@ def _clocks(layout: Layout) -> list[str]:
     # SU2's Time(sec) is the time on the wall.
     times = [name for name in layout.names if _TIME.fullmatch(name) and name != "Time(sec)"]
     iterations = [name for name in layout.names if _ITERATION.fullmatch(name)]
-    return [*times[:1], *iterations] or [
-        layout.names[min(layout.numeric[0], len(layout.names) - 1)]
-    ]
+    return [*times[:1], *iterations] or [layout.names[min(layout.key, len(layout.names) - 1)]]
 
 
 def _csv_columns(path: Path) -> list[str]:
     try:
-        layout = Layout.of(path)
+        layout = Layout.of(path, is_growing=True)
     except NotYetError:
         return []
     clocks = _clocks(layout)
@@ -147,13 +142,13 @@ def _csv_columns(path: Path) -> list[str]:
 
 
 def _read_csv(path: Path, column: str) -> Array:
-    layout = Layout.of(path)
+    layout = Layout.of(path, is_growing=True)
     clocks = _clocks(layout)
-    rows = read_rows(path, layout, [*clocks, column], is_growing=True)
-    rows = rows[~np.isnan(rows[:, :-1]).any(axis=1)]
+    rows = read_rows(path, layout, [*clocks, column])
     # A steady run of SU2 has columns for time that stay at 0.
-    clock = next((i for i in range(len(clocks)) if (rows[:, i] != rows[:1, i]).any()), 0)
-    steps = np.diff(rows[:, clock])
+    known = [times[np.isfinite(times)] for times in rows.T[:-1]]
+    clock = next((i for i, times in enumerate(known) if (times != times[:1]).any()), 0)
+    steps = np.diff(known[clock])
     if len(clocks) == 1 and len(steps) > 1 and 2 * np.count_nonzero(steps > 0) < len(steps):
         raise Place(path).error(
             f"'{clocks[0]}' is taken as the time, but in most rows it does not rise. "

@@ -25,35 +25,37 @@ class Layout:
     mark: str  # the decimal mark, or empty if the head does not tell
     names: list[str]
     has_header: bool
-    numeric: list[int]  # the columns that hold numbers
+    key: int  # the first column of numbers
+    numeric: set[int]  # the columns that hold any
     preamble: list[list[str]]  # the rows above the numbers
+    is_growing: bool
 
     @classmethod
-    def of(cls, path: Path) -> "Layout":
+    def of(cls, path: Path, is_growing: bool = False) -> "Layout":
+        """`is_growing` if a solver may be in the middle of the last line."""
         lines = head(path)
-        if lines and "\0" in "".join(lines[:2]):
+        if lines and "\0" in lines[0]:
             raise Place(path).error("It is not UTF-8 text. Save it as CSV (UTF-8).")
+        lines = [line for line in lines if line.endswith("\n") or not is_growing]
         delimiter = _delimiter(lines)
         try:
             rows = list(split(lines, delimiter))
         except csv.Error as error:
             raise Place(path).error(f"It is not a CSV file: {error}.") from None
-        data = [row for row in rows if any(map(is_number, row)) and not is_comment(row)]
+        data = [row for row in rows if _has_numbers(row)]
         numeric = _numeric_columns(data[len(data) // 2 :])  # titles may hold numbers too
         if not numeric:
             raise Place(path).not_yet("It has no rows of numbers.")
         width = Counter(map(len, reversed(data))).most_common(1)[0][0]
         header, start = _header_and_start(rows, numeric, width if delimiter == " " else None)
-        body = [row for row in rows[start:] if not is_comment(row)]
-        marks = {decimal_mark(cell) for row in body for cell in row} - {""}
-        if not marks and delimiter != ";":
-            marks = {"."} if not any("," in c and is_number(c) for r in body for c in r) else marks
-        elif not marks and not any("." in c and is_number(c) for r in body for c in r):
-            marks = {","}
-        names = names_in(header or [""] * max(map(len, data)))
-        numeric = sorted({*numeric, *_numeric_columns(body)})
-        mark = marks.pop() if len(marks) == 1 else ""
-        return cls(delimiter, mark, names, bool(header), numeric, rows[:start])
+        body = [row for row in rows[start:] if _has_numbers(row)]
+        numbers = [(i, cell) for row in body for i, cell in enumerate(row) if is_number(cell)]
+        mark = _mark([cell for _, cell in numbers], delimiter)
+        names = names_in(header or [""] * max(map(len, body), default=0))
+        filled = {i for i, _ in numbers}
+        return cls(
+            delimiter, mark, names, bool(header), numeric[0], filled, rows[:start], is_growing
+        )
 
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -63,7 +65,8 @@ def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def is_comment(row: list[str]) -> bool:
-    return bool(row) and row[0].startswith(("#", "%", "//")) and not is_missing(row[0])
+    """#1 is a label, and #N/A an empty cell."""
+    return bool(row and re.match(r"#(?!\d+$)|%|//", row[0])) and not is_missing(row[0])
 
 
 def is_text(cell: str) -> bool:
@@ -81,6 +84,10 @@ def names_in(header: list[str]) -> list[str]:
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
+
+
+def _has_numbers(row: list[str]) -> bool:
+    return any(map(is_number, row)) and not is_comment(row)
 
 
 def _words(line: str) -> list[str]:
@@ -106,6 +113,16 @@ def _delimiter(lines: list[str]) -> str:
             best = max(digits, key=digits.__getitem__)
             votes[best] += digits[best]
     return votes.most_common(1)[0][0]
+
+
+def _mark(numbers: list[str], delimiter: str) -> str:
+    proven = {decimal_mark(cell) for cell in numbers} - {""}
+    unproven = {m for cell in numbers if not decimal_mark(cell) for m in ".," if m in cell}
+    usual = "," if delimiter == ";" else "."
+    if unproven - {usual} and not proven:
+        return ""
+    marks = proven | (unproven & {usual}) or {usual}
+    return marks.pop() if len(marks) == 1 else ""
 
 
 def _numeric_columns(rows: list[list[str]]) -> list[int]:

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from vizdask.errors import Place
 
-MOST_BYTES = 500_000_000
+_MOST_BYTES = 500_000_000
 _HEAD_ROWS = 200
 _HEAD_CHARACTERS = 4_000_000
 
@@ -25,7 +25,6 @@ def opened(path: Path) -> Iterator[TextIO]:
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
         raise Place(path).error("Workbooks are not read. Save the sheet as CSV.")
     try:
-        check_size([path])
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             yield file
     except OSError as error:
@@ -34,10 +33,10 @@ def opened(path: Path) -> Iterator[TextIO]:
 
 def check_size(files: Sequence[Path]) -> None:
     size = sum(path.stat().st_size for path in files if path.exists())
-    if size > MOST_BYTES:
+    if size > _MOST_BYTES:
         raise Place(files[-1]).error(
-            f"The table has {size / 1e6:,.0f} MB, and at most {MOST_BYTES / 1e6:,.0f} MB are read. "
-            "Keep fewer rows or columns."
+            f"The table has {size / 1e6:,.0f} MB, and at most {_MOST_BYTES / 1e6:,.0f} MB "
+            "are read. Keep fewer rows or columns."
         )
 
 
@@ -71,7 +70,7 @@ def decimal_mark(cell: str) -> str:
     return next((mark for mark in ".," if mark in cell), "")
 
 
-def number(cell: str, mark: str, path: Path, line: int) -> float:
+def number(cell: str, mark: str, path: Path, line: int | None) -> float:
     """`mark` is the file's decimal mark, or empty if that is not known."""
     if is_missing(cell):
         return math.nan

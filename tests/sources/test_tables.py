@@ -1,0 +1,354 @@
+import csv
+import io
+import os
+from math import nan
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vizdask.errors import InputError, NotYetError
+from vizdask.sources.tables import (
+    column_names,
+    history_columns,
+    history_files,
+    read_columns,
+    read_history,
+)
+
+
+def write(path, text, age=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    os.utime(path, (1e9 - age, 1e9 - age))
+    return path
+
+
+def history(files, column):
+    return list(zip(*(part.tolist() for part in read_history(files, column)), strict=True))
+
+
+def write_run(case, name, rows, age=0, header="Cd"):
+    text = f"# Time\t{header}\n" + "".join(f"{time}\t{value}\n" for time, value in rows)
+    return write(case / "postProcessing/drag" / name, text, age)
+
+
+def drag(case, column="Cd"):
+    return history(history_files("drag", case, case), column)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,Cp\n0.5,-1.25\n2,1234.5",
+        "\ufeffx,Cp\r\n0.5,-1.25\r\n2,1234.5\r\n",
+        "x;Cp\n0,5;−1,25\n2;1.234,5\n",
+        "sep=;\nx;Cp\n0,5;-1,25\n2;1\u202f234,5\n",
+        "x\tCp\n0,5\t-1,25\n2\t1234,5\n",
+        "x Cp\n0,5 -1,25\n2 1234,5\n",
+        'x,Cp\n"0,5","-1,25"\n2,"1234,5"\n',
+        '  "x"  ,  \'Cp\n0.5, -1.25\n2, "1,234.5"\n',
+        "Tunnel run 12,\nRe,1e6\n\nx,Cp\n[m],[-]\n0.5,-1.25\n2,1234.5\n\nSource: report 7\n",
+        "x,Cp\nmm,-\n0.5,-1.25\n2,1234.5\n",
+        ",,,\n,x,,Cp\n,0.5,,-1.25\n,,,\n,2,,1234.5\n",
+        "tap,x,Cp\n#1,0.5,-1.25\n#2,2,1234.5\nTotal,2.5,1233.25\n",
+        "# From run 12\n# x Cp\n  0.5  -1.25\n# 1 7\n  2  1.2345D+03\n",
+        'VARIABLES = "x", "Cp"\nZONE T="upper", I=2\n0.5 -1.25\n2 1234.5\n',
+        "x,Cp\n0.5,-1.25,\nx,Cp\n2,1234.5,doubtful\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    path = write(tmp_path / "cp.csv", text)
+    assert column_names(path)[-2:] == ["x", "Cp"]
+    assert read_columns(path, ["Cp", "x"]).tolist() == [[-1.25, 0.5], [1234.5, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("1,2\n3,4\n", ["1", "2"], [[1, 2], [3, 4]]),
+        ("Run 12 of 30\n1 2\n3 4\n", ["1", "2"], [[1, 2], [3, 4]]),
+        ("x,p,p\n1,2,3\n", ["x", "p", "p (2)"], [[1, 2, 3]]),
+        ("x,0,5\n1,2,3\n4,5,6\n", ["x", "0", "5"], [[1, 2, 3], [4, 5, 6]]),
+        ("x [m]  p [Pa]\n1 2\n", ["x [m]", "p [Pa]"], [[1, 2]]),
+        ("x,p\n1,\n2,N/A\n#N/A,3\n4\n", ["x", "p"], [[1, nan], [2, nan], [nan, 3], [4, nan]]),
+        ("x;p\n0,5;1.250\n", ["x", "p"], [[0.5, 1250]]),
+        ("x;p\n1,125;1,250\n", ["x", "p"], [[1.125, 1.25]]),
+        ('x,p\n0.5,"1,250"\n', ["x", "p"], [[0.5, 1250]]),
+    ],
+)
+def test_names_and_cells(tmp_path, text, names, rows):
+    path = write(tmp_path / "a.csv", text)
+    assert column_names(path) == names
+    np.testing.assert_array_equal(read_columns(path, names), rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,P\n1,2\n", r"a.csv: It has no column 'p'. Did you mean 'P'"),
+        ('x,p\n1,"1,250"\n', r"a.csv:2: '1,250' may mean 1250 or 1.250. Save"),
+        ("x;p\n1;1.250\n", r"a.csv:2: '1.250' may mean"),
+        ("x;p\n1.1;1,250\n", r"a.csv:2: '1,250' may mean"),
+        ("x,p\nabout 1,2\n3,4\n5,6\n", r"a.csv:2: 'about 1' is not a number"),
+        ("x,p\n1,5,2,5\n", r"a.csv:2: The row '1,5,2,5' has 4 cells for 2 columns"),
+        ("x q p\n1 2 3\n4 5 6\n7 8\n", r"a.csv:4: .* 2 cells for 3 columns"),
+        ("x,p\n1,2\n3,4\ny,q\n5,6\n7,8\n", r"a.csv:4: There is text between rows"),
+        ('tap,p\na,1\nb,2\n"c,3\nd,4\n', r"a.csv:4: A quotation mark is not closed"),
+        ("x,p\n", "no rows of numbers"),
+        ("x\0,\0p\0\n\0", r"Save it as CSV \(UTF-8\)"),
+    ],
+)
+def test_a_doubtful_table_is_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_columns(write(tmp_path / "a.csv", text), ["p"])
+
+
+def test_workbooks_and_missing_files_are_refused(tmp_path):
+    with pytest.raises(InputError, match="Save the sheet as CSV"):
+        column_names(write(tmp_path / "a.xlsx", "PK"))
+    with pytest.raises(InputError, match="No such file"):
+        column_names(tmp_path / "a.csv")
+
+
+def test_a_huge_history_is_refused_after_reading_only_its_head(tmp_path):
+    path = write_run(tmp_path, "0/a.dat", [(time, 1) for time in range(300)])
+    os.truncate(path, 501_000_000)
+    assert history_columns([path]) == ["Cd"]
+    with pytest.raises(InputError, match="501 MB, and at most 500 MB"):
+        drag(tmp_path)
+
+
+finite = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-9999, 9999)
+
+
+@settings(max_examples=60)
+@given(
+    rows=st.lists(st.tuples(finite, finite), max_size=5),
+    delimiter=st.sampled_from(",;\t| "),
+    mark=st.sampled_from(".,"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    above=st.sampled_from([[], [["Run 7"], []]]),
+    below=st.sampled_from([[], [["m", "Pa"]]]),
+)
+def test_any_numbers_survive_any_dialect(
+    tmp_path_factory, rows, delimiter, mark, quoting, above, below
+):
+    rows = [*rows, (0.5, 1)]
+    cells = [[str(value).replace(".", mark) for value in row] for row in rows]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, quoting=quoting)
+    writer.writerows([*above, ["x", "p"], *below, *cells])
+    path = write(tmp_path_factory.getbasetemp() / "dialect.csv", text.getvalue())
+    np.testing.assert_array_equal(read_columns(path, ["x", "p"]), np.array(rows, float))
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from([*'12,,;.\n\n\t "#()e-x\0', "# Time ", "t,x\n", "1,2\n", "1 2\n"])))
+def test_any_text_is_read_or_refused_with_a_message(tmp_path_factory, pieces):
+    path = write(tmp_path_factory.getbasetemp() / "any.csv", "".join(pieces))
+    try:
+        for column in history_columns([path]):
+            assert (np.diff(read_history([path], column)[0]) > 0).all()
+        names = column_names(path)
+        assert read_columns(path, names).shape[1] == len(names)
+    except InputError as error:
+        assert str(path) in str(error)
+
+
+# Each is a file's name, its text, and all columns of its row at time 1.
+FUNCTION_OBJECTS = [
+    (
+        "coefficient.dat",
+        "# CofR : (0 0 0)\n#\n# Time   \tCd    \tCd(f)  \n1    \t3.0e-01\t2.0e-01\n",
+        {"Cd": 0.3, "Cd(f)": 0.2},
+    ),
+    (
+        "force.dat",
+        "# Time \ttotal_x total_y total_z\n1   1 2 3\n",
+        {"total_x": 1, "total_y": 2, "total_z": 3},
+    ),
+    (
+        "force.dat",
+        "# Time \t(total_x total_y total_z)\n1 \t(1 2 3)\n",
+        {"total_x": 1, "total_y": 2, "total_z": 3},
+    ),
+    (
+        "U",
+        "# Probe 0 (0 0 0)\n# Time   0   \n1   (1 2 3)\n",
+        {"U_0_x": 1, "U_0_y": 2, "U_0_z": 3},
+    ),
+    (
+        "alpha.water",
+        "#  Probe  0  1\n#   Time\n   1   4   5\n",
+        {"alpha.water_0": 4, "alpha.water_1": 5},
+    ),
+    (
+        "surfaceFieldValue.dat",
+        "# Time \tsum(p)\tsum(U)\n0\tN/A\t(N/A N/A N/A)\n1 \t4\t(1 2 3)\n",
+        {"sum(p)": 4, "sum(U)_x": 1, "sum(U)_y": 2, "sum(U)_z": 3},
+    ),
+    (
+        "solverInfo.dat",
+        "# Time \tp_solver\tp_initial\tp_converged\n1 \tGAMG\t0.5\ttrue\n",
+        {"p_initial": 0.5},
+    ),
+    ("residuals.dat", "# Time \tp\tUx\n0\tN/A\tN/A\n1\t2\t3\n", {"p": 2, "Ux": 3}),
+    (
+        "yPlus.dat",
+        "# y+ ()\n# Time \tpatch \tmin \tmax\n1\tlid\t1\t2\n1\twalls\t3\t4\n",
+        {"lid_min": 1, "lid_max": 2, "walls_min": 3, "walls_max": 4},
+    ),
+    (
+        "fieldMinMax.dat",
+        "# Time \tfield \tmin \tlocation(min)\n1\tmag(U) \t7\t(1 2 3)\n",
+        {"mag(U)_min": 7} | {f"mag(U)_location(min)_{a}": i for i, a in enumerate("xyz", 1)},
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "text", "row"), FUNCTION_OBJECTS)
+def test_function_objects(tmp_path, name, text, row):
+    write(tmp_path / "postProcessing/it/0" / name, text)
+    files = history_files("it", tmp_path, tmp_path)
+    assert history_columns(files) == list(row)
+    assert {column: history(files, column) for column in row} == {
+        column: [(1, value)] for column, value in row.items()
+    }
+
+
+def test_the_foundations_forces_gain_totals(tmp_path):
+    path = write(
+        tmp_path / "forces.dat",
+        "# Time forces(pressure viscous)\tmoments(pressure viscous)\n"
+        "1\t((1 2 3) (4 5 6)) ((7 8 9) (10 11 12))\n",
+    )
+    assert history([path], "force_viscous_y") == [(1, 5)]
+    assert history([path], "moment_total_z") == [(1, 21)]
+
+
+def test_a_probe_outside_the_mesh_has_no_values(tmp_path):
+    path = write(tmp_path / "p", "# Probe 0 (9 9 9)  # Not Found\n# Time 0\n1 -1e+300\n")
+    with pytest.raises(NotYetError, match="outside the mesh"):
+        read_history([path], "p_0")
+
+
+def test_a_row_that_does_not_fit_its_header_is_refused(tmp_path):
+    path = write(tmp_path / "a.dat", "# Time Ux Uy p\n1 1 2 3\n2 3\n")
+    with pytest.raises(InputError, match=r"a.dat:3: .* header names 3"):
+        read_history([path], "Ux")
+
+
+def test_finding_a_history(tmp_path):
+    case = tmp_path / "case"
+    text = "# Time total_x\n1 {}\n"
+    force = write(case / "postProcessing/air/forces1/0/force.dat", text.format(2))
+    moment = write(case / "postProcessing/air/forces1/0/moment.dat", text.format(3))
+    write(case / "postProcessing/line/5/axis_p.xy", "# x p\n0 1\n")
+    files = history_files("air/forces1", case / "case.foam", tmp_path)
+    assert files == [force, moment]
+    assert history_columns(files) == ["force_total_x", "moment_total_x"]
+    assert history(files, "moment_total_x") == [(1, 3)]
+    with pytest.raises(InputError, match="Did you mean 'force_total_x'"):
+        read_history(files, "force_x")
+    assert history_files("air/forces1/moment", case, tmp_path) == [moment]
+
+    ours, theirs = write(tmp_path / "h.csv", ""), write(case / "h.csv", "")
+    assert history_files("h.csv", case / "flow_*.vtu", tmp_path) == [theirs]
+    assert history_files("h.csv", None, tmp_path) == [ours]
+    for name in ("forces1", "line"):
+        with pytest.raises(NotYetError, match=r"air/forces1, h\.csv"):
+            history_files(name, case, tmp_path)
+
+
+def test_a_restart_drops_all_earlier_rows_after_its_start(tmp_path):
+    write_run(tmp_path, "0/a.dat", [(10, 1), (20, 1), (25, 1), (90, 1)])
+    write_run(tmp_path, "20/a.dat", [(30, 2), (40, 2)])
+    assert drag(tmp_path) == [(10, 1), (20, 1), (30, 2), (40, 2)]
+    write_run(tmp_path, "20/a_20.dat", [])
+    assert drag(tmp_path) == [(10, 1), (20, 1)]
+
+
+@pytest.mark.parametrize("name", ["0/a.dat", "0/a_0.dat"])
+def test_a_fresh_solve_supersedes_an_old_restart(tmp_path, name):
+    write_run(tmp_path, "0/a.dat", [(100, 1)], age=120)
+    write_run(tmp_path, "100/a.dat", [(101, 2)], age=60)
+    write_run(tmp_path, name, [(1, 3)])
+    assert drag(tmp_path) == [(1, 3)]
+
+
+def test_the_order_of_a_copy_does_not_count(tmp_path):
+    for age, start in enumerate([0, 20, 100]):
+        write_run(tmp_path, f"{start}/a.dat", [(start + 1, start)], age=3 * age)
+    assert drag(tmp_path) == [(1, 0), (21, 20), (101, 100)]
+
+
+def test_columns_may_differ_between_restarts(tmp_path):
+    write_run(tmp_path, "0/a.dat", [(1, "1 2"), (2, "1 2")], header="Cd Cl")
+    write_run(tmp_path, "1/a.dat", [(2, "3 4")], header="Cm Cd")
+    assert drag(tmp_path) == [(1, 1), (2, 4)]
+    assert drag(tmp_path, "Cl") == [(1, 2)]
+    assert drag(tmp_path, "Cm") == [(2, 3)]
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(1, 5)), min_size=1, max_size=4))
+def test_restarts_join_as_the_solver_lived_them(tmp_path_factory, runs):
+    case, expected, appended = tmp_path_factory.mktemp("case"), [], ""
+    for run, (start, steps) in enumerate(runs):
+        rows = [(start + step + 1, run) for step in range(steps)]
+        expected = [row for row in expected if row[0] <= start] + rows
+        is_taken = (case / f"postProcessing/drag/{start}").exists()
+        name = f"{start}/a_{start}.dat" if is_taken else f"{start}/a.dat"
+        appended += write_run(case, name, rows, age=-60 * run).read_text()
+    assert drag(case) == expected
+    assert history([write(case / "appended.dat", appended)], "Cd") == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Time\tv\n1\t(0 0 1.25e-03)\n2\t(0 0 2.25e-03)\n13\t(0 0 3.25e-03)\n",
+        "time,u,v_z\n1,0,1.25e-03\n2,0,2.25e-03\n13,0,3.25e-03\n",
+        "time;v_z;u\n1;1,25e-03;0\n2;2,25e-03;0\n13;3,25e-03;0\n",
+        "time u v_z\n1 0 1.25e-03\n2 0 2.25e-03\n13 0 3.25e-03\n",
+    ],
+)
+def test_a_line_cut_anywhere_is_never_misread(tmp_path, text):
+    whole = [(1, 1.25e-3), (2, 2.25e-3), (13, 3.25e-3)]
+    for size in range(len(text) + 1):
+        path, complete = write(tmp_path / "h", text[:size]), text[:size].count("\n") - 1
+        if complete > 0:
+            assert history([path], "v_z") in (whole[:complete], whole[: complete + 1])
+        else:
+            with pytest.raises(NotYetError):
+                read_history([path], "v_z")
+
+
+SU2 = '"Time_Iter","Outer_Iter","Inner_Iter",  "Time(sec)"  ,   "CD"   \n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SU2 + "  0,  0,  1,  0.3,  5\n  0,  0,  2,  0.2,  6\n",
+        SU2 + "1, 0, 0, 0.3, 9\n1, 0, 1, 0.2, 5\n2, 0, 0, 0.3, 9\n2, 0, 1, 0.2, 6\n",
+        '"Iteration","Physical Time (s)","CD"\n20,1,5\n40,2,6\n',
+        '"cd-rfile"\n"Time Step" "CD etc.."\n("Time Step" "CD" "flow-time")\n7 5 1\n8 6 2\n',
+        "angle,T,CD\n1,300,5\n2,310,6\n",
+        "t,CD\n1,5\n2,9\n3,9\nt,CL,CD\n2,0,6\n",
+    ],
+)
+def test_other_solvers_histories(tmp_path, text):
+    path = write(tmp_path / "history.csv", text)
+    assert history_columns([path])[-1] == "CD"
+    assert history([path], "CD") == [(1, 5), (2, 6)]
+
+
+@pytest.mark.parametrize(
+    "text", ["t,CD\n3,1\n2,1\n1,1\n", "t,part,CD\n1,wing,1\n1,body,2\n2,wing,3\n2,body,4\n"]
+)
+def test_a_time_that_does_not_rise_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match="one row for each time"):
+        read_history([write(tmp_path / "h.csv", text)], "CD")

@@ -68,7 +68,8 @@ def test_every_yaml_block_is_part_of_a_valid_campaign_or_profile(block, tmp_path
     for key, value in keys.items():
         is_list = key == "variables" and isinstance(value, list)
         value = {name: {} for name in value} if is_list else value
-        whole[key] = whole.get(key, {}) | value if isinstance(value, dict) else value
+        are_merged = isinstance(value, dict) and isinstance(whole.get(key), dict)
+        whole[key] = whole[key] | value if are_merged else value
     loaded = load_campaign(write_yaml(tmp_path / "vizdask.yaml", whole)).campaign
     assert loaded.views.keys() >= keys.get("views", {}).keys()
 

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import PurePath
 
 _MOST_NAMES_LISTED = 12
 
@@ -35,9 +35,9 @@ class NotYetError(InputError):
 
 @dataclass(frozen=True)
 class Place:
-    """A file, and the line in it where that is known."""
+    """A file, and the line in it where that is known; or the keys of a campaign without a file."""
 
-    path: Path
+    path: PurePath
     line: int | None = None
 
     def __str__(self) -> str:

@@ -12,11 +12,11 @@ class _AsWritten(GenerateJsonSchema):
     """Describes what users may write, not what it is turned into."""
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        # A section may be left blank, and a camera or a container may be a name.
+        # A section may be left blank, and some may be only a name or a path.
         kinds = [
             "object",
             "null",
-            *(["string"] if schema["cls"].__name__ in ("Camera", "Container") else []),
+            *(["string"] if schema["cls"].__name__ in ("Camera", "Case", "Container") else []),
         ]
         described = super().model_schema(schema) | {"type": kinds, "additionalProperties": False}
         described.pop("description", None)  # that is for maintainers

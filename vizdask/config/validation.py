@@ -63,7 +63,7 @@ def file_name_for(text: str) -> str:
     return name.rstrip() or "_"
 
 
-def _name(text: Any) -> Any:
+def check_file_name(text: Any) -> Any:
     if file_name_for(str(text)) != text:
         raise ValueError(
             f"'{text}' cannot name a file. Start with a letter or digit, use at most 100 letters, "
@@ -76,7 +76,7 @@ OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else
 Memory = Annotated[int, BeforeValidator(lambda text: parse_memory(str(text)))]
 MemoryOrAuto = Annotated[int | None, BeforeValidator(_memory_or_auto)]
 Duration = Annotated[float, BeforeValidator(lambda text: parse_duration(str(text)))]
-FileName = Annotated[str, BeforeValidator(_name)]
+FileName = Annotated[str, BeforeValidator(check_file_name)]
 StageName = Literal["base", "heavy"]
 Stage = Annotated[StageName, keyword(StageName)]
 STAGES: tuple[StageName, ...] = get_args(StageName)
@@ -98,10 +98,10 @@ def validate(document: Document, model: type[Model]) -> Model:
 
 def _describe(document: Document, details: ErrorDetails) -> str:
     keys = tuple(key for key in details["loc"] if key != "[key]")
-    place, message, given = document.place(*keys), details["msg"], details["input"]
+    at, message, given = keys, details["msg"], details["input"]
     match details["type"]:
         case "wrong_key":
-            place = document.place(*keys, details["ctx"]["key"])
+            at = (*keys, details["ctx"]["key"])
         case "value_error":
             message = message.removeprefix("Value error, ")
         case "missing":
@@ -123,8 +123,7 @@ def _describe(document: Document, details: ErrorDetails) -> str:
         case _:
             expected = message.partition(", unable to")[0].replace("Input should be", "expected")
             message = f"{expected}, found {_shown(given)}."
-    where = ".".join(key for key in keys if isinstance(key, str))
-    return f"{place}: {where}: {message}" if where else f"{place}: {message}"
+    return f"{document.heading(keys, at)}: {message}"
 
 
 def _shown(value: Any) -> str:

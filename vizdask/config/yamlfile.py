@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import cycle
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import yaml
@@ -30,12 +30,21 @@ class Document:
     data: Any = None
     lines: dict[Keys, int] = field(default_factory=dict)
     text: str = ""
+    is_file: bool = True  # else it comes from Python, and only the folder of its path is real
+    literal: set[Keys] = field(default_factory=set)  # paths in which `$` is only a dollar sign
 
     def place(self, *keys: str | int) -> Place:
         """Where the value at `keys` stands, or else its nearest parent."""
         while keys and keys not in self.lines:
             keys = keys[:-1]
+        if not self.is_file:
+            return Place(PurePath("campaign" + "".join(f"[{key!r}]" for key in keys)))
         return Place(self.path, self.lines.get(keys))
+
+    def heading(self, keys: Keys, at: Keys | None = None) -> str:
+        """For a message about these keys. `at` leads to its place, if that is another."""
+        place, where = self.place(*(at or keys)), ".".join(k for k in keys if isinstance(k, str))
+        return f"{place}: {where}" if where and self.is_file else str(place)
 
 
 def read_yaml(path: Path) -> Document:

@@ -1,22 +1,31 @@
 """One campaign file for many runs: `--case` and `--baseline`, and the folder of each case."""
 
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from vizdask._util.files import fingerprint
-from vizdask.config.campaign.load import OUR_NAMES, CampaignFile
+from vizdask.config.campaign.cases import Case
+from vizdask.config.campaign.load import OUR_NAMES, CampaignFile, campaign_in
 from vizdask.config.paths import with_home
 from vizdask.config.validation import file_name_for
+from vizdask.config.yamlfile import Document
 from vizdask.planning.defaults import find_campaign
 
 
 def campaign_with(
-    campaign: Path, case: Path | None, baseline: Path | None, output: Path | None
+    campaign: Path | Document, case: Path | None, baseline: Path | None, output: Path | None
 ) -> CampaignFile:
     """The paths are relative to the current folder."""
     given = {"case": case, "cases": case, "baseline": baseline, "output": output}
-    source = find_campaign(campaign, [key for key, path in given.items() if path])
-    update = {"baseline": str(with_home(baseline).resolve())} if baseline else {}
+    ignored, update = [key for key, path in given.items() if path], dict[str, Any]()
+    if isinstance(campaign, Document):
+        source = campaign_in(deepcopy(campaign), ignored)
+    else:
+        source = find_campaign(campaign, ignored)
+    if baseline:
+        update["given_baseline"] = Case(case=str(with_home(baseline).resolve()))
     if case:
         if source.is_bare:
             raise source.place().error("this is a result, but --case needs a campaign. Name one.")

@@ -14,8 +14,10 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import misspelt_placeholders
 from vizdask.config.paths import with_home
 from vizdask.config.units import format_clock, format_duration, format_memory, listed
+from vizdask.config.yamlfile import Document
 from vizdask.errors import InputError
 from vizdask.planning.cases.inputs import Inputs, describe_steps, is_another_time
+from vizdask.planning.cases.patterns import with_matches
 from vizdask.planning.following.start import start_watching
 from vizdask.planning.following.state import Following, Window
 from vizdask.planning.following.watch import CaseWatch
@@ -40,7 +42,7 @@ from vizdask.tasks.drawing.specs import Draw
 
 @dataclass(frozen=True)
 class Options:
-    campaign: Path = Path()
+    campaign: Path | Document = Path()
     partition: str | Sequence[str] | None = None
     profiles: Path | None = None
     output: Path | None = None
@@ -135,6 +137,7 @@ def make_plan(
     sightings = {path: watch.sighting(Window()) for path, watch in watches.items()}
     graph = Graph(output, options.force, Following(sightings) if watches else None)
     manifest = Manifest(output.extracts, archive.extracts if archive else None)
+    graph.notes += source.notes
     graph.warnings += misspelt_placeholders(source)
     source, cases, clearance = _missing_work(graph, source, manifest, options.force)
     if overdue := [error for error in graph.awaited if error.is_overdue]:
@@ -168,7 +171,7 @@ def plan_again(plan: Plan, following: Following, may_force: bool) -> Plan:
 def _missing_work(
     graph: Graph, source: CampaignFile, manifest: Manifest, moves_foreign: bool
 ) -> tuple[CampaignFile, list[Inputs], Clearance]:
-    folder, campaign = graph.folder, source.document.path.resolve()
+    folder, campaign = graph.folder, source.identity
     graph.warnings += [] if graph.is_continued else check_files(manifest)
     with remarks_to(graph.notes.append):
         (source, cases), outputs = reconcile(graph, source, manifest), graph.outputs
@@ -184,7 +187,8 @@ def _missing_work(
 
 
 def campaign_of(options: Options) -> CampaignFile:
-    return campaign_with(options.campaign, options.case, options.baseline, options.output)
+    source = campaign_with(options.campaign, options.case, options.baseline, options.output)
+    return with_matches(source, output_of(options, source))
 
 
 def output_of(options: Options, source: CampaignFile) -> OutputFolder:

@@ -6,9 +6,11 @@ from typing import Any
 
 from vizdask.config.paths import expand_variables
 from vizdask.config.yamlfile import Document, Keys
+from vizdask.errors import InputError
 
 _PATHS = [
     *("case", "cases", "cases.*", "baseline", "output", "notify.0"),
+    *("cases.*.case", "baseline.case"),
     *(
         "cameras.*",
         "views.*.camera",
@@ -25,12 +27,13 @@ def expand_paths(document: Document) -> None:
     folder = document.path.absolute().parent
     for pattern in _PATHS:
         for holder, keys in _texts(document.data, pattern.split("."), ()):
+            if keys in document.literal:
+                continue
             quote = glob.escape if "inputs" in pattern else str
             try:
                 holder[keys[-1]] = expand_variables(holder[keys[-1]], folder, quote)
             except ValueError as error:
-                where = ".".join(key for key in keys if isinstance(key, str))
-                raise document.place(*keys).error(f"{where}: {error}") from None
+                raise InputError(f"{document.heading(keys)}: {error}") from None
 
 
 def _texts(holder: Any, pattern: list[str], keys: Keys) -> Iterator[tuple[Any, Keys]]:

@@ -1,14 +1,17 @@
 """Finding and reading a campaign."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from vizdask.config.campaign.cameras import look_up_cameras
+from vizdask.config.campaign.cases import Case
 from vizdask.config.campaign.environment import expand_paths
 from vizdask.config.campaign.schema import Campaign
-from vizdask.config.paths import with_home
+from vizdask.config.paths import expand_variables, with_home
 from vizdask.config.validation import validate
 from vizdask.config.yamlfile import Document, read_yaml
 from vizdask.errors import Place, suggest
@@ -24,6 +27,8 @@ class CampaignFile:
     document: Document
     is_bare: bool = False  # a result that was named in place of a campaign
     is_preview: bool = False  # cut down to one frame of each render
+    replaced: tuple[Case, ...] = ()  # by `--case` or `--baseline`; their constants still hold
+    notes: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -33,7 +38,19 @@ class CampaignFile:
     def name(self) -> str:
         path = self.document.path.resolve()
         own = path.name if self.is_bare else path.stem
-        return self.campaign.name or (self.folder.name if own == "vizdask" else own)
+        is_nameless = own == "vizdask" or not self.document.is_file
+        return self.campaign.name or (self.folder.name if is_nameless else own)
+
+    @property
+    def identity(self) -> Path:
+        """By which its outputs are told from another campaign's.
+
+        A script may run from any folder, and sbatch runs a copy of it, so its path would not do.
+        """
+        if self.document.is_file:
+            return self.document.path.resolve()
+        name = self.campaign.name
+        return Path(f"the campaign '{name}' in Python" if name else "a campaign in Python")
 
     def run_name(self, unique: str) -> str:
         """That of a run's jobs, in the letters that every batch system takes."""
@@ -55,13 +72,31 @@ def load_campaign(path: Path, ignored: Iterable[str] = ()) -> CampaignFile:
         beside = [file.name for file in path.parent.glob("*.y*ml")]
         fix = suggest(path.name, beside) if beside else "Name a campaign or a result."
         raise Place(path).error(f"there is no such campaign. {fix}")
-    document = read_yaml(path)
+    return campaign_in(read_yaml(path), ignored)
+
+
+def campaign_in(document: Document, ignored: Iterable[str] = ()) -> CampaignFile:
+    """It changes the document."""
+    replaced = list[Case]()
     for key in ignored if isinstance(document.data, dict) else ():
-        document.data.pop(key, None)
+        replaced += _with_constants(document, key, document.data.pop(key, None))
         document.lines[key,] = 0  # what takes its place is on no line
     expand_paths(document)
     look_up_cameras(document)
-    return CampaignFile(validate(document, Campaign), document)
+    return CampaignFile(validate(document, Campaign), document, replaced=tuple(replaced))
+
+
+def _with_constants(document: Document, key: str, value: Any) -> Iterator[Case]:
+    """The cases under an ignored key that have constants of their own."""
+    is_named = key == "cases" and isinstance(value, dict)
+    entries = value.values() if is_named else value if isinstance(value, list) else [value]
+    if not any(isinstance(entry, dict) and entry.get("constants") for entry in entries):
+        return
+    alone = validate(replace(document, data={key: value}), Campaign)
+    for entry in filter(None, [*(alone.cases or {}).values(), alone.given_baseline]):
+        with suppress(ValueError):  # a variable that is not set
+            path = expand_variables(entry.case, document.path.absolute().parent)
+            yield entry.model_copy(update={"case": path})
 
 
 def check_names(source: CampaignFile) -> None:

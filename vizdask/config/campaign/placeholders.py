@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.errors import Place
 
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"\{(\w+|constants\.[^{}]+)\}")
 _OF_COMMANDS = ("variable", "view", "case", "baseline", "output", "times")
 _OF_NOTIFY = ("name", "state", "output", "report")
 _OF_SCRIPTS = (
@@ -23,6 +23,12 @@ def fill_in(text: str, values: Mapping[str, str]) -> str:
 
 def uses(name: str, texts: Iterable[str]) -> bool:
     return any(f"{{{name}}}" in text for text in texts)
+
+
+def constants_in(texts: Iterable[str]) -> list[str]:
+    """The names in each `{constants.NAME}`."""
+    words = (word for text in texts for word in _PLACEHOLDER.findall(text))
+    return [word.partition(".")[2] for word in words if "." in word]
 
 
 def misspelt_placeholders(source: CampaignFile) -> Iterator[str]:

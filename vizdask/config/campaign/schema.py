@@ -1,12 +1,12 @@
 """The campaign file."""
 
 import re
-from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from vizdask.config.campaign.camera import Camera
+from vizdask.config.campaign.cases import Case, CaseName, with_names
 from vizdask.config.campaign.geometry import Mirrors
 from vizdask.config.campaign.values import Texts, as_command, at_most_one
 from vizdask.config.campaign.variable import Variable
@@ -50,8 +50,8 @@ class Campaign(Section):
     name: str | None = Field(None, min_length=1, max_length=100)
     notify: tuple[str, ...] | None = Field(None, min_length=1)
     case: str | None = None
-    cases: dict[FileName, str] | None = Field(None, min_length=1)
-    baseline: str | None = None
+    cases: dict[CaseName, Case] | None = Field(None, min_length=1)
+    given_baseline: Case | None = Field(None, alias="baseline")
     parts: Texts | None = None
     output: str = DEFAULT_OUTPUT
     times: Times = Field(default_factory=lambda: Times.model_validate({}))
@@ -99,13 +99,7 @@ class Campaign(Section):
     @field_validator("cases", mode="before")
     @classmethod
     def _folders_name_their_cases(cls, value: Any) -> Any:
-        paths = [value] if isinstance(value, str) else value
-        if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
-            return value
-        named = {PurePath(path).name: path for path in paths}
-        if len(named) < len(paths):
-            raise ValueError("two of them have the same name. Write {NAME: FOLDER, …}.")
-        return named
+        return with_names(value)
 
     @model_validator(mode="after")
     def _has_one_list_of_cases(self) -> Self:
@@ -114,7 +108,11 @@ class Campaign(Section):
 
     def named_cases(self) -> dict[str, str | None]:
         """Each case's path. A lone `case` has no name, since it needs no folder of its own."""
-        return dict(self.cases) if self.cases else {"": self.case}
+        return {name: e.case for name, e in self.cases.items()} if self.cases else {"": self.case}
+
+    @property
+    def baseline(self) -> str | None:
+        return self.given_baseline.case if self.given_baseline else None
 
     @property
     def needs_baseline(self) -> bool:

@@ -9,6 +9,7 @@ from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import listed
 from vizdask.errors import InputError, NotYetError
+from vizdask.planning.cases.constants import Constants, baseline_constants, constants_of
 from vizdask.planning.cases.solution import check_solution, file_times, out_of_order
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.following.losses import unseen_steps
@@ -34,6 +35,8 @@ class Inputs:
     partners: list[Step | None]  # the baseline's step for each
     window: list[Step]  # the baseline's steps for statistics, which need no pairing
     planned: Window  # all of its steps, unless the run follows its solver
+    constants: Constants  # the campaign's, with the case's own
+    baseline_constants: Constants
 
     def numbered(self) -> Iterator[tuple[int, int]]:
         """For each step that gets a frame: the frame's number, and its place among `steps`."""
@@ -69,9 +72,11 @@ def open_inputs(source: CampaignFile, manifest: Manifest, graph: Graph) -> list[
     baseline, found = None, []
     if campaign.baseline and campaign.needs_baseline:
         baseline, _ = opener.open(("baseline",), campaign.baseline)
+    same = [name for name, (case, _) in cases.items() if case is baseline]
+    theirs = baseline_constants(source, same) if baseline else campaign.constants
     for name, (case, planned) in cases.items():
         with graph.unless_awaited():
-            found.append(_choose_steps(source, name, case, baseline, planned))
+            found.append(_choose_steps(source, name, case, baseline, planned, theirs))
     return found
 
 
@@ -81,6 +86,7 @@ def _choose_steps(
     case: SourceIndex,
     baseline: SourceIndex | None,
     planned: Window,
+    of_baseline: Constants,
 ) -> Inputs:
     if not (steps := _chosen(source, case)):
         first, last = case.steps[0].name, case.steps[-1].name
@@ -96,7 +102,8 @@ def _choose_steps(
         else:
             window = _chosen(source, baseline)
     labels = times.labels([step.time for step in steps])
-    return Inputs(name, case, baseline, steps, labels, partners, window, planned)
+    constants = constants_of(source, name), of_baseline
+    return Inputs(name, case, baseline, steps, labels, partners, window, planned, *constants)
 
 
 def partners_of(
@@ -140,7 +147,7 @@ class _Opener:
             index: SourceIndex | None = self._live(path, sighting)
         except InputError as error:
             if sighting or not (index := self._archived(path, error)):
-                said = f"{source.place(*keys)}: {'.'.join(keys)}: " * (not source.is_bare)
+                said = f"{source.document.heading(keys)}: " * (not source.is_bare)
                 raise NotYetError(f"{said}{error}") from None
         assert index
         if not index.steps:

@@ -10,13 +10,14 @@ from vizdask.config.campaign.placeholders import fill_in
 from vizdask.config.campaign.schema import Format
 from vizdask.config.units import counted, listed
 from vizdask.planning import estimates
+from vizdask.planning.cases.constants import twin_name
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.command_inputs import CommandInputs
-from vizdask.planning.programs.commands import given_paths, steps_for
+from vizdask.planning.programs.commands import given_constants, given_paths, steps_for
 from vizdask.planning.renders.frame_lists import in_chunks
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
@@ -36,6 +37,7 @@ def add_command_movies(
         watched = CommandInputs(source, name, paths, graph.folder)
         for variable in source.campaign.variables_of(name):
             values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
+            values |= given_constants(source, name, inputs.name)
             if movie := _movie(graph, source, inputs, watched, values):
                 add_movies(graph, source.campaign, [movie], ())
         graph.warnings += watched.warnings
@@ -63,10 +65,13 @@ def _movie(
     named = {word: digest for word, digest in watched.named(words).items() if digest}
     others = watched.data(values) if view.inputs is not None else list(named.values())
     baseline = values.get("baseline") if "{baseline}" in "".join(arguments) else None
-    key = fingerprint(arguments, pattern, list(map(_content, program)), others, baseline)
+    constants = given_constants(source, name, inputs.name).items()
+    contents = list(map(_content, program))
+    key = fingerprint(arguments, pattern, contents, others, baseline, *constants)
     basis = Basis(case.path, program=key, program_files=stamps)
     output = Output(graph.folder, inputs.prefix + name, variable, stage, basis, reads_case=True)
-    kept = KeptFrames(graph.folder.kept_frames / case.id / fingerprint(name, variable), key)
+    own = fingerprint(name, variable, *twin_name(source, inputs.name))
+    kept = KeptFrames(graph.folder.kept_frames / case.id / own, key)
     frames, new = _frames(graph, inputs, output, kept)
     if not frames:
         return None

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.campaign.placeholders import fill_in, uses
+from vizdask.config.campaign.placeholders import constants_in, fill_in, uses
+from vizdask.errors import suggest
 from vizdask.planning import estimates
+from vizdask.planning.cases.constants import constants_of, lacking, names_of_constants
 from vizdask.planning.cases.inputs import Inputs, prefix_of
 from vizdask.planning.graph import Graph
 from vizdask.planning.programs.command_inputs import CommandInputs
@@ -27,7 +29,7 @@ def add_commands(graph: Graph, source: CampaignFile, cases: Sequence[Inputs], na
         if is_gone and (view.needs_steps or uses("case", view.command or ())):
             graph.warnings.append(f"{folder} is left out: its command needs the case.")
         else:
-            _add_case(graph, source, name, folder, path, inputs if view.needs_steps else None)
+            _add_case(graph, source, name, case, path, inputs if view.needs_steps else None)
 
 
 def steps_for(inputs: Inputs, variable: str, notes: list[str]) -> list[Step]:
@@ -59,15 +61,32 @@ def given_paths(source: CampaignFile, name: str, case: str | None) -> dict[str, 
     return {key: source.resolve(path) for key, path in given.items() if path}
 
 
+def given_constants(source: CampaignFile, name: str, case: str) -> dict[str, str]:
+    """By placeholder. Only those that the view uses, so that no other makes it run again."""
+    view, constants = source.campaign.views[name], constants_of(source, case)
+    words = view.paraview.arguments if view.paraview else view.command or ()
+    used = constants_in([*words, *(view.inputs or ())])
+    for absent in (constant for constant in used if constant not in constants):
+        is_known = absent in names_of_constants(source)
+        unknown = f"there is no constant '{absent}'. {suggest(absent, constants)}"
+        place = source.place("views", name, view.kind)
+        raise place.error(lacking(source, absent, case) if is_known else unknown)
+    return {f"constants.{each}": repr(constants[each]).removesuffix(".0") for each in used}
+
+
 def _add_case(
     graph: Graph,
     source: CampaignFile,
     name: str,
-    folder: str,
-    case: str | None,
+    case: str,
+    path: str | None,
     with_times: Inputs | None,
 ) -> None:
-    campaign, paths = source.campaign, given_paths(source, name, case)
+    campaign, paths, folder = (
+        source.campaign,
+        given_paths(source, name, path),
+        prefix_of(case) + name,
+    )
     arguments = campaign.views[name].command or ()
     inputs = CommandInputs(source, name, paths, graph.folder)
     cells = max((index.cell_counts[0] for index in inputs.cases.values()), default=0)
@@ -75,6 +94,7 @@ def _add_case(
     steps = {step.name: step.time for index in inputs.cases.values() for step in index.steps}
     for variable in campaign.variables_of(name):
         values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
+        values |= given_constants(source, name, case)
         if with_times:
             values["times"] = ",".join(s.name for s in steps_for(with_times, variable, graph.notes))
         words = [fill_in(argument, values) for argument in arguments]

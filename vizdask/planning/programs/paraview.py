@@ -114,7 +114,7 @@ def _style(campaign: Campaign, render: ParaViewRender) -> tuple[ParaViewStyle, d
         variable.bands or 0,
     )
     told = variable.model_dump(include={"expr", "range", "cmap", "label", "units", "scale"})
-    told |= {"constants": campaign.constants}
+    told |= {"constants": render.constants}
     return style, told, fingerprint(style, told if render.spec.settings.script else None)
 
 

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.placeholders import fill_in
 from vizdask.errors import InputError, suggest
+from vizdask.planning.cases.constants import twin_name
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.graph import Graph
+from vizdask.planning.programs.commands import given_constants
 from vizdask.planning.programs.modules import modules_of
 from vizdask.planning.renders.frame_lists import skipping_notes
 from vizdask.planning.renders.quantities import Quantity, Resolver
@@ -33,6 +36,7 @@ class ParaViewRender:
     gone: Mapping[str, int]  # the other steps' positions
     shown: str  # the key of the state or script, the case and the quantity
     basis: Basis
+    constants: Mapping[str, float]
 
 
 class ParaViewRenders:
@@ -45,7 +49,9 @@ class ParaViewRenders:
         self._graph, self._notes = graph, graph.notes
         self._view, self._store = source.campaign.views[name], graph.folder.caches
         assert self._view.paraview
-        self._settings = settings = self._view.paraview
+        constants, given = given_constants(source, name, inputs.name), self._view.paraview
+        arguments = tuple(fill_in(argument, constants) for argument in given.arguments)
+        self._settings = settings = given.model_copy(update={"arguments": arguments})
         kind = "script" if settings.state is None else "state"
         self._place = source.place("views", name, "paraview", kind)
         self._file = file = source.resolve(getattr(settings, kind))
@@ -107,7 +113,8 @@ class ParaViewRenders:
         shown = fingerprint(self._key, spec.scalar, spec.with_zero)
         output = (self._inputs.prefix + self._name, name)
         basis = replace(self._basis, readings=readings)
-        return ParaViewRender(output, case, spec, quantity, frames, gone, shown, basis)
+        constants = self._inputs.constants
+        return ParaViewRender(output, case, spec, quantity, frames, gone, shown, basis, constants)
 
     def _check_layout(self) -> None:
         """ParaView's reader gives nothing, or another step's values, for what it cannot find."""
@@ -165,6 +172,7 @@ class ParaViewRenders:
         index, scalar = self._inputs.case, quantity.scalar if quantity else None
         fields = self._needed.union(scalar.fields if scalar else ())
         field = scalar.bare_field if scalar else None
+        twin = twin_name(self._source, self._inputs.name)
         info = index.info(field, self._inputs.steps) if field else None
         return ParaViewSpec(
             self._settings,
@@ -178,7 +186,7 @@ class ParaViewRenders:
             any(step.time == 0 for step in index.having(fields, self._inputs.steps)),
             self._source.folder,
             self._store,
-            self._graph.folder.kept_frames / index.id / fingerprint(self._name, variable),
+            self._graph.folder.kept_frames / index.id / fingerprint(self._name, variable, *twin),
             self._graph.following is not None,
         )
 

@@ -37,7 +37,7 @@ class _Fitted(NamedTuple):
     @classmethod
     def of(cls, layer: RenderedLayer, side: int, view: View) -> "_Fitted":
         is_cut = fits_all_steps(view) and not layer.view.spec.view.volume
-        cuts = Formulas((), (), layer.formulas.conditions if is_cut else ())
+        cuts = Formulas((), (), layer.formulas.of_side(side).conditions if is_cut else ())
         return cls(layer.look.role, layer.sides[side], cuts)
 
     def key(self, steps: Names) -> object:

@@ -171,9 +171,8 @@ class _Drawing:
         formulas, cases, after = layer.formulas, [], list[str]()
         for number, side in enumerate(layer.sides):
             steps, view = side.among(f.steps[number] for f in chunk.frames), side.view
-            extracts, needed = self._stored.extracts(
-                side, formulas.fields, formulas.statistics, steps
-            )
+            own = formulas.of_side(number)
+            extracts, needed = self._stored.extracts(side, own.fields, own.statistics, steps)
             (patches, compiles), mapped = self._patches(view, steps), None
             if not render.view.is_scene:
                 mapped = self._view_map(render.view, view)
@@ -181,8 +180,9 @@ class _Drawing:
                 mapped = self._layer_map(render, layer, view)
             cases.append(specs.CaseFiles(view.spec, mapped and mapped.path, extracts, patches))
             after += [*(mapped.after if mapped else ()), *needed, *compiles]
-        shown = formulas.scalar, formulas.streaks, formulas.conditions, formulas.sizes
-        return specs.Series(*shown, render.mode, tuple(cases), render.view.tolerance), after
+        how = render.mode, tuple(cases), render.view.tolerance
+        theirs = specs.Series(*formulas.baseline.shown, *how) if formulas.baseline else None
+        return specs.Series(*formulas.shown, *how, theirs), after
 
     def _patches(
         self, view: ResolvedView, steps: Names

@@ -1,7 +1,7 @@
 """All that a variable evaluates on a view: its colours, its streaks, its sizes and `only`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from vizdask.fields.formula import Expression, Statistic
@@ -19,6 +19,7 @@ class Formulas:
     streaks: OnCopies  # none without LIC
     conditions: tuple[OnCopies, ...]
     sizes: OnCopies = ()  # of particles, tubes or arrows
+    baseline: "Formulas | None" = None  # if its own constants make them differ
 
     @classmethod
     def of(
@@ -37,6 +38,22 @@ class Formulas:
         scalar, streaks = (quantity.scalar, quantity.streaks) if quantity else (None, None)
         cuts = tuple(map(on_copies, conditions))
         return cls(on_copies(scalar), on_copies(streaks), cuts, on_copies(sizes))
+
+    @classmethod
+    def of_sides(cls, sides: Sequence["Formulas"]) -> "Formulas":
+        """From the case's, and then any baseline's."""
+        return sides[0] if sides[-1] == sides[0] else replace(sides[0], baseline=sides[-1])
+
+    def of_side(self, side: int) -> "Formulas":
+        """Side 1 is the baseline. All else that this class tells is of the case's side."""
+        if not self.baseline:
+            return self
+        return self.baseline if side else replace(self, baseline=None)
+
+    @property
+    def shown(self) -> tuple[OnCopies, OnCopies, tuple[OnCopies, ...], OnCopies]:
+        """As a `Series` takes them."""
+        return self.scalar, self.streaks, self.conditions, self.sizes
 
     @cached_property
     def expressions(self) -> list[Expression]:

@@ -17,7 +17,7 @@ from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.renders.formulas import Formulas
 from vizdask.planning.renders.layers import LayerSource
 from vizdask.planning.renders.legends import Legend, for_volume, told_apart
-from vizdask.planning.renders.quantities import Quantity, Resolver
+from vizdask.planning.renders.quantities import Resolver
 from vizdask.render.colour import palettes
 from vizdask.render.colour.palettes import Colour
 from vizdask.render.colour.scales import Colouring
@@ -90,7 +90,6 @@ class Looks:
         legends, coloured = told_apart([legend for legend, _ in pairs], self._source.folder), []
         for given in layers:
             colour = named.get(given, _BODY if given.role == "body" else _INK)
-            quantity = self._resolver(given).quantity(colour) if isinstance(colour, str) else None
             look = (
                 Look(given.role, None, colour)
                 if not isinstance(colour, str)
@@ -106,7 +105,8 @@ class Looks:
                 planes = given.parent.planes()
                 sets = [(plane,) for plane in planes] if given.parent.sweep else [tuple(planes)]
                 look = replace(look, planes=tuple(sets))
-            coloured.append(Coloured(given, look, self._formulas(given, quantity, mode)))
+            sides = [self._formulas(given, colour, mode, n) for n in range(1 + (mode != "plain"))]
+            coloured.append(Coloured(given, look, Formulas.of_sides(sides)))
         labels = tuple(legend.label + f"  [{units}]" * bool(units) for legend, units in pairs)
         is_heavy = any(
             variables.get(each, Variable()).stage_or_default == "heavy" for each in shown
@@ -152,8 +152,11 @@ class Looks:
             raise place.error("a volume needs values, so its colour must be a variable. Name one.")
         return colour
 
-    def _formulas(self, given: LayerSource, quantity: Quantity | None, mode: Mode) -> Formulas:
-        layer, resolver, sizes = given.layer, self._resolver(given), None
+    def _formulas(
+        self, given: LayerSource, colour: str | Colour, mode: Mode, side: int
+    ) -> Formulas:
+        layer, resolver, sizes = given.layer, self._resolver(given).of_side(side), None
+        quantity = resolver.quantity(colour) if isinstance(colour, str) else None
         conditions = resolver.conditions(layer.only, given.place("only")) if layer.only else []
         if given.role == "arrows":
             sizes = resolver.vector(layer.arrows or "", given.place("arrows"))

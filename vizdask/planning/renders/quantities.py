@@ -19,6 +19,7 @@ from vizdask.fields.evaluation import location_of
 from vizdask.fields.formula import Expression
 from vizdask.fields.functions import ExpressionError, UnknownNameError
 from vizdask.fields.positions import with_positions
+from vizdask.planning.cases.constants import lacking, names_of_constants
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.renders.legends import Legend, legends_of
@@ -78,19 +79,32 @@ class Quantity:
 
 
 class Resolver:
-    def __init__(self, source: CampaignFile, inputs: Inputs, cloud: str = "") -> None:
+    def __init__(
+        self, source: CampaignFile, inputs: Inputs, cloud: str = "", is_baseline: bool = False
+    ) -> None:
         """With a cloud, names are those of its fields, and not of the mesh's."""
         self._source, self._inputs, self._cloud = source, inputs, cloud
+        self.constants = inputs.baseline_constants if is_baseline else inputs.constants
+        self._case_name = None if is_baseline else inputs.name
         self._variables = source.campaign.variables
         owners = ((field, *cloud_of(field)) for field in inputs.case.names(inputs.steps))
         self._fields = {name: field for field, owner, name in owners if owner == cloud}
         self._known: dict[str, Expression] = {}
         self._open: list[str] = []
-        for name in source.campaign.constants:
+        for name in self.constants:
             if (name in self._fields and not cloud) or name in self._variables:
-                raise source.place("constants", name).error(
+                own = ("baseline",) if is_baseline else ("cases", inputs.name)
+                holder = () if name in source.campaign.constants else own
+                raise source.place(*holder, "constants", name).error(
                     f"'{name}' is also a field or a variable. Rename the constant."
                 )
+
+    @cached_method
+    def of_side(self, side: int) -> "Resolver":
+        """Side 1 is the baseline, whose formulas take its own constants."""
+        if not side or self._inputs.baseline_constants == self.constants:
+            return self
+        return Resolver(self._source, self._inputs, self._cloud, is_baseline=True)
 
     def conditions(self, text: str, place: Place) -> list[Expression]:
         """Of a view's `only`."""
@@ -234,7 +248,7 @@ class Resolver:
     def _formula(
         self, name: str, text: str, place: Place, may_be_uniform: bool = False
     ) -> Expression:
-        known = {*self._fields, *self._derived_variables(), *self._source.campaign.constants}
+        known = {*self._fields, *self._derived_variables(), *names_of_constants(self._source)}
         try:
             expression = Expression.parse(text, self._term, known)
             if not expression.all_fields and (may_be_uniform or expression.uses("normal")):
@@ -283,18 +297,20 @@ class Resolver:
 
         A cloud's fields give way to coordinates and constants: a spray has a `y` and a `rho`.
         """
-        constants = {"pi": math.pi, **self._source.campaign.constants}
+        constants = {"pi": math.pi, **self.constants}
         if name in self._fields and not (self._cloud and name in (*"xyz", *constants)):
             return Expression.of_field(self._fields[name])
         if name in self._derived_variables():
             return self._own(name)
         if name in constants:
             return Expression(constants[name])
+        if name in names_of_constants(self._source):
+            raise ExpressionError(lacking(self._source, name, self._case_name))
         if name in ("x", "y", "z"):
             return self._coordinate(name)
         if name in ("t", "normal"):
             return Expression(("time" if name == "t" else name,))
-        known = [*self._fields, *self._derived_variables(), *self._source.campaign.constants]
+        known = [*self._fields, *self._derived_variables(), *self.constants]
         raise UnknownNameError(name, f"unknown name '{name}'. {suggest(name, known)}")
 
     def _coordinate(self, axis: str) -> Expression:

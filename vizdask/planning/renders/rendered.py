@@ -53,15 +53,15 @@ class RenderedLayer:
 
     @property
     def key(self) -> object:
-        formulas, sides = self.formulas, []
-        for side in self.sides:
-            shape = side.view.shape
+        sides = []
+        for number, side in enumerate(self.sides):
+            shape, formulas = side.view.shape, self.formulas.of_side(number)
             fields = [
                 f for f in (*formulas.fields, *shape.followed_fields) if f in shape.index.statistics
             ]
             versions = [shape.index.statistics[field].version for field in fields]
             sides.append([side.view.key, versions, list(map(side.key_of, formulas.statistics))])
-        return sides, formulas, replace(self.look, colour=(0, 0, 0))
+        return sides, self.formulas, replace(self.look, colour=(0, 0, 0))
 
 
 @dataclass(frozen=True)

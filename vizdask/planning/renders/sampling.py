@@ -51,7 +51,7 @@ class _Layer(NamedTuple):
     given: LayerSource
     look: Look
     formulas: Formulas
-    stored: list[str]
+    stored: list[list[str]]
     shapes: list[ViewShapes]
     on_shape: list[dict[Statistic, Steps]]
     in_cells: list[dict[Statistic, Steps]]
@@ -127,7 +127,7 @@ class Sampling:
         cases = [self.inputs.case, *filter(None, [self.inputs.baseline] * with_baseline)]
         layers = [self._layer(output, each, cases, stage) for each in coloured]
         followed = (field for layer in layers for field in layer.shapes[0].shape.followed_fields)
-        fields = step_fields({*followed, *(field for layer in layers for field in layer.stored)})
+        fields = step_fields({*followed, *(field for layer in layers for field in layer.stored[0])})
         if not (frames := self._frames(name, output, layers, fields)):
             self._warnings.append(
                 f"{'/'.join(output)} is left out, since none of its steps remains."
@@ -156,19 +156,25 @@ class Sampling:
         cases: Sequence[SourceIndex],
         stage: StageName,
     ) -> _Layer:
-        shapes = [self._views.shapes(layer.given, case, self._resolver) for case in cases]
-        formulas, in_cells = self._with_volume_statistics(output[1], layer.formulas, shapes)
-        # What a field is derived from is kept too, since its versions must outlive a purge.
-        needed = [*formulas.fields, *shapes[0].shape.followed_fields]
-        stored = sorted({*formulas.fields, *solver_fields(needed)})
+        shapes, sides, stored, in_cells = [], [], [], []
+        for side, case in enumerate(cases):
+            shapes.append(self._views.shapes(layer.given, case, self._resolver.of_side(side)))
+            shape, given = shapes[-1].shape, layer.formulas.of_side(side)
+            formulas, steps = self._with_volume_statistics(output[1], given, shape)
+            # What a field is derived from is kept too, since its versions must outlive a purge.
+            needed = [*formulas.fields, *shape.followed_fields]
+            stored.append(sorted({*formulas.fields, *solver_fields(needed)}))
+            sides.append(formulas)
+            in_cells.append(steps)
         is_movie = not self._source.campaign.views[layer.given.view].swept
         if self._graph.is_provisional and len(cases) > 1 and is_movie:
-            for field in stored:
-                # The baseline may reach a step only once that has been purged, and so may the case.
+            # The baseline may reach a step only once that has been purged, and so may the case.
+            for field in stored[0]:
                 self._keep(shapes[0].shape, field, self.inputs.steps, stage)
-                if ahead := self._baseline_ahead():
-                    self._keep(shapes[1].shape, field, ahead, stage)
-        windows = [self._windows(output, formulas.statistics, each.every()) for each in shapes]
+            for field in stored[1] if (ahead := self._baseline_ahead()) else ():
+                self._keep(shapes[1].shape, field, ahead, stage)
+        pairs, formulas = zip(sides, shapes, strict=True), Formulas.of_sides(sides)
+        windows = [self._windows(output, own.statistics, each.every()) for own, each in pairs]
         return _Layer(layer.given, layer.look, formulas, stored, shapes, windows, in_cells)
 
     def _frames(
@@ -177,7 +183,7 @@ class Sampling:
         case, sides, reduced = self.inputs.case, [], []
         has_mesh = not all(layer.given.layer.particles for layer in layers)
         for side, shapes in enumerate(layers[0].shapes):
-            lacking = (lacking_steps(each.shapes[side].every(), each.stored) for each in layers)
+            lacking = (lacking_steps(e.shapes[side].every(), e.stored[side]) for e in layers)
             sides.append(ShownCase(shapes.shape.index, frozenset().union(*lacking), has_mesh))
             windows = (each[side] for layer in layers for each in (layer.on_shape, layer.in_cells))
             reduced.append(_in_order([steps for each in windows for steps in each.values()]))
@@ -206,24 +212,19 @@ class Sampling:
         return [step for step in inputs.baseline.steps[-STEPS_PER_TASK:] if step.time > reached]
 
     def _with_volume_statistics(
-        self, variable: str, formulas: Formulas, shapes: Sequence[ViewShapes]
-    ) -> tuple[Formulas, list[dict[Statistic, Steps]]]:
-        """With fields for the statistics that need every cell; and each side's steps for those."""
-        extractor, names = shapes[0].shape.extractor, dict[Statistic, str]()
+        self, variable: str, formulas: Formulas, shape: Shape
+    ) -> tuple[Formulas, dict[Statistic, Steps]]:
+        """With fields for the statistics that need every cell; and the steps for those."""
+        extractor, names = shape.extractor, dict[Statistic, str]()
         own = formulas.statistics if extractor.changes_with_time else ()
-        place, taken = self._source.place("variables", variable), []
-        for shape, _ in shapes:
-            steps: dict[Statistic, Steps] = {}
-            for statistic in (*own, *(extractor.followed.statistics if extractor.followed else ())):
-                window = self._frame_lists.window(variable, statistic, shape.index)
-                names[statistic] = add_statistic(
-                    shape.index, statistic, window, place, self._warnings
-                )
-                steps[statistic] = shape.index.statistics[names[statistic]].steps
-                gone = sorted(set(window) - set(steps[statistic]), key=lambda step: step.time)
-                self._note_lost(shape.index, [step.name for step in gone], ())
-            taken.append(steps)
-        return formulas.with_fields_for(names) if own else formulas, taken
+        place, steps = self._source.place("variables", variable), dict[Statistic, Steps]()
+        for statistic in (*own, *(extractor.followed.statistics if extractor.followed else ())):
+            window = self._frame_lists.window(variable, statistic, shape.index)
+            names[statistic] = add_statistic(shape.index, statistic, window, place, self._warnings)
+            steps[statistic] = shape.index.statistics[names[statistic]].steps
+            gone = sorted(set(window) - set(steps[statistic]), key=lambda step: step.time)
+            self._note_lost(shape.index, [step.name for step in gone], ())
+        return formulas.with_fields_for(names) if own else formulas, steps
 
     def _windows(
         self, output: tuple[str, str], statistics: Sequence[Statistic], shapes: Sequence[Shape]
@@ -242,7 +243,7 @@ class Sampling:
         self, view: ResolvedView, layer: _Layer, side: int, steps: Names, stage: StageName
     ) -> list[Reading]:
         """Returns what the render reads. A statistic's fields are kept even if it needs more."""
-        fields, on_shape, in_cells = layer.stored, layer.on_shape[side], layer.in_cells[side]
+        fields, on_shape, in_cells = layer.stored[side], layer.on_shape[side], layer.in_cells[side]
         shape, case = view.shape, view.shape.index
         readings = [Reading(case, field, steps) for field in solver_fields(fields)]
         self._wanted.add(shape, fields, steps, stage)

@@ -81,15 +81,15 @@ class Views:
     def __init__(self, source: CampaignFile, manifest: Manifest) -> None:
         self._source, self._manifest = source, manifest
         self._shapes: dict[str, Shape] = {}  # views that differ only in their cameras share them
-        self._of_layers: dict[tuple[LayerSource, SourceIndex], ViewShapes] = {}
-        self._resolved: dict[tuple[LayerSource, Viewport], dict[SourceIndex, ResolvedView]] = {}
+        self._of_layers: dict[object, ViewShapes] = {}
+        self._resolved: dict[tuple[LayerSource, Viewport], dict[Shape, ResolvedView]] = {}
 
     @cached_method
     def layers(self, name: str) -> list[LayerSource]:
         return layers_of(self._source, name)
 
     def shapes(self, given: LayerSource, index: SourceIndex, resolver: Resolver) -> ViewShapes:
-        if (given, index) not in self._of_layers:
+        if (key := (given, index, *resolver.constants.items())) not in self._of_layers:
             view, name, names = given.layer, given.view, _Names(given, index, resolver)
             if view.particles:
                 view_checks.check_cloud(given, index)
@@ -103,8 +103,8 @@ class Views:
                 r: self._shape(name, Surface(False, p), index) for r, p in patches.items() if p
             }
             self._check(given, shape := self._shape(name, extractor, index))
-            self._of_layers[given, index] = ViewShapes(shape, plain)
-        return self._of_layers[given, index]
+            self._of_layers[key] = ViewShapes(shape, plain)
+        return self._of_layers[key]
 
     def _shape(self, name: str, extractor: Extractor, index: SourceIndex) -> Shape:
         shape = Shape(name, extractor, index, self._manifest)
@@ -123,7 +123,7 @@ class Views:
         self, given: LayerSource, viewport: Viewport, shapes: ViewShapes, first_drawn: str
     ) -> ResolvedView:
         known, index = self._resolved.setdefault((given, viewport), {}), shapes.shape.index
-        if index not in known:
+        if shapes.shape not in known:
             view, leader = given.layer, next(iter(known.values()), None)
             step = first_drawn if leader else _camera_step(shapes, first_drawn)
             framing = view.model_dump(include=_FRAMING | _OF_A_LAYER, exclude_defaults=True)
@@ -137,8 +137,8 @@ class Views:
             spec = ViewSpec(
                 view, given.place(), index.path, shapes.shape.extractor, viewport, copies, instances
             )
-            known[index] = ResolvedView(given.view, spec, shapes, step, leader, key)
-        return known[index]
+            known[shapes.shape] = ResolvedView(given.view, spec, shapes, step, leader, key)
+        return known[shapes.shape]
 
 
 def for_panels(view: View, panel: Viewport, whole: Viewport) -> View:

@@ -67,16 +67,23 @@ def find(path: Path, is_exact: bool = False) -> FoundResult:
         return FoundResult(path, name, f"VTK, {title}", timetable)
     if not is_exact and (series := series_of(path, [path.name])):
         return _with_companions(path, series)
-    kin = [name for name in _names(path.parent) if shape_of(name) == shape_of(path.name)]
-    if len(kin) > 1:
+    if len(kin := _kin(path)) > 1:
         pattern = pattern_of(kin)
-        # Solvers pad their counters. `run1.vtu` and `run2.vtu` are more likely two results.
-        if path.name == kin[0] and is_counted(kin) and not is_exact:
+        if not is_exact and starts_series(path):
             alone = f"[{path.name[0]}]{path.name[1:]}"
             remark(f"{path} is taken with its series, '{pattern}'. For it alone, name '{alone}'.")
             return _numbered(path.with_name(pattern))
         remark(f"{path} is one of {len(kin)} numbered files. Name '{pattern}' to get them all.")
     return FoundResult(path, *_describe(path), [(None, (("", path.name),))])
+
+
+def starts_series(path: Path) -> bool:
+    """Solvers pad their counters. `run1.vtu` and `run2.vtu` are more likely two results."""
+    return len(kin := _kin(path)) > 1 and path.name == kin[0] and is_counted(kin)
+
+
+def _kin(path: Path) -> list[str]:
+    return [name for name in _names(path.parent) if shape_of(name) == shape_of(path.name)]
 
 
 def _describe(path: Path) -> tuple[str, str]:

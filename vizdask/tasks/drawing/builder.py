@@ -53,7 +53,9 @@ def builder_for(
 class MapBuilder:
     def __init__(self, series: Series, context: Context, painters: Sequence[Painter]) -> None:
         self._series, self._graphics, self._painters = series, Graphics(context), painters
-        self._views = [ViewFrames(files, series, context) for files in series.cases]
+        self._views = [
+            ViewFrames(f, series.of_side(n), context) for n, f in enumerate(series.cases)
+        ]
         self._latest: tuple[ViewMap, ViewMap, Difference] | None = None
         self._lock = threading.Lock()
 
@@ -93,7 +95,7 @@ class MapBuilder:
         return [delta] if mode == "delta" else [baseline, case, delta], difference.coverage
 
     def _panel(self, view: ViewFrames, step: str, seen: Visible, with_streaks: bool) -> MappedPanel:
-        series, view_map, gain = self._series, seen.view_map, seen.view_map.gain
+        series, view_map, gain = view.series, seen.view_map, seen.view_map.gain
         values = vectors = view.shape.values(series.scalar, step, seen.values)
         if with_streaks and seen.directions is not None:
             if series.streaks != series.scalar:

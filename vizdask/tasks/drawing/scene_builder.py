@@ -52,7 +52,7 @@ class SceneBuilder:
         still = self._shot(0, (0, 0, 0)).projection if scene.is_culled else None
         shared = Shared(context, self._graphics, scene.aiming.digest(), still)
         by_layer = (
-            [LayerFrames(look, series, files, shared) for files in series.cases]
+            [LayerFrames(look, series.of_side(n), f, shared) for n, f in enumerate(series.cases)]
             for look, series in scene.layers
         )
         self._cases = list(zip(*by_layer, strict=True))

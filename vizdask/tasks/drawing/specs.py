@@ -97,6 +97,11 @@ class Series:
     mode: Mode
     cases: tuple[CaseFiles, ...]  # the case's, and then any baseline's
     tolerance: float | None = None  # of a delta
+    baseline: "Series | None" = None  # with its formulas, if its own constants make them differ
+
+    def of_side(self, side: int) -> "Series":
+        """The one that has this side's formulas."""
+        return self.baseline if side and self.baseline else self
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class ViewFrames:
 
     def __init__(self, files: CaseFiles, series: Series, context: Context) -> None:
         assert files.view_map
-        self._files, self._spec, self._series, self._context = files, files.spec, series, context
+        self._files, self._spec, self.series, self._context = files, files.spec, series, context
         self._map = CacheFile(on_this_node(files.view_map, context.slot.scratch))
         self._projection = Projection.from_json(self._map.meta["projection"])
         self.shape = ShapeFrames(files, series.conditions, self._projection)
@@ -45,7 +45,7 @@ class ViewFrames:
 
     def visible(self, step: str, plane: int) -> Visible:
         frame = self._geometries(step, plane)
-        if self._series.conditions:
+        if self.series.conditions:
             return self._find(frame)
         return self._visible.get(frame.key, lambda: self._still(frame))
 
@@ -66,8 +66,8 @@ class ViewFrames:
     def _still(self, frame: _Geometries) -> Visible:
         if self._is_mapped(frame) and self._files.view_map:
             try:
-                view_map = ViewMap.load(self._map, for_delta=len(self._series.cases) > 1)
-                directions = self._map["directions"] if self._series.streaks else None
+                view_map = ViewMap.load(self._map, for_delta=len(self.series.cases) > 1)
+                directions = self._map["directions"] if self.series.streaks else None
                 return Visible(view_map, load_values(self._map, frame.shape), directions)
             except DamagedFileError:
                 self._files.view_map.unlink(missing_ok=True)  # and not only this node's copy
@@ -81,6 +81,4 @@ class ViewFrames:
             frame.key[1:-1], lambda: Backdrop.of(frame.patches, spec, projection)
         )
         shape = next(self.shape.shapes(frame.step, frame.plane))
-        return Visible.find(
-            shape, around, spec, frame.plane, projection, bool(self._series.streaks)
-        )
+        return Visible.find(shape, around, spec, frame.plane, projection, bool(self.series.streaks))

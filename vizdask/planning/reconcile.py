@@ -3,13 +3,13 @@
 from vizdask.config.campaign.load import CampaignFile, check_names
 from vizdask.planning.cases.inputs import Inputs, open_inputs
 from vizdask.planning.defaults import with_defaults, with_mirrors
+from vizdask.planning.from_store import add_from_store
 from vizdask.planning.graph import Graph
 from vizdask.planning.plots.histories import add_history
 from vizdask.planning.programs.command_movies import add_command_movies
 from vizdask.planning.programs.commands import add_commands, given_paths
 from vizdask.planning.programs.paraview import add_paraview
 from vizdask.planning.renders import view_checks
-from vizdask.planning.renders.drawing import add_renders
 from vizdask.planning.task import MAX_TASKS, STEPS_PER_TASK
 from vizdask.store.manifest import Manifest
 
@@ -33,7 +33,7 @@ def reconcile(
         raise source.place().error(f"it has more than {MAX_TASKS:,} tasks. Split the campaign.")
     if cases or graph.awaited:
         view_checks.check_picture(source)
-        add_renders(graph, source, cases, manifest)
+        add_from_store(graph, source, cases, manifest)
     for name, view in campaign.views.items():
         if view.history:
             add_history(graph, source, name)

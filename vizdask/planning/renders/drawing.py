@@ -1,7 +1,6 @@
 """Our own renders as movies, with the caches that they share: view maps and statistics."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,43 +10,36 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Campaign, Format
 from vizdask.config.campaign.view import View
 from vizdask.planning import estimates
-from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import Names
 from vizdask.planning.extraction.store_tasks import Extraction
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph, Product, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.renders.cameras import Cameras
-from vizdask.planning.renders.render import Renders
 from vizdask.planning.renders.rendered import Render, RenderedLayer
-from vizdask.planning.renders.sampling import Sampling
 from vizdask.planning.renders.stored_inputs import StoredInputs
-from vizdask.planning.renders.views import ResolvedView, Views
+from vizdask.planning.renders.views import ResolvedView
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import TaskKind
 from vizdask.render.scene.rig import sees_everything
-from vizdask.store.manifest import Manifest
 from vizdask.tasks.drawing import specs
 from vizdask.tasks.extraction.specs import GeometryFiles
 from vizdask.tasks.movies.chunks import Chunk, ChunkFiles
 
 
-def add_renders(
-    graph: Graph, source: CampaignFile, cases: Sequence[Inputs], manifest: Manifest
+def add_pictures(
+    graph: Graph,
+    source: CampaignFile,
+    groups: Collection[Sequence[Render]],
+    wanted: Wanted,
+    extraction: Extraction,
+    stored: StoredInputs,
 ) -> None:
-    views, wanted = Views(source, manifest), Wanted()
-    groups: dict[tuple[str, str], list[Render]] = defaultdict(list)
-    for inputs in cases:
-        renders = Renders(source, Sampling(source, inputs, views, wanted, graph), views, graph)
-        for name, view in source.campaign.views.items():
-            for render in renders.of_view(name) if view.is_built_in else ():
-                groups[name, render.output[1]].append(render)
-    extraction = Extraction(graph, manifest, wanted)
-    stored, every = StoredInputs(graph, wanted, extraction), chain(*groups.values())
-    cameras = Cameras(graph, source, stored, wanted, every)
+    """Each group is one variable on one view, of all cases."""
+    cameras = Cameras(graph, source, stored, wanted, chain(*groups))
     drawing = _Drawing(graph, source.campaign, wanted, extraction, stored, cameras)
-    for group in groups.values():
+    for group in groups:
         movies = [drawing.movie(render, group) for render in group]
         add_movies(graph, source.campaign, movies, group[0].ranges)
 

@@ -73,7 +73,7 @@ class Looks:
         """None if the variable does not suit the view."""
         view, variables = self._source.campaign.views[name], self._source.campaign.variables
         takers = [given for given in layers if _is_coloured(given) and not given.layer.color]
-        if why := next(filter(None, (self._why_not(given, variable) for given in takers)), None):
+        if why := next(filter(None, (self.why_not(given, variable) for given in takers)), None):
             if view.variables:
                 raise self._source.place("views", name, "variables").error(f"{why}. Remove it.")
             self._notes.append(f"{name}: {why}; it is left out.")
@@ -116,7 +116,7 @@ class Looks:
     def _resolver(self, given: LayerSource) -> Resolver:
         return self.resolver(given.layer.particles or "")
 
-    def _why_not(self, given: LayerSource, variable: str) -> str | None:
+    def why_not(self, given: LayerSource, variable: str) -> str | None:
         view, cloud = self._source.campaign.views[given.view], given.layer.particles or ""
         try:
             quantity = self.resolver(cloud).quantity(variable)
@@ -140,7 +140,7 @@ class Looks:
             return variable
         if known := self._source.campaign.variables.get(name):
             why = (
-                f"'{name}' needs a baseline" if known.needs_baseline else self._why_not(given, name)
+                f"'{name}' needs a baseline" if known.needs_baseline else self.why_not(given, name)
             )
             if why:
                 raise place.error(f"{why}, so it cannot be this layer's colour. Name another.")

@@ -93,7 +93,7 @@ class Views:
             view, name, names = given.layer, given.view, _Names(given, index, resolver)
             if view.particles:
                 view_checks.check_cloud(given, index)
-            extractor = kind_of(view).extractor(view, names)
+            extractor = given.extractor or kind_of(view).extractor(view, names)
             extractor = replace(extractor, parts=view_checks.part_names(given, index))
             patches: dict[Role, tuple[str, ...]] = {}
             if not self._source.campaign.views[name].is_scene:

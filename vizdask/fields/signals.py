@@ -40,7 +40,8 @@ def spectrum(times: Array, signals: Array) -> Array:
             columns.append(np.full(len(columns[0]), np.nan))
             continue
         values = np.interp(even[skipped:], times[is_known], signal[is_known])
-        columns.append(mlab.psd(values, length, 1 / interval, "mean", noverlap=length // 2)[0])
+        density, _ = mlab.psd(values, length, 1 / interval, "mean", noverlap=length // 2)
+        columns.append(np.asarray(density))
     return np.column_stack(columns)[1:]
 
 

@@ -66,7 +66,7 @@ def shares_along(stations: Array, extents: Array, amounts: Array) -> Array:
 
 def terms_of(sizes: Array, amounts: Array) -> Array:
     """For each cell or polygon: its size if it has a value, its size if not, and its amounts."""
-    is_known = np.isfinite(amounts).all(axis=1)
+    is_known = np.asarray(np.isfinite(amounts).all(axis=1))
     known = np.where(is_known[:, None], amounts, 0.0)
     return np.column_stack([sizes * is_known, sizes * ~is_known, known])
 

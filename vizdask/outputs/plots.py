@@ -134,8 +134,8 @@ def _figure(plot: Plot, size: tuple[int, int]) -> tuple[Figure, list[list[Any]]]
     if 0 < len(named) <= _MOST_IN_LEGEND:
         is_short = len(named) <= _MOST_INSIDE and sum(map(len, named)) < 90
         columns = len(named) if is_short else -(-len(named) // _ROWS_IN_LEGEND)
-        place = "outside lower center" if is_short else "outside right upper"
-        figure.legend(named.values(), map(_plain, named), loc=place, ncols=columns)
+        place: Any = "outside lower center" if is_short else "outside right upper"
+        figure.legend([*named.values()], [*map(_plain, named)], loc=place, ncols=columns)
     return figure, lines
 
 

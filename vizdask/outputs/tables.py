@@ -42,8 +42,9 @@ def write_table(
 
 def _cells(names: Sequence[str]) -> str:
     """Where the list separator is a semicolon, that too would begin a cell."""
-    quoting = csv.QUOTE_ALL if re.search(r"[;\t]", "".join(names)) else csv.QUOTE_MINIMAL
-    csv.writer(line := io.StringIO(), quoting=quoting).writerow(map(as_text, names))
+    line, is_risky = io.StringIO(), re.search(r"[;\t]", "".join(names))
+    writer = csv.writer(line, quoting=csv.QUOTE_ALL if is_risky else csv.QUOTE_MINIMAL)
+    writer.writerow(map(as_text, names))
     return line.getvalue().removesuffix("\r\n")
 
 

@@ -28,7 +28,7 @@ def add_plot_movie(
 ) -> bool:
     """False if there is none. Beside a solver it is left until its axes are known."""
     campaign, view = source.campaign, style.view
-    formats = tuple(sorted({"mp4", "png"}.intersection(campaign.formats)))
+    formats = tuple(sorted({kind for kind in campaign.formats if kind in ("mp4", "png")}))
     own = (each for each in cases if not each.plotted().samples.is_baseline)
     leader = max(own, key=lambda each: len(each.case.frames.frames))
     is_still = view.curve_topic is None or len(leader.case.frames.frames) < 2

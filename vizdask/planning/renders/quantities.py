@@ -220,22 +220,25 @@ class Resolver:
             raise place.error(f"'{name}' is defined by itself: {' → '.join([*self._open, name])}.")
         if name not in self._known:
             self._open.append(name)
-            if variable.expr is not None:
-                expression = self._formula(name, variable.expr, place)
-            elif variable.reduction:
-                reduction, of = variable.reduction
-                operand = self._field(of, place) if of == name else self.named(of, place)
-                if not operand.fields:
-                    raise place.error(
-                        f"'{of}' does not change with time. Name something that does."
-                    )
-                expression = operand.over_time(reduction)
-            elif variable.field is not None:
-                expression = self._field(variable.field, self._place(name, "field"))
-            else:
-                expression = self._field(name, place, " Or give it an 'expr'.")
-            self._known[self._open.pop()] = expression
+            try:
+                self._known[name] = self._definition(name, place)
+            finally:  # planning may go on without it
+                self._open.pop()
         return self._known[name]
+
+    def _definition(self, name: str, place: Place) -> Expression:
+        variable = self._variables[name]
+        if variable.expr is not None:
+            return self._formula(name, variable.expr, place)
+        if variable.reduction:
+            reduction, of = variable.reduction
+            operand = self._field(of, place) if of == name else self.named(of, place)
+            if not operand.fields:
+                raise place.error(f"'{of}' does not change with time. Name something that does.")
+            return operand.over_time(reduction)
+        if variable.field is not None:
+            return self._field(variable.field, self._place(name, "field"))
+        return self._field(name, place, " Or give it an 'expr'.")
 
     def _field(self, name: str, place: Place, advice: str = "") -> Expression:
         if name not in self._fields:

@@ -15,12 +15,12 @@ from vizdask.extractors.streamlines import in_words, seeds_of
 from vizdask.mesh.model_checks import why_incomplete_model
 from vizdask.mesh.piece import Patch
 from vizdask.mesh.transforms import copies_of
-from vizdask.planning.cases.source_index import Outline, SourceIndex
+from vizdask.planning.cases.source_index import SourceIndex
 from vizdask.planning.renders.layers import LayerSource
 from vizdask.render.camera import check_camera
 from vizdask.render.layout import SMALLEST_ANNOTATED
 from vizdask.sources.clouds import POSITIONS, cloud_field
-from vizdask.sources.model import Source
+from vizdask.sources.model import Outline, Source
 from vizdask.sources.planes import bounds_if_missed
 
 _MOST_CELLS_MEASURED = 20_000_000

@@ -83,7 +83,7 @@ def _of_polygons(sampler: Sampler) -> tuple[Array, list[Array]]:
             )
         terms = sums.terms_of(areas, amounts)
         if extents is None:
-            return terms.sum(axis=0, keepdims=True)
+            return np.asarray(terms.sum(axis=0, keepdims=True))
         return sums.shares_along(stations, extents, terms)
 
     totals = np.zeros(1)

@@ -6,6 +6,7 @@ Its node shapes are fiction: Slurm schedules by them, but enforces nothing.
 import contextlib
 import getpass
 import os
+import resource
 import shutil
 import socket
 import subprocess
@@ -73,12 +74,19 @@ def unavailable():
 
 
 def wait_for(condition, seconds=60, what="a condition"):
+    """Looks less often if a look is dear, as one that runs squeue is."""
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        before = _cpu_seconds()
+        if result := condition():
+            return result
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what}")
-        time.sleep(0.1)
-    return result
+        time.sleep(min(0.1 + 30 * (_cpu_seconds() - before), 0.5))
+
+
+def _cpu_seconds():
+    return time.thread_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 class MiniSlurm(Daemons):

@@ -25,7 +25,7 @@ def test_the_example_mixes_stages_and_ends_with_no_job(arguments, request):
         [sys.executable, EXAMPLES / "any_dask_work.py", *arguments], text=True, capture_output=True
     )
     assert done.returncode == 0, done.stderr
-    assert all("Slurm tracks no memory" in line for line in done.stderr.splitlines())
+    assert [line for line in done.stderr.splitlines() if "Slurm tracks no memory" not in line] == []
     assert "St = 0.212 (1 - 21 / Re), fitted by a heavy worker\nNo job is left.\n" in done.stdout
     left = list(Path(os.environ["XDG_CACHE_HOME"], "vizdask").rglob("*.*"))
     assert [path.match("logs/job-*.log") for path in left] == [True, True] * bool(slurm)

@@ -1,12 +1,14 @@
 import contextlib
+import gc
 import os
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 from hypothesis import settings
 
-from tests.support import minislurm, paraview
+from tests.support import forks, minislurm, paraview
 from tests.support.campaigns import ROOT, VIZDASK
 from vizdask.clusters.gpus.egl import list_devices
 from vizdask.clusters.gpus.pinning import Pin, pin_worker, with_egl
@@ -16,6 +18,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 REAL_PATH = os.environ["PATH"]
+
+
+def pytest_configure(config):
+    gc.set_threshold(20_000)
+    config.addinivalue_line("markers", "cold_start: Python starts as for users (support/forks.py)")
+    if not hasattr(config, "workerinput"):  # xdist's workers share them
+        stack = contextlib.ExitStack()
+        config.add_cleanup(stack.close)
+        stack.enter_context(forks.servers())
+        # Each test has its own XDG_CACHE_HOME, and would compile shaders and list fonts again.
+        caches = stack.enter_context(tempfile.TemporaryDirectory(prefix="caches-"))
+        os.environ.update(MESA_SHADER_CACHE_DIR=caches, MPLCONFIGDIR=caches)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each search for garbage would go through every module again
 
 
 def pytest_runtest_setup(item):
@@ -35,7 +53,7 @@ def pytest_runtest_makereport(item):
 def isolated(request, monkeypatch, tmp_path_factory):
     """No test meets the user's settings, GPUs or cluster: Slurm's tools are stand-ins that fail."""
     for name in list(os.environ):
-        if name.startswith(("SLURM", "SBATCH", "VIZDASK", "DASK_")):
+        if name.startswith(forks.CLEARED):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     for tool in ("scontrol", "sbatch", "squeue", "scancel"):
@@ -47,6 +65,10 @@ def isolated(request, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_STATE_HOME", str(home))
     if not request.node.get_closest_marker("gpu"):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+        if not request.node.get_closest_marker("cold_start"):
+            monkeypatch.setattr(subprocess, "Popen", forks.Popen)
+            for name, value in forks.THRIFT.items():
+                monkeypatch.setenv(name, value)
 
 
 @pytest.fixture(scope="session")

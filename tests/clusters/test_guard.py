@@ -10,6 +10,8 @@ from vizdask.clusters.worker.guard import Guard
 from vizdask.clusters.worker.slot import TaskRequest, WorkerSlot
 from vizdask.config.units import MB
 
+pytestmark = pytest.mark.cold_start
+
 SLOT = WorkerSlot("base", 1, 200 * MB, pin_worker(0, []))
 
 

@@ -41,6 +41,7 @@ def small_node(folder, memory, cpus=8, **keys):
     return "--partition", "small", "--profiles", folder / "profiles"
 
 
+@pytest.mark.cold_start
 def test_the_example_becomes_seven_movies_without_opengl(tmp_path, monkeypatch):
     monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", "/absent.json")
     text = succeed("run", write_example(tmp_path))
@@ -69,6 +70,7 @@ def test_a_terminal_gets_a_bar_with_an_estimate(tmp_path, monkeypatch):
     assert re.search(r"━.*\d/6 tasks, \d running, about .* left", text.decode(errors="replace"))
 
 
+@pytest.mark.cold_start
 def test_the_scheduler_needs_tls_and_every_port_is_on_loopback(start, tmp_path):
     write_probes(tmp_path, {"my-variable": {"until": ["go"]}})
     driver = start()
@@ -125,6 +127,7 @@ def test_arguments_reach_a_command_as_text(tmp_path):
     assert (result.output / "own/p/seen").read_text() == repr(["p", *words])
 
 
+@pytest.mark.cold_start
 def test_mixed_sizes_never_pass_the_nodes_budget(tmp_path):
     """A task's share includes 0.2 GB for its worker."""
     options = small_node(tmp_path, "1400MB")
@@ -139,6 +142,7 @@ def test_mixed_sizes_never_pass_the_nodes_budget(tmp_path):
     assert 900 < most_at_once(probes, lambda probe: shares[probe["VIZDASK_STAGE"]]) <= 1400
 
 
+@pytest.mark.cold_start
 def test_tasks_of_a_third_to_three_times_their_declared_size_all_finish(tmp_path):
     options = small_node(tmp_path, "1600MB")
     stages = {"base": {"memory": "200MB"}, "heavy": {"memory": "300MB"}}
@@ -159,6 +163,7 @@ def test_tasks_of_a_third_to_three_times_their_declared_size_all_finish(tmp_path
     assert not events(tmp_path, "task_retried"), "the measured peaks were forgotten"
 
 
+@pytest.mark.cold_start
 def test_a_task_larger_than_the_node_fails_alone(tmp_path):
     options = small_node(tmp_path, "700MB", cpus=1)
     write_probes(tmp_path, {"huge": {"mb": 900, "seconds": 30}, "small": {}})
@@ -168,6 +173,7 @@ def test_a_task_larger_than_the_node_fails_alone(tmp_path):
     assert [probe["variable"] for probe in probe_log(tmp_path)] == ["small"]
 
 
+@pytest.mark.cold_start
 def test_tasks_that_only_just_fit_a_node_go_on_after_the_first_is_measured(tmp_path):
     options = small_node(tmp_path, "800MB", cpus=1)
     succeed("run", write_probes(tmp_path, several("b", 2, mb=500)), *options, timeout=90)
@@ -175,6 +181,7 @@ def test_tasks_that_only_just_fit_a_node_go_on_after_the_first_is_measured(tmp_p
     assert len(probe_log(tmp_path)) == 2
 
 
+@pytest.mark.cold_start
 def test_auto_starts_from_the_model_and_follows_what_was_measured(tmp_path):
     campaign = write_probes(tmp_path, {"b": {"mb": 500}})
     (before,) = vizdask.plan(campaign)["pools"]
@@ -213,6 +220,7 @@ def test_a_read_that_hangs_times_out_and_names_its_step(tmp_path):
     assert (tmp_path / "out/v/T/000002.png").exists()
 
 
+@pytest.mark.cold_start
 def test_memory_and_open_files_stay_flat_over_900_frames(tmp_path):
     fields = {"p": lambda x, y, z, t: x + np.sin(t) * y}
     case = foam.write_case(tmp_path / "case", foam.hexes(3), fields, map(str, range(300)))

@@ -117,6 +117,7 @@ def test_a_command_runs_again_only_for_damage_and_spares_others_files(tmp_path):
     assert {p.read_text() for p in (tmp_path / "out/probe/b1").iterdir()} == {"b1", "mine"}
 
 
+@pytest.mark.cold_start
 def test_a_killed_driver_loses_only_what_was_in_flight(start, tmp_path):
     write_probes(tmp_path, {"quick": {}, "slow": {"until": ["go"]}})
     driver = start()
@@ -144,6 +145,7 @@ def test_a_killed_driver_loses_only_what_was_in_flight(start, tmp_path):
     ]
 
 
+@pytest.mark.cold_start
 def test_a_detached_run_has_its_own_session_and_can_be_cancelled(tmp_path):
     text = succeed("run", write_probes(tmp_path, {"slow": {"until": ["go"]}}), "--detach")
     pid = int(re.search(r"process (\d+)", text)[1])

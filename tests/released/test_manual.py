@@ -149,6 +149,7 @@ def test_a_local_profile_and_the_options_of_plan(project, tmp_path):
     assert [(pool["memory_gb"], pool["job_script"]) for pool in plan["pools"]] == [(1, None)] * 2
 
 
+@pytest.mark.cold_start
 def test_a_python_program(tmp_path):
     shutil.copytree(Path(__file__).with_name("manual"), tmp_path, dirs_exist_ok=True)
     projects.write_case(tmp_path / "case", [1, 2])

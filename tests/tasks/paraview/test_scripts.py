@@ -226,6 +226,7 @@ def test_another_gpu_than_the_pinned_one_is_an_error():
         check_renderer("NVIDIA T400/PCIe/SSE2", "none", context)
 
 
+@pytest.mark.cold_start
 def test_killed_tasks_leave_no_x_server_and_no_file(pvbatch, start, tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))

@@ -65,8 +65,10 @@ def _settled_from(times: Array, values: Array) -> float:
     """Within the first half: the time from which the mean has the least standard error (MSER)."""
     count = min(_STRETCHES, len(times) - 1)
     edges = np.linspace(times[0], times[-1], count + 1)
-    means = _means(-times[::-1], values[::-1], -edges[::-1])[::-1]  # a first spike comes last
-    errors = [means[first:].var() / (count - first) for first in range(count // 2 + 1)]
+    off = values[::-1] - values[-1]  # backwards, so that a spike at the start spoils no other sum
+    lengths = np.arange(1, count + 1)
+    mean, square = (_means(-times[::-1], v, -edges[::-1]).cumsum() / lengths for v in (off, off**2))
+    errors = ((square - mean**2) / lengths)[::-1][: count // 2 + 1]
     return float(times[min(times.searchsorted(edges[np.argmin(errors)]), len(times) - 2)])
 
 

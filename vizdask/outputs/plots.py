@@ -34,6 +34,8 @@ _SETTINGS = {
     "axes.titlesize": 12,
     "legend.fontsize": 10,
     "legend.edgecolor": "none",
+    "figure.constrained_layout.h_pad": 0.1,
+    "figure.constrained_layout.w_pad": 0.14,
     "agg.path.chunksize": 20_000,
 }
 

@@ -19,7 +19,7 @@ from vizdask.tasks.movies.chunks import Frame
 def describe_plan(plan: Plan) -> dict[str, Any]:
     renders, times = _describe_outputs(plan, plan.tasks)
     finished = sum(_task_count(output) for output in plan.outputs) - sum(
-        task.kind.phase in ("draw", "join", "command") for task in plan.tasks
+        task.kind.phase in ("draw", "join", "table", "command") for task in plan.tasks
     )
     return {
         "name": plan.source.name,
@@ -56,7 +56,7 @@ def describe_more(before: dict[str, Any], plan: Plan, tasks: Sequence[Task]) -> 
     for new in planned:
         if old := renders.get(key := (new["view"], new["variable"])):
             new |= {count: old[count] + new[count] for count in ("tasks", "to_render")}
-        if old and plan.graph.is_continued:
+        if old and plan.graph.is_continued and "positions" in new:
             new["positions"] = spans = _continued(old["positions"], new["positions"])
             new["frames"] = sum(last - first + 1 for first, last in spans)
         renders[key] = new
@@ -124,7 +124,8 @@ def _describe_extracts(plan: Plan) -> dict[str, int]:
 
 def _task_count(output: Output) -> int:
     """Of those that write its files."""
-    return len(output.chunks) + (not output.chunks or "mp4" in output.chunks[0].formats)
+    others = (output.command, output.figures, "mp4" in output.formats)
+    return len(output.chunks) + sum(map(bool, others))
 
 
 def _describe_output(output: Output, tasks: list[Task], plan: Plan) -> dict[str, Any]:

@@ -12,7 +12,9 @@ def title_of(view: View, layer: Layer) -> str:
     """`layer` is the shape that it samples."""
     if view.section:
         plane = Layer.model_validate({"slice": view.section.model_dump(exclude={"surface"})})
-        return f"{kind_of(layer).title(layer)} {slice_title(plane).removeprefix('slice ')}"
+        return (
+            f"section of {kind_of(layer).title(layer)} {slice_title(plane).removeprefix('slice ')}"
+        )
     if view.domain:
         where = "the volume" if view.domain.volume else kind_of(layer).title(layer)
         return f"{view.kind} over {'the ' * bool(view.domain.slice)}{where}"

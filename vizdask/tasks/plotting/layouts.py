@@ -14,7 +14,7 @@ from vizdask.tasks.plotting import topics
 from vizdask.tasks.plotting.sample_files import Samples
 from vizdask.tasks.plotting.specs import PlotStyle, Topic
 
-_MOST_PANELS = 4
+_MOST_PANELS, _FEW_FREQUENCIES = 4, 40
 _START_UP = 0.1  # of a history's time: a spike within it may leave the plot
 _SEPARATOR = "  ·  "
 
@@ -174,13 +174,15 @@ def _spectra(cases: Sequence[Samples], style: PlotStyle) -> Plot:
     def with_peak(curve: Curve) -> Curve:
         if not (curve.y > 0).any():
             return curve
-        peak = f"peak at {curve.x[np.nanargmax(curve.y)]:.3g}" + " Hz" * has_seconds
+        peak = f"peak at {curve.x[np.nanargmax(curve.y)]:.3g} ± {curve.x[0] / 2:.2g}"
+        peak += " Hz" * has_seconds
         return replace(curve, label=": ".join(filter(None, [curve.label, peak])))
 
     if len(panels) == 1:
         panels = [replace(panels[0], curves=list(map(with_peak, panels[0].curves)))]
     frequency = _with_units("frequency", "Hz" if has_seconds else "1 / t")
-    return Plot(_title(cases, style), frequency, panels, logs=(True, True))
+    is_wide = max(map(len, tables)) > _FEW_FREQUENCIES
+    return Plot(_title(cases, style), frequency, panels, logs=(is_wide, True))
 
 
 def _finished(plot: Plot, style: PlotStyle, with_measured: bool, is_main: bool) -> Plot:

@@ -1,0 +1,113 @@
+"""Histories, and measured data on plots."""
+
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+from tests.store.projects import solve
+from tests.support.plots import cells, plot, table
+from vizdask.errors import InputError
+
+HISTORY = {"cd": {"history": "coeffs", "columns": ["Cd"]}}
+LINE = {"line": {"from": [0.2, 0.5, 0.5], "to": [0.8, 0.5, 0.5], "points": 4}}
+
+
+def log(case, start, times, level):
+    """Drag that starts with a spike, and lift at 0.25 Hz."""
+    times = np.array(times, float)
+    drag = level + 1e4 * np.exp(-5 * times) + 0.1 * np.sin(np.pi * times)
+    (file := case / f"postProcessing/coeffs/{start}/coefficient.dat").parent.mkdir(
+        parents=True, exist_ok=True
+    )
+    rows = np.column_stack([times, drag, np.sin(np.pi / 2 * times)])
+    np.savetxt(file, rows, delimiter="\t", header="Force coefficients\nTime\tCd\tCl")
+    return case
+
+
+def test_a_history_gives_its_mean_and_its_spectrum(tmp_path):
+    steps = np.cumsum(np.random.default_rng(1).uniform(0.02, 0.08, 4000))
+    log(tmp_path / "case", 0, steps, 0.4)
+    plot(tmp_path, views={"forces": {"history": "coeffs", "spectrum": True}})
+    assert cells(tmp_path, "forces/Cd")[0] == ["time", "value"]
+    assert_allclose(table(tmp_path, "forces/Cl")["value"], np.sin(np.pi / 2 * steps), atol=1e-8)
+    mean = table(tmp_path, "forces/Cd-mean")
+    assert 2 < mean["from"][0] < 20
+    assert abs(mean["mean"][0] - 0.4) < mean["uncertainty"][0] < 0.003
+    for column, frequency in (("Cl", 0.25), ("Cd", 0.5)):
+        spectrum = table(tmp_path, f"forces/{column}-spectrum")
+        peak = spectrum["frequency"][spectrum["value"].argmax()]
+        assert peak == pytest.approx(frequency, abs=spectrum["frequency"][0] / 2)
+    picture = np.asarray(Image.open(tmp_path / "out/forces/Cd.png")).astype(int)
+    rows = np.flatnonzero((picture[..., 2] - picture[..., 0] > 25).sum(axis=1) > 50)
+    assert np.ptp(rows) > len(picture) / 3  # the spike has not flattened the rest
+
+
+def test_a_history_grows_and_restarts_and_outlives_its_case(tmp_path, drawn):
+    case = log(tmp_path / "case", 0, range(10, 20), 1)
+    keys = {"views": HISTORY, "baseline": log(tmp_path / "old", 0, range(10, 30), 5)}
+    plot(tmp_path, **keys)
+    assert plot(tmp_path, **keys)["phases"] == {}
+    log(case, 0, range(10, 24), 1)
+    plot(tmp_path, **keys)
+    assert not (tmp_path / "out/set-aside").exists()
+    log(case, 20, [21, 22], 2)
+    plot(tmp_path, **keys)
+    assert_allclose(table(tmp_path, "cd/Cd")["value"], [1] * 11 + [2] * 2)
+    assert_allclose(table(tmp_path, "cd/Cd-baseline")["value"], [5] * 20)
+    (earlier,) = tmp_path.glob("out/set-aside/*/cd/Cd.csv")
+    assert earlier.read_text().endswith("23,1\n")
+    shutil.rmtree(case)
+    facts = plot(tmp_path, **keys, times={"from": 19})
+    assert "is gone" in facts["plan"].warnings[0]
+    assert_allclose(table(tmp_path, "cd/Cd")["time"], range(19, 23))
+    labels = [curve.label for curve in drawn["cd/Cd"].panels[0].curves if curve.label]
+    assert [label.partition(":")[0] for label in labels] == ["case", "old (baseline)"]
+
+
+def test_a_missing_column_or_history_is_named(tmp_path):
+    log(tmp_path / "a", 0, range(5), 1)
+    (tmp_path / "b").mkdir()
+    (tmp_path / "log.csv").write_text("time,Cd\n1,2\n")
+    shutil.copy(tmp_path / "log.csv", tmp_path / "a")
+    with pytest.raises(InputError, match=r"yaml:\d+: .*coefficient.dat has no column 'cd'.*'Cd'"):
+        plot(tmp_path, case="a", views={"cd": {"history": "coeffs", "columns": "cd"}})
+    with pytest.raises(InputError, match=r"yaml:\d+: .*/b\b.*log\.csv"):
+        plot(tmp_path, case=None, cases=["a", "b"], views={"cd": {"history": "log.csv"}})
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("x,p\n0.25,1.5\n0.5,2\n", {}),
+        ("\ufeffTunnel run 4\r\n\r\nP [Pa];x [m]\r\n1,5;0,25\r\n2;0,5\r\n", {}),
+        ("x/c,upper,lower\n0,1.5,9\n1,2,9\n", {"y": "upper", "scale": 0.25, "offset": 0.25}),
+    ],
+)
+def test_measured_data_is_laid_over_the_plot(text, keys, tmp_path, drawn):
+    solve(tmp_path / "case", [1])
+    (tmp_path / "tunnel.csv").write_text(text, newline="")
+    views = {"wake": LINE | {"measured": {"file": "tunnel.csv"} | keys}}
+    plot(tmp_path, variables=["p"], views=views)
+    _, curve = drawn["wake/p"].panels[0].curves
+    assert (curve.label, curve.x.tolist(), curve.y.tolist()) == ("tunnel", [0.25, 0.5], [1.5, 2])
+    (tmp_path / "tunnel.csv").write_text(text + "\n", newline="")
+    assert plot(tmp_path, variables=["p"], views=views)["phases"] == {"table": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "words"),
+    [
+        ("x,a,b\n1,2,3\n", {}, "no column p. Its columns are a"),
+        ("x,a,b\n1,2,3\n", {"y": "c"}, "no column 'c'"),
+        ("y,p\n1,2\n", {}, "drawn against x, but no column has that name"),
+    ],
+)
+def test_measured_data_that_does_not_fit_is_named(text, keys, words, tmp_path):
+    solve(tmp_path / "case", [1])
+    (tmp_path / "tunnel.csv").write_text(text)
+    views = {"wake": LINE | {"measured": {"file": "tunnel.csv"} | keys}}
+    with pytest.raises(InputError, match=rf"yaml:\d+: .*tunnel.csv.*{words}"):
+        plot(tmp_path, variables=["p"], views=views)

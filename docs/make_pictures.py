@@ -1,4 +1,4 @@
-"""Draws the pictures of views.md again: python docs/make_pictures.py
+"""Draws the pictures of views.md and plots.md again: python docs/make_pictures.py
 
 Those of OpenFOAM's tutorials are frames of the campaigns in examples/tutorials.
 """
@@ -12,6 +12,7 @@ import vizdask
 
 DOCS = Path(__file__).parent
 STREAKS = ("flow", "shear", "wake")  # shown as a detail, since halving would erase them
+PLOTS = ("taps/Uy", "wake/Cp", "cp/Cp", "drag/force-along")
 
 if __name__ == "__main__":
     output = vizdask.run(DOCS.parent / "examples/gallery.yaml", partition="local").output
@@ -20,3 +21,9 @@ if __name__ == "__main__":
         with Image.open(frames[len(frames) // 3]) as frame:
             half = frame.crop((240, 240, 1200, 780)) if variable in STREAKS else frame.reduce(2)
             half.save(DOCS / "pictures" / f"{view}-{variable}.jpg", quality=75)
+    output = vizdask.run(DOCS.parent / "examples/plots.yaml", partition="local").output
+    sheet = Image.new("RGB", (1920, 1080))
+    for number, name in enumerate(PLOTS):
+        with Image.open(output / f"{name}.png") as plot:
+            sheet.paste(plot.reduce(2), (number % 2 * 960, number // 2 * 540))
+    sheet.quantize(64).save(DOCS / "pictures/plots.png", optimize=True)

@@ -31,6 +31,7 @@ def test_the_yaml_beside_the_pictures_is_what_drew_them():
     hero = blocks(ROOT / "README.md", "yaml")[0]
     for name, block in (("dambreak", water), ("spray", spray), ("motorbike", hero)):
         assert (EXAMPLES / f"tutorials/{name}.yaml").read_text().endswith(block)
+    assert (EXAMPLES / "plots.yaml").read_text().endswith(blocks(ROOT / "docs/plots.md", "yaml")[0])
     for block in own:
         for section, entries in yaml.safe_load(block).items():
             shown.setdefault(section, {}).update(entries)

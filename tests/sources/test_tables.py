@@ -352,3 +352,9 @@ def test_other_solvers_histories(tmp_path, text):
 def test_a_time_that_does_not_rise_is_refused(tmp_path, text):
     with pytest.raises(InputError, match="one row for each time"):
         read_history([write(tmp_path / "h.csv", text)], "CD")
+
+
+def test_a_small_csv_history_needs_no_end_to_its_last_line(tmp_path):
+    assert history([write(tmp_path / "h.csv", "t,v\n1,0.25\n2,0.5")], "v") == [(1, 0.25), (2, 0.5)]
+    long = "t,v\n" + "".join(f"{t},0.25\n" for t in range(999)) + "999,0.2"
+    assert history([write(tmp_path / "h.csv", long)], "v")[-1] == (998, 0.25)

@@ -12,7 +12,7 @@ import vizdask
 
 DOCS = Path(__file__).parent
 STREAKS = ("flow", "shear", "wake")  # shown as a detail, since halving would erase them
-PLOTS = ("taps/Uy", "wake/Cp", "cp/Cp", "drag/force-along")
+PLOTS = ("taps/p", "wake/Cp", "cp/Cp", "drag/force-along")
 
 if __name__ == "__main__":
     output = vizdask.run(DOCS.parent / "examples/gallery.yaml", partition="local").output

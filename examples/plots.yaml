@@ -4,11 +4,11 @@ baseline: cases/baseline
 output: vizdask-out/plots
 
 variables:
-  Uy:    {expr: U.y}
+  p:     {}
   Cp:    {expr: p / 0.5, invert: true}
-  force: {expr: 1.2 * (p * normal - wallShearStress), units: Pa}
+  force: {expr: 1.2 * p * normal, units: Pa}
 views:
-  taps: {probes: {near: [3, 0, 1], far: [5, 0, 1]}, spectrum: true, variables: [Uy]}
+  taps: {probes: {near: [3, 0.5, 1], far: [5, 0.5, 1]}, spectrum: true, variables: [p]}
   wake: {line: {from: [3, -2, 1], to: [3, 2, 1]}, variables: [Cp]}
   cp:   {section: {surface: "body*", z: 1.01}, variables: [Cp]}
   drag: {integral: {surface: "body*"}, along: x, variables: [force]}

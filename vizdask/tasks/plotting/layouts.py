@@ -43,7 +43,10 @@ def curves_at(cases: Sequence[Samples], steps: Sequence[str], style: PlotStyle) 
         width = 1 + len(topics.value_columns(style))
         rows = case.at(step, view.curve_topic or "") if step else np.empty((0, 5))
         shown = range(width) if view.domain else [topics.CURVE_COLUMNS.index(view.abscissa), -1]
-        tables.append(rows[:, shown])
+        rows = rows[:, shown]
+        if view.domain and len(rows):  # a flat front adds its all at the first place
+            rows = np.insert(rows, 0, [rows[0, 0], *[0] * (width - 1)], axis=0)
+        tables.append(rows)
     return _panels(cases, tables, style, _value_label(style))
 
 

@@ -91,7 +91,7 @@ def test_every_command_is_one_that_exists(block):
 @pytest.mark.parametrize("block", in_the_manual("python"))
 def test_every_python_call_fits_the_public_interface(block):
     for call in (node for node in ast.walk(ast.parse(block)) if isinstance(node, ast.Call)):
-        if (name := ast.unparse(call.func)).startswith("vizdask."):
+        if re.fullmatch(r"vizdask\.\w+", name := ast.unparse(call.func)):
             function = getattr(vizdask, name.partition(".")[2])
             inspect.signature(function).bind(*call.args, **{k.arg: k for k in call.keywords})
 

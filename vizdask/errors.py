@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path
 
 _MOST_NAMES_LISTED = 12
 
@@ -24,6 +24,10 @@ class StepGoneError(InputError):
     """The solver has purged a step since the run was planned."""
 
 
+class PluginError(InputError):
+    """What an installed package adds cannot be used."""
+
+
 class NotYetError(InputError):
     """The case lacks something that a solver may still write. A run that follows it waits."""
 
@@ -37,7 +41,7 @@ class NotYetError(InputError):
 class Place:
     """A file, and the line in it where that is known; or the keys of a campaign without a file."""
 
-    path: PurePath
+    path: Path
     line: int | None = None
 
     def __str__(self) -> str:

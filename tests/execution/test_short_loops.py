@@ -130,5 +130,5 @@ def test_only_a_delta_that_masks_pixels_says_so(tmp_path):
 
 
 def test_a_campaign_that_is_no_path_is_named():
-    with pytest.raises(InputError, match="A path is needed, not a dict"):
-        api.run({"case": "runs/variant"})
+    with pytest.raises(InputError, match="a path or a dict, not a list"):
+        api.run(["runs/variant"])

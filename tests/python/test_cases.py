@@ -73,6 +73,19 @@ def test_a_result_that_an_option_names_keeps_its_constants(pair):
     cases = {"a": {"case": "slow", "constants": {"q": 2}}, "b": FAST, "c": "$UNSET/x"}
     plan = planned(pair, pair / "fast", cases=cases, baseline="slow", variables=CP)
     assert (plan.inputs[0].constants, plan.inputs[0].baseline_constants) == ({"q": 4}, {"q": 2})
+    for keys in ({"cases": cases, "baseline": "fast"}, {"baseline": FAST}):
+        (own,) = planned(pair, pair / "fast", variables=CP, **keys).inputs
+        assert own.constants == own.baseline_constants == {"q": 4}
+
+
+def test_a_paraview_script_is_told_its_cases_constants(pair, monkeypatch):
+    monkeypatch.setattr("vizdask.planning.plan.check_paraview", lambda *_: None)
+    (pair / "draw.py").write_text("print()")
+    views = {"s": {"paraview": {"script": "draw.py", "arguments": ["--q={constants.q}"]}}}
+    plan = planned(pair, cases=["s*", FAST], constants={"q": 1}, variables=["p"], views=views)
+    works = [task.work for task in plan.tasks if task.kind.phase == "draw"]
+    told = [(work.told["constants"], work.spec.settings.arguments) for work in works]
+    assert told == [({"q": 1}, ("--q=1",)), ({"q": 4}, ("--q=4",))]
 
 
 @pytest.mark.parametrize(
@@ -143,5 +156,7 @@ def test_patterns_and_numbered_series(cases, steps, tmp_path):
         folder.mkdir()
         for number in range(2):
             formats.save(formats.grid(number), folder / f"flow_{number:03}.vtu")
-    plan = planned(tmp_path, cases=cases, variables=["p"])
+    views = MID | {"c": {"command": ["ls", "{case}"]}}
+    plan = planned(tmp_path, cases=cases, variables=["p"], views=views)
+    assert not any("[f]" in o.command.placeholders["case"] for o in plan.outputs if o.command)
     assert {inputs.name: len(inputs.steps) for inputs in plan.inputs} == steps

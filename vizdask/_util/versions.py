@@ -5,6 +5,7 @@ import platform
 from contextlib import suppress
 
 from vizdask import __version__
+from vizdask._util.plugins import loaded_packages
 
 _PACKAGES = ("dask", "distributed", "dask-jobqueue", "numpy", "numba", "vtk", "av", "pillow")
 
@@ -14,4 +15,4 @@ def installed_versions() -> dict[str, str]:
     for package in _PACKAGES:
         with suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
-    return versions
+    return versions | loaded_packages

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import cycle
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -38,7 +38,7 @@ class Document:
         while keys and keys not in self.lines:
             keys = keys[:-1]
         if not self.is_file:
-            return Place(PurePath("campaign" + "".join(f"[{key!r}]" for key in keys)))
+            return Place(Path("campaign" + "".join(f"[{key!r}]" for key in keys)))
         return Place(self.path, self.lines.get(keys))
 
     def heading(self, keys: Keys, at: Keys | None = None) -> str:

@@ -41,9 +41,9 @@ async def drive(
     run_lock: RunLock,
     events: EventLog,
     routes: Sequence[Route],
+    interrupted: asyncio.Event,
 ) -> tuple[Plan, str | None]:
     """Returns its last plan, and why the run stopped before its end, if it did."""
-    interrupted = asyncio.Event()
     _catch_signals(interrupted)
     connection = plan.connection(run_name)
     worker_config = WorkerConfig(plan.preload)

@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +17,7 @@ from vizdask.clusters.worker.task_process import head_start
 from vizdask.config.units import counted, listed
 from vizdask.errors import InputError
 from vizdask.execution.limits import Limits
+from vizdask.execution.loops import run_in_a_loop
 from vizdask.planning.describe import describe_plan
 from vizdask.planning.forecast import note_pace
 from vizdask.planning.plan import Plan
@@ -26,8 +26,10 @@ from vizdask.planning.reruns.outputs import Output, remove_temporaries
 from vizdask.reporting.advice import advise
 from vizdask.reporting.cost import idle_seconds
 from vizdask.reporting.findings import findings
+from vizdask.reporting.notebook import outputs_as_html
 from vizdask.reporting.provenance import provenance
 from vizdask.reporting.record import recorded_as_running, write_record
+from vizdask.store.contents import Outputs, existing_outputs, read_contents
 from vizdask.store.event_log import (
     FORMAT_VERSION,
     Event,
@@ -50,13 +52,19 @@ State = Literal["done", "failed", "interrupted"]
 
 @dataclass(frozen=True)
 class Result:
+    """How a run ended. `outputs` has the files that exist, by case, view and variable."""
+
     state: State
     output: Path
     failures: tuple[str, ...]
+    outputs: Outputs = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def exit_code(self) -> int:
         return {"done": 0, "failed": 1, "interrupted": 130}[self.state]
+
+    def _repr_html_(self) -> str:
+        return outputs_as_html(OutputFolder(self.output), self.outputs, self.state, self.failures)
 
 
 class Watcher(Protocol):
@@ -105,7 +113,15 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
             with suppress(OSError, InputError):  # a full disk has been reported already
                 watcher.recorded(record := write_record(output))
                 note_pace(output, record, idle_seconds(record))
-    return Result(state, output.root, tuple(failures))
+        return Result(state, output.root, tuple(failures), _outputs(plan))
+
+
+def _outputs(plan: Plan) -> Outputs:
+    """A plan that follows a solver may see only a part, but the folder's list is whole."""
+    with suppress(InputError):
+        if plan.graph.is_continued:
+            return existing_outputs(plan.output, read_contents(plan.output))
+    return existing_outputs(plan.output, plan.contents)
 
 
 @dataclass
@@ -197,18 +213,7 @@ def _drive(
         drive,
     )
 
-    driving = drive(plan, limits, run_name, held, events, watcher.routes())
-    if _loop_is_running():  # as in Jupyter
-        with ThreadPoolExecutor(1) as thread:
-            plan, why = thread.submit(asyncio.run, driving).result()
-    else:
-        plan, why = asyncio.run(driving)
+    interrupted = asyncio.Event()
+    driving = drive(plan, limits, run_name, held, events, watcher.routes(), interrupted)
+    plan, why = run_in_a_loop(driving, interrupted)
     return (plan, None, True) if why == INTERRUPTED else (plan, why, False)
-
-
-def _loop_is_running() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True

@@ -20,6 +20,7 @@ from vizdask.fields.functions import (
     ExpressionError,
     UnknownNameError,
 )
+from vizdask.fields.installed import installed_names, installed_operation, is_installed
 from vizdask.fields.names import AmbiguousNameError, hide_names
 
 MAX_LENGTH = 2000
@@ -95,6 +96,10 @@ class Expression:
     def uses(self, leaf: str) -> bool:
         """Whether it has "time" or "normal", also inside a statistic."""
         return (leaf,) in _terms(self.tree)
+
+    @property
+    def calls_a_plugin(self) -> bool:
+        return any(isinstance(term, tuple) and is_installed(term[0]) for term in _terms(self.tree))
 
     def conditions(self) -> list["Expression"]:
         """Of a comparison, or of several in a row: values that are all above 0 where it holds."""
@@ -219,7 +224,10 @@ def _translate(node: ast.expr, resolve: Callable[[str], Expression]) -> Tree:
                 n: f[0] for n, f in FUNCTIONS.items()
             }
             if name not in counts:
-                raise UnknownNameError(name, f"unknown function '{name}'. {suggest(name, counts)}")
+                if operation := installed_operation(name, len(arguments)):
+                    return apply(operation, *arguments)
+                known = suggest(name, [*counts, *installed_names()])
+                raise UnknownNameError(name, f"unknown function '{name}'. {known}")
             if len(arguments) != counts[name]:
                 raise ExpressionError(f"{name} takes {counts[name]} argument(s).")
             if name in FUNCTIONS:

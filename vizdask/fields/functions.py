@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vizdask._util.arrays import Array
+from vizdask.fields.installed import apply_installed, is_installed
 
 COMPONENTS = {
     3: ("x", "y", "z"),
@@ -157,6 +158,8 @@ _INTERNAL: dict[str, Callable[..., Array]] = {
 
 
 def apply(operation: str, values: list[Array]) -> Array:
+    if is_installed(operation):
+        return apply_installed(operation, values)
     sizes = sorted(value.shape[1] for value in values)
     if len({*sizes, 1}) > 2 and operation not in _INTERNAL:
         raise ExpressionError("it mixes vectors and tensors. Take their components or mag().")

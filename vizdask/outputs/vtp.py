@@ -20,17 +20,23 @@ class Exported(NamedTuple):
     is_surface: bool  # else lines, or points
 
 
-def _poly_data(name: str, part: Exported) -> Any:
-    from vtkmodules.util.numpy_support import numpy_to_vtk  # VTK is slow to import
-    from vtkmodules.vtkCommonCore import vtkPoints
-    from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
-
+def as_cells(part: Exported) -> tuple[Array, Array, Array]:
+    """Its vertices; the corners of its triangles, lines or points; and the values on either."""
     polygons, values, smooth, is_surface = part
     vertices, corners = polygons.triangles() if is_surface else (polygons.corners, polygons.rims)
     if is_surface:
         values = np.vstack([values, polygons.at_hubs(values)]) if smooth else values[polygons.hubs]
     elif np.array_equal(*corners.T):
         corners = corners[:, :1]
+    return vertices, corners, values
+
+
+def _poly_data(name: str, part: Exported) -> Any:
+    from vtkmodules.util.numpy_support import numpy_to_vtk  # VTK is slow to import
+    from vtkmodules.vtkCommonCore import vtkPoints
+    from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
+
+    vertices, corners, values = as_cells(part)
     data, points, cells = vtkPolyData(), vtkPoints(), vtkCellArray()
     points.SetData(numpy_to_vtk(vertices, deep=True))
     cells.SetData(corners.shape[1], numpy_to_vtk(corners.ravel(), deep=True))
@@ -39,7 +45,7 @@ def _poly_data(name: str, part: Exported) -> Any:
     columns = values[:, _VTK_ORDER.get(values.shape[1], slice(None))]
     array = numpy_to_vtk(np.ascontiguousarray(columns, np.float32), deep=True)
     array.SetName(name)
-    (data.GetPointData() if smooth else data.GetCellData()).AddArray(array)
+    (data.GetPointData() if part.smooth else data.GetCellData()).AddArray(array)
     return data
 
 

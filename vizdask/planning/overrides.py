@@ -32,7 +32,8 @@ def campaign_with(
         case = with_home(case).resolve()  # a link such as runs/latest is another case each night
         update |= {"case": str(case), "output": str(folder_of_case(source, case))}
         update["name"] = source.campaign.name or case.name
-    return replace(source, campaign=source.campaign.model_copy(update=update))
+    updated = source.campaign.model_copy(update=update)
+    return replace(source, campaign=updated, is_case_given=case is not None)
 
 
 def folder_of_case(source: CampaignFile, case: Path) -> Path:

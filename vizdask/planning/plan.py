@@ -18,6 +18,7 @@ from vizdask.config.yamlfile import Document
 from vizdask.errors import InputError
 from vizdask.planning.cases.inputs import Inputs, describe_steps, is_another_time
 from vizdask.planning.cases.patterns import with_matches
+from vizdask.planning.contents import contents_of
 from vizdask.planning.following.start import start_watching
 from vizdask.planning.following.state import Following, Window
 from vizdask.planning.following.watch import CaseWatch
@@ -33,6 +34,7 @@ from vizdask.planning.sizing import Sizer
 from vizdask.planning.task import Task
 from vizdask.sources.openfoam.case import is_foam
 from vizdask.sources.remarks import remarks_to
+from vizdask.store.contents import Contents, write_contents
 from vizdask.store.integrity import check_files
 from vizdask.store.manifest import Manifest
 from vizdask.store.ownership import refusal
@@ -97,12 +99,18 @@ class Plan:
         draws = self.options.follow or any(isinstance(task.work, Draw) for task in self.tasks)
         return ["vizdask.tasks.preload" if draws else "vizdask.tasks.command"]
 
+    @property
+    def contents(self) -> Contents:
+        return contents_of(self.source, self.inputs, self.outputs)
+
     def begin(self) -> None:
         """Clears the way for its tasks, and records what they will write. It needs the lock."""
         self.clearance.carry_out()
         for output in self.outputs if self.graph.force else ():
             output.revoke()
         self.manifest.flush()
+        if not self.graph.is_continued:
+            write_contents(self.output, self.contents)
 
     def connection(self, run_name: str, address: str = "") -> ConnectionInfo:
         folders = (*folders_of(self.source), self.output.root)

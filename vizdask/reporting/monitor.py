@@ -1,6 +1,7 @@
 """All the displays of one run: the terminal, the live page, and at the end the report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from vizdask.planning.plan import Plan
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
 
 
 class Monitor:
-    def __init__(self, with_report: bool = True) -> None:
+    def __init__(
+        self, with_report: bool = True, display: Callable[[RunState], TerminalDisplay] | None = None
+    ) -> None:
         self._run_state, self._with_report = RunState(), with_report
-        self._terminal = TerminalDisplay(plain_console(), self._run_state)
+        self._terminal = (display or partial(TerminalDisplay, plain_console()))(self._run_state)
         self._page: LivePage | None = None
 
     def of(self, plan: Plan) -> Self:

@@ -26,10 +26,16 @@ def provenance(plan: Plan) -> dict[str, Any]:
     command += [
         word for name, value in flags.items() if value for word in (f"--{name}", str(value))
     ]
+    keywords = (
+        f"{n.replace('-', '_')}={v if isinstance(v, int) else str(v)!r}"
+        for n, v in flags.items()
+        if v
+    )
+    call = f"vizdask.run(campaign, {', '.join(keywords)})  # in {source.folder}"
     documents: list[Document] = [source.document]
     documents += [partition.source.document for partition in plan.sizer.partitions]
     return {
-        "command": shlex.join(command),
+        "command": shlex.join(command) if source.document.is_file else call,
         "host": platform.node(),
         "versions": installed_versions(),
         "files": {str(Path(d.path).absolute()): d.text for d in documents if d.text},

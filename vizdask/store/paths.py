@@ -55,6 +55,10 @@ class OutputFolder:
         return self.private / "earlier-events.jsonl"
 
     @property
+    def contents(self) -> Path:
+        return self.private / "contents.json"
+
+    @property
     def token(self) -> Path:
         return self.private / "keys" / "token"
 

@@ -28,6 +28,7 @@ class CampaignFile:
     is_bare: bool = False  # a result that was named in place of a campaign
     is_preview: bool = False  # cut down to one frame of each render
     replaced: tuple[Case, ...] = ()  # by `--case` or `--baseline`; their constants still hold
+    is_case_given: bool = False  # by `--case`
     notes: tuple[str, ...] = ()
 
     @property

@@ -15,8 +15,10 @@ def constants_of(source: CampaignFile, name: str) -> Constants:
     campaign = source.campaign
     if campaign.cases:
         return campaign.constants | campaign.cases[name].constants
-    entries = [*source.replaced, *filter(None, [campaign.given_baseline] * bool(source.replaced))]
-    listed = _entries_for(source, campaign.case, entries) if campaign.case else []
+    if not (campaign.case and source.is_case_given):
+        return campaign.constants
+    listed = _entries_for(source, campaign.case, source.replaced)
+    listed = listed or _entries_for(source, campaign.case, filter(None, [campaign.given_baseline]))
     return _agreed(source, listed, {}, "--case")
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vizdask.config.campaign import times
@@ -17,7 +17,7 @@ from vizdask.planning.following.state import Sighting, Window
 from vizdask.planning.graph import Graph
 from vizdask.sources import open_case
 from vizdask.sources.model import TIMELESS, Step
-from vizdask.store.manifest import Manifest
+from vizdask.store.manifest import CaseRecord, Manifest
 from vizdask.store.places import find_case, note_case
 
 PREVIEW_STEPS = 6  # for the statistics of a preview
@@ -78,6 +78,16 @@ def open_inputs(source: CampaignFile, manifest: Manifest, graph: Graph) -> list[
         with graph.unless_awaited():
             found.append(_choose_steps(source, name, case, baseline, planned, theirs))
     return found
+
+
+def stored_inputs(
+    source: CampaignFile, manifest: Manifest, record: CaseRecord, constants: Constants
+) -> Inputs:
+    """A case as the store alone has it, whether or not it is still there."""
+    (index := SourceIndex(None, manifest, record)).choose(source.campaign.times)
+    if not index.steps:
+        raise NotYetError(f"The store has no step of {index.path}.")
+    return replace(_choose_steps(source, "", index, None, Window(), {}), constants=constants)
 
 
 def _choose_steps(

@@ -109,7 +109,7 @@ def _gone_cases(source: CampaignFile, output: OutputFolder) -> list[Path]:
         places = record.facts.get("places", ())
         if any(batch.written() for batch in manifest.values_of(record.id)):
             found += [source.resolve(place[2]) for place in places]
-    return [path for path in found if not os.path.lexists(path)]
+    return [path for path in found if not (path.exists() or any(path.parent.glob(path.name)))]
 
 
 def _alone(path: Path) -> Path:
@@ -119,6 +119,12 @@ def _alone(path: Path) -> Path:
     from vizdask.sources.vtk.finding import starts_series  # the formats are slow to import
 
     return path.with_name(f"[{path.name[0]}]{path.name[1:]}") if starts_series(path) else path
+
+
+def file_of(path: Path) -> Path:
+    """As a program needs it: without the pattern that `_alone` has made of it."""
+    file = path.with_name(re.sub(r"^\[(.)]", r"\1", path.name)) if path.name else path
+    return file if file.is_file() and not path.exists() else path
 
 
 def _natural_order(path: Path) -> tuple[list[str | float], Path]:

@@ -10,6 +10,7 @@ from vizdask.errors import suggest
 from vizdask.planning import estimates
 from vizdask.planning.cases.constants import constants_of, lacking, names_of_constants
 from vizdask.planning.cases.inputs import Inputs, prefix_of
+from vizdask.planning.cases.patterns import file_of
 from vizdask.planning.graph import Graph
 from vizdask.planning.programs.command_inputs import CommandInputs
 from vizdask.planning.renders.frame_lists import skipping_notes
@@ -58,7 +59,8 @@ def given_paths(source: CampaignFile, name: str, case: str | None) -> dict[str, 
             raise source.place("views", name, "command").error(
                 f"the command uses {{{key}}}, but the campaign has no '{key}'. Add it."
             )
-    return {key: source.resolve(path) for key, path in given.items() if path}
+    paths = {key: source.resolve(path) for key, path in given.items() if path}
+    return paths | ({"case": file_of(paths["case"])} if campaign.cases else {})
 
 
 def given_constants(source: CampaignFile, name: str, case: str) -> dict[str, str]:

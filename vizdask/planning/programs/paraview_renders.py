@@ -95,6 +95,11 @@ class ParaViewRenders:
                 f"ParaView views cannot evaluate '{name}', since it has a derivative, a place, "
                 f"the time or 'normal'. Leave it out of the 'variables' of '{self._name}'."
             )
+        if quantity and self._settings.state and quantity.scalar.calls_a_plugin:
+            raise self._source.place("variables", name).error(
+                f"ParaView cannot evaluate '{name}', since it has a function from another package. "
+                f"Leave it out of the 'variables' of '{self._name}'."
+            )
         if quantity and not quantity.is_plain:
             self._leave_out(name)
             return None

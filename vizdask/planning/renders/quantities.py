@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vizdask._util.caching import cached_method
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.variable import Variable
-from vizdask.errors import InputError, Place, suggest
+from vizdask.errors import InputError, Place, PluginError, suggest
 from vizdask.fields.derived import (
     POSITIONS,
     differentiated,
@@ -267,7 +267,7 @@ class Resolver:
         except UnknownNameError as error:
             cause = f"the formula of '{name}': {error}"
             raise place.not_yet(cause, self._is_overdue(error.name)) from None
-        except ExpressionError as error:
+        except (ExpressionError, PluginError) as error:
             raise place.error(f"the formula of '{name}': {error}") from None
         return expression
 

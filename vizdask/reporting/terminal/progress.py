@@ -34,6 +34,9 @@ class TerminalDisplay:
             self._sum_up(event)
             return
         self._report(event)
+        self._show_progress(event)
+
+    def _show_progress(self, event: Event) -> None:
         if self._bar:
             line = self._line(event["time"])
             self._bar.update(
@@ -155,3 +158,10 @@ class TerminalDisplay:
             facts += [f"{run_state.retries} retried"] if run_state.retries else []
             advice = "" if event["state"] == "done" else " Running again does only what is missing."
             self.say(f"{_VERDICTS[event['state']]}: {', '.join(facts)}.{advice}", "bold")
+
+
+class QuietDisplay(TerminalDisplay):
+    def __init__(self, run_state: RunState) -> None:
+        super().__init__(
+            Console(quiet=True, force_terminal=False, force_jupyter=False, markup=False), run_state
+        )

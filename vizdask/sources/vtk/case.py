@@ -10,6 +10,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask._util.files import fingerprint
+from vizdask._util.plugins import Plugin
 from vizdask.errors import Place, suggest
 from vizdask.mesh.piece import Association, CellSelection, Crossing, Mesh, Patch, PatchKind
 from vizdask.sources import versions
@@ -38,6 +39,7 @@ class VtkCase:
     known: dict[Step, Inventory] = field(default_factory=dict, repr=False)
     sampled_from: float = math.inf  # the time from which only the ends of many files are watched
     clouds: tuple[str, ...] = ()
+    plugins: tuple[Plugin, ...] = ()  # that read its files
     _shared_stamps: Memo[int, Stamps] = field(default_factory=Memo, repr=False)
 
     def steps(self) -> list[Step]:
@@ -87,12 +89,17 @@ class VtkCase:
 
     def field_version(self, field: str, step: Step) -> str:
         stamps = self._stamps(step, (cloud_of(field)[1],))
-        return versions.field_version(f"{self.chosen} {step.time} {stamps.ends}", stamps.middle)
+        return versions.field_version(f"{self._reading} {step.time} {stamps.ends}", stamps.middle)
 
     def mesh_version(self, step: Step) -> str:
         place = None if self.is_static else self.step_files[step].place
         stamps = self._stamps(step, ())
-        return versions.mesh_version(f"{self.chosen} {place} {stamps.ends} {stamps.middle}")
+        return versions.mesh_version(f"{self._reading} {place} {stamps.ends} {stamps.middle}")
+
+    @cached_property
+    def _reading(self) -> str:
+        """What its values depend on, besides its files."""
+        return " ".join([str(self.chosen), *(f"{e.package} {e.version}" for e in self.plugins)])
 
     def steps_with_mesh(self) -> set[str]:
         return set()

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, ClassVar
 
+from vizdask._util.plugins import Plugin
 from vizdask.errors import DamagedFileError, Place
 from vizdask.sources.model import FieldInfo
 
@@ -67,6 +68,7 @@ class Format:
     is_threadsafe: ClassVar[bool] = False
     tensor_order: ClassVar[str] = "xx yy zz xy yz xz"  # as the reader gives six components
     advice: ClassVar[str] = "If it is cut short or damaged, restore it or write it again."
+    plugin: Plugin | None = None  # that adds it
 
     def read(self, data_file: DataFile, fields: Fields) -> Blocks:
         """It may give more fields than were asked for."""

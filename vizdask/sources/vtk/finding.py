@@ -14,8 +14,9 @@ from vizdask.errors import Place, suggest
 from vizdask.sources.remarks import remark
 from vizdask.sources.vtk import indexes
 from vizdask.sources.vtk.companions import Series, series_of, without_companions
-from vizdask.sources.vtk.formats import REFUSED, exodus_names, find_format, format_of, refusal_of
+from vizdask.sources.vtk.formats import REFUSED, exodus_names, format_of, own_format, refusal_of
 from vizdask.sources.vtk.formats.ensight.servers import read_servers
+from vizdask.sources.vtk.formats.installed import installed_ending
 from vizdask.sources.vtk.indexes import Timetable
 from vizdask.sources.vtk.numbering import is_counted, numbers_of, pattern_of, shape_of
 from vizdask.sources.vtk.pvd import read_pvd
@@ -39,8 +40,8 @@ class FoundResult:
 
 def looks_like_result(path: Path) -> bool:
     if path.is_dir():
-        return any(map(_is_known, _names(path)))
-    return _is_known(path.name) or bool(_is_pattern(path) and _matches(path))
+        return bool(_known(_names(path)))
+    return bool(_known([path.name]) or (_is_pattern(path) and _matches(path)))
 
 
 def find(path: Path, is_exact: bool = False) -> FoundResult:
@@ -97,11 +98,14 @@ def _describe(path: Path) -> tuple[str, str]:
 
 
 def _is_readable(name: str) -> bool:
-    return any(map(name.lower().endswith, _PRECEDENCE)) or find_format(name) is not None
+    return any(map(name.lower().endswith, _PRECEDENCE)) or own_format(name) is not None
 
 
-def _is_known(name: str) -> bool:
-    return _is_readable(name) or refusal_of(name) is not None
+def _known(names: list[str]) -> list[str]:
+    """Packages are asked only where we read nothing, so that none changes what a name means."""
+    has_own = any(map(_is_readable, names))
+    installed = [] if has_own else list(filter(installed_ending, names))
+    return installed or [name for name in names if _is_readable(name) or refusal_of(name)]
 
 
 def _is_pattern(path: Path) -> bool:
@@ -116,7 +120,7 @@ def _names(folder: Path) -> list[str]:
 
 
 def _matches(pattern: Path) -> list[str]:
-    return [n for n in _names(pattern.parent) if fnmatchcase(n, pattern.name) and _is_known(n)]
+    return _known([name for name in _names(pattern.parent) if fnmatchcase(name, pattern.name)])
 
 
 def _without_sequels(names: list[str]) -> list[str]:
@@ -134,6 +138,7 @@ def _only_result(folder: Path) -> Path:
     readable = [name for name in readable if not name.lower().endswith(".dat")] or readable
     # A .plt file is often a script for gnuplot, or a second copy of the result.
     readable = [name for name in readable if not name.lower().endswith(".plt")] or readable
+    readable = readable or list(filter(installed_ending, names))
     readable = readable or [name for name in names if name.lower().endswith(tuple(REFUSED))]
     results = defaultdict(list)
     for name in _without_sequels(readable):

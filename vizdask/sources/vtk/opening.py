@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from vizdask._util.plugins import Plugin
 from vizdask.errors import DamagedFileError, InputError, Place, suggest
 from vizdask.sources.model import Step
 from vizdask.sources.remarks import remark
@@ -55,6 +56,7 @@ def open_vtk(path: Path, parts: Sequence[str] = (), clouds: Sequence[str] = ()) 
     for problem in errors.values():
         remark(str(problem))
     case = replace(case, known=dict(sorted(known.items(), key=lambda item: item[0].time)))
+    case = replace(case, plugins=_plugins(case))
     _check_parts(case)
     if not any(inventory.cells or (clouds and inventory.clouds) for inventory in known.values()):
         if names := sorted(case.cloud_names(steps[-1])):
@@ -69,6 +71,12 @@ def open_vtk(path: Path, parts: Sequence[str] = (), clouds: Sequence[str] = ()) 
             f"are not drawn. {advice}"
         )
     return case
+
+
+def _plugins(case: VtkCase) -> tuple[Plugin, ...]:
+    files = (each.path for step in case.known for each in case.data_files(step))
+    samples = {path.suffix: path for path in files}.values()
+    return tuple(sorted({each for path in samples if (each := format_of(path).plugin)}, key=str))
 
 
 def _first_sampled_time(case: VtkCase) -> float:

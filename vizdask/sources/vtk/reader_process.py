@@ -64,9 +64,10 @@ def ask(
 
 
 def _cache_file(question: Callable[[DataFile], object], data_file: DataFile) -> Path:
-    files = format_of(data_file.path).files(data_file, None)
-    code = sorted(Path(__file__).parent.rglob("*.py"))
-    name = fingerprint(pickle.dumps(question), data_file, Path.cwd(), [*map(stamp, files + code)])
+    format = format_of(data_file.path)
+    files = [*format.files(data_file, None), *sorted(Path(__file__).parent.rglob("*.py"))]
+    stamps = [*map(stamp, files), format.plugin]
+    name = fingerprint(pickle.dumps(question), data_file, Path.cwd(), stamps)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "vizdask" / "surveys" / name
 

@@ -11,6 +11,7 @@ from vizdask.sources.vtk.formats.ensight import EnSight
 from vizdask.sources.vtk.formats.exodus import Exodus
 from vizdask.sources.vtk.formats.fluent.format import Fluent, FluentHdf
 from vizdask.sources.vtk.formats.fluent.pairing import is_fluent_data
+from vizdask.sources.vtk.formats.installed import installed_format
 from vizdask.sources.vtk.formats.legacy import Legacy
 from vizdask.sources.vtk.formats.native import VtkHdf, Xml
 from vizdask.sources.vtk.formats.nek5000 import Nek5000
@@ -18,6 +19,7 @@ from vizdask.sources.vtk.formats.plot3d.format import Plot3d
 from vizdask.sources.vtk.formats.tecplot import Tecplot
 from vizdask.sources.vtk.formats.tecplot.header import ADVICE as TECPLOT_ADVICE
 from vizdask.sources.vtk.formats.xdmf import Xdmf
+from vizdask.sources.vtk.indexes import COMPOSITE, PARTITIONED
 
 _FLUENT = Fluent()
 FORMATS = (
@@ -56,8 +58,16 @@ REFUSED = {
 
 
 @lru_cache(maxsize=1024)
-def find_format(name: str) -> Format | None:
+def own_format(name: str) -> Format | None:
     return next((f for f in FORMATS if re.search(rf"\.({f.pattern})$", name.lower())), None)
+
+
+@lru_cache(maxsize=1024)
+def find_format(name: str) -> Format | None:
+    """No package can take the place of one of our own, or of an index."""
+    if name.lower().endswith(PARTITIONED + COMPOSITE):
+        return None
+    return own_format(name) or installed_format(name)
 
 
 def refusal_of(name: str) -> str | None:
@@ -75,5 +85,6 @@ def format_of(path: Path) -> Format:
     titles = ", ".join(dict.fromkeys(format.title for format in FORMATS))
     raise Place(path).error(
         refusal_of(path.name)
-        or f"the ending of its name is not that of a known format. Use OpenFOAM, {titles}."
+        or f"the ending of its name is not that of a known format. Use OpenFOAM, {titles}, "
+        "or install a package that reads it."
     )

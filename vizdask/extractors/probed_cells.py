@@ -63,16 +63,13 @@ def _between(
 
 
 def _tetrahedra(mesh: Mesh, cells: Cells, holders: Array, positions: Array) -> tuple[Array, Array]:
-    """Each position's three points, and the weights of the cell's centre and of those.
-
-    Faces are fans about their first point, as in OpenFOAM.
-    """
+    """Each position's three points, and the weights of the cell's centre and of those."""
     taken, places = renumber(holders)
     centres, counts = cell_centres(mesh, taken)[places], np.diff(cells.offsets)[holders]
     faces = cells.faces[joined_ranges(cells.offsets[holders], counts)]
-    edges, numbers = rings(mesh, faces)
-    triangles = np.column_stack([mesh.face_points[mesh.face_offsets[faces]][numbers], edges])
-    probes = np.repeat(np.arange(len(holders)), counts)[numbers]
+    owners = np.repeat(np.arange(len(holders)), counts)
+    triangles, numbers = _fans(mesh, faces, centres[owners], mesh.owner[faces] == holders[owners])
+    probes = owners[numbers]
     a, b, c = mesh.points[triangles.T] - centres[probes]
     normals = np.stack([np.cross(b, c), np.cross(c, a), np.cross(a, b)], axis=1)
     volumes = np.einsum("ij,ij->i", a, normals[:, 0])
@@ -80,9 +77,27 @@ def _tetrahedra(mesh: Mesh, cells: Cells, holders: Array, positions: Array) -> t
         weights = np.einsum("ikj,ij->ik", normals, (positions - centres)[probes]) / volumes[:, None]
         weights = np.column_stack([1 - weights.sum(axis=1), weights])
     fit = np.nan_to_num(weights.min(axis=1), nan=-np.inf)
-    fit[(edges == triangles[:, :1]).any(axis=1)] = -np.inf  # they have no volume
     best = np.lexsort([-fit, probes])[offsets_of(np.bincount(probes))[:-1]]
     return triangles[best], weights[best]
+
+
+def _fans(mesh: Mesh, faces: Array, centres: Array, is_owned: Array) -> tuple[Array, Array]:
+    """The faces' triangles, and the place of each one's face. `centres` are those of their cells.
+
+    As in OpenFOAM, a fan is about the first point from which no triangle folds over.
+    """
+    edges, numbers = rings(mesh, faces)
+    starts, sizes = mesh.face_offsets[faces], np.bincount(numbers)
+    turns, signs = np.zeros(len(faces), int), np.where(is_owned, 1, -1)[numbers]
+    for _ in range(sizes.max() + 1):
+        triangles = np.column_stack([mesh.face_points[starts + turns % sizes][numbers], edges])
+        is_real = (edges != triangles[:, :1]).all(axis=1)
+        volumes = signs * np.linalg.det(mesh.points[triangles] - centres[numbers, None])
+        folds = (np.bincount(numbers, is_real & (volumes <= 0)) > 0) & (turns < sizes)
+        if not folds.any():
+            break
+        turns += folds
+    return triangles[is_real], numbers[is_real]
 
 
 def _on_sheets(piece: LoadedPiece, probes: Probes, images: list[Array]) -> list[Part]:

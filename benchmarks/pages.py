@@ -118,6 +118,14 @@ def pictures(page):
         shoot("live", full_page=True)
     page.goto((FOLDER / "out/index.html").as_uri())
     shoot("gallery")
+    for name in ("slice/U", "slice/isobars", "skin/Cp", "cores/Ux"):
+        page.check(f".card[data-name='{name}'] input")
+    page.click("#compare")
+    page.wait_for_function("document.querySelectorAll('.moment:empty').length === 0")
+    time.sleep(1)
+    shoot("viewer")
+    page.go_back()
+    page.evaluate("scrollTo(0, 0)")
     top, last = (page.locator(name).bounding_box() for name in ("#timeline", "#advice"))
     box = {"x": 0, "y": top["y"] - 10, "width": 1366}
     shoot(

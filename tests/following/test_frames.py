@@ -14,6 +14,7 @@ from tests.support.campaigns import movie_frames, render, write_campaign
 from tests.support.following import follow
 from tests.support.solver import Solver
 from vizdask.planning.following import windows
+from vizdask.reporting.record import build_record
 
 
 def assert_as_unpurged(folder, solution, **keys):
@@ -50,6 +51,12 @@ def test_every_kind_of_render_over_three_chunks(tmp_path):
     assert [text for text in followed.said("warning") if "Extraction takes" not in text] == []
     *_, latest, last = followed.plans
     assert [step.name for step in latest.inputs[0].steps] == ["1", *map(str, range(65, 73))]
+    *told, _ = (event for event in followed.events if event["event"] == "plan_extended")
+    assert told[-1]["plan"]["timelines"][""]["spans"] == [[64, 71, 65, 72]]
+    start = {"event": "run_started", "time": 0, "vizdask": "", "plan": {"renders": []}}
+    spans = build_record([start, *told])["plan"]["timelines"][""]["spans"]
+    assert {n + 1 for a, b, *_ in spans for n in range(a, b + 1)} == set(range(1, 73))
+    assert all([start, end] == [a + 1, b + 1] for a, b, start, end in spans)
     assert len(latest.manifest.batches) < len(last.manifest.batches) / 3
     assert render(tmp_path, **keys)["phases"] == {}
 

@@ -63,7 +63,10 @@ def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start,
         "case": VARIANT,
         "formats": "mp4",
         "variables": {"p": {"label": LABEL}},
-        "views": {"mid": {"slice": {"z": 1}, "variables": "p"}},
+        "views": {
+            "mid": {"slice": {"z": 1}, "variables": "p"},
+            "taps": {"probes": {"a": [3, 0, 1]}, "variables": "p"},
+        },
     }
     write_probes(
         tmp_path, several("b", 2, until=["go"], mb=300) | {"c": {"until": ["go"]}}, **drawn
@@ -103,7 +106,10 @@ def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start,
     )
     assert (code, text.count(b"../worker/"), b"/proxy/" in text) == (200, 3, False)
 
-    page.wait_for_selector("#latest h2:text('mid / p')")
+    page.click(".render[aria-label='taps/p: done']")
+    page.wait_for_selector("#latest h2:text('Plot: taps / p')")
+    page.click(".render[aria-label^='mid/p']")
+    page.wait_for_selector("#latest h2:text('Latest frame: mid / p')")
     assert page.inner_text("#latest h2").endswith(LABEL)
     page.wait_for_function("document.querySelector('#latest img').naturalWidth === 64")
     assert page.evaluate("window.hit") is None
@@ -116,7 +122,7 @@ def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start,
         "0",
         "0",
     ]
-    assert page.locator(".render.done").count() == page.locator(".render").count() == 4
+    assert page.locator(".render.done").count() == page.locator(".render").count() == 5
     assert "ended" in page.inner_text("#jobs tbody")
 
     record = json.loads((tmp_path / "out/run.json").read_text())
@@ -128,6 +134,10 @@ def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start,
     assert job["gpu_use"]["memory_bandwidth"] == pytest.approx(0.05)
     page.goto((tmp_path / "out/index.html").as_uri())
     assert re.search(rf"{job['id']}\s.* kWh\s+[34]\d\.\d%\s+5\.0%", page.inner_text("#gpu-use"))
+    page.click(".card[data-name='mid/p'] .picture")
+    page.locator("#time [type=range]").fill("1")
+    page.wait_for_selector("#stage .moment:text-is('t = 61')")
+    assert page.locator(".card[data-name='taps/p.csv'] tbody tr").count() == 12
 
 
 def test_without_the_token_every_route_refuses_also_on_another_port(start, tmp_path):
@@ -194,7 +204,7 @@ def test_our_page_and_dasks_agree_on_the_failures_of_a_driver_in_a_batch_job(slu
     erred = dict(zip(column(page, "name", "erred"), column(page, "erred"), strict=True))
     assert {name: count for name, count in erred.items() if count} == {"bad": 1, "p": 2}
     page.click("a[href=vizdask]")
-    page.wait_for_selector("#problems :text('the probe gives up')")
+    page.wait_for_selector("#problems pre:text('the probe gives up')")
     shown = figures(page)
     assert [shown[key] for key in ("tasks done", "task running", "tasks failed")] == ["5", "1", "3"]
     assert (shown["frames"], len(list(tmp_path.glob("out/mid/p/*.png")))) == ("4 of 5", 4)
@@ -214,7 +224,7 @@ def test_our_page_and_dasks_agree_on_the_failures_of_a_driver_in_a_batch_job(slu
     (failure,) = (each for each in told["failures"] if each["name"] == "probe/bad")
     for place in (text, (tmp_path / "out/index.html").read_text()):
         assert "the probe gives up" in place
-        assert failure["log"] in place
+        assert failure["log"].removeprefix(f"{tmp_path}/out/") in place
         assert "od_a100" in place
 
 

@@ -31,20 +31,16 @@ def record_of(folder):
     return json.loads((folder / "out/run.json").read_text())
 
 
-def test_the_gallery_works_from_a_copy_on_disk(page, tmp_path):
+def test_a_copy_on_disk_has_the_warnings_and_figures_of_the_last_work(page, tmp_path):
     case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, map(str, range(1, 9)))
-    shutil.copy(case / "1/p", case / "1/late")
-    for step in range(4, 9):
-        shutil.copy(case / f"{step}/p", case / f"{step}/late")
     variables = {
         "p (é) 100+": {"field": "p", "label": LABEL},
-        "late": {},
         "wall": {},
         "void": {"expr": "log(-p)"},
         "off": {"expr": "p", "range": [50, 60]},
         "average": {"mean": "p"},
     }
-    views = {"one": {"slice": {"z": 0.5}}, "two": {"surface": "*", "variables": "late"}}
+    views = {"one": {"slice": {"z": 0.5}}}
     said = succeed(
         "run", write_campaign(tmp_path, case=case, variables=variables, views=views, formats="mp4")
     )
@@ -61,27 +57,14 @@ def test_the_gallery_works_from_a_copy_on_disk(page, tmp_path):
     shutil.rmtree(tmp_path / "out")
     page.goto((copy / "index.html").as_uri())
     cards = page.locator(".cards figure:visible")
-    assert cards.count() == 7
+    assert cards.count() == 5
     assert LABEL in cards.first.inner_text()
-    assert "It is frozen" in page.inner_text("figure[data-name='one / wall']")
+    assert "It is frozen" in page.inner_text("figure[data-name='one/wall']")
     assert page.inner_text("#energy").split("\t")[1] == "not measured"
     assert page.locator("#timeline rect.base").count()
     page.click("#repeat summary")
     assert yaml.safe_load(page.inner_text("#repeat details pre"))["variables"] == variables
 
-    cards.first.locator("video").click()
-    wait_for(lambda: page.evaluate("document.querySelector('video').currentTime") > 0.1)
-    cards.first.locator("input").check()
-    page.fill("#filter", "LATE")
-    assert cards.count() == 2
-    page.select_option("#view", "two")
-    cards.locator("input").check()
-    page.click("#compare")
-    page.locator("#scrub").fill("5")  # t = 6, the fourth frame of a movie that lacks t = 2 and 3
-    frames = "all => all.map(v => v.readyState > 1 && !v.seeking && Math.floor(24 * v.currentTime))"
-    wait_for(lambda: page.locator("#stage video").evaluate_all(frames) == [5, 3])
-    page.click("#play")
-    wait_for(lambda: page.input_value("#scrub") != "5")
     assert page.evaluate("window.hit") is None
 
 
@@ -127,7 +110,8 @@ def test_the_hours_are_slurms_and_the_advice_runs_without_a_retry(slurm, page, t
         assert 0 < float(idle) < float(held)
 
     advice = re.search(
-        r"base peaked at (\d+) MB of 230 GB, so memory: \d+MB fits 48 workers .* in place of 3",
+        r"base peaked at (\d+) MB, within its pool's limit of 243 GB, "
+        r"so memory: \d+MB fits 48 workers .* in place of 3",
         page.inner_text("#advice"),
     )
     assert 420 < int(advice[1]) < 520

@@ -138,13 +138,14 @@ def _describe_output(output: Output, tasks: list[Task], plan: Plan) -> dict[str,
         "why": sorted(output.reasons),
         "tasks": len(tasks),
     }
+    variable = plan.source.campaign.variables.get(output.variable)
+    if output.figures or output.chunks:
+        described["label"] = variable.label if variable else None
     if output.figures:
         described["figures"] = [str(f.relative_to(plan.output.root)) for f in output.figures]
     if not output.chunks:
         return described
-    variable = plan.source.campaign.variables.get(output.variable)
     return described | {
-        "label": variable.label if variable else None,
         "formats": list(output.chunks[0].formats),
         "fps": output.chunks[0].movie.fps,
         "positions": _spans(files.frames for files in output.chunks),

@@ -118,15 +118,19 @@ class Sizer:
     def is_stated(self, pool: Pool) -> bool:
         return stated_size(pool.partition, self._demand(pool.stage)) is not None
 
-    def measured(self, stage: StageName) -> tuple[int, int] | None:
-        """The stage's peak, and a size that holds it everywhere. None until all is measured."""
+    def measured(self, stage: StageName) -> tuple[int, int, bool] | None:
+        """The stage's peak, a size that holds it everywhere, and whether some is only estimated."""
         kinds = self._kinds[stage].values()
-        if any(kind.unmeasured for kind in kinds):
+        if not (peak := max((kind.peak.used_bytes for kind in kinds if kind.peak), default=0)):
             return None
-        peak = max(kind.peak.used_bytes for kind in kinds if kind.peak)
-        auto = StageDemand(stage, True, None, self._demand(stage).needs)
+        # One that failed is taken to be like the others of its kind.
+        needs = [
+            Need(kind.name, estimate, kind.peak) for estimate, kind in self._kinds[stage].items()
+        ]
+        auto = StageDemand(stage, True, None, needs)
         pools = filter(None, (size_pool(partition, auto) for partition in self.partitions))
-        return peak, max((pool.task_bytes for pool in pools), default=peak)
+        size = max((pool.task_bytes for pool in pools), default=peak)
+        return peak, size, any(kind.unmeasured for kind in kinds)
 
     def _pool(self, partition: Partition, resources: ResourceClass) -> Pool | None:
         demand = self._demand(resources.stage)

@@ -11,7 +11,7 @@ _LEAST_BYTES = 512 * MB  # below this, a library's first use can double a task
 
 
 def advise(plan: Plan) -> list[dict[str, Any]]:
-    """An entry for each pool. It has a size once every kind of its tasks has been measured."""
+    """An entry for each pool. It has a size once one of its tasks has been measured."""
     advice = []
     for pool in plan.pools:
         measured = plan.sizer.measured(pool.stage)
@@ -20,10 +20,11 @@ def advise(plan: Plan) -> list[dict[str, Any]]:
             "partition": pool.partition.name,
             "is_auto": not plan.sizer.is_stated(pool),
             "asked_bytes": pool.task_bytes,
+            "limit_bytes": pool.barricade.limit_bytes,
             "workers_before": pool.barricade.workers,
         }
         if measured:
-            peak, needed = measured
+            peak, needed, entry["is_partial"] = measured
             size = _rounded_up(max(needed, _LEAST_BYTES))
             workers = workers_that_fit(pool.partition.node, size)
             text = f"{size // GB}GB" if size % GB == 0 else f"{size // MB}MB"

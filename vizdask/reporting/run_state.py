@@ -16,7 +16,13 @@ class RenderProgress:
     tasks_done: int = 0
     frames_done: int = 0
     failed: bool = False
-    drawn_at: float = 0.0  # when it last got frames
+    drawn_at: float = 0.0  # when it last got frames, or its plot
+
+    @property
+    def plot(self) -> str | None:
+        """The picture of one that has no frames."""
+        figures = () if self.planned["frames"] else self.planned.get("figures", ())
+        return next((name for name in figures if name.endswith(".png")), None)
 
 
 @dataclass
@@ -209,7 +215,8 @@ class RunState:
                 if render:
                     render.tasks_done += 1
                     render.frames_done += event["frames"]
-                    render.drawn_at = event["time"] if event["frames"] else render.drawn_at
+                    if event["frames"] or (render.plot and event["phase"] == "table"):
+                        render.drawn_at = event["time"]
             case "task_failed":
                 self.tasks_failed += event["tasks"]
                 self.frames += event["frames"]

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from vizdask.clusters.hardware.barricade import WORKER_BYTES
+from vizdask.reporting.messages import without_colours
 from vizdask.reporting.run_state import RenderProgress, RunState
 
 _MOST_DECISIONS = 40
@@ -54,12 +55,12 @@ def snapshot(run_state: RunState, now: float, is_live: bool) -> dict[str, Any]:
         "decisions": [{"time": t, "text": text} for t, text in run_state.decisions][
             -_MOST_DECISIONS:
         ],
-        "warnings": run_state.warnings[-_MOST_PROBLEMS:],
+        "warnings": list(map(without_colours, run_state.warnings[-_MOST_PROBLEMS:])),
         "failures": [
             {
                 "name": event["name"],
                 "outputs": event["outputs"],
-                "why": event["why"],
+                "why": without_colours(event["why"]),
                 "log": event.get("log"),
             }
             for event in run_state.failures[:_MOST_PROBLEMS]
@@ -75,14 +76,14 @@ def _render(render: RenderProgress, running: int, in_flight: int) -> dict[str, A
     state = "running" if running else "waiting"
     if render.failed or render.tasks_done >= planned.get("tasks", 1):
         state = "failed" if render.failed else "done"
+    is_drawn = bool({"png", "mp4"}.intersection(planned.get("formats", ())) or render.plot)
     done = planned["frames"] - planned["to_render"] + render.frames_done + in_flight
     return {key: planned[key] for key in ("view", "variable", "stage", "frames")} | {
         "label": planned.get("label"),
         "state": state,
         "done": min(done, planned["frames"]),
         "drawn_at": render.drawn_at,
-        "has_picture": bool({"png", "mp4"}.intersection(planned.get("formats", ())))
-        and bool(render.drawn_at or state == "done"),
+        "has_picture": is_drawn and bool(render.drawn_at or state == "done"),
     }
 
 

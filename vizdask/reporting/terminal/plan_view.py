@@ -26,11 +26,8 @@ def show_plan(plan: dict[str, Any], console: Console) -> None:
     if waiting:
         table = new_table("View", "Variable", "Stage", "To do", "Why")
         for render in waiting[:_MOST_RENDERS_LISTED]:
-            frames = f"{render['to_render']} of {counted(render['frames'], 'frame')}"
-            work = "command" if not render["frames"] else frames if render["to_render"] else "movie"
-            table.add_row(
-                render["view"], render["variable"], render["stage"], work, ", ".join(render["why"])
-            )
+            names = render["view"], render["variable"], render["stage"]
+            table.add_row(*names, _work(render), ", ".join(render["why"]))
         console.print(table)
         if len(waiting) > _MOST_RENDERS_LISTED:
             console.print(f"… and {len(waiting) - _MOST_RENDERS_LISTED:,} more: see --json.")
@@ -79,6 +76,14 @@ def workload(plan: dict[str, Any]) -> str:
         return f"{counted(tasks, 'task')} to run."
     total = counted(frames["total"], "frame")
     return f"{frames['to_render']:,} of {total} to render, in {counted(tasks, 'task')}."
+
+
+def _work(render: dict[str, Any]) -> str:
+    if render["to_render"]:
+        return f"{render['to_render']} of {counted(render['frames'], 'frame')}"
+    if figures := render.get("figures"):
+        return "plot and table" if any(name.endswith(".png") for name in figures) else "table"
+    return "movie" if render["frames"] else "command"
 
 
 def _estimate(estimate: dict[str, Any] | None, output: str) -> str:

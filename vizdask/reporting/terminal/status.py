@@ -40,7 +40,12 @@ def show_status(status: dict[str, Any], console: Console) -> None:
         console,
         ("View", "Variable", "State", "Frames"),
         [
-            (r["view"], r["variable"], r["state"], f"{r['done']:,}/{r['frames']:,}")
+            (
+                r["view"],
+                r["variable"],
+                r["state"],
+                f"{r['done']:,}/{r['frames']:,}" * bool(r["frames"]),
+            )
             for r in unfinished
         ],
     )

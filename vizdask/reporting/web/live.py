@@ -14,7 +14,7 @@ from vizdask.reporting.run_state import RunState
 from vizdask.reporting.snapshot import snapshot
 from vizdask.reporting.web.held_replies import HeldReplies
 from vizdask.reporting.web.pages import render_page
-from vizdask.reporting.web.posters import latest_frame
+from vizdask.reporting.web.posters import latest_frame, small_jpeg
 from vizdask.store.paths import OutputFolder
 
 _MOST_LAST_PICTURES = 24
@@ -34,6 +34,8 @@ class LivePage:
         """Only a render of the plan has one, so no request can name a file."""
         if not (render := self.run_state.renders.get(name)):
             return None
+        if render.plot:
+            return small_jpeg(self._output.root / render.plot)
         view, variable = render.planned["view"], render.planned["variable"]
         has_pngs, since = "png" in render.planned.get("formats", ()), self.run_state.start["time"]
         return latest_frame(self._output, view, variable, has_pngs, since)

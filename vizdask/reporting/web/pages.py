@@ -1,6 +1,7 @@
 """HTML from templates. Everything that is filled in is escaped."""
 
 import functools
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,6 @@ def _environment() -> jinja2.Environment:
         percent=lambda part: ABSENT if part is None else f"{part:.0%}",
         figure=lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}",
         date=lambda moment: time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(moment)),
-        path=quote,
+        path=lambda name: quote(os.fsencode(name)),
     )
     return environment

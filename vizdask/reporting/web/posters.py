@@ -1,6 +1,7 @@
 """Small pictures of outputs, for the live page and the gallery."""
 
 import io
+import math
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,26 +31,25 @@ def latest_frame(
         written[file] = (stamp(file) or (0, 0))[1]
         if written[file] >= since * 1e9:
             break
-    return _jpeg(max(written, key=written.__getitem__), last=True) if written else None
+    return small_jpeg(max(written, key=written.__getitem__)) if written else None
 
 
-def poster(output: OutputFolder, view: str, variable: str, has_movie: bool) -> bytes | None:
-    """From well into the movie, since flows start dull. It is kept for the next report."""
-    frames, movie = frame_files(output, view, variable), output.movie(view, variable)
-    source = movie if has_movie or not frames else frames[len(frames) * 2 // 3]
-    kept = output.caches / f"{fingerprint(view, variable, source.name, stamp(source))}.jpg"
+def poster(output: OutputFolder, source: Path, frame: int) -> bytes | None:
+    """Of a PNG, or of that frame of a movie. It is kept for the next report."""
+    name = str(source.relative_to(output.root))
+    kept = output.caches / f"{fingerprint(name, stamp(source), frame)}.jpg"
     with suppress(OSError):
         return kept.read_bytes()
-    if picture := _jpeg(source, last=False):
+    if picture := small_jpeg(source, frame):
         with suppress(OSError), published(kept) as temporary:
             temporary.write_bytes(picture)
     return picture
 
 
-def _jpeg(source: Path, last: bool) -> bytes | None:
-    """None if the file is absent or damaged."""
+def small_jpeg(source: Path, frame: int | None = None) -> bytes | None:
+    """Of a movie's last frame, unless one is given. None if the file is absent or damaged."""
     try:
-        image = _open_png(source) if source.suffix == ".png" else _decode(source, last)
+        image = _open_png(source) if source.suffix == ".png" else _decode(source, frame)
         image = image.reduce(max(round(image.width / _WIDTH), 1)).convert("RGB")
     except (OSError, ValueError, Image.DecompressionBombError):
         return None
@@ -62,17 +62,19 @@ def _open_png(file: Path) -> Image.Image:
     return Image.open(file) if pixels is None else Image.fromarray(pixels)
 
 
-def _decode(movie: Path, last: bool) -> Image.Image:
+def _decode(movie: Path, frame: int | None) -> Image.Image:
     import av  # FFmpeg is large, and PNGs need none of it
 
     try:
         with av.open(f"file:{movie}") as container:
-            if not last:  # to a key frame, which needs no others decoded
-                container.seek((container.duration or 0) * 2 // 3)
+            rate = container.streams.video[0].average_rate or 1
+            wanted = math.inf if frame is None else frame / rate
+            if frame:  # to the key frame before it
+                container.seek(int((frame + 0.5) / rate * av.time_base))
             frames = container.decode(video=0)
             chosen = next(frames)
-            for chosen in frames if last else ():  # noqa: B007
-                pass
+            while chosen.time < wanted - 0.5 / rate and (later := next(frames, None)):
+                chosen = later
             return Image.fromarray(chosen.to_ndarray(format="rgb24"))
     except (av.FFmpegError, StopIteration, IndexError) as error:
         raise ValueError(error) from None

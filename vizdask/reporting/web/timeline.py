@@ -8,7 +8,7 @@ from vizdask.reporting.cost import held_span
 
 _RESOLUTION = 0.1  # percent of the width; bars closer than this are joined
 _TICK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400)
-_PUBLISHING = ("draw", "join", "command")
+_PUBLISHING = ("draw", "table", "join", "command")
 
 
 @dataclass

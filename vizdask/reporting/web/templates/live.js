@@ -1,14 +1,4 @@
-"use strict";
-// Text goes into the page only as text nodes, so that no name or label can become markup.
 const ABSENT = "–";
-const find = (selector) => document.querySelector(selector);
-
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children);
-  return element;
-}
 
 function bar(part) {
   const filled = make("i", "");
@@ -122,6 +112,12 @@ function showCluster(run) {
     make("span", "faint", `${clock(1000 * decision.time)} `), decision.text)));
   find("#problems").hidden = !run.failures.length && !run.warnings.length;
   fill("#problems div", [run.failures, run.warnings], () => [
-    ...run.failures.map((failure) => make("p", "words bad", `${failure.outputs.join(", ") || failure.name}: ${failure.why}`)),
-    ...run.warnings.map((warning) => make("p", "words warn", warning))]);
+    ...run.failures.flatMap((failure) => message("bad", `${failure.outputs.join(", ") || failure.name}: ${failure.why}`)),
+    ...run.warnings.flatMap((warning) => message("warn", warning))]);
+}
+
+// It may end with lines that are quoted from a log.
+function message(className, text) {
+  const [words, ...quoted] = text.split(/\n  \| ?/);
+  return [make("p", `words ${className}`, words), ...(quoted.length ? [make("pre", "", quoted.join("\n"))] : [])];
 }

@@ -75,8 +75,8 @@ function showLarge() {
   const cell = cells.get(chosen) ?? newest([...cells.values()].filter((each) => each.image.src));
   find("#latest").hidden = !cell;
   if (!cell) return;
-  const { view, variable, label } = cell.render, image = find("#latest img");
-  const heading = `${cell.image.src ? "Latest frame" : "No picture"}: ${view} / ${variable}${label ? ` · ${label}` : ""}`;
+  const { view, variable, label, frames } = cell.render, image = find("#latest img");
+  const heading = `${!cell.image.src ? "No picture" : frames ? "Latest frame" : "Plot"}: ${view} / ${variable}${label ? ` · ${label}` : ""}`;
   fill("#latest h2", heading, () => [heading]);
   image.hidden = !cell.image.src;
   if (cell.image.src && image.src !== cell.image.src) image.src = cell.image.src;

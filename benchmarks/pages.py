@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.sides import WORK
 from tests.support.campaigns import (
+    BASELINE,
     EXAMPLES,
     ROOT,
     VARIANT,
@@ -22,6 +23,7 @@ from tests.support.campaigns import (
     dashboard,
     several,
     succeed,
+    write_campaign,
     write_probes,
 )
 from tests.support.minislurm import MiniSlurm
@@ -107,29 +109,46 @@ def large(page):
         print(f"| `vizdask {verb}` | {seconds(lambda verb=verb: succeed(verb, FOLDER)):.1f} s |")
 
 
-def pictures(page):
-    def shoot(name, **options):
-        page.evaluate(WITHOUT_PREFIX, f"{ROOT}/")
-        page.screenshot(path=ROOT / f"docs/pictures/{name}.jpg", quality=80, **options)
+def shoot(page, name, **options):
+    page.evaluate(WITHOUT_PREFIX, f"{ROOT}/")
+    page.screenshot(path=ROOT / f"docs/pictures/{name}.jpg", quality=80, **options)
 
+
+def study_pictures(page):
+    views = {
+        "level": {"average": {"surface": "body"}},
+        "wake": {"line": {"from": [3, -2, 1], "to": [3, 2, 1]}},
+        "mid": {"slice": {"z": 1.01}, "region": {"x": [-2.5, 8.5], "y": [-2.5, 2.5]}},
+    }
+    variables = {"Cp": {"expr": "p / 0.5", "range": [-2, 2], "label": "Pressure coefficient"}}
+    keys = {"cases": [VARIANT, BASELINE], "size": [960, 540], "annotations": True, "formats": "mp4"}
+    succeed("run", write_campaign(FOLDER / "study", variables=variables, views=views, **keys))
+    page.goto((FOLDER / "study/out/index.html").as_uri())
+    page.set_viewport_size({"width": 1366, "height": 1290})
+    time.sleep(1)
+    shoot(page, "gallery")
+    page.set_viewport_size({"width": 1366, "height": 768})
+    for name in ("wake/Cp", "level/Cp.png", "variant/mid/Cp", "baseline/mid/Cp"):
+        page.check(f".card[data-name='{name}'] input")
+    page.click("#compare")
+    page.locator("#stage .moment:text('t =')").nth(2).wait_for()
+    shoot(page, "viewer")
+
+
+def pictures(page):
+    study_pictures(page)
     with running(page, EXAMPLES / "gallery.yaml", "--partition=od_b6000", "--max-nodes=2"):
         page.wait_for_function("document.querySelectorAll('.render.done').length > 3")
         time.sleep(1.5)
-        shoot("live", full_page=True)
+        shoot(page, "live", full_page=True)
     page.goto((FOLDER / "out/index.html").as_uri())
-    shoot("gallery")
-    for name in ("slice/U", "slice/isobars", "skin/Cp", "cores/Ux"):
-        page.check(f".card[data-name='{name}'] input")
-    page.click("#compare")
-    page.wait_for_function("document.querySelectorAll('.moment:empty').length === 0")
-    time.sleep(1)
-    shoot("viewer")
-    page.go_back()
-    page.evaluate("scrollTo(0, 0)")
     top, last = (page.locator(name).bounding_box() for name in ("#timeline", "#advice"))
     box = {"x": 0, "y": top["y"] - 10, "width": 1366}
     shoot(
-        "report", full_page=True, clip=box | {"height": last["y"] + last["height"] - top["y"] + 20}
+        page,
+        "report",
+        full_page=True,
+        clip=box | {"height": last["y"] + last["height"] - top["y"] + 20},
     )
 
 

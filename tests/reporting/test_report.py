@@ -42,7 +42,7 @@ def test_a_copy_on_disk_has_the_warnings_and_figures_of_the_last_work(page, tmp_
     }
     views = {"one": {"slice": {"z": 0.5}}}
     said = succeed(
-        "run", write_campaign(tmp_path, case=case, variables=variables, views=views, formats="mp4")
+        "run", write_campaign(tmp_path, case=case, variables=variables, views=views, formats="png")
     )
     warned = dict(re.findall(r"Warning: one/(\w+): (.*)", said))
     assert sorted(warned) == ["off", "void", "wall"]
@@ -65,6 +65,10 @@ def test_a_copy_on_disk_has_the_warnings_and_figures_of_the_last_work(page, tmp_
     page.click("#repeat summary")
     assert yaml.safe_load(page.inner_text("#repeat details pre"))["variables"] == variables
 
+    cards.first.locator(".picture").click()
+    page.locator("#time [type=range]").fill("2")
+    page.wait_for_selector("#stage .moment:text-is('t = 3')")
+    assert page.get_attribute("#stage img", "src").partition("?")[0].endswith("/000002.png")
     assert page.evaluate("window.hit") is None
 
 

@@ -69,7 +69,7 @@ def outputs_as_html(
     parts += [f"<pre>{escape(failure)}</pre>" for failure in failures[:_MOST_FAILURES]]
     sources = list(dict.fromkeys(_pictured(outputs)))
     for source in sources[:_MOST_PICTURES]:
-        if picture := _picture(folder, source):
+        if picture := _picture(source):
             name = escape(str(source.relative_to(folder.root)))
             parts.append(
                 '<figure style="display: inline-block; margin: 4px; max-width: 480px">'
@@ -88,16 +88,16 @@ def _pictured(outputs: Outputs) -> Iterator[Path]:
             yield from [p for p in paths if p.suffix in (".mp4", ".png") or p.is_dir()][:1]
 
 
-def _picture(folder: OutputFolder, source: Path) -> bytes | None:
+def _picture(source: Path) -> bytes | None:
     from PIL import Image  # a run that shows nothing needs neither
 
-    from vizdask.reporting.web.posters import poster
+    from vizdask.reporting.web.posters import small_jpeg
 
-    view = str(source.parent.relative_to(folder.root))
     if source.is_dir():
-        return poster(folder, view, source.name, False)
+        last = max(source.glob("[0-9]*.png"), default=None)
+        return small_jpeg(last) if last else None
     if source.suffix == ".mp4":
-        return poster(folder, view, source.stem, True)
+        return small_jpeg(source)
     with suppress(OSError, Image.DecompressionBombError), Image.open(source) as image:
         image.thumbnail(_PLOT_SIZE)
         image.convert("RGB").save(encoded := io.BytesIO(), "JPEG", quality=90)

@@ -69,8 +69,8 @@ def _decode(movie: Path, frame: int | None) -> Image.Image:
         with av.open(f"file:{movie}") as container:
             rate = container.streams.video[0].average_rate or 1
             wanted = math.inf if frame is None else frame / rate
-            if frame:  # to the key frame before it
-                container.seek(int((frame + 0.5) / rate * av.time_base))
+            # To the key frame before it.
+            container.seek(int(min((wanted + 0.5 / rate) * av.time_base, container.duration or 0)))
             frames = container.decode(video=0)
             chosen = next(frames)
             while chosen.time < wanted - 0.5 / rate and (later := next(frames, None)):

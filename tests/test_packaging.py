@@ -25,7 +25,7 @@ def files_in(folder):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_renders_elsewhere_and_finds_its_profiles(source, tmp_path):
+def test_an_installed_copy_renders_elsewhere_and_finds_its_profiles(source, tmp_path, monkeypatch):
     project, env = tmp_path / "project", tmp_path / "env"
     for name in ("vizdask", "cluster_profiles"):
         shutil.copytree(ROOT / name, project / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -42,7 +42,13 @@ def test_an_installed_copy_renders_elsewhere_and_finds_its_profiles(source, tmp_
     venv.create(env)
     (packages,) = env.glob("lib/python*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    flags = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    flags = [
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--ignore-installed",
+        "--no-compile",
+    ]
     run(env / "bin/python", "-m", "pip", "install", *flags, target)
     shutil.rmtree(project)
 
@@ -55,6 +61,7 @@ def test_an_installed_copy_renders_elsewhere_and_finds_its_profiles(source, tmp_
     assert [pool["workers_per_node"] for pool in plan["pools"]] == [3, 8, 2]
     assert files_in(packages / "vizdask") >= files_in(ROOT / "vizdask")
     if source == "wheel":  # once will do, since it compiles every kernel
+        monkeypatch.setenv("NUMBA_OPT", "0")  # they are only this copy's, and draw 12 small frames
         run(env / "bin/vizdask", "run", cwd=work)
         assert len(movie_frames(work / "out/mid/Cp.mp4")) == 12
 

@@ -1,4 +1,4 @@
-"""A campaign on two partitions of the private Slurm, run once in peace and once under faults."""
+"""A campaign, run in peace on this machine and under faults on two partitions of Slurm."""
 
 import contextlib
 import os
@@ -20,6 +20,7 @@ from tests.support.campaigns import (
     probe_log,
     published_files,
     several,
+    succeed,
     write_probes,
     write_yaml,
 )
@@ -211,7 +212,7 @@ def compare(slurm, folder, tasks, seconds, faults, seed):
     for name, pause in (("calm", 0), ("wild", seconds)):
         (folder / name).mkdir(exist_ok=True)
         write_site(folder / name, tasks, pause)
-    assert Chaos(slurm, folder / "calm", seed).run([]) == 0, (folder / "calm/run.log").read_text()
+    succeed("run", folder / "calm", timeout=1200)
     chaos = Chaos(slurm, folder / "wild", seed)
     assert chaos.run(faults) == 0, (folder / "wild/run.log").read_text()
     assert differences(folder / "calm", folder / "wild") == []

@@ -229,7 +229,7 @@ def test_variables_and_the_home_are_expanded_in_every_path(tmp_path, monkeypatch
         write_campaign(tmp_path, output="$S/o", notify=["$S/tell", "$N"], **keys)
     )
     campaign, s = source.campaign, f"{tmp_path}/s[1]"
-    paths = [*campaign.cases.values(), campaign.baseline, campaign.output]
+    paths = [*(entry.case for entry in campaign.cases.values()), campaign.baseline, campaign.output]
     assert [str(source.resolve(path).relative_to(tmp_path)) for path in paths] == [
         *("s[1]/run7", "it's $N/x", "~nobody-here/$N$/y", "7b", "s[1]/o")
     ]

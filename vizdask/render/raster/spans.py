@@ -12,6 +12,7 @@ from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 
 _LONGEST = 8
+_RAMP = np.arange(_LONGEST, dtype=np.float32)
 _TOLERANCE = 1e-5  # of a weight: perspective bends it
 
 
@@ -65,13 +66,11 @@ def _describe(starts: Array, seen: Array, weights: Array) -> tuple[Array, Array]
 @kernel
 def _replay(planes: Array, places: Array, weights: Array, samples: Array) -> None:
     """Each span writes eight samples, and the next one overwrites those that are not its own."""
-    real, flat_planes, at, lines = np.float32, planes.ravel(), places.ravel(), weights.ravel()
-    low, high = (real(0), real(1), real(2), real(3)), (real(4), real(5), real(6), real(7))
+    flat_planes, at, lines = planes.ravel(), places.ravel(), weights.ravel()
+    ramp = simd.load(_RAMP, 0, _LONGEST)
     for span in range(len(places)):
         start, row = np.int64(at[2 * span]), 3 * np.int64(at[2 * span + 1])
         a, b = flat_planes[row + 1], flat_planes[row + 2]
         value = flat_planes[row] + a * lines[4 * span] + b * lines[4 * span + 1]
         step = a * lines[4 * span + 2] + b * lines[4 * span + 3]
-        values, steps = (value, value, value, value), (step, step, step, step)
-        simd.store(samples, start, simd.plus_times(values, steps, low))
-        simd.store(samples, start + 4, simd.plus_times(values, steps, high))
+        simd.store(samples, start, value + step * ramp)

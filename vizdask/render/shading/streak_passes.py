@@ -9,6 +9,7 @@ import numpy as np
 from vizdask._util import simd
 from vizdask._util.arrays import Array, Real
 from vizdask._util.jit import kernel
+from vizdask._util.simd import Lanes
 
 SHARPNESS = 4.0
 DARKEN, LIGHTEN = 0.52, 0.38
@@ -55,26 +56,29 @@ def follow(first: Array, then: Array) -> Array:
             _find_ends(strides[2 * way :], 0.5, origin, 1, room, width, places[way], parts[way])
         for i in range(width):
             on, back = 4 * np.int64(places[0, i]), 4 * np.int64(places[1, i])
-            s = (parts[0, 0, i], parts[0, 0, i], parts[1, 0, i], parts[1, 0, i])
-            t = (parts[0, 1, i], parts[0, 1, i], parts[1, 1, i], parts[1, 1, i])
-            above = simd.between(
+            s = simd.of((parts[0, 0, i], parts[0, 0, i], parts[1, 0, i], parts[1, 0, i]))
+            t = simd.of((parts[0, 1, i], parts[0, 1, i], parts[1, 1, i], parts[1, 1, i]))
+            above = _between(
                 _both_ways(onward, on, back), _both_ways(onward, on + right, back + right), s
             )
             on, back = on + down, back + down
-            below = simd.between(
+            below = _between(
                 _both_ways(onward, on, back), _both_ways(onward, on + right, back + right), s
             )
-            stride = simd.load(strides, 4 * i)
+            stride = simd.load(strides, 4 * i, 4)
             flows = one if (stride[0] != 0) | (stride[1] != 0) else one - one
-            further = simd.between(above, below, t)
-            simd.store(out, 4 * i, simd.plus_times(stride, further, (flows, flows, flows, flows)))
+            simd.store(out, 4 * i, stride + _between(above, below, t) * flows)
     return steps
 
 
 @kernel
-def _both_ways(steps: Array, on: np.int64, back: np.int64) -> tuple[Real, ...]:
-    ahead, behind = simd.load(steps, on), simd.load(steps, back)
-    return ahead[0], ahead[1], behind[2], behind[3]
+def _both_ways(steps: Array, on: np.int64, back: np.int64) -> Lanes:
+    return simd.shuffle(simd.load(steps, on, 4), simd.load(steps, back, 4), (0, 1, 6, 7))
+
+
+@kernel
+def _between(start: Lanes, end: Lanes, part: Lanes) -> Lanes:
+    return start + part * (end - start)
 
 
 @kernel
@@ -125,17 +129,16 @@ def average(
         upper_row, lower_row = result[top, MARGIN:], result[top + 1, MARGIN:]
         for i in range(count):
             share = np.float32(0.25) if (flow[4 * i] != 0) | (flow[4 * i + 1] != 0) else zero
-            mean = (zero, zero, zero, zero)
+            mean = simd.full(zero, 4)
             for tap in range(4):
                 at, s, t = np.int64(places[tap, i]), parts[tap, 0, i], parts[tap, 1, i]
-                middle = simd.load(old, at + width)
-                upper = simd.between(simd.load(old, at), middle, (t, t, t, t))
-                lower = simd.between(middle, simd.load(old, at + 2 * width), (t, t, t, t))
-                left = upper[0], upper[1], lower[0], lower[1]
-                right = upper[1], upper[2], lower[1], lower[2]
-                block = simd.between(left, right, (s, s, s, s))
-                mean = simd.plus_times(mean, block, (share, share, share, share))
-            upper_row[2 * i], upper_row[2 * i + 1], lower_row[2 * i], lower_row[2 * i + 1] = mean
+                middle = simd.load(old, at + width, 4)
+                upper = _between(simd.load(old, at, 4), middle, t)
+                lower = _between(middle, simd.load(old, at + 2 * width, 4), t)
+                left = simd.shuffle(upper, lower, (0, 1, 4, 5))
+                mean += _between(left, simd.shuffle(upper, lower, (1, 2, 5, 6)), s) * share
+            upper_row[2 * i], upper_row[2 * i + 1] = mean[0], mean[1]
+            lower_row[2 * i], lower_row[2 * i + 1] = mean[2], mean[3]
     return result
 
 

@@ -131,3 +131,14 @@ def test_tables_grow_beside_a_solver_that_purges(tmp_path, drawn):
     plot(tmp_path / "whole", case=solver.solution, **keys)
     assert tables(tmp_path) == tables(tmp_path / "whole")
     assert not (tmp_path / "out/set-aside").exists()
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_restart_replaces_the_rows_of_its_steps(view, tmp_path, drawn):
+    case, keys = solve(tmp_path / "case", [1, 2, 3]), {"variables": ["p"]}
+    plot(tmp_path, views={view: VIEWS[view]}, **keys)
+    solve(case, [2, 3], level=5)
+    plot(tmp_path, views={view: VIEWS[view]}, **keys)
+    plot(tmp_path / "fresh", case=case, views={view: VIEWS[view]}, **keys)
+    assert tables(tmp_path) == tables(tmp_path / "fresh")
+    assert list(tmp_path.glob(f"out/set-aside/*/{view}/p.csv"))

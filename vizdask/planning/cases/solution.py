@@ -206,6 +206,8 @@ def _differs(
     layer = geometry.layers[0]
     selections = geometry.layer(layer).selections(association, range(geometry.piece_count))
     sizes = [len(selection) - skipped for selection, skipped in selections]
+    if not any(sizes):  # an integral over the volume keeps no values
+        return None
     # Values from beyond a cyclic patch are turned, which need not round alike twice.
     most = np.argmax(np.multiply(sizes, [not each.crossings for each, _ in selections]))
     (selection, skipped), fields = selections[most], {batch.field: association}

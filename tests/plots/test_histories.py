@@ -111,3 +111,12 @@ def test_measured_data_that_does_not_fit_is_named(text, keys, words, tmp_path):
     views = {"wake": LINE | {"measured": {"file": "tunnel.csv"} | keys}}
     with pytest.raises(InputError, match=rf"yaml:\d+: .*tunnel.csv.*{words}"):
         plot(tmp_path, variables=["p"], views=views)
+
+
+@pytest.mark.parametrize("other", [{"case": "next"}, {"views": {"cd": {"history": "forces"}}}])
+def test_what_was_last_read_does_not_pass_for_another_history(other, tmp_path, drawn):
+    case = log(tmp_path / "case", 0, range(10, 20), 1)
+    plot(tmp_path, views=HISTORY)
+    shutil.rmtree(case)
+    with pytest.raises(InputError, match="There is no history"):
+        plot(tmp_path, **{"views": HISTORY} | other)

@@ -2,14 +2,16 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Times
 from vizdask.config.validation import file_name_for
-from vizdask.errors import InputError, NotYetError, suggest
+from vizdask.errors import DamagedFileError, InputError, NotYetError, suggest
 from vizdask.planning import estimates
 from vizdask.planning.cases.inputs import prefix_of
 from vizdask.planning.graph import Graph
@@ -20,6 +22,7 @@ from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
 from vizdask.sources.tables import history_columns, history_files
+from vizdask.store.places import Location
 from vizdask.tasks.plotting.sample_files import SUFFIX, stored_key
 from vizdask.tasks.plotting.specs import CaseSamples, PlotStyle, ReadHistory
 
@@ -50,10 +53,11 @@ def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
     measured = measured_curves(source, name, list(columns.values()))
     span = Times.model_validate({"from": campaign.times.start, "to": campaign.times.end})
     is_si = all(c.path and (c.path / "system").is_dir() for c in cases)
+    history = view.history or ""
     for variable, column in columns.items():
         having = [case for case in cases if column in case.columns or not case.is_baseline]
-        plotted = [_plotted(graph, (name, variable), column, case) for case in having]
-        words = view.history or "", column, "", False, is_si, False
+        plotted = [_plotted(graph, (name, variable), history, column, case) for case in having]
+        words = history, column, "", False, is_si, False
         style = PlotStyle(view, *words, campaign.size, tuple(measured[column]), span)
         graph.outputs.append(add_figures(graph, (name, variable), plotted, style, "base"))
 
@@ -77,8 +81,8 @@ def _find(
         files = history_files(history, path, folder)
         return _Logged(case, label, path, files, history_columns(files), is_baseline)
     except NotYetError as error:
-        kept = _copies(graph, name, case, is_baseline)
-        if path and not path.exists() and kept:
+        pattern = _copy_of(graph, (name, "*"), case, is_baseline)
+        if path and not path.exists() and (kept := _copies(graph, pattern, history, path)):
             graph.warnings.append(f"{path} is gone, so its history is drawn as it was last read.")
             return _Logged(case, label, path, (), kept, is_baseline)
         raise place.not_yet(str(error)) from None
@@ -126,17 +130,25 @@ def _copy_of(graph: Graph, key: tuple[str, str], case: str, is_baseline: bool) -
     return folder / f"{'baseline' if is_baseline else 'history'}{SUFFIX}"
 
 
-def _copies(graph: Graph, name: str, case: str, is_baseline: bool) -> list[str]:
-    """The columns that earlier runs have read."""
-    pattern = _copy_of(graph, (name, "*"), case, is_baseline)
-    keys = map(stored_key, sorted(pattern.parents[1].glob(f"*/{pattern.name}")))
-    return [key.partition(" ")[2] for key in keys if key]
+def _copies(graph: Graph, pattern: Path, history: str, case: Path) -> list[str]:
+    """The columns that earlier runs have read, of this very history and case."""
+    place, columns = Location.of(case, graph.folder.root), []
+    for file in sorted(pattern.parents[1].glob(f"*/{pattern.name}")):
+        with suppress(DamagedFileError):
+            meta = ArrayFile(file).meta
+            if meta.get("history") == history and place.is_same(Location(*meta["case"])):
+                columns.append(meta["column"])
+    return columns
 
 
-def _plotted(graph: Graph, output: tuple[str, str], column: str, case: _Logged) -> PlottedCase:
+def _plotted(
+    graph: Graph, output: tuple[str, str], history: str, column: str, case: _Logged
+) -> PlottedCase:
     target = _copy_of(graph, output, case.name, case.is_baseline)
+    place = Location.of(case.path or graph.folder.root, graph.folder.root)
     stamps = [(file.name, stamp(file)) for file in case.files]
-    key = f"{fingerprint(stamps)} {column}" if case.files else stored_key(target) or ""
+    key = fingerprint(history, column, place.relative, stamps)
+    key = key if case.files else stored_key(target) or ""
     size = sum(found[0] for _, found in stamps if found)
     own = Output(graph.folder, prefix_of(case.name) + output[0], output[1])
     kind = graph.kind("sample", output[1], "base", estimates.for_history(size), own.name)
@@ -146,7 +158,7 @@ def _plotted(graph: Graph, output: tuple[str, str], column: str, case: _Logged) 
         if not case.files or (stored_key(target) == key and not graph.force):
             return []
         receipts = own.figures_receipt(), Output(graph.folder, *output).figures_receipt()
-        work = ReadHistory(target, key, tuple(case.files), column, receipts)
+        work = ReadHistory(target, key, tuple(case.files), history, column, place, receipts)
         return [graph.add(Task(f"{own.name}/{target.stem}", kind, work, output=own.key))]
 
     samples = CaseSamples(case.label, (target,), case.is_baseline)

@@ -24,4 +24,5 @@ def read(work: ReadHistory, context: Context) -> None:
                     receipt.amend(table, unique=True)
     with write_arrays(work.target) as file:
         begin(file, work.key)
+        file.meta.update(history=work.history, column=work.column, case=work.case)
         add_step(file, Sampled(_ALL, None, "", work.key), Numbers({"": rows}))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from vizdask.config.campaign.schema import Times
 from vizdask.config.campaign.view import View
+from vizdask.store.places import Location
 from vizdask.store.receipts import Receipt
 from vizdask.tasks.drawing.specs import Series
 from vizdask.tasks.movies.chunks import ChunkFiles, Frame
@@ -46,7 +47,9 @@ class ReadHistory(Work):
     target: Path
     key: str
     files: tuple[Path, ...]
+    history: str
     column: str
+    case: Location
     receipts: tuple[Receipt, ...]  # of the figures that show it
 
 

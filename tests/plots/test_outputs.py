@@ -142,3 +142,14 @@ def test_a_restart_replaces_the_rows_of_its_steps(view, tmp_path, drawn):
     plot(tmp_path / "fresh", case=case, views={view: VIEWS[view]}, **keys)
     assert tables(tmp_path) == tables(tmp_path / "fresh")
     assert list(tmp_path.glob(f"out/set-aside/*/{view}/p.csv"))
+
+
+def test_the_baseline_is_left_out_only_if_a_case_has_its_numbers(tmp_path, drawn):
+    solve(tmp_path / "short", [1])
+    solve(tmp_path / "long", [1, 2])
+    keys = {"case": None, "cases": ["short", "long"], "pair": "index", "constants": {"k": 1}}
+    keys |= {"variables": {"q": {"expr": "k * p"}}, "views": {"all": VIEWS["all"]}}
+    plot(tmp_path, baseline="long", **keys)
+    assert table(tmp_path, "all/q")["case"] == ["short", "long", "long"]
+    plot(tmp_path, baseline={"case": "long", "constants": {"k": 10}}, **keys)
+    assert_allclose(table(tmp_path, "all/q")["value"], [1, 1, 1.5, 10, 15])

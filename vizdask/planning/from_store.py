@@ -32,10 +32,9 @@ def add_from_store(
             for render in renders.of_view(name) if view.is_built_in and not view.is_plot else ():
                 groups[name, render.output[1]].append(render)
         plots.want(sampling)
-    baseline = cases[0].baseline if cases and plots.views else None
-    if baseline and all(baseline is not inputs.case for inputs in cases):
+    if plots.views and (baseline := baseline_as_case(cases)):
         unkept = replace(source, campaign=source.campaign.model_copy(update={"keep": None}))
-        plots.want_baseline(Sampling(unkept, baseline_as_case(cases[0]), views, wanted, graph))
+        plots.want_baseline(Sampling(unkept, baseline, views, wanted, graph))
     extraction = Extraction(graph, manifest, wanted)
     stored = StoredInputs(graph, wanted, extraction)
     add_pictures(graph, source, groups.values(), wanted, extraction, stored)

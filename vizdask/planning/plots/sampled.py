@@ -1,5 +1,6 @@
 """What each plot samples of one case, checked against that case."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,9 +40,13 @@ class SampledCase(NamedTuple):
     stage: StageName
 
 
-def baseline_as_case(inputs: Inputs) -> Inputs:
-    """A plot shows the baseline as one more case, at its own steps."""
-    assert inputs.baseline
+def baseline_as_case(cases: Sequence[Inputs]) -> Inputs | None:
+    """A plot shows the baseline as one more case, at its own steps, unless it is one already."""
+    inputs = max(cases, key=lambda each: len(each.window), default=None)
+    if not (inputs and inputs.baseline):
+        return None
+    if any(e.case is e.baseline and e.constants == e.baseline_constants for e in cases):
+        return None
     steps = inputs.window or list(dict.fromkeys(filter(None, inputs.partners)))
     steps = steps or inputs.baseline.steps
     own = replace(inputs, name="baseline", case=inputs.baseline, baseline=None, planned=Window())

@@ -13,6 +13,7 @@ from tests.support.following import follow
 from tests.support.plots import SMALL, cells, plot, table
 from tests.support.solver import Solver
 from vizdask.errors import InputError
+from vizdask.outputs.plots import Curve, Panel, Plot, write_plot
 
 LINE = {"line": {"from": [0.2, 0.5, 0.5], "to": [0.8, 0.5, 0.5], "points": 4}}
 VIEWS = {
@@ -153,3 +154,13 @@ def test_the_baseline_is_left_out_only_if_a_case_has_its_numbers(tmp_path, drawn
     assert table(tmp_path, "all/q")["case"] == ["short", "long", "long"]
     plot(tmp_path, baseline={"case": "long", "constants": {"k": 10}}, **keys)
     assert_allclose(table(tmp_path, "all/q")["value"], [1, 1, 1.5, 10, 15])
+
+
+@pytest.mark.parametrize(("count", "letters"), [(3, 120), (40, 50), (90, 3)])
+def test_a_legend_leaves_room_for_the_curves(count, letters, tmp_path):
+    x = np.array([0.0, 1.0])
+    curves = [Curve(f"{n:0{letters}}", x, 0 * x + n, colour=n) for n in range(count)]
+    write_plot(tmp_path / "p.png", Plot("", "t", [Panel("p", curves)]), (400, 250))
+    is_coloured = np.ptp(np.asarray(Image.open(tmp_path / "p.png"))[..., :3], axis=2) > 20
+    assert is_coloured[190:].sum(axis=1).max() > 160  # the lowest curves, below the legend
+    assert is_coloured[:20, 230:].any()

@@ -1,6 +1,7 @@
 """Drawing a plot with Matplotlib, once or as the frames of a movie."""
 
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +21,8 @@ Limits = tuple[float, float]
 Style = Literal["line", "faint", "dots", "measured"]
 
 _INCHES = 10.0  # of the longer side, whatever its pixels
-_MOST_IN_LEGEND, _ROWS_IN_LEGEND, _MOST_INSIDE, _LONGEST_NAME = 40, 20, 4, 70
+_MOST_NAMES, _ROWS_IN_LEGEND, _MOST_INSIDE, _LONGEST_NAME = 40, 20, 4, 70
+_LEGEND_WIDTH, _SAMPLE_WIDTH = 58, 8  # in letters of 8 points; the first is 2/5 of the plot
 _DASHES = ("-", "--", ":", "-.")
 _SYMBOLS = "osD^v"
 _SETTINGS = {
@@ -105,7 +107,8 @@ class PlotFrames:
 @contextmanager
 def _our_settings() -> Iterator[None]:
     """A user's matplotlibrc must not make one node's plots differ from another's."""
-    with matplotlib.rc_context():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "constrained_layout not applied")  # in a tiny picture
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_SETTINGS)  # type: ignore[arg-type]
         yield
@@ -128,17 +131,33 @@ def _figure(plot: Plot, size: tuple[int, int]) -> tuple[Figure, list[list[Any]]]
         axes[-1].set_xlim(plot.limits)
     if names := list(map(_plain, plot.names)):
         slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 70 else {}
-        every = -(-len(names) // _MOST_IN_LEGEND)
+        every = -(-len(names) // _MOST_NAMES)
         axes[-1].set_xticks(range(len(names))[::every], names[::every], **slant)
         axes[-1].set_xlim(-0.5, len(names) - 0.5)
     curves = (curve for panel in plot.panels for curve in panel.curves)
     named = {c.label: line for c, line in zip(curves, sum(lines, []), strict=True) if c.label}  # noqa: RUF017
-    if 0 < len(named) <= _MOST_IN_LEGEND:
-        is_short = len(named) <= _MOST_INSIDE and sum(map(len, named)) < 90
-        columns = len(named) if is_short else -(-len(named) // _ROWS_IN_LEGEND)
-        place: Any = "outside lower center" if is_short else "outside right upper"
-        figure.legend([*named.values()], [*map(_plain, named)], loc=place, ncols=columns)
+    if named:
+        _legend(figure, {_plain(name): line for name, line in named.items()})
     return figure, lines
+
+
+def _legend(figure: Figure, lines: dict[str, Any]) -> None:
+    """Of too many it names every so many, since their colours run in order, and the last."""
+    names = list(lines)
+    if len(names) <= _MOST_INSIDE and sum(map(len, names)) < 90:
+        figure.legend([*lines.values()], names, loc="outside lower center", ncols=len(names))
+        return
+    fitting = _LEGEND_WIDTH / (max(map(len, names)) + _SAMPLE_WIDTH)
+    every = -(-len(names) // (_ROWS_IN_LEGEND * max(int(fitting), 1)))
+    shown, columns = [*names[:-1:every], names[-1]], -(-len(names[::every]) // _ROWS_IN_LEGEND)
+    figure.legend(
+        [lines[name] for name in shown],
+        shown,
+        loc="outside right upper",
+        ncols=columns,
+        fontsize=min(8 * fitting / columns, 10),
+        title=f"{len(shown)} of {len(names):,}" if every > 1 else None,
+    )
 
 
 def _panel(axes: Axes, panel: Panel, plot: Plot, colours: Array) -> list[Any]:

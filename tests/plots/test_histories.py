@@ -120,3 +120,16 @@ def test_what_was_last_read_does_not_pass_for_another_history(other, tmp_path, d
     shutil.rmtree(case)
     with pytest.raises(InputError, match="There is no history"):
         plot(tmp_path, **{"views": HISTORY} | other)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"times": {"from": 50}}, "'times' leaves nothing"),
+        ({"views": {"cd": HISTORY["cd"] | {"mean_from": 50}}}, "ends at t = 19, so it has no mean"),
+    ],
+)
+def test_an_empty_table_is_explained(keys, words, tmp_path, drawn):
+    log(tmp_path / "case", 0, range(10, 20), 1)
+    (warning,) = plot(tmp_path, **{"views": HISTORY} | keys)["warnings"]
+    assert words in warning

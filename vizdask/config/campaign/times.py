@@ -14,12 +14,18 @@ _LONE_START_GAPS = 10
 
 def choose(times: Sequence[float], wanted: Times) -> list[int]:
     """Indices of the wanted steps among the rising `times`, before `last` keeps only some."""
+    inside = list(range(len(times))[within(times, wanted)])
+    return inside[:: -wanted.every][::-1] if wanted.last else inside[:: wanted.every]
+
+
+def within(times: Sequence[float], wanted: Times) -> slice:
+    """Those of the rising `times` that `from` and `to` allow."""
 
     def ordered(low: float | None, high: float | None) -> bool:
         return low is None or high is None or low <= high or _same(low, high)
 
-    inside = [i for i, t in enumerate(times) if ordered(wanted.start, t) and ordered(t, wanted.end)]
-    return inside[:: -wanted.every][::-1] if wanted.last else inside[:: wanted.every]
+    first = bisect.bisect(times, False, key=lambda time: ordered(wanted.start, time))
+    return slice(first, bisect.bisect(times, False, key=lambda time: not ordered(time, wanted.end)))
 
 
 def pair(time: float, index: int, baseline: Sequence[float], rule: Pairing) -> int | None:

@@ -35,7 +35,7 @@ def numbers(sampler: Sampler) -> Iterator[Numbers]:
             kind = "volume" if isinstance(extractor, CellSums) else "area"
             sampler.context.warn(
                 sampler.fault(
-                    f"a variable has no value on {100 * share:.2g}% of this {kind} of {spec.case}, "
+                    f"a variable has no value on {100 * share:.3g}% of this {kind} of {spec.case}, "
                     "which is left out of the sum."
                 )
             )

@@ -10,7 +10,7 @@ from vizdask.outputs.tables import write_table
 from vizdask.store.ownership import publishing
 from vizdask.tasks.plotting import topics
 from vizdask.tasks.plotting.sample_files import Samples
-from vizdask.tasks.plotting.specs import Publish, Topic
+from vizdask.tasks.plotting.specs import PlotStyle, Publish, Topic
 
 _MOST_PROBLEMS = 10
 
@@ -28,12 +28,20 @@ def publish(work: Publish, context: Context) -> None:
         raise InputError(
             "\n".join([*problems[:_MOST_PROBLEMS], *[f"And {more} more."] * (more > 0)])
         )
-    for case in cases if work.style.view.spectrum and work.is_final else ():
-        if not len(topics.spectrum_of(case, work.style)):
-            context.warn(
-                f"{next(iter(work.files)).with_suffix('')}: a spectrum needs {FEWEST_SAMPLES} "
-                f"steps or more, so that of {case.label} is empty."
-            )
+    for case in cases if work.is_final else ():
+        if why := _why_empty(case, work.style):
+            context.warn(f"{next(iter(work.files)).with_suffix('')}: {why}")
+
+
+def _why_empty(case: Samples, style: PlotStyle) -> str | None:
+    if style.view.history:
+        if not len(rows := topics.over_time(case, style)):
+            return f"'times' leaves nothing of the history of {case.label}. Widen it."
+        if style.view.mean_from is not None and style.view.mean_from >= (end := rows[-1, 0]):
+            return f"{case.label} ends at t = {end:g}, so it has no mean. Lower 'mean_from'."
+    if style.view.spectrum and not len(topics.spectrum_of(case, style)):
+        return f"a spectrum needs {FEWEST_SAMPLES} steps or more, so that of {case.label} is empty."
+    return None
 
 
 def _table(path: Path, topic: Topic, cases: Sequence[Samples], work: Publish) -> None:

@@ -40,7 +40,7 @@ def rows_of(topic: Topic, samples: Samples, style: PlotStyle) -> Iterable[Array]
 def over_time(samples: Samples, style: PlotStyle) -> Array:
     """Rows of a time and its values."""
     rows = np.concatenate([np.empty((0, 1 + len(value_columns(style)))), *samples.blocks("")])
-    return rows[times.choose(rows[:, 0].tolist(), style.span)] if style.span else rows
+    return rows[times.within(rows[:, 0].tolist(), style.span)] if style.span else rows
 
 
 def mean_of(rows: Array, style: PlotStyle) -> RunningMean | None:

@@ -12,6 +12,7 @@ from tests.support.campaigns import movie_frames, pixels, published_files
 from tests.support.following import follow
 from tests.support.plots import SMALL, cells, plot, table
 from tests.support.solver import Solver
+from vizdask import load
 from vizdask.errors import InputError
 from vizdask.outputs.plots import Curve, Panel, Plot, write_plot
 
@@ -164,3 +165,10 @@ def test_a_legend_leaves_room_for_the_curves(count, letters, tmp_path):
     is_coloured = np.ptp(np.asarray(Image.open(tmp_path / "p.png"))[..., :3], axis=2) > 20
     assert is_coloured[190:].sum(axis=1).max() > 160  # the lowest curves, below the legend
     assert is_coloured[:20, 230:].any()
+
+
+def test_python_is_sent_to_a_plots_table(tmp_path, drawn):
+    solve(tmp_path / "case", [1])
+    plot(tmp_path, variables=["p"], views={"wake": LINE})
+    with pytest.raises(InputError, match=r"is a plot, .*/out/wake/p.csv. Its .* 'outputs'.$"):
+        load(tmp_path / "out").extract("wake", "p")

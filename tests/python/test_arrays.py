@@ -94,7 +94,7 @@ def test_frames_can_be_chosen(choice, times, results):
     ("wish", "message"),
     [
         ({"view": "swep"}, "no view 'swep'. Did you mean 'sweep'"),
-        ({"view": "own"}, "'own' is a plot, a command or a ParaView view"),
+        ({"view": "own"}, "'own' is a command or a ParaView view"),
         ({"variable": "cp"}, "no values of 'cp' .* Choose from: Cp, U, d, m"),
         ({"view": "cut", "variable": "U"}, "no values of 'U' on 'cut' .* Choose from: Cp"),
         ({"variable": "d"}, "Take 'Cp' of each"),

@@ -75,10 +75,15 @@ def _check_view(folder: OutputFolder, contents: Contents, view: str) -> None:
     every = {output["view"] for output in contents["outputs"]}
     shapes = contents["campaign"].get("views", every)
     if view in every and view not in shapes:
-        raise InputError(
-            f"'{view}' is a plot, a command or a ParaView view, so {folder.root} has no shape of "
-            f"it. Its files are under 'outputs'. Or name another view. {suggest('', shapes)}"
+        paths = [p for each in contents["outputs"] if each["view"] == view for p in each["paths"]]
+        table = next((path for path in paths if path.endswith(".csv")), None)
+        cause = (
+            f"is a plot, whose numbers are in tables such as {folder.root / table}"
+            if table
+            else f"is a command or a ParaView view, so {folder.root} has no shape of it"
         )
+        others = f" Or name another view. {suggest('', shapes)}" * bool(shapes)
+        raise InputError(f"'{view}' {cause}. Its files are under 'outputs'.{others}")
     if view not in shapes:
         raise InputError(f"{folder.root} has no view '{view}'. {suggest(str(view), shapes)}")
 

@@ -221,3 +221,28 @@ def test_what_cannot_be_sampled_is_named_by_every_run(view, words, tmp_path):
             plot(tmp_path, variables=["p"], views={"bad": view})
     if "in" in view.get("probes", ()):
         assert [row[1] != row[2] == "" for row in cells(tmp_path, "bad/p")[1:]] == [True, True]
+
+
+@pytest.mark.parametrize("interpolate", ["smooth", "flat"])
+@pytest.mark.parametrize("sides", [("sail", "sail"), ("sail_lower", "sail_upper")])
+def test_a_section_follows_one_side_of_a_thin_wall_and_then_the_other(
+    sides, interpolate, tmp_path, drawn
+):
+    def is_sail(centre):
+        return abs(centre[1] - 0.5) < 1e-9 and 0.1 < centre[0] < 0.9
+
+    foam.write_case(
+        tmp_path / "case",
+        foam.hexes(6),
+        {"p": lambda x, y, z, t: x},
+        piece_of=lambda centre: centre[0] > 0.5,
+        is_baffle=is_sail,
+        patches_of=lambda face, cell: is_sail(face) and [sides[int(cell[1] > 0.5)]],
+    )
+    view = {"section": {"surface": "sail*", "z": 0.4}, "interpolate": interpolate}
+    side = {"expr": "dot(normal, vector(0, p, 0))"}
+    plot(tmp_path, variables={"side": side}, views={"cp": view})
+    found = table(tmp_path, "cp/side")
+    assert (np.diff(found["x"][:4]) < 0).all() and (np.diff(found["x"][-4:]) > 0).all()
+    assert np.count_nonzero(np.diff(np.sign(found["value"]))) == 1
+    assert_allclose(np.abs(found["value"]), found["x"], atol=0.1)

@@ -87,9 +87,12 @@ def _chains(ends: Array) -> list[list[int]]:
     surplus = np.bincount(ends[:, 0], minlength=count) - np.bincount(ends[:, 1], minlength=count)
     starts, chains = np.repeat(np.arange(count), surplus.clip(min=0)).tolist(), []
     for node in [*starts, *np.sort(ends[:, 0])[::-1].tolist()]:
-        chain = []
-        while leaving[node]:
-            chain.append(leaving[node].pop())
-            node = heads[chain[-1]]
+        chain, before = [], -1
+        while ways := leaving[node]:
+            # The two sides of a thin wall share their points, so it turns back only at the end.
+            onward = [way for way in ways if heads[way] != before] or ways
+            chain.append(way := onward[-1])
+            ways.remove(way)
+            before, node = node, heads[way]
         chains += [chain] * bool(chain)
     return chains

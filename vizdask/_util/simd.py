@@ -194,6 +194,11 @@ def lowest_bit(emit: _Emitter, number: Any) -> Any:
     return emit.builder.cttz(number, ir.IntType(1)(0))
 
 
+@_instruction(lambda _: types.int64)
+def bit_count(emit: _Emitter, number: Any) -> Any:
+    return emit.builder.ctpop(number)
+
+
 @_instruction(lambda lanes: lanes)
 def sqrt(emit: _Emitter, lanes: Any) -> Any:
     return emit.call("sqrt", lanes)

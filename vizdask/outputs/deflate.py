@@ -17,6 +17,9 @@ _LONGEST_CODE = 12  # so that a run's three literals and its match fit in one wo
 _MOST_REPEATS = 86  # pixels in the longest match
 _SAMPLED_ROWS = 17  # one in so many sets the Huffman code
 _ADLER_BASE = 65521
+_UNROLLED = 8
+
+State = tuple[int, int, int]  # the finished bytes; and the bits beyond them, with their count
 
 
 def _matches() -> Array:
@@ -34,50 +37,51 @@ _MATCHES = _matches()
 def deflate_rows(frame: Array) -> Array:
     """Of (height, width, 4) bytes. The fourth of each pixel is left out."""
     rows = np.ascontiguousarray(frame).reshape(len(frame), -1)
-    words = np.empty(len(frame) * (frame.shape[1] + 1) + _SYMBOLS, np.uint64)
-    size, checksum = _write(rows, _code_lengths(_tally(rows, _MATCHES)), _MATCHES, words)
-    stream = words.view(np.uint8)[: size + 4]
+    stream = np.empty(7 * len(frame) * (frame.shape[1] + 1) + _SYMBOLS, np.uint8)
+    size, checksum = _write(rows, _code_lengths(_tally(rows, _MATCHES)), _MATCHES, stream)
+    stream = stream[: size + 4]
     stream[size:] = list(checksum.to_bytes(4, "big"))
     return stream
 
 
 @kernel
-def _scratch(width: int) -> tuple[Array, Array, Array]:
-    """For a row's differences, for where they change, and for where its runs start."""
-    changes = np.zeros(-(-width // 64) * 64, np.uint8)
-    changes[0] = 1
-    return np.empty(width, np.uint32), changes, np.empty(width + 1, np.uint32)
+def _scratch(width: int) -> tuple[Array, Array]:
+    """For a row's differences, between some that no pixel has; and for where its runs start."""
+    room = (width // 64 + 1) * 64
+    return np.full(1 + room, 1 << 24, np.uint32), np.empty(room + _UNROLLED + 1, np.uint32)
 
 
 @kernel
-def _find_runs(rows: Array, row: int, differences: Array, changes: Array, starts: Array) -> int:
+def _find_runs(rows: Array, row: int, differences: Array, starts: Array) -> int:
     """Returns how many there are. `starts` also gets the end of the last."""
-    here, above, octets = rows[row], rows[max(row - 1, 0)], differences.view(np.uint8)
-    kept, later = np.uint8(255 if row else 0), changes[1:]
+    here, above, octets = rows[row], rows[max(row - 1, 0)], differences[1:].view(np.uint8)
+    kept, width, count = np.uint8(255 if row else 0), len(here) // 4, 0
     for i in range(len(here)):
         octets[i] = here[i] - (above[i] & kept)
-    for i in range(len(differences) - 1):
-        later[i] = (differences[i] ^ differences[i + 1]) & 0xFFFFFF != 0
-    count, eights = np.uint64(0), changes.view(np.int64)
-    for block in range(len(eights) // 8):
-        bits = 0
-        for i in range(8):  # the product has the lowest bits of eight bytes in its highest
-            bits |= (eights[8 * block + i] * 0x0102040810204080 >> 56 & 255) << 8 * i
-        while bits:
-            starts[count] = 64 * block + simd.lowest_bit(bits)
-            count, bits = count + np.uint64(1), bits & (bits - 1)
-    starts[count] = len(differences)
-    return int(count)
+    for i in range(1, width + 1):
+        differences[i] &= 0xFFFFFF
+    for first in range(0, width + 1, 64):
+        changes = 0
+        for at in range(first, first + 64, 16):
+            is_new = simd.load(differences, at, 16) != simd.load(differences, at + 1, 16)
+            changes |= simd.bits(is_new) << (at - first)
+        # Some beyond the last are written too, since the end of a short loop is mispredicted.
+        place, count = count, count + simd.bit_count(changes)
+        while place < count:
+            for _ in range(_UNROLLED):
+                starts[np.uint64(place)] = first + simd.lowest_bit(changes)
+                place, changes = place + 1, changes & (changes - 1)
+    return count - 1
 
 
 @kernel
 def _tally(rows: Array, matches: Array) -> Array:
     counts, width = np.ones(_SYMBOLS, np.int64), rows.shape[1] // 4
-    differences, changes, starts = _scratch(width)
+    differences, starts = _scratch(width)
     for row in range(min(len(rows), _SAMPLED_ROWS) // 2, len(rows), _SAMPLED_ROWS):
-        for run in range(_find_runs(rows, row, differences, changes, starts)):
+        for run in range(_find_runs(rows, row, differences, starts)):
             for shift in (0, 8, 16):
-                counts[differences[starts[run]] >> shift & 255] += 1
+                counts[differences[starts[run] + 1] >> shift & 255] += 1
             repeats = np.int64(starts[run + 1] - starts[run]) - 1
             counts[matches[_MOST_REPEATS, 0]] += repeats // _MOST_REPEATS
             counts[matches[repeats % _MOST_REPEATS, 0]] += repeats % _MOST_REPEATS > 0
@@ -129,46 +133,62 @@ def _joined(first: int, second: int) -> int:
 
 
 @kernel
-def _put(words: Array, state: tuple[int, int], token: int) -> tuple[int, int]:
-    """`state` is the number of bits written, and the last, unfinished word."""
-    (position, word), bits, count = state, token >> 8, token & 63
-    used = position & 63
-    words[np.uint64(position >> 6)] = word = word | bits << used
-    is_full = -((used + count) >> 6)  # a mask, since a branch would be mispredicted
-    return position + count, (word & ~is_full) | (bits >> 1 >> (63 - used))
+def _put(stream: Array, state: State, token: int) -> State:
+    """It writes a whole word, of which the next one overwrites all but the finished bytes."""
+    size, word, used = state
+    word, used = word | token >> 8 << used, used + (token & 63)
+    simd.store(stream, size, simd.reinterpret(simd.full(word, 1), np.uint8))
+    return size + (used >> 3), word >> (used & 56), used & 7
 
 
 @kernel
-def _write(rows: Array, lengths: Array, matches: Array, words: Array) -> tuple[int, int]:
+def _write(rows: Array, lengths: Array, matches: Array, stream: Array) -> tuple[int, int]:
     """Returns the number of bytes, and the Adler checksum that is to follow them."""
     symbols, repeats = _tokens(lengths, matches)
     # The zlib header, then one last block with 286 symbols, 3 distances and 19 kinds of length.
-    state = _put(words, (0, 0), (0x0178 | (5 | 29 << 3 | 2 << 8 | 15 << 13) << 16) << 8 | 33)
+    state = _put(stream, (0, 0, 0), (0x0178 | (5 | 29 << 3 | 2 << 8 | 15 << 13) << 16) << 8 | 33)
     for kind in range(19):  # lengths take four bits each, and are never repeated
-        state = _put(words, state, (4 if kind >= 3 else 0) << 8 | 3)
+        state = _put(stream, state, (4 if kind >= 3 else 0) << 8 | 3)
     for length in lengths:
-        state = _put(words, state, _reversed(length, 4) << 8 | 4)
+        state = _put(stream, state, _reversed(length, 4) << 8 | 4)
     for length in (1, 0, 1):  # the distance of one pixel is a 1
-        state = _put(words, state, _reversed(length, 4) << 8 | 4)
+        state = _put(stream, state, _reversed(length, 4) << 8 | 4)
 
     width, total, totals = rows.shape[1] // 4, 1, 0
-    differences, changes, starts = _scratch(width)
+    differences, starts = _scratch(width)
+    pixels, ends = differences[1:], starts[1:]
     for row in range(len(rows)):
-        state = _put(words, state, symbols[FILTER_UP])
-        total = total % _ADLER_BASE + FILTER_UP
-        totals = totals % _ADLER_BASE + total
-        for run in range(_find_runs(rows, row, differences, changes, starts)):
-            pixel, size = differences[starts[run]], np.int64(starts[run + 1] - starts[run])
-            r, g, b = pixel & 255, pixel >> 8 & 255, pixel >> 16 & 255
-            totals += size * (3 * total + 3 * r + 2 * g + b) + 3 * (r + g + b) * (
-                size * (size - 1) >> 1
-            )
-            total += size * (r + g + b)
-            token = _joined(_joined(symbols[r & 255], symbols[g & 255]), symbols[b & 255])
-            size -= 1
+        state = _put(stream, state, symbols[FILTER_UP])
+        for run in range(_find_runs(rows, row, differences, starts)):
+            pixel, size = pixels[starts[run]], np.int64(ends[run]) - starts[run] - 1
+            token = _joined(symbols[pixel & 255], symbols[pixel >> 8 & 255])
+            token = _joined(token, symbols[np.uint64(pixel >> 16)])
             while size > _MOST_REPEATS:
-                state = _put(words, state, _joined(token, repeats[_MOST_REPEATS]))
+                state = _put(stream, state, _joined(token, repeats[_MOST_REPEATS]))
                 token, size = 0, size - _MOST_REPEATS
-            state = _put(words, state, _joined(token, repeats[np.uint64(size)]))
-    position, _ = _put(words, _put(words, state, symbols[_END]), 0)
-    return (position + 7) >> 3, (totals % _ADLER_BASE) << 16 | total % _ADLER_BASE
+            state = _put(stream, state, _joined(token, repeats[np.uint64(size)]))
+        own, weighted = _byte_sums(pixels, width)
+        totals = (totals + (3 * width + 1) * (total + FILTER_UP) + weighted) % _ADLER_BASE
+        total = (total + FILTER_UP + own) % _ADLER_BASE
+    size, _, used = _put(stream, state, symbols[_END])
+    return size + (used > 0), totals << 16 | total
+
+
+@kernel
+def _byte_sums(pixels: Array, width: int) -> tuple[int, int]:
+    """Of a row's bytes: their sum, and the sum of their running sums. Zeros may follow the row.
+
+    Its lanes hold those of 50,000 pixels, six times the widest picture.
+    """
+    red = green = every = running = simd.full(np.uint32(0), 16)
+    for first in range(0, width, 16):
+        some = simd.load(pixels, first, 16)
+        r, g, b = some & 255, some >> 8 & 255, some >> 16 & 255
+        red, green, running, every = red + r, green + g, running + every, every + r + g + b
+    total = weighted = 0
+    for lane in range(16):
+        last = (width - 1) // 16 * 16 + lane  # this lane's last pixel
+        weighted += 48 * np.int64(running[lane]) + (3 * (width - last) - 2) * np.int64(every[lane])
+        weighted += 2 * np.int64(red[lane]) + np.int64(green[lane])
+        total += np.int64(every[lane])
+    return total, weighted

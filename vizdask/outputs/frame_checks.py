@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,18 +14,22 @@ Appearance = Literal["empty", "outside", "uniform", "varied"]
 Limits = Sequence[tuple[float, float]]
 
 
+class Samples(Protocol):
+    def __getitem__(self, chosen: slice, /) -> Array: ...
+
+
 class FrameCheck(NamedTuple):
     appearance: Appearance
     digest: int
     coverage: float | None
 
 
-def check_frame(samples: Array, limits: Limits, coverage: float | None) -> FrameCheck:
+def check_frame(samples: Samples, limits: Limits, coverage: float | None) -> FrameCheck:
     """The samples are values, with their legend's limits; or else colours, as integers."""
     few = np.ascontiguousarray(samples[::_STRIDE])
     appearance = _appearance(few, limits)
     if appearance != "varied":  # it may be small, so look at all of it
-        few, appearance = samples, _appearance(samples, limits)
+        appearance = _appearance(few := samples[:], limits)
     return FrameCheck(appearance, zlib.crc32(few.data), coverage)
 
 

@@ -7,10 +7,14 @@ from vizdask._util.jit import kernel
 from vizdask.render.colour.palettes import BACKGROUND
 from vizdask.render.colour.scales import Scale
 from vizdask.render.layout import text_unit
+from vizdask.render.raster.spans import LONGEST, Replay, Source, replay_stretch
 from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.isolines import darken_lines, soften_bands
 
 _BLENDS = 16  # colours from one band's to the next one's, for smooth borders
+_AT_ONCE = 512
+
+Mapping = tuple[Array, Real, Real]  # the colours, the value of the first, and colours per unit
 
 
 class Painter:
@@ -27,15 +31,17 @@ class Painter:
         table[:-1, :3], table[-1, :3] = colours, BACKGROUND
         self._table = table.view("<u4").ravel()
 
-    def paint(self, frame: Array, view_map: ViewMap, samples: Array, gain: Array) -> None:
+    def paint(self, frame: Array, view_map: ViewMap, replay: Replay, gain: Array) -> None:
         """Fills the frame's viewport. `gain` is empty, or has 0 for black, 1 as is, 2 for white."""
-        samples, gain, mapping = self._mapped(samples, gain, view_map.picture(samples).shape)
-        _, _, left, top, right, bottom = view_map.projection.viewport
-        _paint(frame.view(np.uint32)[..., 0], left, top, right, bottom, samples, gain, *mapping)
-        extra = slice(view_map.pixel_count, None)
-        colours = np.empty((1, len(samples[extra])), np.uint32)
-        _paint(colours, 0, 0, len(samples[extra]), 1, samples[extra], gain[extra], *mapping)
-        _average(frame.reshape(-1, 4), view_map.edges, colours.view(np.uint8).reshape(-1, 4))
+        width, height, *box = view_map.projection.viewport
+        # Unless they are needed as a whole, samples are made row by row and stay in the cache.
+        is_whole = self.needs_picture or self.scale.log or len(replay.masked)
+        samples = replay[:] if is_whole else np.empty(0, np.float32)
+        samples, gain, mapping = self._mapped(samples, gain, (height, width))
+        extras = np.empty(len(view_map.edges) * view_map.edge_samples, np.uint32)
+        pixels = frame.view(np.uint32)[..., 0]
+        _paint(pixels, tuple(box), extras, samples, *replay.sources(), gain, mapping)
+        _average(pixels.reshape(-1), view_map.edges, extras)
 
     @property
     def needs_picture(self) -> bool:
@@ -45,13 +51,12 @@ class Painter:
     def colours(self, samples: Array, shape: tuple[int, ...] = (0, 0)) -> Array:
         """As 32-bit words. The first samples may be a picture of this shape."""
         samples, gain, mapping = self._mapped(samples, np.empty(0, np.float32), shape)
-        colours = np.empty((1, len(samples)), np.uint32)
-        _paint(colours, 0, 0, len(samples), 1, samples, gain, *mapping)
-        return colours[0]  # type: ignore[no-any-return]
+        _paint_row(colours := np.empty(len(samples), np.uint32), samples, gain, mapping)
+        return colours
 
     def _mapped(
         self, samples: Array, gain: Array, shape: tuple[int, ...]
-    ) -> tuple[Array, Array, tuple[Array, Real, Real]]:
+    ) -> tuple[Array, Array, Mapping]:
         scale, levels, count = self.scale, len(self._table) - 1, shape[0] * shape[1]
         low, factor = scale.low, levels / (scale.high - scale.low)
         if scale.log or scale.bands or scale.lines:
@@ -69,49 +74,67 @@ class Painter:
 @kernel
 def _paint(
     rows: Array,
-    left: int,
-    top: int,
-    right: int,
-    bottom: int,
+    box: tuple[int, int, int, int],
+    extras: Array,
     samples: Array,
+    ours: Source,
+    theirs: Source,
     gain: Array,
-    table: Array,
-    low: Real,
-    scale: Real,
+    mapping: Mapping,
 ) -> None:
-    width, count, real = rows.shape[1], right - left, np.float32
-    levels, blank = np.empty(count, np.uint32), real(len(table) - 1)
+    """The rows of the box, and then the further samples. Without `samples`, it replays them."""
+    (left, top, right, bottom), width, spans = box, rows.shape[1], (0, 0)
+    both = np.empty((2, width + 2 * LONGEST), np.float32)
+    for row in range(top, bottom + -(-len(extras) // width)):
+        if row < bottom:
+            start, out = row * width + left, rows[row, left:right]
+        else:
+            done = (row - bottom) * width
+            start, out = rows.size + done, extras[done : done + width]
+        end = start + len(out)
+        values = samples[start:end] if len(samples) else both[0, LONGEST:]
+        if not len(samples):
+            spans = (
+                replay_stretch(ours, spans[0], start, end, both[0]),
+                replay_stretch(theirs, spans[1], start, end, both[1]),
+            )
+            subtracted = both[1, LONGEST:]
+            for i in range(len(out) if len(theirs[1]) else 0):
+                values[i] -= subtracted[i]
+        _paint_row(out, values, gain[start:end], mapping)
+
+
+@kernel
+def _paint_row(colours: Array, samples: Array, gain: Array, mapping: Mapping) -> None:
+    (table, low, scale), real = mapping, np.float32
+    levels, blank = np.empty(_AT_ONCE, np.uint32), real(len(table) - 1)
     last = blank - real(1)
-    for row in range(top, bottom):
+    for start in range(0, len(colours), _AT_ONCE):
         # Short loops over slices, so that each one is vectorised.
-        start = row * width + left
-        values, out = samples[start : start + count], rows[row, left:right]
-        for i in range(count):
+        values, out = samples[start:], colours[start : start + _AT_ONCE]
+        for i in range(len(out)):
             level = (values[i] - low) * scale
             level = level if level > 0 else real(0)
             level = level if level < last else last
             levels[i] = np.int32(level if values[i] == values[i] else blank)
-        for i in range(count):
+        for i in range(len(out)):
             out[i] = table[levels[i]]
-        if len(gain):
-            gains = gain[start : start + count]
-            for i in range(count):
-                light = abs(gains[i]) if (values[i] == values[i]) | (gains[i] < 0) else real(1)
-                keep = light if light < 1 else real(2) - light
-                white = real(255) * max(light - real(1), real(0)) + real(0.5)
-                r = np.int32(out[i] & 255)
-                g = np.int32(out[i] >> 8 & 255)
-                b = np.int32(out[i] >> 16)
-                r, g = np.int32(real(r) * keep + white), np.int32(real(g) * keep + white)
-                out[i] = r | g << 8 | np.int32(real(b) * keep + white) << 16
+    for i in range(len(gain)):
+        light = abs(gain[i]) if (samples[i] == samples[i]) | (gain[i] < 0) else real(1)
+        keep = light if light < 1 else real(2) - light
+        white = real(255) * max(light - real(1), real(0)) + real(0.5)
+        r, g = np.int32(colours[i] & 255), np.int32(colours[i] >> 8 & 255)
+        b = np.int32(colours[i] >> 16)
+        r, g = np.int32(real(r) * keep + white), np.int32(real(g) * keep + white)
+        colours[i] = r | g << 8 | np.int32(real(b) * keep + white) << 16
 
 
 @kernel
 def _average(pixels: Array, edges: Array, colours: Array) -> None:
-    count = len(colours) // max(len(edges), 1)
+    """Each edge has eight colours. Red and blue are summed in one word, and green in another."""
     for edge in range(len(edges)):
-        for channel in range(3):
-            total = count // 2
-            for sample in range(count):
-                total += colours[edge * count + sample, channel]
-            pixels[edges[edge], channel] = total // count
+        outer, green = 0x040004, 0x0400
+        for sample in range(8):
+            outer += colours[8 * edge + sample] & 0xFF00FF
+            green += colours[8 * edge + sample] & 0xFF00
+        pixels[edges[edge]] = outer >> 3 & 0xFF00FF | green >> 3 & 0xFF00

@@ -21,7 +21,7 @@ from vizdask.render.raster.rasteriser import (
     locate,
     rasterise,
 )
-from vizdask.render.raster.spans import Spans
+from vizdask.render.raster.spans import Replay, Spans
 from vizdask.render.shading import lighting
 from vizdask.render.shading.lines import Lines, darken_along
 
@@ -52,9 +52,9 @@ class ViewMap:
     def pixel_count(self) -> int:
         return self.projection.viewport.width * self.projection.viewport.height
 
-    def replay(self, values: Array) -> Array:
+    def replay(self, values: Array) -> Replay:
         """The value at each sample, NaN where there is nothing."""
-        return self.spans.replay(planes_of(values, self.rims, self.hubs))
+        return Replay(((self.spans, planes_of(values, self.rims, self.hubs)),), np.empty(0, int))
 
     def picture(self, samples: Array) -> Array:
         """The samples at the pixels' centres, as rows from the top."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vizdask._util.arrays import Array
+from vizdask.render.raster.spans import Replay
 from vizdask.render.raster.viewmap import ViewMap
 
 DEFAULT_TOLERANCE = 0.25  # of a face's width: two meshes of one body differ by less
@@ -22,11 +23,8 @@ class Difference:
         ours = np.count_nonzero(case.picture(case.seen) >= 0)
         self.coverage = float(np.count_nonzero(case.picture(shared)) / ours) if ours else 1.0
 
-    def of(self, ours: Array, theirs: Array) -> Array:
-        """From the two sides' samples."""
-        samples = ours - theirs
-        samples[self._apart] = np.nan
-        return samples
+    def of(self, ours: Replay, theirs: Replay) -> Replay:
+        return Replay(ours.sides + theirs.sides, self._apart)
 
     def _lie_apart(self, tolerance: float | None) -> Array:
         facing, width = np.maximum(*(m.faces[m.hubs[m.seen]] for m in (self.case, self.baseline))).T

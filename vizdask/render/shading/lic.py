@@ -64,7 +64,7 @@ def screen_flow(directions: Array, vectors: Array) -> Array:
 
 def streak_gain(view_map: ViewMap, flow: Array, streaker: Streaker) -> Array:
     """Each sample's gain: its lighting, with the streaks on top."""
-    (x, y), lighting = (view_map.picture(view_map.replay(row)) for row in flow), view_map.gain
+    (x, y), lighting = (view_map.picture(view_map.replay(row)[:]) for row in flow), view_map.gain
     x.reshape(-1)[view_map.edges] = np.nan  # streaks stop at edges
     gain = streaker(x, y).reshape(-1)
     gain = np.concatenate([gain, np.repeat(gain[view_map.edges], view_map.edge_samples)])

@@ -9,6 +9,7 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.fields.functions import drawn
 from vizdask.render.colour.painter import Painter
 from vizdask.render.colour.palettes import BACKGROUND, Colour
+from vizdask.render.raster.spans import Replay
 from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.differences import Difference
 from vizdask.render.shading.lic import screen_flow, streak_gain
@@ -24,14 +25,14 @@ from vizdask.tasks.movies.chunks import Frame
 @dataclass(frozen=True)
 class MappedPanel:
     view_map: ViewMap
-    samples: Array
+    samples: Replay
     gain: Array
     painters: Sequence[Painter]
     legend: int = 0
 
     @property
     def image(self) -> Array:
-        return self.view_map.picture(self.samples)
+        return self.view_map.picture(self.samples[:])
 
     def paint(self, canvas: Array) -> None:
         self.painters[self.legend].paint(canvas, self.view_map, self.samples, self.gain)
@@ -61,7 +62,7 @@ class MapBuilder:
 
     def extremes(self, frame: Frame) -> Iterator[tuple[int, Array]]:
         if self._series.mode != "plain":
-            yield from ((panel.legend, panel.samples) for panel in self._panels(frame, False)[0])
+            yield from ((panel.legend, panel.samples[:]) for panel in self._panels(frame, False)[0])
             return
         for rows in (view := self._views[0]).in_sight(frame.step, frame.layer):
             yield 0, drawn(view.shape.values(self._series.scalar, frame.step, rows))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from vizdask._util.arrays import Array
+from vizdask.outputs.frame_checks import Samples
 from vizdask.tasks.drawing.composition import Composition
 from vizdask.tasks.movies.chunks import Frame
 
@@ -14,7 +15,7 @@ class Panel(Protocol):
         """Each pixel's value."""
 
     @property
-    def samples(self) -> Array:
+    def samples(self) -> Samples:
         """Those by which blank and frozen frames are found: values, or colours as integers."""
 
     def paint(self, canvas: Array) -> None: ...

@@ -4,7 +4,7 @@ import mmap
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from vizdask._util.arrays import Array
 from vizdask.errors import DamagedFileError, Place
 
 # Large enough for a parallel file system, small enough to stay in the processor's cache.
-_BLOCK_BYTES = 2 * 2**20
+_BLOCK_BYTES = 2**20
+_GAP_BYTES = 128 * 2**10  # reading through a smaller one costs less than a further request
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?(?:\*/|(\Z))", re.DOTALL)
 _SPACE = re.compile(rb"[\s()]")
 _NO_BRACKETS = bytes.maketrans(b"()", b"  ")
@@ -90,7 +91,7 @@ class NumberList:
         return np.frombuffer(data, self.dtype).reshape(count, self.width)
 
     def take(self, rows: Array, dtype: type[np.generic]) -> Array:
-        """The given rows, which must rise strictly. Blocks with none of them are not read."""
+        """The given rows, which must rise strictly. Long stretches without any are not read."""
         if (
             self.binary
             and len(rows)
@@ -100,9 +101,9 @@ class NumberList:
                 return self.stretch(int(rows[0]), int(rows[-1]) + 1).astype(dtype, copy=False)
         taken = np.empty((len(rows), self.width), dtype)
         rows = rows.astype(np.int64, copy=False)  # else each search would convert all of them
-        for first, block in self._blocks(rows):
-            low, high = rows.searchsorted([first, first + len(block)])
-            with np.errstate(invalid="ignore"):  # a signalling NaN
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            for first, block in self._blocks(rows):
+                low, high = rows.searchsorted([first, first + len(block)])
                 taken[low:high] = block.take(rows[low:high] - first, axis=0)
         return taken
 
@@ -136,21 +137,14 @@ class NumberList:
         else:
             yield from self._text_blocks(self.count)
             return
-        first = 0
-        while first < self.count:
-            if wanted is not None:
-                following = wanted.searchsorted(first)
-                if following == len(wanted):
-                    return
-                first = int(wanted[following])
+        for first, end in _stretches(wanted, self.count, most, _GAP_BYTES // row_bytes):
             if self.binary and descriptor is not None:
-                block, position = buffer[: self.count - first], self.start + first * row_bytes
+                block, position = buffer[: end - first], self.start + first * row_bytes
                 if os.preadv(descriptor, [block.data], position) != block.nbytes:
                     raise self.content.damaged(self.start, "the file shrank while it was read")
             else:
-                block = buffer[first : first + most]
+                block = buffer[first:end]
             yield first, block
-            first += len(block)
 
     def _text_blocks(self, count: int) -> Iterator[tuple[int, Array]]:
         """Text is always read to its end: only then is it known to hold what it claims."""
@@ -173,6 +167,20 @@ class NumberList:
             raise self.content.damaged(
                 self.start, f"a list has {found:,} numbers, not {count * self.width:,}"
             )
+
+
+def _stretches(wanted: Array | None, count: int, most: int, gap: int) -> Iterator[tuple[int, int]]:
+    """Of at most so many rows, which hold the wanted ones. They end at any wider gap."""
+    if wanted is None:
+        runs: Iterable[tuple[int, int]] = [(0, count)]
+    elif len(wanted):
+        ends = np.append(np.flatnonzero(np.diff(wanted) > gap), len(wanted) - 1)
+        firsts = wanted[np.append(0, ends[:-1] + 1)]
+        runs = zip(firsts.tolist(), (wanted[ends] + 1).clip(max=count).tolist(), strict=True)
+    else:
+        runs = ()
+    for start, end in runs:
+        yield from ((first, min(first + most, end)) for first in range(start, end, most))
 
 
 def text_numbers(

@@ -24,12 +24,26 @@ _compiling = threading.RLock()
 
 def kernel(function: Function) -> Function:
     """Compiles a loop to machine code that runs without the GIL."""
+    return _compiled(function, counts_references=True)
+
+
+def inner_kernel(function: Function) -> Function:
+    """Likewise, for one that makes no array, and so need not count its references to any.
+
+    Counting costs a few nanoseconds for each slice, and far more if threads share the array.
+    """
+    return _compiled(function, counts_references=False)
+
+
+def _compiled(function: Function, counts_references: bool) -> Function:
     import numba  # slow to import, and planning needs no kernel
 
     folder, theirs = _cache_folder(), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder or "")
     try:
-        compiled = numba.njit(nogil=True, cache=bool(folder), error_model="numpy")(function)
+        compiled = numba.njit(
+            nogil=True, cache=bool(folder), error_model="numpy", _nrt=counts_references
+        )(function)
     finally:
         numba.config.CACHE_DIR = theirs
     load_or_compile, source = compiled.compile, Path(function.__code__.co_filename)

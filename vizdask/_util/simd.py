@@ -152,6 +152,15 @@ def shuffle(emit: _Emitter, one: Any, other: Any, lanes: Any) -> Any:
     return emit.builder.shuffle_vector(one, other, ir.VectorType(_INDEX, len(numbers))(numbers))
 
 
+@_instruction(lambda lanes, _: lanes)
+def permute(emit: _Emitter, lanes: Any, places: Any) -> Any:
+    """`lanes[places]`, for two vectors of one length."""
+    found, extract = emit.result(ir.Undefined), emit.builder.extract_element
+    for lane in map(_INDEX, range(emit.result.count)):
+        found = emit.builder.insert_element(found, extract(lanes, extract(places, lane)), lane)
+    return found
+
+
 @_instruction(lambda _, one, other: _vector_among(one, other))
 def where(emit: _Emitter, mask: Any, one: Any, other: Any) -> Any:
     vector = _vector_among(*emit.given[1:])

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from vizdask._util import simd
 from vizdask._util.arrays import Array, Real
-from vizdask._util.jit import kernel
+from vizdask._util.jit import inner_kernel
 from vizdask.render.colour.palettes import BACKGROUND
 from vizdask.render.colour.scales import Scale
 from vizdask.render.layout import text_unit
@@ -12,7 +13,6 @@ from vizdask.render.raster.viewmap import ViewMap
 from vizdask.render.shading.isolines import darken_lines, soften_bands
 
 _BLENDS = 16  # colours from one band's to the next one's, for smooth borders
-_AT_ONCE = 512
 
 Mapping = tuple[Array, Real, Real]  # the colours, the value of the first, and colours per unit
 
@@ -40,7 +40,8 @@ class Painter:
         samples, gain, mapping = self._mapped(samples, gain, (height, width))
         extras = np.empty(len(view_map.edges) * view_map.edge_samples, np.uint32)
         pixels = frame.view(np.uint32)[..., 0]
-        _paint(pixels, tuple(box), extras, samples, *replay.sources(), gain, mapping)
+        both = np.empty((2, width + 2 * LONGEST), np.float32)
+        _paint(pixels, tuple(box), extras, samples, *replay.sources(), gain, mapping, both)
         _average(pixels.reshape(-1), view_map.edges, extras)
 
     @property
@@ -71,7 +72,7 @@ class Painter:
         return samples, gain, (self._table, np.float32(low), np.float32(factor))
 
 
-@kernel
+@inner_kernel
 def _paint(
     rows: Array,
     box: tuple[int, int, int, int],
@@ -81,10 +82,10 @@ def _paint(
     theirs: Source,
     gain: Array,
     mapping: Mapping,
+    both: Array,  # room for a row of each source
 ) -> None:
     """The rows of the box, and then the further samples. Without `samples`, it replays them."""
     (left, top, right, bottom), width, spans = box, rows.shape[1], (0, 0)
-    both = np.empty((2, width + 2 * LONGEST), np.float32)
     for row in range(top, bottom + -(-len(extras) // width)):
         if row < bottom:
             start, out = row * width + left, rows[row, left:right]
@@ -104,21 +105,28 @@ def _paint(
         _paint_row(out, values, gain[start:end], mapping)
 
 
-@kernel
+@inner_kernel
+def _levels(values: simd.Lanes, low: Real, scale: Real, blank: Real) -> simd.Lanes:
+    levels = (values - low) * scale
+    levels = simd.where(levels > 0, levels, 0)
+    levels = simd.where(levels < blank - 1, levels, blank - 1)
+    return simd.astype(simd.where(values == values, levels, blank), np.int32)
+
+
+@inner_kernel
 def _paint_row(colours: Array, samples: Array, gain: Array, mapping: Mapping) -> None:
     (table, low, scale), real = mapping, np.float32
-    levels, blank = np.empty(_AT_ONCE, np.uint32), real(len(table) - 1)
-    last = blank - real(1)
-    for start in range(0, len(colours), _AT_ONCE):
-        # Short loops over slices, so that each one is vectorised.
-        values, out = samples[start:], colours[start : start + _AT_ONCE]
-        for i in range(len(out)):
-            level = (values[i] - low) * scale
-            level = level if level > 0 else real(0)
-            level = level if level < last else last
-            levels[i] = np.int32(level if values[i] == values[i] else blank)
-        for i in range(len(out)):
-            out[i] = table[levels[i]]
+    blank, whole = real(len(table) - 1), len(colours) // 8 * 8
+    for first in range(0, whole, 8):
+        levels = _levels(simd.load(samples, first, 8), low, scale, blank)
+        # Neighbours mostly lie within eight levels, which one instruction chooses among.
+        least = min(levels[0], levels[7], len(table) - 8)
+        if least >= 0 and not simd.bits((levels - least) >> 3 != 0):
+            simd.store(colours, first, simd.permute(simd.load(table, least, 8), levels - least))
+        else:
+            simd.store(colours, first, simd.gather(table, levels))
+    for i in range(whole, len(colours)):
+        colours[i] = table[_levels(simd.load(samples, i, 1), low, scale, blank)[0]]
     for i in range(len(gain)):
         light = abs(gain[i]) if (samples[i] == samples[i]) | (gain[i] < 0) else real(1)
         keep = light if light < 1 else real(2) - light
@@ -129,7 +137,7 @@ def _paint_row(colours: Array, samples: Array, gain: Array, mapping: Mapping) ->
         colours[i] = r | g << 8 | np.int32(real(b) * keep + white) << 16
 
 
-@kernel
+@inner_kernel
 def _average(pixels: Array, edges: Array, colours: Array) -> None:
     """Each edge has eight colours. Red and blue are summed in one word, and green in another."""
     for edge in range(len(edges)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from vizdask._util import simd
 from vizdask._util.arrays import Array
-from vizdask._util.jit import kernel
+from vizdask._util.jit import inner_kernel, kernel
 
 LONGEST = 8
 _RAMP = np.arange(LONGEST, dtype=np.float32)
@@ -109,25 +109,24 @@ def _describe(starts: Array, seen: Array, weights: Array) -> tuple[Array, Array]
     return places, lines
 
 
-@kernel
+@inner_kernel
 def replay_stretch(source: Source, span: int, start: int, end: int, padded: Array) -> int:
     """Writes these samples after a margin of `LONGEST`, and needs as much room behind them.
 
     The search for their first span begins at `span`. Returns their last one.
     """
     planes, places, weights = source
-    flat, at, lines, unsigned = planes.ravel(), places.ravel(), weights.ravel(), np.uint64
     while span + 1 < len(places) and places[span + 1, 0] <= start:
         span += 1
-    ramp, one = simd.load(_RAMP, 0, LONGEST), unsigned(1)
+    ramp = simd.load(_RAMP, 0, LONGEST)
     # Each span writes eight samples, and the next one overwrites those that are not its own.
     while span < len(places):
-        first = np.int64(at[unsigned(2 * span)])
-        if first >= end:
+        place = simd.load(places, 2 * span, 2)
+        if place[0] >= end:
             break
-        row, line = unsigned(3) * at[unsigned(2 * span + 1)], simd.load(lines, 4 * span, 4)
-        a, b = flat[row + one], flat[row + one + one]
-        value, step = flat[row] + a * line[0] + b * line[1], a * line[2] + b * line[3]
-        simd.store(padded, LONGEST + first - start, value + step * ramp)
+        plane, line = simd.load(planes, 3 * np.int64(place[1]), 3), simd.load(weights, 4 * span, 4)
+        value = plane[0] + plane[1] * line[0] + plane[2] * line[1]
+        step = plane[1] * line[2] + plane[2] * line[3]
+        simd.store(padded, LONGEST + np.int64(place[0]) - start, value + step * ramp)
         span += 1
     return max(span - 1, 0)

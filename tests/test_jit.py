@@ -5,13 +5,15 @@ import subprocess
 import sys
 
 LOOP = """
+import sys
 from vizdask._util.jit import kernel
 
 @kernel
 def total(count):
     return sum(range(count))
 
-print(total(5), sum(total.stats.cache_misses.values()))
+print(total(5), misses := sum(total.stats.cache_misses.values()))
+assert misses or "numba.np.polynomial.polynomial_core" not in sys.modules  # a part of the compiler
 """
 
 
@@ -24,6 +26,7 @@ def compilations(folder, count, **environment):
         for _ in range(count)
     ]
     replies = [worker.communicate()[0].split() for worker in workers]
+    assert [worker.returncode for worker in workers] == [0] * count
     assert [total for total, _ in replies] == ["10"] * count
     return sum(int(misses) for _, misses in replies)
 

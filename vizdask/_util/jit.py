@@ -56,7 +56,27 @@ def _compiled(function: Function, counts_references: bool) -> Function:
 
     if folder:
         compiled.compile = compile_once
+        _load_without_the_compiler(compiled._cache)
     return cast(Function, compiled)
+
+
+def _load_without_the_compiler(cache: Any) -> None:
+    """Before it looks into its cache, Numba imports all that it could compile. That is a quarter
+    of a task process's start, and machine code needs only the runtime.
+    """
+    load = cache.load_overload
+
+    def load_overload(signature: object, context: Any) -> object:
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(context)
+        context.refresh = lambda: None
+        try:
+            return load(signature, context)
+        finally:
+            del context.refresh
+
+    cache.load_overload = load_overload
 
 
 @functools.cache

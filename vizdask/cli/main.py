@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import importlib
 import io
 import json
 import os
@@ -81,8 +82,17 @@ def run(detach: bool, **options: Any) -> None:
 
         sys.exit(run_detached(options))
     with _early_start(options["partition"]):
+        _import_numpy()
         result = vizdask.run(**options)
     sys.exit(result.exit_code)
+
+
+def _import_numpy() -> None:
+    """With no threads for BLAS, which would spin on every core. Jobs must not inherit that."""
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        importlib.import_module("numpy")
+        del os.environ["OPENBLAS_NUM_THREADS"]
 
 
 def _early_start(partition: str | None) -> AbstractContextManager[None]:

@@ -3,8 +3,9 @@
 import numpy as np
 
 import vizdask.tasks.drawing.draw
+import vizdask.tasks.extraction.compile
 import vizdask.tasks.extraction.extract  # noqa: F401
 from vizdask.mesh.sparse import SparseMatrix
 
-# The first call of any kernel sets Numba up, which takes half a second.
+# The first call of any kernel sets Numba up.
 SparseMatrix.picking(np.zeros(1)).apply(np.zeros((1, 1), np.float32))

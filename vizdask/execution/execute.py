@@ -1,6 +1,7 @@
 """Carrying out a plan, from taking the output folder to writing the record."""
 
 import asyncio
+import gc
 import secrets
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, nullcontext, suppress
@@ -208,12 +209,14 @@ def _prepare(plan: Plan, events: EventLog) -> None:
 def _drive(
     plan: Plan, limits: Limits, run_name: str, held: RunLock, events: EventLog, watcher: Watcher
 ) -> tuple[Plan, str | None, bool]:
-    from vizdask.execution.driver import (  # a run with nothing to do needs no Dask
-        INTERRUPTED,
-        drive,
-    )
+    gc.freeze()  # modules are no garbage, and one search among them would take a tenth of a second
+    try:
+        from vizdask.execution.driver import INTERRUPTED, drive  # only work needs Dask
 
-    interrupted = asyncio.Event()
-    driving = drive(plan, limits, run_name, held, events, watcher.routes(), interrupted)
-    plan, why = run_in_a_loop(driving, interrupted)
+        interrupted = asyncio.Event()
+        driving = drive(plan, limits, run_name, held, events, watcher.routes(), interrupted)
+        gc.freeze()
+        plan, why = run_in_a_loop(driving, interrupted)
+    finally:
+        gc.unfreeze()
     return (plan, None, True) if why == INTERRUPTED else (plan, why, False)

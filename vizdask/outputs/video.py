@@ -42,14 +42,14 @@ def _channels(pixel: int) -> tuple[Real, Real, Real]:
 def _to_bt709(rows: Array, luma: Array, blue: Array, red: Array) -> None:
     """In the limited range. Chroma is the mean of four pixels."""
     width, real = rows.shape[1], np.float32
-    for row in range(len(rows)):
-        pixels, out = rows[row], luma[row]
-        for i in range(width):
-            r, g, b = _channels(pixels[i])
-            out[i] = np.int32(
-                real(0.182586) * r + real(0.614231) * g + real(0.062007) * b + real(16.5)
-            )
     for row in range(len(rows) // 2):
+        for own in (2 * row, 2 * row + 1):  # they are then still in the cache for their chroma
+            pixels, out = rows[own], luma[own]
+            for i in range(width):
+                r, g, b = _channels(pixels[i])
+                out[i] = np.int32(
+                    real(0.182586) * r + real(0.614231) * g + real(0.062007) * b + real(16.5)
+                )
         upper, lower, to_blue, to_red = rows[2 * row], rows[2 * row + 1], blue[row], red[row]
         for i in range(width // 2):
             one, two = _channels(upper[2 * i]), _channels(upper[2 * i + 1])

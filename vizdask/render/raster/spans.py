@@ -3,6 +3,7 @@
 Replaying a span takes one vector store, where each sample would look up its triangle.
 """
 
+import bisect
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,6 +36,14 @@ class Spans:
         samples = np.empty(self.sample_count + 2 * LONGEST, np.float32)
         replay_stretch((planes, self.places, self.weights), 0, 0, self.sample_count, samples)
         return samples[LONGEST:-LONGEST]
+
+    def with_ending(self, start: int, ending: "Spans") -> "Spans":
+        """With those samples in place of its own from `start` on."""
+        count = bisect.bisect_left(self.places, start, key=lambda place: place[0])
+        places = np.concatenate([self.places[:count], ending.places])
+        places[count:, 0] += np.uint32(start)
+        weights = np.concatenate([self.weights[:count], ending.weights])
+        return Spans(places, weights, start + ending.sample_count)
 
     def every(self, stride: int) -> "Spans":
         """Of one in so many of its samples."""

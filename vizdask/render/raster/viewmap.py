@@ -69,9 +69,10 @@ class ViewMap:
 
     def with_edges(self, edges: Array) -> "ViewMap":
         """The same map with more edge pixels, so that its samples line up with another map's."""
-        extra, arrays = self.samples_for(edges), (self.seen, self.weights, self.gain, self.depth)
-        seen, weights, gain, depth = (widened(array, self.pixel_count, extra) for array in arrays)
-        spans, weights = Spans.of(seen, weights), np.empty(0)  # only the spans are used further
+        extra, arrays = self.samples_for(edges), (self.seen, self.gain, self.depth)
+        seen, gain, depth = (widened(array, self.pixel_count, extra) for array in arrays)
+        ending = Spans.of(self.seen[extra], self.weights[extra])
+        spans, weights = self.spans.with_ending(self.pixel_count, ending), np.empty(0)
         return replace(
             self, seen=seen, weights=weights, spans=spans, gain=gain, depth=depth, edges=edges
         )

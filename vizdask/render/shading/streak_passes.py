@@ -8,7 +8,7 @@ import numpy as np
 
 from vizdask._util import simd
 from vizdask._util.arrays import Array, Real
-from vizdask._util.jit import kernel
+from vizdask._util.jit import inner_kernel, kernel
 from vizdask._util.simd import Lanes
 
 SHARPNESS = 4.0
@@ -45,65 +45,64 @@ def directions(x: Array, y: Array) -> Array:
 @kernel
 def follow(first: Array, then: Array) -> Array:
     """The steps that take `first`, and from where that ends, `then`."""
-    height, width = first.shape[0], first.shape[1]
-    steps, onward, one = np.empty_like(first), then.reshape(-1), np.float32(1)
+    (height, width), steps, real = first.shape[:2], np.empty_like(first), np.float32
     right, down = 4 * (width > 1), 4 * width * (height > 1)
-    places, parts = np.empty((2, width), np.int32), np.empty((2, 2, width), np.float32)
+    room, one = (
+        simd.of((real(width - 1), real(height - 1), real(width - 1), real(height - 1))),
+        real(1),
+    )
     for row in range(height):
-        strides, out = first[row].reshape(-1), steps[row].reshape(-1)
-        for way in range(2):
-            origin, room = (np.float32(0), np.float32(row)), (width - 1, height - 1)
-            _find_ends(strides[2 * way :], 0.5, origin, 1, room, width, places[way], parts[way])
-        for i in range(width):
-            on, back = 4 * np.int64(places[0, i]), 4 * np.int64(places[1, i])
-            s = simd.of((parts[0, 0, i], parts[0, 0, i], parts[1, 0, i], parts[1, 0, i]))
-            t = simd.of((parts[0, 1, i], parts[0, 1, i], parts[1, 1, i], parts[1, 1, i]))
+        origin = simd.of((real(0), real(row), real(0), real(row)))
+        for block in range(row * width, (row + 1) * width):
+            stride = simd.load(first, 4 * block, 4)
+            squares, parts = _ends(origin + stride * 0.5, room)
+            on, back = (squares[1] * width + squares[0]) * 4, (squares[3] * width + squares[2]) * 4
+            s, t = (
+                simd.shuffle(parts, parts, (0, 0, 2, 2)),
+                simd.shuffle(parts, parts, (1, 1, 3, 3)),
+            )
             above = _between(
-                _both_ways(onward, on, back), _both_ways(onward, on + right, back + right), s
+                _both_ways(then, on, back), _both_ways(then, on + right, back + right), s
             )
             on, back = on + down, back + down
             below = _between(
-                _both_ways(onward, on, back), _both_ways(onward, on + right, back + right), s
+                _both_ways(then, on, back), _both_ways(then, on + right, back + right), s
             )
-            stride = simd.load(strides, 4 * i, 4)
-            flows = one if (stride[0] != 0) | (stride[1] != 0) else one - one
-            simd.store(out, 4 * i, stride + _between(above, below, t) * flows)
+            flows = one if simd.bits(stride != 0) & 3 else one - one
+            simd.store(steps, 4 * block, stride + _between(above, below, t) * flows)
+            origin += simd.of((one, one - one, one, one - one))
     return steps
 
 
-@kernel
+@inner_kernel
 def _both_ways(steps: Array, on: np.int64, back: np.int64) -> Lanes:
     return simd.shuffle(simd.load(steps, on, 4), simd.load(steps, back, 4), (0, 1, 6, 7))
 
 
-@kernel
+@inner_kernel
 def _between(start: Lanes, end: Lanes, part: Lanes) -> Lanes:
     return start + part * (end - start)
 
 
-@kernel
-def _find_ends(
-    strides: Array,
-    scale: float,
-    origin: tuple[Real, Real],
-    spacing: int,
-    room: tuple[int, int],
-    width: int,
-    places: Array,
-    parts: Array,
-) -> None:
-    """Where a row's strides end within `room`: in which square of the grid, and how far into it."""
-    zero, factor, across, down = np.float32(0), np.float32(scale), parts[0], parts[1]
-    right, bottom = np.float32(room[0]), np.float32(room[1])
-    last_left, last_top = np.int32(max(room[0] - 1, 0)), np.int32(max(room[1] - 1, 0))
-    for i in range(len(places)):
-        x = origin[0] + np.float32(np.int32(spacing * i)) + factor * strides[4 * i]
-        y = origin[1] + factor * strides[4 * i + 1]
-        x, y = x if x > zero else zero, y if y > zero else zero
-        x, y = x if x < right else right, y if y < bottom else bottom
-        left, top = min(np.int32(x), last_left), min(np.int32(y), last_top)
-        places[i] = top * np.int32(width) + left
-        across[i], down[i] = x - np.float32(left), y - np.float32(top)
+@inner_kernel
+def _ends(places: Lanes, room: Lanes) -> tuple[Lanes, Lanes]:
+    """Of pairs of x and y, kept within `room`: their squares of the grid, and how far into those."""
+    places = simd.where(places > 0, places, 0)
+    places = simd.where(places < room, places, room)
+    last = simd.where(room > 1, room - 1, 0)
+    squares = simd.astype(simd.where(places < last, places, last), np.int32)
+    return squares, places - simd.astype(squares, np.float32)
+
+
+@inner_kernel
+def _block_at(image: Array, left: int, top: int, across: Real, down: Real) -> Lanes:
+    """Its upper two pixels are in the lanes 0 and 1, and its lower two in 4 and 5."""
+    width = image.shape[1]
+    at, both = top * width + left, (0, 1, 2, 3, 4, 5, 6, 7)
+    middle = simd.load(image, at + width, 4)
+    upper = simd.shuffle(simd.load(image, at, 4), middle, both)
+    rows = _between(upper, simd.shuffle(middle, simd.load(image, at + 2 * width, 4), both), down)
+    return _between(rows, simd.shuffle(rows, rows, (1, 2, 3, 3, 5, 6, 7, 7)), across)
 
 
 @kernel
@@ -114,32 +113,33 @@ def average(
 
     Where there is no flow there is no noise either, so the colour stays plain.
     """
-    (height, width), count = image.shape, near.shape[1]
-    old, result, zero = image.reshape(-1), _bordered(image, MARGIN), np.float32(0)
-    places, parts = np.empty((4, count), np.int32), np.empty((4, 2, count), np.float32)
+    (height, width), count, real = image.shape, near.shape[1], np.float32
+    result, room, onward = _bordered(image, MARGIN), _pairs(width - 3, height - 3), _pairs(2, 0)
+    factors = simd.of((real(scales[0]), real(scales[1])))
+    factors = simd.shuffle(factors, factors, (0, 0, 0, 0, 1, 1, 1, 1))
     for row in range(len(near)):
-        top, flow = 2 * row + MARGIN, near[row].reshape(-1)
-        origin, room = (
-            (np.float32(MARGIN + shift), np.float32(top + shift)),
-            (width - 3, height - 3),
+        origin, at = (
+            _pairs(MARGIN + shift, 2 * row + MARGIN + shift),
+            (2 * row + MARGIN) * width + MARGIN,
         )
-        for tap in range(4):
-            strides = (flow if tap < 2 else far[row].reshape(-1))[2 * (tap % 2) :]
-            _find_ends(strides, scales[tap // 2], origin, 2, room, width, places[tap], parts[tap])
-        upper_row, lower_row = result[top, MARGIN:], result[top + 1, MARGIN:]
         for i in range(count):
-            share = np.float32(0.25) if (flow[4 * i] != 0) | (flow[4 * i + 1] != 0) else zero
-            mean = simd.full(zero, 4)
-            for tap in range(4):
-                at, s, t = np.int64(places[tap, i]), parts[tap, 0, i], parts[tap, 1, i]
-                middle = simd.load(old, at + width, 4)
-                upper = _between(simd.load(old, at, 4), middle, t)
-                lower = _between(middle, simd.load(old, at + 2 * width, 4), t)
-                left = simd.shuffle(upper, lower, (0, 1, 4, 5))
-                mean += _between(left, simd.shuffle(upper, lower, (1, 2, 5, 6)), s) * share
-            upper_row[2 * i], upper_row[2 * i + 1] = mean[0], mean[1]
-            lower_row[2 * i], lower_row[2 * i + 1] = mean[2], mean[3]
+            block = 4 * (row * count + i)
+            flow = simd.load(near, block, 4)
+            strides = simd.shuffle(flow, simd.load(far, block, 4), (0, 1, 2, 3, 4, 5, 6, 7))
+            squares, parts = _ends(origin + onward * i + factors * strides, room)
+            mean = _block_at(image, squares[0], squares[1], parts[0], parts[1])
+            for tap in (2, 4, 6):
+                mean += _block_at(image, squares[tap], squares[tap + 1], parts[tap], parts[tap + 1])
+            mean *= 0.25 if simd.bits(flow != 0) & 3 else 0.0
+            simd.store(result, at + 2 * i, simd.shuffle(mean, mean, (0, 1)))
+            simd.store(result, at + 2 * i + width, simd.shuffle(mean, mean, (4, 5)))
     return result
+
+
+@inner_kernel
+def _pairs(x: float, y: float) -> Lanes:
+    pair = simd.of((np.float32(x), np.float32(y)))
+    return simd.shuffle(pair, pair, (0, 1, 0, 1, 0, 1, 0, 1))
 
 
 @kernel

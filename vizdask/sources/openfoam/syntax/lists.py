@@ -173,6 +173,8 @@ def _stretches(wanted: Array | None, count: int, most: int, gap: int) -> Iterato
     """Of at most so many rows, which hold the wanted ones. They end at any wider gap."""
     if wanted is None:
         runs: Iterable[tuple[int, int]] = [(0, count)]
+    elif len(wanted) and wanted[-1] - wanted[0] <= gap:
+        runs = [(int(wanted[0]), min(int(wanted[-1]) + 1, count))]
     elif len(wanted):
         ends = np.append(np.flatnonzero(np.diff(wanted) > gap), len(wanted) - 1)
         firsts = wanted[np.append(0, ends[:-1] + 1)]

@@ -10,7 +10,8 @@ from tests.support import foam
 from tests.support.campaigns import EXAMPLES, pixels, render, streak_angle, unit_square, values
 from tests.support.scenes import SQUARE, exported, write_cloud
 from vizdask.errors import InputError
-from vizdask.render.scene.fragments import Blend, Fragments
+from vizdask.render.scene.fragments import Fragments
+from vizdask.render.scene.stacks import weights_of
 
 RIGHT, UP = unit_square()
 FIELDS = {
@@ -293,8 +294,8 @@ def test_any_number_of_sheets_in_a_pixel_blend_in_the_order_of_their_depths():
     pixels = np.arange(6, dtype=np.int32).repeat([1, 2, 9, 10, 40, 700])
     depths = np.zeros((len(pixels), 3), np.float32)
     depths[:, 0], masks = random.permutation(len(pixels)), np.full(len(pixels), 31, np.uint8)
-    fragments = Fragments(pixels, masks, depths, depths[:, :2], depths[:, :1])
-    weights = Blend.of(fragments, np.full(len(pixels), 0.01, np.float32), 6).weights
+    fragments = Fragments(pixels, masks, depths, depths[:, :2].copy(), depths[:, :1])
+    weights = weights_of(fragments, 0.01, 6)
     before = ((pixels == pixels[:, None]) & (depths[:, 0] < depths[:, :1])).sum(axis=1)
     np.testing.assert_allclose(weights, 0.01 * 0.99**before, rtol=1e-3)
 

@@ -130,6 +130,72 @@ def gather(emit: _Emitter, array: Any, places: Any) -> Any:
     return found
 
 
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    """End to end, and padded until their count is a power of two."""
+    while len(vectors) > 1:
+        lanes = list(range(2 * vectors[0].type.count))
+        order = ir.VectorType(_INDEX, len(lanes))(lanes)
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        vectors = [builder.shuffle_vector(one, other, order) for one, other in pairs]
+    return vectors[0]
+
+
+def _picked(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(lanes))
+
+
+@_instruction(
+    lambda table, rows, count: types.UniTuple(_Vector(table.dtype, rows.count), count.literal_value)
+)
+def columns(emit: _Emitter, table: Any, rows: Any, _: Any) -> Any:
+    """`table[rows, :count].T` of a contiguous table, as a tuple. Each row takes one load."""
+    builder, count, lanes = emit.builder, emit.result.count, emit.result.element.count
+    row = ir.VectorType(emit.result.element.element, count).as_pointer()
+    array, found = emit.context.make_array(emit.given[0])(emit.context, builder, table), []
+    for lane in range(lanes):
+        number = builder.zext(builder.extract_element(rows, _INDEX(lane)), ir.IntType(64))
+        start = builder.gep(
+            array.data, [builder.mul(number, builder.extract_value(array.shape, 1))]
+        )
+        found.append(builder.load(builder.bitcast(start, row), align=1))
+    whole = _joined(builder, found)
+    picks = (list(range(column, count * lanes, count)) for column in range(count))
+    return cgutils.pack_array(builder, [_picked(builder, whole, each) for each in picks])
+
+
+@_instruction(lambda table, _, given: types.void if given[0].element == table.dtype else None)
+def store_rows(emit: _Emitter, table: Any, first: Any, given: Any) -> Any:
+    """`table[first : first + lanes] = np.transpose(given)`, from a vector for each column."""
+    builder, count, lanes = emit.builder, len(emit.given[2]), emit.given[2][0].count
+    whole = _joined(builder, cgutils.unpack_tuple(builder, given))
+    rows = _picked(builder, whole, [c * lanes + n for n in range(lanes) for c in range(count)])
+    builder.store(rows, emit.address(table, builder.mul(first, first.type(count)), rows.type), 1)
+    return emit.context.get_dummy_value()
+
+
+@_instruction(lambda lanes: lanes.element)
+def total(emit: _Emitter, lanes: Any) -> Any:
+    """The sum of 2, 4, 8 or 16 floats. One half is added to the other, until one is left."""
+    while half := lanes.type.count // 2:
+        halves = (_picked(emit.builder, lanes, list(range(n, n + half))) for n in (0, half))
+        lanes = emit.builder.fadd(*halves)
+    return emit.builder.extract_element(lanes, _INDEX(0))
+
+
+def _extreme(comparison: str) -> Any:
+    @_instruction(_vector_among)
+    def choose(emit: _Emitter, one: Any, other: Any) -> Any:
+        vector, builder = _vector_among(*emit.given), emit.builder
+        both = emit.spread(one, 0, vector), emit.spread(other, 1, vector)
+        compare = (builder.fcmp_ordered, builder.icmp_signed, builder.icmp_unsigned)[vector.kind]
+        return builder.select(compare(comparison, *both), *both)
+
+    return choose
+
+
+minimum, maximum = _extreme("<"), _extreme(">")  # with a NaN, they give the second
+
+
 @_instruction(lambda numbers: _Vector(numbers[0], len(numbers)))
 def of(emit: _Emitter, numbers: Any) -> Any:
     """From a tuple of numbers of one type."""

@@ -15,7 +15,8 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.config.campaign.view import View
 from vizdask.errors import VizdaskError
 from vizdask.render.camera import Viewport, aim
-from vizdask.render.raster.rasteriser import CENTRE, Projected
+from vizdask.render.raster.rasteriser import Projected
+from vizdask.render.scene.covering import Triangles
 from vizdask.tasks.drawing.graphics import Graphics
 from vizdask.tasks.work import Work
 
@@ -59,8 +60,8 @@ def check_up(work: Checkup, context: Context) -> None:
         viewport = Viewport(_SIDE, _SIDE, 0, 0, _SIDE, _SIDE)
         projection = aim(view, lambda: [corners], viewport).projection(viewport)
         scene = Projected(projection.project(corners), np.array([[0, 1, 2]], np.int32), projection)
-        seen = rasteriser(scene, np.arange(_SIDE**2, dtype=np.int32), CENTRE)
-        facts["drew"] = bool(abs((seen == 0).mean() - 0.5) < 0.01)  # the triangle is half of it
+        centres = rasteriser(Triangles.of(scene, is_smooth=False)).masks & 1
+        facts["drew"] = bool(abs(centres.sum() / _SIDE**2 - 0.5) < 0.01)  # the triangle's half
 
 
 def _meet(work: Checkup, context: Context) -> bool:

@@ -24,7 +24,7 @@ from vizdask.store.manifest import GEOMETRY, Manifest
 from vizdask.tasks.drawing.specs import Role, ViewSpec
 
 # Raise this when the same extracts would give other pixels, or view maps change their layout.
-PICTURE_VERSION = 5
+PICTURE_VERSION = 6
 
 _FRAMING = {"camera", "region", "slice", "sweep", "mirror", "repeat", "clip", "edges", "only"}
 _OF_A_LAYER = {"radius", "opacity", "volume", "arrows"}

@@ -1,55 +1,69 @@
-// As `_rasterise` in raster.py. Atomics have 32 bits, so one pass finds each sample's least depth
-// and a second the triangle that has it.
+// As `_keep_nearest` in scene/covering.py, rounding for rounding. Atomics have 32 bits, so one pass
+// finds each sample's least depth and a second the triangle that has it.
+
+struct Vertex { vec4 at; vec4 box; };
 
 layout(std430, binding = 0) buffer Seen { uint seen[]; };
-layout(std430, binding = 1) buffer Nearest { uint nearest[]; };
-layout(std430, binding = 2) readonly buffer Screen { dvec4 screen[]; };
-layout(std430, binding = 3) readonly buffer Triangles { int triangles[]; };
-layout(std430, binding = 4) readonly buffer Slots { int slots[]; };
-layout(std430, binding = 5) readonly buffer Offsets { dvec2 offsets[]; };
+layout(std430, binding = 1) buffer Depths { uint depths[]; };
+layout(std430, binding = 2) readonly buffer Vertices { Vertex vertices[]; };
+layout(std430, binding = 3) readonly buffer Corners { int corners[]; };
+layout(std430, binding = 4) readonly buffer Samples { vec2 samples[]; };
 
-#define SIZE ivec2(NUMBERS[0], NUMBERS[1])
-#define SAMPLES int(NUMBERS[2])
+#define LEFT int(NUMBERS[0])
+#define TOP int(NUMBERS[1])
+#define RIGHT int(NUMBERS[2])
 #define SHARES int(NUMBERS[3])
-#define SLACK NUMBERS[4]
-#define DEPTH_ORIGIN NUMBERS[5]
+#define NEAREST NUMBERS[4]
+
+const uint SIGN = 0x80000000u, INFINITE = 0x7f800000u;
+
+// From a float's bits, to bits that sort as the floats do.
+uint ordered(uint bits) { return bits > SIGN ? ~bits : bits | SIGN; }
 
 void clear(int place) {
-    seen[place] = nearest[place] = ~0u;
+    seen[place] = ~0u;
+    depths[place] = ordered(INFINITE);
 }
 
-// Bits that sort as the numbers do.
-uint ordered(float number) {
-    uint bits = floatBitsToUint(number);
-    return number < 0 ? ~bits : bits | 0x80000000u;
+void restore_depths(int place) {
+    depths[place] = depths[place] < SIGN ? ~depths[place] : depths[place] ^ SIGN;
+}
+
+float crossed(vec2 one, vec2 other) {
+    precise float product = one.x * other.y - one.y * other.x;
+    return product;
+}
+
+float tie(vec4 one, vec4 other) {
+    float rightward = crossed(one.yz, other.yz), downward = crossed(one.zx, other.zx);
+    return (rightward != 0 ? rightward : downward) > 0 ? -1e-37 : 0.0;
 }
 
 void visit(int item, bool naming) {
     int triangle = item / SHARES;
-    dvec4 a = screen[triangles[3 * triangle]], b = screen[triangles[3 * triangle + 1]];
-    dvec4 c = screen[triangles[3 * triangle + 2]];
+    Vertex first = vertices[corners[3 * triangle]], second = vertices[corners[3 * triangle + 1]];
+    Vertex third = vertices[corners[3 * triangle + 2]];
+    vec4 a = first.at, b = second.at, c = third.at;
     if (!(max(a.z, max(b.z, c.z)) > 0)) return;
-    ivec2 low = ivec2(0), high = SIZE;
-    if (min(a.z, min(b.z, c.z)) > 0) {
-        dvec2 p = a.xy / a.z, q = b.xy / b.z, r = c.xy / c.z;
-        low = ivec2(clamp(min(p, min(q, r)), dvec2(0), dvec2(SIZE)));
-        high = ivec2(clamp(max(p, max(q, r)) + 1, dvec2(0), dvec2(SIZE)));
-    }
-    dmat3 edges = dmat3(cross(b.xyz, c.xyz), cross(c.xyz, a.xyz), cross(a.xyz, b.xyz));
-    for (int row = low.y + item % SHARES; row < high.y; row += SHARES) {
-        for (int column = low.x; column < high.x; column++) {
-            int slot = slots[row * SIZE.x + column];
-            for (int k = 0; slot >= 0 && k < SAMPLES; k++) {
-                dvec3 weights = dvec3(dvec2(column, row) + offsets[k], 1) * edges;
-                weights = weights.x + weights.y + weights.z < 0 ? -weights : weights;
-                double total = weights.x + weights.y + weights.z;
-                if (min(weights.x, min(weights.y, weights.z)) < -SLACK * total) continue;
-                if (!(total > 1e-9 * a.z * a.z && dot(weights, dvec3(a.z, b.z, c.z)) > 0)) continue;
-                uint depth = ordered(float(dot(weights, dvec3(a.w, b.w, c.w)) / total - DEPTH_ORIGIN));
-                int place = slot * SAMPLES + k;
-                if (!naming) atomicMin(nearest[place], depth);
-                // The two passes are compiled apart, and may round apart.
-                else if (depth <= nearest[place] + 1u) atomicMin(seen[place], uint(triangle));
+    ivec4 box = ivec4(min(first.box, min(second.box, third.box)));
+    vec3 ties = vec3(tie(b, c), tie(c, a), tie(a, b));
+    for (int row = box.y + item % SHARES; row < -box.w; row += SHARES) {
+        for (int column = box.x; column < -box.z; column++) {
+            for (int k = 0; k < 5; k++) {
+                precise vec2 at = vec2(column, row) + samples[k];
+                precise vec2 p = a.xy - at * a.z, q = b.xy - at * b.z, r = c.xy - at * c.z;
+                vec3 weights = vec3(crossed(q, r), crossed(r, p), crossed(p, q));
+                bvec3 sides = greaterThan(weights, ties);
+                if (any(sides) && !all(sides)) continue;
+                precise float sum = weights.x * a.w + weights.y * b.w + weights.z * c.w;
+                precise float total = weights.x + weights.y + weights.z;
+                // A GPU's division of floats is not rounded to the nearest.
+                precise float depth = float(double(sum) / double(total));
+                if (total == 0 || !(depth > NEAREST)) continue;
+                uint key = ordered(floatBitsToUint(depth));
+                int place = 5 * ((row - TOP) * (RIGHT - LEFT) + column - LEFT) + k;
+                if (!naming) atomicMin(depths[place], key);
+                else if (key == depths[place]) atomicMin(seen[place], uint(triangle));
             }
         }
     }

@@ -4,7 +4,7 @@ Triangles stay in homogeneous coordinates, so those that pass behind the camera 
 """
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -27,11 +27,6 @@ class Projected:
     screen: Array  # (vertices, 4), from `Projection.project`
     triangles: Array  # (triangles, 3) int32
     projection: Projection
-
-
-class Rasteriser(Protocol):
-    def __call__(self, scene: Projected, pixels: Array, offsets: Array) -> Array:
-        """The nearest triangle, or -1, at each offset in each pixel: (pixels, offsets) int32."""
 
 
 def rasterise(scene: Projected, pixels: Array, offsets: Array) -> Array:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vizdask._util import simd
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
+from vizdask._util.simd import Lanes
 from vizdask.mesh.polygons import Polygons
 
 _CREASE = math.cos(math.radians(38))
@@ -14,64 +16,85 @@ _SMOOTHING_PASSES = 2
 
 
 class Normals(NamedTuple):
-    at_hubs: Array
+    at_hubs: Array  # float32, in rows of four that end with 0
     at_corners: Array
     rims: Array  # each triangle's two rows of those
 
     @classmethod
     def smooth(cls, polygons: Polygons) -> "Normals":
         """For an iso-surface, whose small steps from cell to cell are no part of the flow."""
-        sums = polygons.areas()[0].astype(np.float32)
-        arrays = _smoothed(sums, polygons.rims, polygons.hubs, polygons.polygon_count)
+        # So that the squares of areas fit single precision, whatever the unit of length.
+        scale = 1e6 / (float(np.ptp(polygons.corners)) or 1.0) ** 2
+        arrays = _smoothed(polygons.corners, polygons.centres, polygons.rims, polygons.hubs, scale)
         return cls(*arrays, polygons.rims)
 
     @classmethod
     def creased(cls, polygons: Polygons) -> "Normals":
-        areas, corners = polygons.areas()[1], polygons.rims[:, 0]
+        units, corners = polygons.normals[1], polygons.rims[:, 0]
         order = corners.argsort(kind="stable")
         starts = corners[order].searchsorted(np.arange(len(polygons.corners) + 1))
-        arrays = _creased(areas, polygons.rims, polygons.hubs, polygons.hubs[order], starts)
+        arrays = _creased(units, polygons.rims, polygons.hubs, polygons.hubs[order], starts)
         return cls(*arrays, np.arange(polygons.rims.size, dtype=np.int32).reshape(-1, 2))
 
 
 @kernel
 def _normalise(vectors: Array) -> Array:
     for row in range(len(vectors)):
-        x, y, z = (
-            np.float64(vectors[row, 0]),
-            np.float64(vectors[row, 1]),
-            np.float64(vectors[row, 2]),
-        )
-        scale = 1 / max(np.sqrt(x * x + y * y + z * z), 1e-300)
-        vectors[row, 0], vectors[row, 1], vectors[row, 2] = x * scale, y * scale, z * scale
+        vector = simd.load(vectors, 4 * row, 4)
+        length = np.sqrt(simd.total(vector * vector))
+        simd.store(vectors, 4 * row, vector / max(length, np.float32(1e-30)))
     return vectors
 
 
 @kernel
-def _smoothed(at_corners: Array, rims: Array, hubs: Array, count: int) -> tuple[Array, Array]:
-    at_hubs = np.zeros((count, 3), np.float32)
+def _cross(one: Lanes, other: Lanes) -> Lanes:
+    turned = one * simd.shuffle(other, other, (1, 2, 0, 3))
+    turned -= simd.shuffle(one, one, (1, 2, 0, 3)) * other
+    return simd.shuffle(turned, turned, (1, 2, 0, 3))
+
+
+@kernel
+def _smoothed(
+    corners: Array, centres: Array, rims: Array, hubs: Array, scale: float
+) -> tuple[Array, Array]:
+    at_corners = np.zeros((len(corners), 4), np.float32)
+    at_hubs, zeros = np.zeros((len(centres), 4), np.float32), simd.full(0.0, 3)
+    firsts = np.empty(len(hubs), np.int32)
+    for t in range(len(hubs)):
+        firsts[t] = rims[t, 0]
+        hub, one, other = simd.load(centres, 3 * hubs[t], 3), rims[t, 0], rims[t, 1]
+        a = simd.shuffle(simd.load(corners, 3 * one, 3) - hub, zeros, (0, 1, 2, 3))
+        b = simd.shuffle(simd.load(corners, 3 * other, 3) - hub, zeros, (0, 1, 2, 3))
+        area = simd.astype(_cross(a, b) * scale, np.float32)
+        simd.store(at_corners, 4 * one, simd.load(at_corners, 4 * one, 4) + area)
+        simd.store(at_corners, 4 * other, simd.load(at_corners, 4 * other, 4) + area)
     for turn in range(_SMOOTHING_PASSES + 1):
         _normalise(at_corners)
-        at_hubs[:] = 0
-        for triangle in range(len(hubs)):
-            hub, corner = np.uint32(hubs[triangle]), np.uint32(rims[triangle, 0])
-            for axis in range(3):
-                at_hubs[hub, axis] += at_corners[corner, axis]
+        at_hubs.fill(0)
+        _add(at_hubs, hubs, at_corners, firsts)
         _normalise(at_hubs)
-        for triangle in range(len(hubs) if turn < _SMOOTHING_PASSES else 0):
-            hub, corner = np.uint32(hubs[triangle]), np.uint32(rims[triangle, 0])
-            for axis in range(3):
-                at_corners[corner, axis] += at_hubs[hub, axis]
+        if turn < _SMOOTHING_PASSES:
+            _add(at_corners, firsts, at_hubs, hubs)
     return at_hubs, at_corners
 
 
 @kernel
+def _add(sums: Array, targets: Array, terms: Array, sources: Array) -> None:
+    """`np.add.at(sums, targets, terms[sources])`."""
+    for i in range(len(targets)):
+        target, source = 4 * targets[i], 4 * sources[i]
+        simd.store(sums, target, simd.load(sums, target, 4) + simd.load(terms, source, 4))
+
+
+@kernel
 def _creased(
-    areas: Array, rims: Array, hubs: Array, around: Array, starts: Array
+    units: Array, rims: Array, hubs: Array, around: Array, starts: Array
 ) -> tuple[Array, Array]:
     """A polygon's corner takes the mean of those polygons there that bend little from it."""
-    units = _normalise(areas.copy())
-    at_corners, at_hubs = np.zeros((rims.size, 3), np.float32), np.zeros(areas.shape, np.float32)
+    at_corners, at_hubs = (
+        np.zeros((rims.size, 4), np.float32),
+        np.zeros((len(units), 4), np.float32),
+    )
     for triangle, hub in enumerate(hubs):
         for end in range(2):
             corner, row = rims[triangle, end], 2 * triangle + end

@@ -8,7 +8,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 from vizdask.render.camera import Projection
-from vizdask.render.scene.fragments import UNSEEN, Blend
+from vizdask.render.scene.stacks import DEPTH, UNSEEN, Stacks
 
 TABLE_SIZE = 2048
 
@@ -22,9 +22,7 @@ class Brick(NamedTuple):
     table: Array  # (TABLE_SIZE, 5) float32: red, green, blue, extinction per length, and value
 
 
-def cast_rays(
-    bricks: Sequence[Brick], projection: Projection, blend: Blend, depths: Array
-) -> Array:
+def cast_rays(bricks: Sequence[Brick], projection: Projection, stacks: Stacks) -> Array:
     """For each pixel: the light that the bricks add, their share of it, and their mean value.
 
     It dims the fragments' weights by what lies before them.
@@ -50,7 +48,7 @@ def cast_rays(
         np.array([brick.table for brick in bricks]),
     )
     nearest = 0.0 if projection.perspective else -np.inf
-    _cast(*arrays, eyes, rays, nearest, width, tuple(box), *blend, depths, found)
+    _cast(*arrays, eyes, rays, nearest, width, tuple(box), stacks.by_depth(), *stacks, found)
     return found
 
 
@@ -125,8 +123,8 @@ def _cast(
     box: tuple[int, ...],
     order: Array,
     starts: Array,
+    records: Array,
     weights: Array,
-    depths: Array,
     found: Array,
 ) -> None:
     eye, ray, lines = np.empty(3), np.empty(3), np.empty((len(shapes), 8))
@@ -150,11 +148,11 @@ def _cast(
             length = np.sqrt(ray[0] * ray[0] + ray[1] * ray[1] + ray[2] * ray[2])
             clear, uncovered, slot, stride = 1.0, 1.0, starts[pixel], _STEP * voxel
             while depth < last and clear * uncovered > UNSEEN:
-                while slot < starts[pixel + 1] and depths[order[slot], 0] <= depth:
+                while slot < starts[pixel + 1] and records[order[slot], DEPTH] <= depth:
                     uncovered -= weights[order[slot]]
                     weights[order[slot]] *= clear
                     slot += 1
-                limit = depths[order[slot], 0] if slot < starts[pixel + 1] else np.inf
+                limit = records[order[slot], DEPTH] if slot < starts[pixel + 1] else np.inf
                 end, is_clear = min(depth + stride, limit), True
                 for n in range(len(shapes)):
                     near, far = max(depth, lines[n, 6]), min(end, lines[n, 7])

@@ -1,7 +1,7 @@
 """What one layer of a scene covers of the picture, before it has values; and that as a file."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -19,16 +19,18 @@ from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.seams import weld
 from vizdask.render.camera import Pose, Projection, Viewport
 from vizdask.render.layout import text_unit
-from vizdask.render.raster.rasteriser import Rasteriser, rasterise
 from vizdask.render.raster.viewmap import projected
-from vizdask.render.scene import triangles
 from vizdask.render.scene.arrows import ROWS, ArrowPlaces
 from vizdask.render.scene.capsules import capsule_fragments
-from vizdask.render.scene.fragments import Fragments, front_only, interpolated, without_hidden
+from vizdask.render.scene.covering import Triangles, all_covered, nearest_covered
+from vizdask.render.scene.fragments import Fragments, front_only, interpolated
 from vizdask.render.scene.ground import Ground
 from vizdask.render.scene.lights import Sky, sky_of
 from vizdask.render.scene.normals import Normals
 from vizdask.render.scene.rig import Rig
+from vizdask.render.scene.samples import Covered
+from vizdask.render.scene.stacks import without_hidden
+from vizdask.render.scene.triangles import fragments_of
 from vizdask.render.shading.lic import screen_directions
 from vizdask.render.shading.lighting import CREASE
 from vizdask.tasks.drawing.composition import (
@@ -41,6 +43,8 @@ from vizdask.tasks.drawing.composition import (
 from vizdask.tasks.drawing.shape_checks import open_geometry
 from vizdask.tasks.drawing.specs import Look, MapLayer, ViewSpec
 from vizdask.tasks.drawing.visible import load_values, save_values
+
+Rasteriser = Callable[[Triangles], Covered]  # of an opaque layer
 
 _RADII = {"lines": 0.0023, "points": 0.003}  # by default, of the picture's height
 _HALF_WIDTHS = {"edges": 0.55, "outline": 1.2}  # in pixels, at 1080p
@@ -179,17 +183,14 @@ class Model:
         return Normals.smooth(polygons) if lighting == "smooth" else None
 
     def _triangles(self, shot: Shot, rasteriser: Rasteriser) -> Iterator[Fragments]:
-        crease = CREASE if self._spec.extractor.LIGHTING == "creased" else None
-        scene = projected([(self._polygons, crease)], shot.projection)
-        is_opaque = self._spec.view.opacity == 1
-        for covered in (
-            triangles.nearest_covered(scene, rasteriser)
-            if is_opaque
-            else triangles.all_covered(scene)
-        ):
-            yield triangles.fragments_of(
-                scene, covered, self._normals, self._polygons.hubs, shot.sky
-            )
+        lighting, polygons = self._spec.extractor.LIGHTING, self._polygons
+        triangles = Triangles.of(
+            projected([(polygons, CREASE if lighting == "creased" else None)], shot.projection),
+            is_smooth=lighting == "smooth" and self.shape.smooth,
+        )
+        is_opaque, axes = self._spec.view.opacity == 1, shot.projection.axes
+        for covered in [rasteriser(triangles)] if is_opaque else all_covered(triangles):
+            yield fragments_of(triangles, covered, self._normals, polygons.hubs, axes, shot.sky)
 
     @cached_property
     def _lines(self) -> tuple[Array, Array]:
@@ -247,7 +248,7 @@ def map_layer(work: MapLayer, context: Context) -> None:
     model = Model(composed_in_sight(geometry, chosen, spec, culling), geometry, work.look, spec, 0)
     context.progress("rasterising")
     with write_arrays(work.target) as file:
-        parts = model.coverages(shot, rasterise, with_streaks=model.has_values)
+        parts = model.coverages(shot, nearest_covered, with_streaks=model.has_values)
         if not (first := next(parts, None)):
             return
         every = (each.fragments for each in itertools.chain([first], parts))

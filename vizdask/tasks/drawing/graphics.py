@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from vizdask._util.arrays import Array
 from vizdask.clusters.gpus.pinning import Pin
@@ -13,12 +13,15 @@ from vizdask.clusters.worker.slot import Context
 from vizdask.render.gpu.device import Device, GpuError
 from vizdask.render.gpu.raster import rasterise_on
 from vizdask.render.gpu.streaks import streaks_on
-from vizdask.render.raster.rasteriser import Projected, rasterise
+from vizdask.render.scene.covering import Triangles, nearest_covered
+from vizdask.render.scene.samples import Covered
 from vizdask.render.shading.lic import streaks
 
 OWN_RENDERER = "vizdask's own rasteriser"
 
-_opening = threading.Lock()
+Result = TypeVar("Result")
+
+_opening, _drawing = threading.Lock(), threading.Lock()
 
 
 class Graphics:
@@ -51,21 +54,24 @@ class Graphics:
         pin.check("OpenGL", device.renderer_name)
         self._gpu = thread, device
 
-    def rasterise(self, scene: Projected, pixels: Array, offsets: Array) -> Array:
-        return self._either(rasterise_on, rasterise, scene, pixels, offsets)
+    def rasterise(self, triangles: Triangles) -> Covered:
+        return self._either(rasterise_on, nearest_covered, triangles)
 
     def streaks(self, x: Array, y: Array) -> Array:
         return self._either(streaks_on, streaks, x, y)
 
     def _either(
-        self, on_gpu: Callable[..., Array], on_cpu: Callable[..., Array], *arguments: Any
-    ) -> Array:
+        self, on_gpu: Callable[..., Result], on_cpu: Callable[..., Result], *arguments: Any
+    ) -> Result:
         self.choose()
-        if gpu := self._gpu:
+        # A thread that finds the GPU busy does not wait: the CPU gives the same picture.
+        if (gpu := self._gpu) and _drawing.acquire(blocking=False):
             try:
                 return gpu[0].submit(on_gpu, gpu[1], *arguments).result()
             except GpuError as error:
                 self._give_up(str(error))
+            finally:
+                _drawing.release()
         return on_cpu(*arguments)
 
     def _give_up(self, why: str) -> None:

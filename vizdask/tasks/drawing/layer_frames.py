@@ -16,8 +16,8 @@ from vizdask.extractors.volume import Volume
 from vizdask.fields.functions import drawn
 from vizdask.render.camera import Projection
 from vizdask.render.colour.painter import Painter
-from vizdask.render.raster.rasteriser import rasterise
 from vizdask.render.scene.bricks import Transfer
+from vizdask.render.scene.covering import nearest_covered
 from vizdask.render.scene.fragments import Fragments
 from vizdask.render.scene.volume import Brick
 from vizdask.render.shading.lic import screen_flow
@@ -73,7 +73,9 @@ class LayerFrames:
         if mapped := self._mapped.get(geometry.digest, lambda: self._load(geometry)):
             return Drawn(self._with_values(mapped[0], step, with_streaks), mapped[1])
         shadows, graphics = list[Array](), self._shared.graphics
-        rasteriser = graphics.rasterise if self.spec.extractor.changes_with_time else rasterise
+        rasteriser = (
+            graphics.rasterise if self.spec.extractor.changes_with_time else nearest_covered
+        )
 
         def parts() -> Iterator[Fragments]:
             for model in self._models_at(geometry, step, number):
@@ -158,7 +160,8 @@ class LayerFrames:
             if series.streaks != series.scalar:
                 vectors = self.shape.values(series.streaks, step, coverage.values)
             rows += list(screen_flow(coverage.directions, vectors))
-        data = np.column_stack([coverage.at_fragments(row) for row in rows])
+        columns = [coverage.at_fragments(row) for row in rows]
+        data = np.column_stack(columns) if len(columns) > 1 else columns[0][:, None]
         return fragments._replace(data=data).some(~np.isnan(data[:, 0]))
 
     def _warn_if(self, is_thinned: bool) -> None:

@@ -12,7 +12,7 @@ from vizdask.mesh.cut import Cut
 from vizdask.mesh.hull import outermost
 from vizdask.mesh.piece import Association, Mesh
 from vizdask.mesh.polygons import Polygons
-from vizdask.mesh.sparse import SparseMatrix, renumber
+from vizdask.mesh.sparse import SparseMatrix, looked_up, marked, renumber
 from vizdask.mesh.stencil import Stencil, save_selections
 from vizdask.mesh.topology import selection_of
 
@@ -53,7 +53,7 @@ def from_points(
     """For point fields. `at_corners` takes values at all of the piece's points."""
     labels, columns = renumber(at_corners.columns)
     selection, rows = mesh.point_selection(piece, labels)
-    stencil = Stencil((selection,), replace(at_corners, columns=rows[columns]))
+    stencil = Stencil((selection,), replace(at_corners, columns=looked_up(rows, columns)))
     if smooth:
         return stencil
     return stencil.then(SparseMatrix.averaging(polygons.hubs, polygons.rims[:, 0]))
@@ -63,12 +63,12 @@ def part_of_cut(
     mesh: Mesh, piece: int, cut: Cut, at_points: Stencil | None, row_of_point: Array
 ) -> Part:
     """Smooth if there is a stencil from cells to the cut's points, which are its rows."""
+    at_corners = SparseMatrix.blending(cut.ends, cut.blend)
     if at_points:
-        from_cells = at_points.then(SparseMatrix.blending(row_of_point[cut.ends], cut.blend))
+        from_cells = at_points.then(at_corners.renumbered(row_of_point))
     else:
         selection, _ = selection_of(mesh, piece, cut.cells, np.empty(0, np.int64))
         from_cells = Stencil((selection,), SparseMatrix.picking(np.arange(len(cut.cells))))
-    at_corners = SparseMatrix.blending(cut.ends, cut.blend)
     points = from_points(mesh, piece, at_corners, cut.polygons, smooth=at_points is not None)
     ranks = None if mesh.overlay is None else mesh.overlay[cut.ends[:, 0]]
     return Part(replace(cut.polygons, ranks=ranks), {"cell": from_cells, "point": points})
@@ -82,8 +82,7 @@ def _without_idle_cells(stencil: Stencil) -> tuple[SparseMatrix, list[int]]:
     selections = stencil.selections
     if not all(len(selection.faces) for selection in selections):
         return stencil.matrix, [0] * len(selections)
-    used, kept = np.zeros(stencil.width, bool), np.ones(stencil.width, bool)
-    used[stencil.matrix.columns] = True
+    used, kept = marked(stencil.width, stencil.matrix.columns), np.ones(stencil.width, bool)
     skipped = []
     for selection, start in zip(
         selections, offsets_of(np.array([*map(len, selections)])), strict=False

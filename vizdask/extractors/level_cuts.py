@@ -76,7 +76,8 @@ class LevelCutter:
             return []
         stencil = values.stencil if self._smooth else None
         part = part_of_cut(values.mesh, piece.number, found, stencil, values.labels)
-        shared = np.flatnonzero(piece.is_shared[found.ends].all(axis=1))
+        is_shared = piece.is_shared.take(found.ends)
+        shared = np.flatnonzero(is_shared[:, 0] & is_shared[:, 1])
         sides = piece.sides(found.ends[shared]).sum(axis=1)
         groups = piece.index.seam_groups(piece.number, np.zeros_like(shared), sides)
         return [replace(part, seam=np.column_stack([shared, groups]))]

@@ -1,6 +1,6 @@
 """A quantity at all the points of one piece, for any step."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.fields.evaluation import Location, Term, evaluate, location_of
 from vizdask.fields.formula import Expression
 from vizdask.fields.reading import AtStep
+from vizdask.mesh.sparse import SparseMatrix
 from vizdask.sources.model import Step
 
 
@@ -40,6 +41,13 @@ class PointValues:
 
     def at_points(self, stored: Array) -> Array:
         return self._from(stored, self._location)
+
+    @cached_property
+    def to_points(self) -> SparseMatrix:
+        """What `at_points` does, as a matrix."""
+        if self._location == "cell":
+            return self.stencil.matrix
+        return SparseMatrix.picking(self._point_rows if self._location == "point" else self.labels)
 
     def _prepare(self, expression: Expression) -> AtStep:
         indexed = self._indexed  # a cycle through self would hold the mesh

@@ -20,9 +20,9 @@ from vizdask.extractors.streamlines import CELLS_KEPT, Streamlines, in_words
 from vizdask.extractors.surface import Surface
 from vizdask.mesh import tracer
 from vizdask.mesh.locator import Cells, Places, find
+from vizdask.mesh.measures import measure_faces
 from vizdask.mesh.piece import Mesh, Patch
 from vizdask.mesh.polygons import Polygons
-from vizdask.mesh.topology import measure_faces
 from vizdask.sources.model import Step
 from vizdask.sources.remarks import remark
 
@@ -48,11 +48,22 @@ class _Piece:
         for patch in self.patches:
             self.exits[patch.start - len(own.neighbour) :][: patch.size] = _rule(patch)
         self._across = _flat_directions(own)
+        self._cell_of_seed: dict[int, int] = {}
 
-    def velocity(self, step: Step) -> Array:
-        found = self.values.at_points(self.values.stored(step))
-        found = found - found @ self._across.T @ self._across if len(self._across) else found
-        return np.ascontiguousarray(found, np.float32)
+    def velocity(self, step: Step) -> tracer.Velocity:
+        found = self.values.stored(step)
+        with np.errstate(all="ignore"):
+            found = found - found @ self._across.T @ self._across if len(self._across) else found
+        return tracer.Velocity.of(self.cells, self.values.to_points, found)
+
+    def first_cells(self, lines: Sequence[_Line]) -> Array:
+        """-1 for those outside it. Seeds are the same at every step, and are looked for once."""
+        known = self._cell_of_seed
+        if all(line.seed in known for line in lines):
+            return np.array([known[line.seed] for line in lines])
+        cells = find(self.cells, np.array([line.state[:3] for line in lines])).tetrahedra[:, 0]
+        known |= {line.seed: n for line, n in zip(lines, cells, strict=True) if line.seed >= 0}
+        return cells
 
 
 def _rule(patch: Patch) -> int:
@@ -159,12 +170,12 @@ class Tracing:
 
     def _parts(self, piece: _Piece, step: Step) -> list[Part]:
         lines, cells, traced = self._visiting[step], piece.cells, []
-        firsts = find(cells, np.array([line.state[:3] for line in lines])).tetrahedra[:, 0]
+        firsts = piece.first_cells(lines)
         self._started.update(line.seed for line, n in zip(lines, firsts, strict=True) if n >= 0)
-        velocity = piece.velocity(step) if (firsts >= 0).any() else np.empty(0)
+        velocity = piece.velocity(step) if (firsts >= 0).any() else None
         positions, places = np.empty((_MOST_STEPS, 3)), Places.empty(_MOST_STEPS)
         for line, cell in zip(lines, firsts.tolist(), strict=True):
-            if cell < 0:
+            if velocity is None or cell < 0:
                 self._wait(step, line._replace(pieces=line.pieces[1:]))
                 continue
             settings = piece.exits, _LONGEST_STEP * self._diagonal, cell, line.state

@@ -26,6 +26,7 @@ from vizdask.fields.names import AmbiguousNameError, hide_names
 MAX_LENGTH = 2000
 NORMAL = "normal:"  # the key of the shape's normals among a formula's values
 
+_ROWS_AT_ONCE = 8192  # whose intermediate results stay in the processor's cache
 _MAX_TERMS = 5000  # with other variables' formulas written out
 _MOST_DERIVATIVES = 2
 _ABOVE_ZERO = 1e-30  # even in single precision
@@ -139,8 +140,18 @@ class Expression:
         match self.tree:
             case ("field", name) if fields[name].shape[1] != 2:
                 return fields[name]
+        count = max(map(len, fields.values()), default=0)
         with np.errstate(all="ignore"):
-            return _evaluate(self.tree, fields, time)
+            if count <= _ROWS_AT_ONCE:
+                return _evaluate(self.tree, fields, time)
+            for start in range(0, count, _ROWS_AT_ONCE):
+                rows = slice(start, start + _ROWS_AT_ONCE)
+                some = {term: v[rows] if len(v) > 1 else v for term, v in fields.items()}
+                block = _evaluate(self.tree, some, time)
+                if not start:
+                    found = np.empty((count, block.shape[1]))
+                found[rows] = block
+        return found
 
     def with_fields_for(self, names: Mapping[Statistic, str]) -> "Expression":
         """With each statistic replaced by a field that holds its values."""

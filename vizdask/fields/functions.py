@@ -71,7 +71,8 @@ def _of_gradient(name: str, function: Callable[[Array], Array]) -> Callable[[Arr
 
 def _q_criterion(gradient: Array) -> Array:
     """½(‖Ω‖² − ‖S‖²)."""
-    return -np.einsum("nij,nji->n", gradient, gradient) / 2  # type: ignore[no-any-return]
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = gradient.transpose(1, 2, 0)
+    return np.asarray(-0.5 * (xx * xx + yy * yy + zz * zz) - (xy * yx + xz * zx + yz * zy))
 
 
 def _strain_rate(gradient: Array) -> Array:

@@ -83,7 +83,7 @@ class MeshFields:
         turn = motion_of(crossings).matrix
 
         def at_step(step: Step) -> Array:
-            found = stencil.apply(np.concatenate([part(step) for part in parts], dtype=float))
+            found = stencil.apply(joined([part(step) for part in parts]).astype(float, copy=False))
             if crossings:
                 with np.errstate(all="ignore"):
                     found = turn_derivatives(turn, found).astype(found.dtype)

@@ -7,21 +7,24 @@ do not surround its cell, that is fitted by least squares to all the cells that 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from vizdask._util import simd
 from vizdask._util.arrays import Array, distinct, joined_ranges, offsets_of
-from vizdask._util.jit import kernel
+from vizdask._util.jit import inner_kernel, kernel
 from vizdask.mesh import topology
+from vizdask.mesh.gauss import gauss_weights
 from vizdask.mesh.loaded_piece import LoadedPiece
 from vizdask.mesh.piece import CellSelection, Mesh
-from vizdask.mesh.sparse import renumber
+from vizdask.mesh.sparse import looked_up, marked, places_of, renumber
 from vizdask.mesh.stencil import narrowed
-from vizdask.mesh.topology import CELLS_AT_ONCE, measure_faces
+from vizdask.mesh.vectors import dot, plus, triple
 
 _LEAST_SPREAD = 0.5  # three directions at right angles have 1, and all six of a cube 8
 _FLAT = 1e-4  # a direction with less than this share of a fit's data gets no gradient
+_NO_WALLS = np.empty(0, np.int64), np.empty((0, 2), np.int32), np.empty((0, 3))
 
 
 class _Rows(NamedTuple):
@@ -39,7 +42,7 @@ class GradientStencil:
     """It takes the selections' values, joined in order."""
 
     selections: tuple[CellSelection, ...]
-    rows: tuple[_Rows, ...]  # a later one replaces an earlier one's cells
+    rows: tuple[_Rows, ...]  # the first has all cells, and a later one replaces some
     target: CellSelection
     walls: Array  # those of the target's faces that have values
     wall_columns: Array  # (walls, 2): the cell's, and the face's
@@ -48,18 +51,13 @@ class GradientStencil:
     def apply(self, values: Array) -> Array:
         """(rows, 3 × components): the derivatives along x of all components come first."""
         target, values = self.target, np.ascontiguousarray(values, np.float64)
-        result = np.full((len(target), 3, values.shape[1]), np.nan, np.float32)
+        result = np.empty((len(target), 3, values.shape[1]), np.float32)
         for rows in self.rows:
             _apply(*rows, values, result)
         faces = result[len(target.cells) :]
-        faces[:] = result[target.owners]
-        # Along a wall's normal, the slope is that from the cell to the wall.
-        arms, normals = self.wall_arms, target.normals[self.walls]
-        rise = np.diff(values[self.wall_columns], axis=1)[:, 0]
-        rise -= np.einsum("ni,nij->nj", arms, faces[self.walls])
-        with np.errstate(all="ignore"):
-            steps = normals / (arms * normals).sum(axis=1, keepdims=True)
-            faces[self.walls] += steps[:, :, None] * rise[:, None]
+        faces[:] = result.take(target.owners, axis=0)
+        normals = target.normals.take(self.walls, axis=0).astype(float)
+        _meet_walls(self.walls, self.wall_columns, self.wall_arms, normals, values, faces)
         return result.reshape(len(target), -1)
 
 
@@ -73,10 +71,10 @@ def gradient_of_points(piece: LoadedPiece, target: CellSelection) -> GradientSte
     positions, offsets = mesh.points[labels], offsets_of(counts)
     means = np.column_stack([np.bincount(places, c[columns], len(cells)) for c in positions.T])
     weights = _fit(offsets, columns, positions, means / np.maximum(counts, 1)[:, None], False)
-    (selection, selected), none = mesh.point_selection(piece.number, labels), cells[:0]
+    selection, selected = mesh.point_selection(piece.number, labels)
     own = np.append(selected[columns], np.int32(0))[offsets[:-1]]
     rows = _Rows(np.arange(len(cells)), own, offsets, selected[columns], weights)
-    return GradientStencil((selection,), (rows,), target, none, none.reshape(0, 2), positions[:0])
+    return GradientStencil((selection,), (rows,), target, *_NO_WALLS)
 
 
 def gradient_of_cells(piece: LoadedPiece, target: CellSelection) -> GradientStencil:
@@ -88,12 +86,13 @@ def gradient_of_cells(piece: LoadedPiece, target: CellSelection) -> GradientSten
     halo = _Halo(piece, cells, offsets, faces, across)
     poor = _poorly_surrounded(halo, cells, offsets, across)
     poor_offsets, touching = halo.touching(poor)
-    selections, places, centres, valued = halo.gather(cells, across[across >= 0], touching)
+    selections, places, centres, valued = halo.gather(cells, across, touching)
 
     mine, touching = places[cells], places[touching]
-    columns = np.where(across < 0, np.repeat(mine, np.diff(offsets)), places[across])
-    outlines = (mesh.points, mesh.face_offsets, mesh.face_points, mesh.owner)
-    weights = _gauss(*outlines, cells, offsets, faces, columns, mine, centres)
+    unknown = np.flatnonzero(across < 0)
+    across[unknown] = cells[_rows_of(offsets, unknown)]  # a cell does not differ from itself
+    columns = looked_up(places, across)
+    weights = gauss_weights(mesh, cells, offsets, faces, columns, mine, centres)
     fitted = _fit(poor_offsets, touching, centres, centres[mine[poor]], True)
     rows = (
         _Rows(np.arange(len(cells)), mine, offsets, columns, weights),
@@ -109,7 +108,7 @@ def gradient_of_cells(piece: LoadedPiece, target: CellSelection) -> GradientSten
 
 def _poorly_surrounded(halo: "_Halo", cells: Array, offsets: Array, across: Array) -> Array:
     """The places of those that have unknown faces, and whose other faces do not surround them."""
-    opened = np.flatnonzero(np.diff(offsets_of(across < 0)[offsets]))
+    opened = distinct(_rows_of(offsets, np.flatnonzero(across < 0)))
     if not len(opened):
         return opened
     sizes = np.diff(offsets)[opened]
@@ -123,12 +122,18 @@ def _poorly_surrounded(halo: "_Halo", cells: Array, offsets: Array, across: Arra
 
 def _across(mesh: Mesh, cells: Array, offsets: Array, faces: Array) -> Array:
     """For each face of each cell: the column of what lies there, or -1 if that is not known."""
-    inner, beyond = len(mesh.neighbour), np.full(len(mesh.owner), -1, np.int32)
-    beyond[:inner] = mesh.owner[:inner] ^ mesh.neighbour  # with either one, it gives the other
+    inner, across = len(mesh.neighbour), np.empty(len(faces), np.int32)
+    outside = np.full(len(mesh.owner) - inner, -1, np.int32)
     valued = mesh.faces_of([p for p in mesh.patches if p.kind == "boundary" or p.is_flat])
-    beyond[valued] = mesh.cell_count + valued
-    across, own = beyond[faces], np.repeat(cells.astype(np.int32), np.diff(offsets))
-    return np.bitwise_xor(across, own, out=across, where=faces < inner)
+    outside[valued - inner] = mesh.cell_count + valued
+    _look_across(
+        mesh.owner, mesh.neighbour, outside, cells.astype(np.int32), offsets, faces, across
+    )
+    return across
+
+
+def _rows_of(offsets: Array, entries: Array) -> Array:
+    return offsets.searchsorted(entries, "right") - 1
 
 
 class _Halo:
@@ -141,9 +146,7 @@ class _Halo:
         self._number = piece.number
         self._cells, self._offsets, self._across = cells, offsets, across
         slots = np.flatnonzero(across < 0)
-        points, _ = topology.points_of_cells(
-            mesh, distinct(cells[offsets.searchsorted(slots, "right") - 1])
-        )
+        points, _ = topology.points_of_cells(mesh, distinct(cells[_rows_of(offsets, slots)]))
         labels, self._row_of_point = distinct(points), np.zeros(len(mesh.points), np.int64)
         found = piece.around(labels)
         self._row_of_point[labels] = found.rows
@@ -193,9 +196,7 @@ class _Halo:
 
     def gather(self, *columns: Array) -> tuple[tuple[CellSelection, ...], Array, Array, Array]:
         """Their selections, each column's place among those, the centres, and the piece's faces."""
-        mesh, used = self._mesh, np.zeros(self.end, bool)
-        for each in columns:
-            used[each] = True
+        mesh, used = self._mesh, marked(self.end, *columns)
         cells, faces = map(np.flatnonzero, np.split(used[: self.start], [mesh.cell_count]))
         own, face_centres = topology.selection_of(mesh, self._number, cells, faces)
         selections, centres = [own], [topology.cell_centres(mesh, cells), face_centres]
@@ -205,7 +206,7 @@ class _Halo:
             if kept.any():
                 selections.append(narrowed(part.selection, kept))
                 centres.append(part.centres[kept])
-        places = np.cumsum(used, dtype=np.int32) - 1
+        places = places_of(np.flatnonzero(used))
         return tuple(selections), places, np.concatenate(centres), faces
 
 
@@ -253,55 +254,22 @@ def _weigh(inverse: Array, pulls: Array, count: int, weights: Array, start: int)
 
 
 @kernel
-def _gauss(
-    points: Array,
-    face_offsets: Array,
-    face_points: Array,
+def _look_across(
     owner: Array,
+    neighbour: Array,
+    outside: Array,
     cells: Array,
     offsets: Array,
     faces: Array,
-    columns: Array,
-    own: Array,
-    centres: Array,
-) -> Array:
-    weights = np.empty((len(faces), 3), np.float32)
-    error, spread, inverse = np.empty((3, 3)), np.empty((3, 3)), np.empty((3, 3))
-    for first in range(0, len(cells), CELLS_AT_ONCE):
-        last = min(first + CELLS_AT_ONCE, len(cells))
-        low, high = offsets[first], offsets[last]
-        # Each face's centre and area become its arm and its share of the area.
-        arms, pulls = measure_faces(points, face_offsets, face_points, faces[low:high])
-        slots, there, found = faces[low:high], columns[low:high], weights[low:high]
-        for place in range(first, last):
-            start, end = np.uint64(offsets[place] - low), np.uint64(offsets[place + 1] - low)
-            here, volume = np.uint32(own[place]), 0.0
-            for i in range(3):
-                for j in range(3):
-                    error[i, j] = spread[i, j] = 0.0
-            for n in range(start, end):
-                near = far = 0.0
-                for i in range(3):
-                    near += pulls[n, i] * (arms[n, i] - centres[here, i])
-                    arms[n, i] = centres[np.uint32(there[n]), i] - centres[here, i]
-                    far += pulls[n, i] * arms[n, i]
-                side = 1.0 if owner[np.uint32(slots[n])] == cells[place] else -1.0
-                share = side * min(max(near / far, 0.01), 1.0) if far else 0.0
-                volume += side * near / 3
-                for i in range(3):
-                    pulls[n, i] *= share
-                    for j in range(3):
-                        error[i, j] -= pulls[n, i] * arms[n, j]
-                        spread[i, j] += arms[n, i] * arms[n, j]
-            for i in range(3):
-                error[i, i] += volume
-            _invert(spread, inverse)
-            _product(error, inverse, spread)
-            for n in range(start, end):
-                for i in range(3):
-                    change = spread[i, 0] * arms[n, 0] + spread[i, 1] * arms[n, 1]
-                    found[n, i] = (pulls[n, i] + change + spread[i, 2] * arms[n, 2]) / volume
-    return weights
+    across: Array,
+) -> None:
+    for place in range(len(cells)):
+        for slot in range(np.uint64(offsets[place]), np.uint64(offsets[place + 1])):
+            face = np.uint32(faces[slot])
+            if face < len(neighbour):
+                across[slot] = owner[face] + neighbour[face] - cells[place]
+            else:
+                across[slot] = outside[face - len(neighbour)]
 
 
 @kernel
@@ -329,11 +297,10 @@ def _fit(
             for i in range(3):
                 square[i, i] += _FLAT**2
             _invert(square, inverse)
-            square[:] = inverse
-            _product(square, matrix, inverse)
+            _product(inverse, matrix, square)
         else:
-            _invert(matrix, inverse)
-        _weigh(inverse, pulls, count, weights, start)
+            _invert(matrix, square)
+        _weigh(square, pulls, count, weights, start)
     return weights
 
 
@@ -346,7 +313,7 @@ def _product(left: Array, right: Array, result: Array) -> None:
             )
 
 
-@kernel
+@inner_kernel
 def _apply(
     cells: Array,
     own: Array,
@@ -356,14 +323,41 @@ def _apply(
     values: Array,
     out: Array,
 ) -> None:
-    for row in range(len(cells)):
-        start, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-        for component in range(values.shape[1] if end > start else 0):
-            here, x, y, z = values[np.uint32(own[row]), component], 0.0, 0.0, 0.0
-            for entry in range(start, end):
-                rise = values[np.uint32(columns[entry]), component] - here
-                x += weights[entry, 0] * rise
-                y += weights[entry, 1] * rise
-                z += weights[entry, 2] * rise
+    """Three components at a time, in the lanes of a vector. The last one fills those left over."""
+    last, one = values.shape[1] - 1, np.uint64(1)
+    for first in range(0, last + 1, 3):
+        a, b, c = np.uint32(first), np.uint32(min(first + 1, last)), np.uint32(min(first + 2, last))
+        for row in range(len(cells)):
+            entry, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+            x = y = z = simd.full(np.float32(0 if entry < end else np.nan), 4)
+            here = _components(values, own[row], a, b, c) if entry < end else simd.full(0.0, 4)
+            while entry < end:
+                there = _components(values, columns[entry], a, b, c)
+                rise = simd.astype(there - here, np.float32)
+                x, y = x + rise * weights[entry, 0], y + rise * weights[entry, 1]
+                z, entry = z + rise * weights[entry, 2], entry + one
             cell = np.uint32(cells[row])
-            out[cell, 0, component], out[cell, 1, component], out[cell, 2, component] = x, y, z
+            out[cell, 0, a], out[cell, 0, b], out[cell, 0, c] = x[0], x[1], x[2]
+            out[cell, 1, a], out[cell, 1, b], out[cell, 1, c] = y[0], y[1], y[2]
+            out[cell, 2, a], out[cell, 2, b], out[cell, 2, c] = z[0], z[1], z[2]
+
+
+@inner_kernel
+def _components(values: Array, column: int, a: Any, b: Any, c: Any) -> simd.Lanes:
+    row = np.uint32(column)
+    return simd.of((values[row, a], values[row, b], values[row, c], 0.0))
+
+
+@inner_kernel
+def _meet_walls(
+    walls: Array, columns: Array, arms: Array, normals: Array, values: Array, faces: Array
+) -> None:
+    """Along a wall's normal, the slope is that from the cell to the wall."""
+    for n in range(len(walls)):
+        wall, arm, normal = walls[n], triple(arms, n), triple(normals, n)
+        for part in range(values.shape[1]):
+            x, y, z = faces[wall, 0, part], faces[wall, 1, part], faces[wall, 2, part]
+            slope: Any = np.float64(x), np.float64(y), np.float64(z)
+            rise = values[columns[n, 1], part] - values[columns[n, 0], part] - dot(arm, slope)
+            slope = plus(slope, rise / dot(arm, normal), normal)
+            faces[wall, 0, part], faces[wall, 1, part], faces[wall, 2, part] = slope

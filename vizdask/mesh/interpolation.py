@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vizdask._util.arrays import Array, offsets_of
-from vizdask._util.jit import kernel
+from vizdask._util.arrays import Array, joined, offsets_of
+from vizdask._util.jit import inner_kernel, kernel
 from vizdask.mesh.piece import CellSelection
 from vizdask.mesh.sparse import SparseMatrix
 from vizdask.mesh.stencil import Stencil
 from vizdask.mesh.topology import Surroundings
 
 # From an exact fit towards the plain mean; the first that leaves out no neighbour is taken.
-_RIDGES = np.array([1e-10, 1e-6, 1e-3, 1e-1])
+_RIDGES = 1e-10, 1e-6, 1e-3, 1e-1
 _LEAST_WEIGHT, _MOST_STEPS = 1e-5, 12
+_BALANCED = 1e-11  # of the centres' reach along an axis: a mean so near is off only by rounding
 # A point takes only the highest kind that touches it, so a wall keeps its value up to a mirror.
 _CELL, _SYMMETRY, _BOUNDARY = range(3)
 
@@ -47,13 +48,14 @@ def point_stencil(
     offsets = offsets_of(counts)
     columns, weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
     deal(offsets[:-1].copy(), columns)
-    centres = np.concatenate([np.empty((0, 3)), *(part.centres for part in parts)])
+    centres = joined([part.centres for part in parts] or [np.empty((0, 3))])
     if by_distance:
         rows = np.repeat(np.arange(len(points)), counts)
         nearness = 1 / np.linalg.norm(centres[columns] - points[rows], axis=1)
         weights[:] = nearness / np.bincount(rows, nearness)[rows]
     else:
-        _fit(offsets, columns, centres, points, mirrors, _RIDGES, weights)
+        room = np.empty((most := counts.max(initial=0), 3)), np.empty(most)
+        _fit(offsets, columns, centres, points, mirrors, *room, weights)
     return Stencil(tuple(part.selection for part in parts), SparseMatrix(offsets, columns, weights))
 
 
@@ -76,46 +78,47 @@ def _deal(
     columns: Array,
 ) -> None:
     for pair in range(len(rows)):
-        row = rows[pair]
-        if taken[row] == kinds[places[pair]]:
+        row = np.uint32(rows[pair])
+        if taken[row] == kinds[np.uint32(places[pair])]:
             if len(columns):
-                columns[cursor[row]] = start + places[pair]
+                columns[np.uint64(cursor[row])] = start + places[pair]
             cursor[row] += 1
 
 
-@kernel
+@inner_kernel
 def _fit(
     offsets: Array,
     columns: Array,
     centres: Array,
     points: Array,
     mirrors: Array,
-    ridges: Array,
+    arms: Array,
+    found: Array,
     weights: Array,
 ) -> None:
-    most = 1
-    for row in range(len(points)):
-        most = max(most, offsets[row + 1] - offsets[row])
-    arms, found = np.empty((most, 3)), np.empty(most)
     for row in range(len(points)):
         start, count = offsets[row], offsets[row + 1] - offsets[row]
+        px, py, pz = points[row, 0], points[row, 1], points[row, 2]
+        mx = my = mz = rx = ry = rz = 0.0
         for i in range(count):
-            for axis in range(3):
-                arms[i, axis] = centres[columns[start + i], axis] - points[row, axis]
+            column = np.uint32(columns[np.uint64(start + i)])
+            x, y, z = centres[column, 0] - px, centres[column, 1] - py, centres[column, 2] - pz
             if len(mirrors):  # across a plane of symmetry, each centre's image balances it
-                across = 0.0
-                for axis in range(3):
-                    across += arms[i, axis] * mirrors[row, axis]
-                for axis in range(3):
-                    arms[i, axis] -= across * mirrors[row, axis]
-        balanced = False
-        for ridge in ridges:
-            balanced = balanced or _balance(arms, count, ridge, found)
+                nx, ny, nz = mirrors[row, 0], mirrors[row, 1], mirrors[row, 2]
+                across = x * nx + y * ny + z * nz
+                x, y, z = x - across * nx, y - across * ny, z - across * nz
+            arms[i, 0], arms[i, 1], arms[i, 2] = x, y, z
+            mx, my, mz, rx, ry, rz = mx + x, my + y, mz + z, rx + abs(x), ry + abs(y), rz + abs(z)
+        is_tilted = False
+        if max(abs(mx) - _BALANCED * rx, abs(my) - _BALANCED * ry, abs(mz) - _BALANCED * rz) > 0:
+            for ridge in _RIDGES:
+                is_tilted = is_tilted or _balance(arms, count, ridge, found)
+        even = 1 / count
         for i in range(count):
-            weights[start + i] = found[i] if balanced else 1 / count
+            weights[np.uint64(start + i)] = found[i] if is_tilted else even
 
 
-@kernel
+@inner_kernel
 def _balance(arms: Array, count: int, ridge: float, weights: Array) -> bool:
     """Newton's method for the tilt t at which weights exp(t · arm) have their mean at the point.
 
@@ -150,8 +153,9 @@ def _balance(arms: Array, count: int, ridge: float, weights: Array) -> bool:
             tilt = (arms[i, 0] - mx) * gx + (arms[i, 1] - my) * gy + (arms[i, 2] - mz) * gz
             weights[i] *= np.exp(tilt) if abs(tilt) > 1e-4 else 1 + tilt
             change, total = max(change, abs(tilt)), total + weights[i]
+        share = 1 / total
         for i in range(count):
-            weights[i] /= total
+            weights[i] *= share
             if not weights[i] > _LEAST_WEIGHT:
                 return False
         if change < 1e-4:

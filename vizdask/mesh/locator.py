@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vizdask._util import simd
 from vizdask._util.arrays import Array
-from vizdask._util.jit import kernel
+from vizdask._util.jit import inner_kernel, kernel
 from vizdask.mesh.piece import Mesh
 from vizdask.mesh.sparse import SparseMatrix
 from vizdask.mesh.topology import faces_of_cells
-from vizdask.mesh.vectors import Vector, cross, dot, plus, scaled, triple
+from vizdask.mesh.vectors import Vector, cross, dot, plus, triple
 
 SLACK = 1e-7  # of a cell's size: so far beyond a face is still inside
 
@@ -37,7 +38,9 @@ class Cells(NamedTuple):
     def of(cls, mesh: Mesh) -> "Cells":
         lists = mesh.points, mesh.face_offsets, mesh.face_points
         faces = faces_of_cells(mesh, np.arange(mesh.cell_count))
-        return cls(*lists, mesh.owner, mesh.neighbour, *faces, *_measure(*lists, *faces))
+        hubs, boxes = np.zeros((mesh.cell_count, 3)), np.zeros((mesh.cell_count, 2, 3), np.float32)
+        _measure(*lists, *faces, hubs, boxes)
+        return cls(*lists, mesh.owner, mesh.neighbour, *faces, hubs, boxes)
 
 
 class Places(NamedTuple):
@@ -57,7 +60,14 @@ class Places(NamedTuple):
 
     def from_points(self, cells: Cells) -> SparseMatrix:
         """From values at the mesh's points to those at these places."""
-        return SparseMatrix(*_point_weights(cells, *self))
+        room = _count_corners(cells, holders := self.tetrahedra[:, 0].copy())  # mostly untouched
+        offsets, slots = (
+            np.zeros(len(holders) + 1, np.int64),
+            np.full(len(cells.points), -1, np.int32),
+        )
+        columns, weights = np.empty(room, np.int32), np.empty(room, np.float32)
+        _point_weights(cells, self.tetrahedra, self.weights, slots, offsets, columns, weights)
+        return SparseMatrix(offsets, columns[: offsets[-1]], weights[: offsets[-1]])
 
 
 def find(cells: Cells, positions: Array) -> Places:
@@ -75,31 +85,39 @@ def find_lattice(cells: Cells, first: Array, spacing: Array, shape: Array) -> tu
     return positions, found.some(slice(len(positions)))
 
 
-@kernel
+@inner_kernel
 def face_mean(values: Array, face_offsets: Array, face_points: Array, face: int) -> Vector:
     start, end = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])
     x = y = z = 0.0
-    for entry in range(start, end):
-        point = np.uint32(face_points[entry])
-        x, y, z = x + values[point, 0], y + values[point, 1], z + values[point, 2]
     share = 1 / (end - start)
+    while start < end:  # a range would be unrolled for far more points than a face has
+        point, start = np.uint32(face_points[start]), start + np.uint64(1)
+        x, y, z = x + values[point, 0], y + values[point, 1], z + values[point, 2]
     return x * share, y * share, z * share
 
 
-@kernel
+@inner_kernel
 def edge_ends(cells: Cells, face: int, entry: int) -> tuple[int, int]:
     before = entry - 1 if entry > cells.face_offsets[face] else cells.face_offsets[face + 1] - 1
     return cells.face_points[before], cells.face_points[entry]
 
 
-@kernel
+@inner_kernel
 def _towards(cells: Cells, cell: int, position: Vector) -> tuple[int, int, Vector]:
     """The tetrahedron that points from the hub to the position, and the weights that reach it."""
     points, face_offsets, face_points = cells.points, cells.face_offsets, cells.face_points
     hub = triple(cells.hubs, cell)
     arm, best, found = plus(position, -1.0, hub), -np.inf, (-1, -1, (np.inf, 0.0, 0.0))
-    for slot in range(cells.offsets[cell], cells.offsets[cell + 1]):
+    start, end = cells.offsets[cell], cells.offsets[cell + 1]
+    # The search begins at the face that would hold it if the cell were a box.
+    likeliest, furthest = start, 0.0
+    for slot in range(start, end):
         face: Any = np.int64(cells.faces[slot])
+        middle = plus(face_mean(points, face_offsets, face_points, face), -1.0, hub)
+        along = dot(middle, arm) / dot(middle, middle)
+        likeliest, furthest = (slot, along) if along > furthest else (likeliest, furthest)
+    for slot in range(likeliest, likeliest + end - start):
+        face = np.int64(cells.faces[slot if slot < end else slot - (end - start)])
         middle = plus(face_mean(points, face_offsets, face_points, face), -1.0, hub)
         one = plus(triple(points, face_points[face_offsets[face + 1] - 1]), -1.0, hub)
         across = cross(middle, arm)
@@ -120,7 +138,7 @@ def _towards(cells: Cells, cell: int, position: Vector) -> tuple[int, int, Vecto
     return found
 
 
-@kernel
+@inner_kernel
 def walk(cells: Cells, cell: int, position: Vector) -> tuple[int, int, int, Vector]:
     """From a cell near by. Weights that add up to more than 1 tell that it lies beyond the face."""
     for _ in range(_MOST_HOPS):
@@ -133,43 +151,37 @@ def walk(cells: Cells, cell: int, position: Vector) -> tuple[int, int, int, Vect
     return cell, -1, -1, (np.inf, 0.0, 0.0)
 
 
-@kernel
-def vector_at(cells: Cells, values: Array, place: tuple[int, int, int, Vector]) -> Vector:
-    cell, face, entry, (u, v, w) = place
-    if face < 0:
-        return np.nan, np.nan, np.nan
-    one, other = edge_ends(cells, face, entry)
-    start, end = cells.offsets[cell], cells.offsets[cell + 1]
-    total = plus(scaled(triple(values, one), v), w, triple(values, other))
-    share = 1 - u - v - w
-    for slot in range(start, end):
-        mean = face_mean(values, cells.face_offsets, cells.face_points, cells.faces[slot])
-        total = plus(total, share / (end - start) + u * (cells.faces[slot] == face), mean)
-    return total
-
-
-@kernel
+@inner_kernel
 def _measure(
-    points: Array, face_offsets: Array, face_points: Array, offsets: Array, faces: Array
-) -> tuple[Array, Array]:
-    hubs, boxes = np.zeros((len(offsets) - 1, 3)), np.zeros((len(offsets) - 1, 2, 3), np.float32)
+    points: Array,
+    face_offsets: Array,
+    face_points: Array,
+    offsets: Array,
+    faces: Array,
+    hubs: Array,
+    boxes: Array,
+) -> None:
+    """The three axes lie in the lanes of a vector."""
+    zero = simd.full(0.0, 4)
     for cell in range(len(hubs)):
-        start, end = offsets[cell], offsets[cell + 1]
+        start, end = np.uint64(offsets[cell]), np.uint64(offsets[cell + 1])
+        total, low, high = zero, zero + np.inf, zero - np.inf
+        for slot in range(start, end):
+            face, own = np.uint32(faces[slot]), zero
+            first, last = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])
+            for entry in range(first, last):
+                point = np.uint32(face_points[entry])
+                at = simd.of((points[point, 0], points[point, 1], points[point, 2], 0.0))
+                low, high = simd.where(at < low, at, low), simd.where(at > high, at, high)
+                own = own + at
+            total = total + own / np.float64(last - first)
         for axis in range(3 if end > start else 0):
-            total, low, high = 0.0, np.inf, -np.inf
-            for slot in range(start, end):
-                first, last = face_offsets[faces[slot]], face_offsets[faces[slot] + 1]
-                own = 0.0
-                for entry in range(np.uint64(first), np.uint64(last)):
-                    value = points[np.uint32(face_points[entry]), axis]
-                    own, low, high = own + value, min(low, value), max(high, value)
-                total += own / (last - first)
-            hubs[cell, axis] = hub = total / (end - start)
-            boxes[cell, 0, axis], boxes[cell, 1, axis] = 1.001 * (low - hub), 1.001 * (high - hub)
-    return hubs, boxes
+            hubs[cell, axis] = hub = total[axis] / (end - start)
+            boxes[cell, 0, axis] = 1.001 * (low[axis] - hub)
+            boxes[cell, 1, axis] = 1.001 * (high[axis] - hub)
 
 
-@kernel
+@inner_kernel
 def _settle(cells: Cells, cell: int, position: Vector, tetrahedron: Array, weights: Array) -> bool:
     face, entry, (u, v, w) = _towards(cells, cell, position)
     if not u + v + w <= 1 + 10 * SLACK:
@@ -179,7 +191,7 @@ def _settle(cells: Cells, cell: int, position: Vector, tetrahedron: Array, weigh
     return True
 
 
-@kernel
+@inner_kernel
 def _find(
     cells: Cells,
     positions: Array,
@@ -192,7 +204,10 @@ def _find(
     hubs, boxes = cells.hubs, cells.boxes
     for cell in range(len(hubs)):
         low, high = hubs[cell, axis] + boxes[cell, 0, axis], hubs[cell, axis] + boxes[cell, 1, axis]
-        slot = np.searchsorted(along, low)
+        slot, beyond = 0, len(along) if high >= along[0] else 0
+        while slot < beyond:  # `np.searchsorted` takes long to compile
+            half = (slot + beyond) // 2
+            slot, beyond = (half + 1, beyond) if along[half] < low else (slot, half)
         while slot < len(along) and along[slot] <= high:
             number, slot = order[slot], slot + 1
             is_near = tetrahedra[number, 0] < 0
@@ -232,25 +247,41 @@ def _find_lattice(
     return positions[:count]
 
 
-@kernel
-def _point_weights(cells: Cells, tetrahedra: Array, weights: Array) -> tuple[Any, Any, Any]:
-    face_offsets, room = cells.face_offsets, 0
-    for cell in tetrahedra[:, 0]:
-        for face in cells.faces[cells.offsets[cell] : cells.offsets[cell + 1]]:
-            room += face_offsets[face + 1] - face_offsets[face]
-    offsets, slots, count = np.zeros(len(weights) + 1, np.int64), np.full(len(cells.points), -1), 0
-    columns, found = np.empty(room, np.int32), np.empty(room, np.float32)  # most is never touched
+@inner_kernel
+def _count_corners(cells: Cells, holders: Array) -> int:
+    count = 0
+    for cell in holders:
+        for slot in range(cells.offsets[cell], cells.offsets[cell + 1]):
+            count += (
+                cells.face_offsets[cells.faces[slot] + 1] - cells.face_offsets[cells.faces[slot]]
+            )
+    return count
+
+
+@inner_kernel
+def _point_weights(
+    cells: Cells,
+    tetrahedra: Array,
+    weights: Array,
+    slots: Array,
+    offsets: Array,
+    columns: Array,
+    found: Array,
+) -> None:
+    face_offsets, face_points, count = cells.face_offsets, cells.face_points, 0
     for place in range(len(weights)):
         cell, own, (u, v, w) = tetrahedra[place, 0], tetrahedra[place, 1], triple(weights, place)
-        faces = cells.faces[cells.offsets[cell] : cells.offsets[cell + 1]]
-        for face in faces:
-            share = (1 - u - v - w) / len(faces) + u * (face == own)
-            for point in cells.face_points[face_offsets[face] : face_offsets[face + 1]]:
-                if slots[point] < offsets[place]:
+        start, end, first = cells.offsets[cell], cells.offsets[cell + 1], count
+        for slot in range(start, end):
+            face = cells.faces[slot]
+            share = (1 - u - v - w) / (end - start) + u * (face == own)
+            share /= face_offsets[face + 1] - face_offsets[face]
+            for entry in range(np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])):
+                point = np.uint32(face_points[entry])
+                if slots[point] < first:
                     slots[point], columns[count], found[count], count = count, point, 0, count + 1
-                found[slots[point]] += share / (face_offsets[face + 1] - face_offsets[face])
+                found[np.uint32(slots[point])] += share
         one, other = edge_ends(cells, own, tetrahedra[place, 2])
         found[slots[one]] += v
         found[slots[other]] += w
         offsets[place + 1] = count
-    return offsets, columns[:count], found[:count]

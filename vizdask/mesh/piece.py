@@ -111,6 +111,8 @@ class Mesh:
 
     def point_selection(self, piece: int, labels: Array) -> tuple["CellSelection", Array]:
         """Of these rising points, and each one's row in it."""
+        if self.numbering is None:
+            return CellSelection.of_points(piece, labels), np.arange(len(labels), dtype=np.int32)
         in_file = self.file_points(labels)
         is_new = np.diff(in_file, prepend=-1) > 0
         return CellSelection.of_points(piece, in_file[is_new]), is_new.cumsum(dtype=np.int32) - 1
@@ -212,7 +214,7 @@ class CellSelection:
 
 def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection, list[Array]]:
     """One selection that serves several of a piece, and the rows of it that each one wants."""
-    cells = distinct(np.concatenate([selection.cells for selection in selections]))
+    cells, cell_rows = _union([selection.cells for selection in selections])
     faces, first = np.unique(np.concatenate([p.faces for p in selections]), return_index=True)
     owners = np.concatenate([selection.cells[selection.owners] for selection in selections])[first]
     normals = np.concatenate([selection.normals for selection in selections])[first]
@@ -221,4 +223,15 @@ def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection
     merged = CellSelection(
         one.piece, one.cell_count, tuple(patches), cells, faces, places, normals, one.crossings
     )
-    return merged, [merged.rows_of(selection) for selection in selections]
+    face_rows = (len(cells) + faces.searchsorted(selection.faces) for selection in selections)
+    return merged, [np.concatenate(rows) for rows in zip(cell_rows, face_rows, strict=True)]
+
+
+def _union(parts: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """Of rising labels, and each part's places in it. A stable sort only has to merge the parts."""
+    labels = np.concatenate(parts)
+    order = labels.argsort(kind="stable")
+    rising, is_new, places = labels.take(order), np.ones(len(order), bool), np.empty_like(order)
+    is_new[1:] = rising[1:] != rising[:-1]
+    places[order] = is_new.cumsum() - 1
+    return rising.compress(is_new), np.split(places, np.cumsum([*map(len, parts)])[:-1])

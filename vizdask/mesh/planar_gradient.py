@@ -7,6 +7,7 @@ import numpy as np
 from vizdask._util.arrays import Array, distinct, joined_ranges, offsets_of
 from vizdask.mesh import topology
 from vizdask.mesh.loaded_piece import LoadedPiece
+from vizdask.mesh.measures import measure_faces
 from vizdask.mesh.piece import CellSelection
 from vizdask.mesh.polygons import unit
 from vizdask.mesh.sparse import renumber
@@ -32,7 +33,7 @@ class PlanarStencil:
 def planar_gradient(piece: LoadedPiece, target: CellSelection, on_points: bool) -> PlanarStencil:
     mesh = piece.mesh
     outlines, face_of = (mesh.points, mesh.face_offsets, mesh.face_points), mesh.owner.argsort()
-    centres, areas = topology.measure_faces(*outlines, face_of)
+    centres, areas = measure_faces(*outlines, face_of)
     edges, rows = topology.rings(mesh, face_of[target.cells])
     if on_points:
         labels, columns = renumber(edges[:, 0])

@@ -9,7 +9,7 @@ _ROUNDING = 2e-7
 _FLATNESS = 1e-6
 # Of the mesh's size. In map coordinates, those shares of a coordinate would be metres.
 _MOST_ROUNDING, _MOST_FLATNESS = 1e-5, 1e-4
-_POINTS_SAMPLED = 4096
+_POINTS_SAMPLED, _SIDE_BY_SIDE = 4096, 512
 _MARGIN = 0.005  # of a box, which covers all of those, and rough walls
 
 
@@ -25,13 +25,18 @@ def flatness(points: Array) -> float:
 
 def heights_above(points: Array, origin: Array, normal: Array) -> Array:
     """Signed distances, exactly 0 for points that only rounding keeps off the plane."""
-    heights = np.zeros(len(points))
-    tolerance = np.zeros(len(points))
-    for axis in np.flatnonzero(normal):
-        heights += (points[:, axis] - origin[axis]) * normal[axis]
-        tolerance += (np.abs(points[:, axis]) + abs(origin[axis])) * abs(normal[axis] * _ROUNDING)
+    heights, axes = np.zeros(len(points)), np.flatnonzero(normal)
+    for axis in axes:
+        along = np.subtract(points[:, axis], origin[axis], dtype=float)
+        heights += np.multiply(along, normal[axis], out=along)
     most = _MOST_ROUNDING * _size(points) * np.linalg.norm(normal)
-    heights[np.abs(heights) <= np.minimum(tolerance, most, out=tolerance)] = 0
+    near = np.flatnonzero((-most <= heights) & (heights <= most))
+    tolerance = np.zeros(len(near))
+    for axis in axes:
+        tolerance += (np.abs(points[near, axis]) + abs(origin[axis])) * abs(
+            normal[axis] * _ROUNDING
+        )
+    heights[near[np.abs(heights[near]) <= tolerance]] = 0
     return heights
 
 
@@ -50,7 +55,10 @@ def may_reach(bounds: Array, planes: Array) -> Array:
 
 
 def bounds_of(points: Array) -> Array:
-    """(low, high), column by column: that is several times faster than reducing along axis 0."""
+    """(low, high). NumPy is slow along short rows, so many points are first laid side by side."""
+    if whole := len(points) // _SIDE_BY_SIDE * _SIDE_BY_SIDE:
+        rows = points[:whole].reshape(-1, _SIDE_BY_SIDE, points.shape[1])
+        points = np.concatenate([rows.min(axis=0), rows.max(axis=0), points[whole:]])
     return np.array([(c.min(initial=np.inf), c.max(initial=-np.inf)) for c in points.T]).T
 
 

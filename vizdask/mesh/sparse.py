@@ -7,7 +7,7 @@ import numpy as np
 
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
-from vizdask._util.jit import kernel
+from vizdask._util.jit import inner_kernel, kernel
 
 _ARRAYS = ("offsets", "columns", "weights")
 
@@ -28,8 +28,11 @@ class SparseMatrix:
     @classmethod
     def blending(cls, ends: Array, blend: Array) -> "SparseMatrix":
         """Each row lies `blend` of the way from its first end to its second."""
-        weights = np.stack([1 - blend, blend], axis=1).astype(np.float32)
-        return cls(2 * np.arange(len(ends) + 1), ends.astype(np.int32).ravel(), weights.ravel())
+        weights = np.empty((len(blend), 2), np.float32)
+        weights[:, 0], weights[:, 1] = 1 - blend, blend
+        return cls(
+            np.arange(0, 2 * len(ends) + 1, 2), ends.astype(np.int32).ravel(), weights.ravel()
+        )
 
     @classmethod
     def averaging(cls, rows: Array, columns: Array) -> "SparseMatrix":
@@ -66,40 +69,77 @@ class SparseMatrix:
         with np.errstate(over="ignore", invalid="ignore"):
             values = np.ascontiguousarray(values, np.float32)
         means = np.empty((len(self), values.shape[1]), np.float32)
-        _apply(self.offsets, self.columns, self.weights, values, means)
+        apply_rows(self.offsets, self.columns, self.weights, values, means)
         return means
 
     def after(self, inner: "SparseMatrix", width: int) -> "SparseMatrix":
         """The product with `inner`, which has `width` columns."""
         ours = (self.offsets, self.columns, self.weights)
         theirs = (inner.offsets, inner.columns, inner.weights)
-        return SparseMatrix(*_multiply(*ours, *theirs, width))
+        room = count_entries(inner.offsets, self.columns)[0]
+        offsets, slots = np.zeros(len(self.offsets), np.int64), np.full(width, -1, np.int32)
+        columns, weights = np.empty(room, np.int32), np.empty(room, np.float32)
+        _multiply(*ours, *theirs, slots, offsets, columns, weights)
+        return SparseMatrix(offsets, columns[: offsets[-1]], weights[: offsets[-1]])
 
     def restricted(self, rows: Array) -> "SparseMatrix":
         return SparseMatrix(*_take_rows(self.offsets, self.columns, self.weights, rows))
 
     def renumbered(self, places: Array) -> "SparseMatrix":
         """With each column c moved to `places[c]`."""
-        return replace(self, columns=places.astype(np.int32, copy=False).take(self.columns))
+        return replace(self, columns=looked_up(places, self.columns))
 
 
 def renumber(labels: Array) -> tuple[Array, Array]:
     """The labels in use, rising, and `labels` as places among them. It needs no sorting."""
-    used, places = _renumber(labels.ravel(), int(labels.max(initial=-1)) + 1)
-    return used, places.reshape(labels.shape)
+    used = np.flatnonzero(marked(int(labels.max(initial=-1)) + 1, labels))
+    return used, looked_up(places_of(used), labels)
+
+
+def places_of(used: Array) -> Array:
+    """A table of these rising labels' places. It is not set for any other."""
+    table = np.empty(used[-1] + 1 if len(used) else 0, np.int32)
+    table[used] = np.arange(len(used), dtype=np.int32)
+    return table
+
+
+def marked(count: int, *labels: Array) -> Array:
+    """A mask of these labels, of which negative ones are left out."""
+    mask = np.zeros(count, bool)
+    for each in labels:
+        _mark(mask, np.ascontiguousarray(each, np.int32).ravel())
+    return mask
+
+
+def looked_up(table: Array, labels: Array) -> Array:
+    """`table[labels]` as int32. NumPy would first widen the labels."""
+    found, table = np.empty(labels.shape, np.int32), np.ascontiguousarray(table, np.int32)
+    _look_up(table, np.ascontiguousarray(labels, np.int32).ravel(), found.ravel())
+    return found
 
 
 @kernel
-def _renumber(labels: Array, limit: int) -> tuple[Array, Array]:
-    table, places = np.zeros(limit, np.int32), np.empty(len(labels), np.int32)
-    for label in labels:
-        table[label] = 1
-    used, count = np.empty(min(limit, len(labels)) + 1, np.int64), 0
-    for label in range(limit):
-        used[count], table[label], count = label, count, count + table[label]
+def count_entries(offsets: Array, rows: Array) -> tuple[int, int]:
+    """Of all these rows, and of the longest."""
+    total = most = 0
+    for place in range(len(rows)):
+        row = np.uint32(rows[place])
+        size = offsets[row + 1] - offsets[row]
+        total, most = total + size, max(most, size)
+    return total, most
+
+
+@kernel
+def _mark(mask: Array, labels: Array) -> None:
     for i in range(len(labels)):
-        places[i] = table[labels[i]]
-    return used[:count].copy(), places
+        if labels[i] >= 0:
+            mask[np.uint32(labels[i])] = True
+
+
+@kernel
+def _look_up(table: Array, labels: Array, found: Array) -> None:
+    for i in range(len(labels)):
+        found[i] = table[np.uint32(labels[i])]
 
 
 @kernel
@@ -117,7 +157,7 @@ def _take_rows(
     return starts, taken, their_weights
 
 
-@kernel
+@inner_kernel
 def _multiply(
     offsets: Array,
     columns: Array,
@@ -125,57 +165,61 @@ def _multiply(
     inner_offsets: Array,
     inner_columns: Array,
     inner_weights: Array,
-    width: int,
-) -> tuple[Array, Array, Array]:
-    room = count = 0
-    for middle in columns:
-        room += inner_offsets[middle + 1] - inner_offsets[middle]
-    starts, place = np.zeros(len(offsets), np.int64), np.full(width, -1, np.int32)
-    new_columns, new_weights = np.empty(room, np.int32), np.empty(room, np.float32)
+    slots: Array,
+    starts: Array,
+    new_columns: Array,
+    new_weights: Array,
+) -> None:
+    """`slots` says where each column was put last."""
+    count, one = 0, np.uint64(1)
     for row in range(len(offsets) - 1):
         first, is_known = count, True
-        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            middle = columns[entry]
-            start, end = np.uint64(inner_offsets[middle]), np.uint64(inner_offsets[middle + 1])
-            is_known &= bool(end > start)
-            for inner in range(start, end):
+        entry, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        while entry < last:
+            middle, weight = np.uint32(columns[entry]), weights[entry]
+            inner, end = np.uint64(inner_offsets[middle]), np.uint64(inner_offsets[middle + 1])
+            is_known &= bool(end > inner)
+            while inner < end:
                 column = np.uint32(inner_columns[inner])
-                weight = weights[entry] * inner_weights[inner]
-                if place[column] >= first:
-                    new_weights[np.uint32(place[column])] += weight
+                if slots[column] >= first:
+                    new_weights[np.uint32(slots[column])] += weight * inner_weights[inner]
                 else:
-                    new_columns[count], new_weights[count], place[column] = column, weight, count
-                    count += 1
+                    slot, slots[column], count = np.uint64(count), count, count + 1
+                    new_columns[slot], new_weights[slot] = column, weight * inner_weights[inner]
+                inner += one
+            entry += one
         while not is_known and count > first:
             count -= 1
-            place[new_columns[count]] = -1
+            slots[new_columns[count]] = -1
         starts[row + 1] = count
-    return starts, new_columns[:count], new_weights[:count]
 
 
-@kernel
-def _apply(offsets: Array, columns: Array, weights: Array, values: Array, means: Array) -> None:
-    # Unsigned indices spare the wrap-around checks. Summing differences keeps a uniform field
-    # exactly uniform.
+@inner_kernel
+def apply_rows(offsets: Array, columns: Array, weights: Array, values: Array, means: Array) -> None:
+    # Unsigned indices spare the wrap-around checks, and a range would be unrolled for far longer
+    # rows. Summing differences keeps a uniform field exactly uniform.
     one, width = np.uint64(1), values.shape[1]
     for row in range(len(means)):
         start, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         if end == start:
-            means[row] = np.nan
+            for component in range(width):
+                means[row, component] = np.nan
             continue
-        first = np.uint32(columns[start])
+        first, entry = np.uint32(columns[start]), start + one
         if width == 3:
             a, b, c = values[first, 0], values[first, 1], values[first, 2]
             x = y = z = np.float32(0)
-            for entry in range(start + one, end):
+            while entry < end:
                 column, weight = np.uint32(columns[entry]), weights[entry]
                 x += weight * (values[column, 0] - a)
                 y += weight * (values[column, 1] - b)
                 z += weight * (values[column, 2] - c)
+                entry += one
             means[row, 0], means[row, 1], means[row, 2] = a + x, b + y, c + z
             continue
         for component in range(width):
-            a, x = values[first, component], np.float32(0)
-            for entry in range(start + one, end):
+            a, x, entry = values[first, component], np.float32(0), start + one
+            while entry < end:
                 x += weights[entry] * (values[np.uint32(columns[entry]), component] - a)
+                entry += one
             means[row, component] = a + x

@@ -9,7 +9,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.mesh.piece import CellSelection, Crossing, Patch
-from vizdask.mesh.sparse import SparseMatrix
+from vizdask.mesh.sparse import SparseMatrix, marked, places_of
 from vizdask.mesh.transforms import Transform
 
 _ARRAYS = {"cells": np.int32, "faces": np.int32, "owners": np.int32, "normals": np.float32}
@@ -29,13 +29,12 @@ class Stencil:
     def then(self, matrix: SparseMatrix) -> "Stencil":
         """Followed by another matrix, with only the cells and faces that still count."""
         product = matrix.after(self.matrix, self.width)
-        kept = np.zeros(self.width, bool)
-        kept[product.columns] = True
+        kept = marked(self.width, product.columns)
         parts = np.split(kept, offsets_of(np.array([len(s) for s in self.selections], int))[1:-1])
         selections = [
             narrowed(s, k) for s, k in zip(self.selections, parts, strict=True) if k.any()
         ]
-        return Stencil(tuple(selections), product.renumbered(np.cumsum(kept, dtype=np.int32) - 1))
+        return Stencil(tuple(selections), product.renumbered(places_of(np.flatnonzero(kept))))
 
 
 def narrowed(selection: CellSelection, kept: Array) -> CellSelection:

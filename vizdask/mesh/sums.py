@@ -3,9 +3,9 @@
 import numpy as np
 
 from vizdask._util.arrays import Array
+from vizdask.mesh.measures import measure_faces
 from vizdask.mesh.piece import Mesh
 from vizdask.mesh.polygons import Polygons
-from vizdask.mesh.topology import measure_faces
 
 STATIONS = 201  # of a running sum
 

@@ -13,7 +13,8 @@ from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 from vizdask.mesh.piece import FileNumbering, Mesh
 from vizdask.mesh.seams import weld
-from vizdask.mesh.topology import faces_touching, rings
+from vizdask.mesh.sparse import count_entries
+from vizdask.mesh.topology import faces_touching, faces_with, rings
 
 
 class WallSeams(NamedTuple):
@@ -47,11 +48,13 @@ def with_split_points(mesh: Mesh) -> Mesh:
     """With a point of its own for each side."""
     if not (is_on_wall := wall_points(mesh)).any():
         return mesh
+    faces = faces_with(mesh, is_on_wall.view(np.uint8), 1)
     entries, sides = _find_sides(
-        mesh.face_offsets, mesh.face_points, mesh.owner, mesh.neighbour, is_on_wall
+        mesh.face_offsets, mesh.face_points, mesh.owner, mesh.neighbour, faces, is_on_wall
     )
-    if not len(entries):
+    if not len(moved := np.flatnonzero(sides)):
         return mesh
+    entries, sides = entries[moved], sides[moved]
     counts = np.ones(len(mesh.points), np.int32)
     np.maximum.at(counts, mesh.face_points[entries], sides + 1)
     face_points = (np.cumsum(counts, dtype=np.int32) - counts)[mesh.face_points]
@@ -89,15 +92,18 @@ def joined_sides(seams: Sequence[WallSeams], sides: Array, quantum: float) -> Ar
 
 @kernel
 def _find_sides(
-    face_offsets: Array, face_points: Array, owner: Array, neighbour: Array, is_on_wall: Array
+    face_offsets: Array,
+    face_points: Array,
+    owner: Array,
+    neighbour: Array,
+    faces: Array,
+    is_on_wall: Array,
 ) -> tuple[Array, Array]:
-    """The entries of `face_points` that are not on their point's first side, and their sides."""
-    room = count = 0
-    for point in face_points:
-        room += is_on_wall[np.uint32(point)]
+    """The faces' entries of `face_points` that are on a wall, and the side of each."""
+    room, count = count_entries(face_offsets, faces)[0], 0
     entries, cells = np.empty(room, np.int64), np.empty((room, 2), np.int32)
     latest, earlier = np.full(len(is_on_wall), -1, np.int32), np.empty(room, np.int32)
-    for face in range(len(owner)):
+    for face in faces:
         for entry in range(np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])):
             point = np.uint32(face_points[entry])
             if is_on_wall[point]:
@@ -105,7 +111,7 @@ def _find_sides(
                 cells[count, 1] = neighbour[face] if face < len(neighbour) else owner[face]
                 earlier[count], latest[point] = latest[point], count
                 count += 1
-    sides, around = np.zeros(room, np.int32), np.empty(room, np.int32)
+    entries, sides, around = entries[:count], np.zeros(count, np.int32), np.empty(count, np.int32)
     for link in latest:
         count = 0
         while link >= 0:
@@ -120,5 +126,4 @@ def _find_sides(
                 if (a == c) | (a == d) | (b == c) | (b == d):
                     around[other], around[reached] = around[reached], around[other]
                     reached += 1
-    moved = np.flatnonzero(sides)
-    return entries[moved], sides[moved]
+    return entries, sides

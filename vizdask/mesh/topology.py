@@ -6,11 +6,10 @@ import numpy as np
 
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import kernel
+from vizdask.mesh.measures import measure_cells, measure_faces
 from vizdask.mesh.piece import CellSelection, Crossings, Mesh, motion_of
 from vizdask.mesh.polygons import Polygons, unit
-from vizdask.mesh.sparse import renumber
-
-CELLS_AT_ONCE = 256  # whose faces' centres and areas stay in the processor's cache
+from vizdask.mesh.sparse import count_entries, looked_up, marked, renumber
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,16 @@ class Surroundings:
 def surroundings(mesh: Mesh, piece: int, row_of_point: Array) -> Surroundings:
     """`row_of_point` is -1 for the points that are of no interest."""
     arrays = (mesh.face_offsets, mesh.face_points)
-    touching = _touching(*arrays, row_of_point)
-    wanted = np.zeros(mesh.cell_count, bool)
-    wanted[mesh.owner[touching]] = True
-    wanted[mesh.neighbour[touching[: len(mesh.neighbour)]]] = True
+    touching = faces_with(mesh, (row_of_point >= 0).view(np.uint8), 1)
+    inner = touching.searchsorted(np.int32(len(mesh.neighbour)))
+    both_sides = looked_up(mesh.owner, touching), looked_up(mesh.neighbour, touching[:inner])
+    cells = np.flatnonzero(marked(mesh.cell_count, *both_sides))
     faces = mesh.faces_of([patch for patch in mesh.patches if patch.kind == "boundary"])
-    cells, faces = np.flatnonzero(wanted), faces[touching[faces]]
+    faces = faces[marked(len(mesh.owner), touching[inner:])[faces]]
+    del touching, both_sides
     selection, face_centres = selection_of(mesh, piece, cells, faces)
     offsets, cell_faces = faces_of_cells(mesh, cells)
-    centres = _cell_centres(mesh.points, *arrays, offsets, cell_faces)
+    centres = measure_cells(mesh.points, *arrays, offsets, cell_faces)
     # A boundary face joins the list as a "cell" that has only that face.
     offsets = np.concatenate([offsets, offsets[-1] + 1 + np.arange(len(faces))])
     cell_faces = np.concatenate([cell_faces, faces.astype(np.int32)])
@@ -65,7 +65,7 @@ def local_numbers(mesh: Mesh, selection: CellSelection) -> tuple[Array, Array]:
 
 def cell_centres(mesh: Mesh, cells: Array) -> Array:
     arrays = (mesh.points, mesh.face_offsets, mesh.face_points)
-    return _cell_centres(*arrays, *faces_of_cells(mesh, cells))
+    return measure_cells(*arrays, *faces_of_cells(mesh, cells))
 
 
 def points_of_cells(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
@@ -118,13 +118,29 @@ def rings(mesh: Mesh, faces: Array) -> tuple[Array, Array]:
     return mesh.face_points[np.stack(ends, axis=1)], places
 
 
+def faces_with(mesh: Mesh, marks: Array, wanted: int) -> Array:
+    """Those whose points' marks, a byte of bits each, together make `wanted`."""
+    found = np.empty(len(mesh.face_offsets) - 1, np.int32)  # most is never touched
+    return found[: _faces_with(mesh.face_offsets, mesh.face_points, marks, wanted, found)]
+
+
 @kernel
-def _touching(face_offsets: Array, face_points: Array, row_of_point: Array) -> Array:
-    touching = np.zeros(len(face_offsets) - 1, np.bool_)
-    for face in range(len(touching)):
-        for entry in range(face_offsets[face], face_offsets[face + 1]):
-            touching[face] |= row_of_point[face_points[entry]] >= 0
-    return touching
+def _faces_with(
+    face_offsets: Array, face_points: Array, marks: Array, wanted: int, found: Array
+) -> int:
+    count, one, two = 0, np.uint64(1), np.uint64(2)
+    for face in range(len(found)):
+        start, last = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1] - 1)
+        # A face has at least three points, and seldom more than four.
+        bits = marks[np.uint32(face_points[start])] | marks[np.uint32(face_points[start + one])]
+        bits |= marks[np.uint32(face_points[last])] | marks[np.uint32(face_points[last - one])]
+        entry = start + two
+        while entry + one < last:
+            bits |= marks[np.uint32(face_points[entry])]
+            entry += one
+        found[np.uint64(count)] = face
+        count += bits == wanted
+    return count
 
 
 def faces_of_cells(mesh: Mesh, cells: Array) -> tuple[Array, Array]:
@@ -144,89 +160,44 @@ def _deal_faces(owner: Array, neighbour: Array, place: Array, cursor: Array, fac
     """Advances each cell's cursor once per face, and stores the face there if there is room."""
     for side in (owner, neighbour):
         for face in range(len(side)):
-            cell = place[side[face]]
+            cell = place[np.uint32(side[face])]
             if cell >= 0:
                 if len(faces):
-                    faces[cursor[cell]] = face
-                cursor[cell] += 1
+                    faces[np.uint64(cursor[np.uint32(cell)])] = face
+                cursor[np.uint32(cell)] += 1
 
 
-@kernel
 def _pairs(
     face_offsets: Array, face_points: Array, offsets: Array, faces: Array, row_of_point: Array
 ) -> tuple[Array, Array]:
-    room, count = 0, np.uint64(0)
-    for face in faces:
-        room += face_offsets[np.uint32(face) + 1] - face_offsets[np.uint32(face)]
+    """Each cell with the row of each of its points that has one."""
+    room = count_entries(face_offsets, faces)[0]
     rows, columns = np.empty(room, np.int32), np.empty(room, np.int32)  # most is never touched
-    last_cell = np.full(len(row_of_point), -1, np.int32)
-    for cell in range(len(offsets) - 1):
-        for slot in range(np.uint64(offsets[cell]), np.uint64(offsets[cell + 1])):
-            face = np.uint32(faces[slot])
-            for entry in range(np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])):
-                point = np.uint32(face_points[entry])
-                if row_of_point[point] >= 0 and last_cell[point] != cell:
-                    last_cell[point] = cell
-                    rows[count], columns[count] = row_of_point[point], cell
-                    count += np.uint64(1)
+    next_cell = np.where(row_of_point < 0, np.int32(len(offsets)), np.int32(0))
+    count = _pair(face_offsets, face_points, offsets, faces, row_of_point, next_cell, rows, columns)
     return rows[:count], columns[:count]
 
 
 @kernel
-def measure_faces(
-    points: Array, face_offsets: Array, face_points: Array, faces: Array
-) -> tuple[Array, Array]:
-    """Centroids and area vectors, from the triangles about each one's mean point."""
-    centres, areas = np.empty((len(faces), 3)), np.empty((len(faces), 3))
-    for place in range(len(faces)):
-        face = np.uint32(faces[place])
-        start, end = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])
-        mx = my = mz = cx = cy = cz = ax = ay = az = total = 0.0
-        last = np.uint32(face_points[end - np.uint64(1)])
-        for entry in range(start, end):
-            point = np.uint32(face_points[entry])
-            mx, my, mz = mx + points[point, 0], my + points[point, 1], mz + points[point, 2]
-        mx, my, mz = mx / (end - start), my / (end - start), mz / (end - start)
-        ux, uy, uz = points[last, 0] - mx, points[last, 1] - my, points[last, 2] - mz
-        for entry in range(start, end):
-            point = np.uint32(face_points[entry])
-            vx, vy, vz = points[point, 0] - mx, points[point, 1] - my, points[point, 2] - mz
-            nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-            size = np.sqrt(nx * nx + ny * ny + nz * nz)
-            cx, cy, cz = cx + size * (ux + vx), cy + size * (uy + vy), cz + size * (uz + vz)
-            ax, ay, az, total = ax + nx, ay + ny, az + nz, total + size
-            ux, uy, uz = vx, vy, vz
-        scale = 1 / (3 * total) if total > 0 else 0.0
-        centres[place, 0], centres[place, 1] = mx + cx * scale, my + cy * scale
-        centres[place, 2] = mz + cz * scale
-        areas[place, 0], areas[place, 1], areas[place, 2] = ax / 2, ay / 2, az / 2
-    return centres, areas
-
-
-@kernel
-def _cell_centres(
-    points: Array, face_offsets: Array, face_points: Array, offsets: Array, faces: Array
-) -> Array:
-    """Centroids, from the pyramids between each face and the mean of the faces' centres."""
-    centres = np.zeros((len(offsets) - 1, 3))
-    for first in range(0, len(centres), CELLS_AT_ONCE):
-        last = min(first + CELLS_AT_ONCE, len(centres))
-        own = faces[offsets[first] : offsets[last]]
-        middles, areas = measure_faces(points, face_offsets, face_points, own)
-        for cell in range(first, last):
-            start = np.uint64(offsets[cell] - offsets[first])
-            end = np.uint64(offsets[cell + 1] - offsets[first])
-            mx = my = mz = cx = cy = cz = total = 0.0
-            for side in range(start, end):
-                mx, my, mz = mx + middles[side, 0], my + middles[side, 1], mz + middles[side, 2]
-            count = max(np.float64(end - start), 1.0)
-            mx, my, mz = mx / count, my / count, mz / count
-            for side in range(start, end):
-                x, y, z = middles[side, 0] - mx, middles[side, 1] - my, middles[side, 2] - mz
-                volume = abs(areas[side, 0] * x + areas[side, 1] * y + areas[side, 2] * z)
-                cx, cy, cz = cx + volume * x, cy + volume * y, cz + volume * z
-                total += volume
-            scale = 0.75 / total if total > 0 else 0.0
-            centres[cell, 0], centres[cell, 1] = mx + cx * scale, my + cy * scale
-            centres[cell, 2] = mz + cz * scale
-    return centres
+def _pair(
+    face_offsets: Array,
+    face_points: Array,
+    offsets: Array,
+    faces: Array,
+    row_of_point: Array,
+    next_cell: Array,
+    rows: Array,
+    cells: Array,
+) -> int:
+    """`next_cell` is the first with which each point is still to be paired."""
+    count, one = 0, np.uint64(1)
+    for cell in range(len(offsets) - 1):
+        for slot in range(np.uint64(offsets[cell]), np.uint64(offsets[cell + 1])):
+            face = np.uint32(faces[slot])
+            entry, end = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])
+            while entry < end:
+                point = np.uint32(face_points[entry])
+                rows[np.uint64(count)], cells[np.uint64(count)] = row_of_point[point], cell
+                count += next_cell[point] <= cell
+                next_cell[point], entry = max(next_cell[point], cell + 1), entry + one
+    return count

@@ -1,10 +1,13 @@
 """Tracing a streamline through one piece, by Runge-Kutta steps whose length adapts."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask._util.jit import kernel
-from vizdask.mesh.locator import SLACK, Cells, edge_ends, face_mean, vector_at, walk
+from vizdask._util.jit import inner_kernel, kernel
+from vizdask.mesh.locator import SLACK, Cells, edge_ends, face_mean, walk
+from vizdask.mesh.sparse import SparseMatrix, apply_rows
 from vizdask.mesh.vectors import Vector, cross, dot, plus, scaled, triple
 
 # What a line does at a boundary face. It glides along a wall that it only grazes.
@@ -19,11 +22,58 @@ _STAGNANT = 1e-4  # of its greatest speed
 _GRAZING, _PARALLEL = 0.17, 1e-4  # sines
 
 
-@kernel
+class Velocity(NamedTuple):
+    """Lines meet few of a mesh's cells, so it is taken to a cell's points when the first does."""
+
+    offsets: Array  # with the next two, the matrix from the stored values to the points
+    columns: Array
+    weights: Array
+    stored: Array
+    at_points: Array
+    at_hubs: Array
+    has_point: Array  # where those two are set
+    has_hub: Array
+
+    @classmethod
+    def of(cls, cells: Cells, to_points: SparseMatrix, stored: Array) -> "Velocity":
+        with np.errstate(over="ignore", invalid="ignore"):
+            stored = np.ascontiguousarray(stored, np.float32)
+        at_points, at_hubs = (np.empty((len(a), 3), np.float32) for a in (to_points, cells.hubs))
+        room = at_points, at_hubs, np.zeros(len(at_points), bool), np.zeros(len(at_hubs), bool)
+        return cls(to_points.offsets, to_points.columns, to_points.weights, stored, *room)
+
+
+@inner_kernel
+def _meet(cells: Cells, velocity: Velocity, cell: int) -> None:
+    offsets, columns, weights, stored, at_points, at_hubs, has_point, has_hub = velocity
+    start, end, hub = cells.offsets[cell], cells.offsets[cell + 1], (0.0, 0.0, 0.0)
+    for slot in range(start, end):
+        face: Any = np.int64(cells.faces[slot])
+        for entry in range(cells.face_offsets[face], cells.face_offsets[face + 1]):
+            point = cells.face_points[entry]
+            if not has_point[point]:
+                apply_rows(offsets[point:], columns, weights, stored, at_points[point : point + 1])
+                has_point[point] = True
+        mean = face_mean(at_points, cells.face_offsets, cells.face_points, face)
+        hub = plus(hub, 1 / (end - start), mean)
+    at_hubs[cell, 0], at_hubs[cell, 1], at_hubs[cell, 2] = hub
+    has_hub[cell] = True
+
+
+@inner_kernel
 def _heading(
-    cells: Cells, velocity: Array, place: tuple[int, int, int, Vector], sense: float
+    cells: Cells, velocity: Velocity, place: tuple[int, int, int, Vector], sense: float
 ) -> tuple[Vector, float]:
-    vector = vector_at(cells, velocity, place)
+    """The direction at a place, and the speed."""
+    (cell, face, entry, (u, v, w)), at_points = place, velocity.at_points
+    if face < 0:
+        return (np.nan, np.nan, np.nan), np.nan
+    if not velocity.has_hub[cell]:
+        _meet(cells, velocity, cell)
+    one, other = edge_ends(cells, face, entry)
+    vector = plus(scaled(triple(at_points, one), v), w, triple(at_points, other))
+    vector = plus(vector, u, face_mean(at_points, cells.face_offsets, cells.face_points, face))
+    vector = plus(vector, 1 - u - v - w, triple(velocity.at_hubs, cell))
     speed = np.sqrt(dot(vector, vector))
     return scaled(vector, sense / speed), speed
 
@@ -34,7 +84,7 @@ def _distance(a: Vector, b: Vector) -> float:
     return np.sqrt(dot(apart, apart))  # type: ignore[no-any-return]
 
 
-@kernel
+@inner_kernel
 def _steepness(cells: Cells, face: int, entry: int, heading: Vector) -> float:
     middle = face_mean(cells.points, cells.face_offsets, cells.face_points, face)
     one, other = edge_ends(cells, face, entry)
@@ -45,10 +95,10 @@ def _steepness(cells: Cells, face: int, entry: int, heading: Vector) -> float:
     return abs(dot(normal, heading)) / np.sqrt(dot(normal, normal))  # type: ignore[no-any-return]
 
 
-@kernel
+@inner_kernel
 def trace(
     cells: Cells,
-    velocity: Array,
+    velocity: Velocity,
     exits: Array,
     longest: float,
     cell: int,

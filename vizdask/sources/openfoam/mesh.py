@@ -12,7 +12,13 @@ from vizdask.errors import InputError, Place
 from vizdask.mesh.piece import Mesh, Patch
 from vizdask.sources.openfoam.patches import read_patches
 from vizdask.sources.openfoam.syntax.files import File, open_foam, open_head
-from vizdask.sources.openfoam.syntax.labels import MOST_REPEATS, plain_list, read_cells, read_faces
+from vizdask.sources.openfoam.syntax.labels import (
+    LABELS_AT_ONCE,
+    MOST_REPEATS,
+    plain_list,
+    read_cells,
+    read_faces,
+)
 
 _MAX_COORDINATE = 1e18  # its square is still a float32
 _MOST_SHRINKAGE = 1100  # of gzip
@@ -62,9 +68,9 @@ def covering_patches(
 
 def check_cells(owner: Array, neighbour: Array, count: int, files: MeshFiles) -> None:
     has_faces = np.zeros(count, bool)
-    has_faces[owner] = True
-    if not has_faces.all():
-        has_faces[neighbour] = True
+    for side in (owner, neighbour):
+        for start in range(0, 0 if has_faces.all() else len(side), LABELS_AT_ONCE):
+            has_faces[side[start : start + LABELS_AT_ONCE].astype(np.intp)] = True
     if not has_faces.all() or (owner[: len(neighbour)] == neighbour).any():
         raise mismatch(files.owner.path, "a cell has no faces, or is its own neighbour")
 

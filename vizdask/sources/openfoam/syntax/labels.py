@@ -10,6 +10,7 @@ from vizdask.sources.openfoam.syntax.parser import Parser
 MOST_REPEATS = 1000  # only tiny meshes repeat one label throughout
 
 MAX_LABEL = 2**31 - 1
+LABELS_AT_ONCE = 2**15  # which stay in the processor's cache while they are checked
 
 
 def plain_list(parser: Parser, kind: str) -> NumberList:
@@ -29,9 +30,22 @@ def _labels(parser: Parser, padded: bool = False) -> Array:
 
 
 def _checked(labels: Array, parser: Parser) -> Array:
-    if len(labels) and not 0 <= labels.min() <= labels.max() <= MAX_LABEL:
+    if _highest(labels) > MAX_LABEL:
         raise parser.damaged("a label is negative or above 2**31")
     return labels.astype(np.int32, copy=False)
+
+
+def _highest(labels: Array) -> int:
+    """A negative one counts as higher than any other."""
+    return int(labels.view(f"u{labels.itemsize}").max(initial=0))
+
+
+def _are_of_faces(offsets: Array, labels: int) -> bool:
+    for start in range(0, len(offsets) - 1, LABELS_AT_ONCE):
+        some = offsets[start : start + LABELS_AT_ONCE + 1]
+        if _highest(some) > labels or np.diff(some).min() < 3:
+            return False
+    return bool(offsets[0] == 0 and offsets[-1] == labels)
 
 
 def read_cells(file: File, padded: bool = False) -> Array:
@@ -48,8 +62,7 @@ def read_faces(file: File) -> tuple[Array, Array]:
             offsets, labels = _binary_faces(parser)
         else:
             offsets, labels = _text_faces(parser)
-        ends = (offsets[0], offsets.min(), offsets[-1], offsets.max())
-        if ends != (0, 0, len(labels), len(labels)) or (np.diff(offsets) < 3).any():
+        if not _are_of_faces(offsets, len(labels)):
             raise parser.damaged("the faces' sizes do not agree with their points")
         return offsets, labels
 

@@ -130,6 +130,16 @@ def gather(emit: _Emitter, array: Any, places: Any) -> Any:
     return found
 
 
+@_instruction(lambda *_: types.void)
+def prefetch(emit: _Emitter, array: Any, place: Any) -> Any:
+    """Starts to bring `array.ravel()[place]` into the cache."""
+    address = emit.address(array, place, ir.IntType(8))
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+    function = cgutils.get_or_insert_function(emit.builder.module, kind, "llvm.prefetch.p0")
+    emit.builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+    return emit.context.get_dummy_value()
+
+
 def _joined(builder: Any, vectors: list[Any]) -> Any:
     """End to end, and padded until their count is a power of two."""
     while len(vectors) > 1:

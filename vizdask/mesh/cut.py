@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vizdask._util import simd
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
 from vizdask.mesh.piece import Mesh
@@ -12,6 +13,7 @@ from vizdask.mesh.sparse import count_entries, renumber
 from vizdask.mesh.topology import faces_with
 
 _BELOW, _ABOVE = 1, 2  # a point's marks
+_AHEAD = 12  # faces, for which the memory is asked in advance
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,9 @@ def _cross_faces(
     """
     count, one = 0, np.uint64(1)
     for place in range(len(faces)):
+        if place + 2 * _AHEAD < len(faces):
+            simd.prefetch(face_offsets, faces[place + 2 * _AHEAD])
+            simd.prefetch(face_points, face_offsets[faces[place + _AHEAD]])
         face = np.uint32(faces[place])
         start, end = np.uint64(face_offsets[face]), np.uint64(face_offsets[face + 1])
         before = np.uint32(face_points[end - one])

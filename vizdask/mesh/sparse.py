@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from vizdask._util import simd
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask._util.jit import inner_kernel, kernel
 
 _ARRAYS = ("offsets", "columns", "weights")
+_AHEAD = np.uint64(12)  # entries, for whose rows the memory is asked in advance
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,10 @@ def _multiply(
         first, is_known = count, True
         entry, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
         while entry < last:
+            if entry + _AHEAD < np.uint64(len(columns)):
+                coming = inner_offsets[np.uint32(columns[entry + _AHEAD])]
+                simd.prefetch(inner_columns, coming)
+                simd.prefetch(inner_weights, coming)
             middle, weight = np.uint32(columns[entry]), weights[entry]
             inner, end = np.uint64(inner_offsets[middle]), np.uint64(inner_offsets[middle + 1])
             is_known &= bool(end > inner)

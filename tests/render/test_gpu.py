@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.campaigns import VARIANT, pixels, render, values
 from vizdask.render.gpu import device
+from vizdask.tasks.drawing import graphics
 from vizdask.tasks.drawing.graphics import OWN_RENDERER
 
 CORES = {"iso": {"Q": 0.25}}
@@ -56,3 +57,16 @@ def test_the_cpu_takes_over_from_a_gpu_that_fails(fault, gpu_pin, tmp_path, monk
     assert tries.count(63 if "lists" in fault else "draw") == 1
     assert [fault in warning for warning in facts["warnings"]] == [True]
     assert (facts["renderer"], facts["frames"]) == (OWN_RENDERER, 3)
+
+
+def test_a_thread_that_finds_the_gpu_busy_draws_the_same_on_the_cpu(gpu_pin, tmp_path, monkeypatch):
+    view = CORES | {"camera": WITHIN}
+    draw(tmp_path / "free", view, {"expr": "p"}, pin=gpu_pin, threads=1)
+    monkeypatch.setattr(graphics, "rasterise_on", None)
+    with graphics._drawing:
+        facts = draw(tmp_path / "busy", view, {"expr": "p"}, pin=gpu_pin)
+    assert gpu_pin.gpu.name in facts["renderer"]
+    assert "warnings" not in facts
+    for frame in range(3):
+        free, busy = (pixels(tmp_path / side, "v/w", frame) for side in ("free", "busy"))
+        np.testing.assert_array_equal(free, busy)

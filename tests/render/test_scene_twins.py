@@ -6,7 +6,7 @@ import pytest
 from vizdask.mesh.polygons import Polygons, unit
 from vizdask.render.camera import Pose, Viewport
 from vizdask.render.raster.rasteriser import Projected
-from vizdask.render.scene import covering
+from vizdask.render.scene import covering, occlusion
 from vizdask.render.scene.capsules import capsule_fragments
 from vizdask.render.scene.compositor import PaintedLayer, composite
 from vizdask.render.scene.covering import Triangles, all_covered, nearest_covered
@@ -90,7 +90,7 @@ def test_a_sheet_whose_edges_run_through_samples_covers_each_once(step):
 def test_a_fragment_has_the_weights_depth_and_slopes_of_its_triangle(distance):
     scene = soup(distance)
     covered = nearest_covered(triangles := Triangles.of(scene, False))
-    found = fragments_of(triangles, covered, None, np.zeros(60, np.int32), np.eye(3), SKY)
+    found = fragments_of(triangles, covered, None, np.eye(3), SKY)
     vertices = scene.screen[scene.triangles[covered.numbers]]
     places = CORNERS[found.pixels] + PLACES[found.masks]
     weights, depths, _ = met(vertices, places)
@@ -133,9 +133,8 @@ def test_smooth_normals_are_means_over_polygons_and_corners_in_turn(size):
         at_corners = unit(sums)
         at_hubs, sums = unit(at_corners[rings].sum(axis=1)), at_corners.copy()
         np.add.at(sums, rims[:, 0], at_hubs[hubs])
-    found = Normals.smooth(polygons)
-    np.testing.assert_allclose(found.at_hubs[:, :3], at_hubs, atol=1e-4)
-    np.testing.assert_allclose(found.at_corners[:, :3], at_corners, atol=1e-4)
+    found = Normals.smooth(polygons).vectors[:, :3]
+    np.testing.assert_allclose(found, np.vstack([at_corners, at_hubs]), atol=1e-4)
 
 
 def heap(counts):
@@ -170,3 +169,35 @@ def test_a_pixel_is_the_weighted_sum_of_its_fragments_and_has_the_nearest_value(
     np.testing.assert_allclose(canvas.reshape(-1, 4)[:, :3], wanted[:, :3], atol=0.501)
     nearest = np.append(fragments.data, np.nan)[fragments.nearest(len(behind))]
     np.testing.assert_array_equal(values.ravel(), nearest)
+
+
+@pytest.mark.parametrize("perspective", [False, True])
+def test_occlusion_sums_the_folds_between_opposite_points_and_is_blurred_on_planes(perspective):
+    random = np.random.default_rng(6)
+    depths = random.uniform(2, 3, (14, 17)).astype(np.float32)
+    depths[random.random(depths.shape) < 0.2] = np.inf
+    places, scales = np.flatnonzero(depths < np.inf), depths if perspective else 1
+    rows, columns = np.indices(depths.shape)
+    across, down = random.integers(-4, 5, (2, 9, 16), np.int32)
+    inverses = random.uniform(1, 9, (9, 16)).astype(np.float32)
+
+    def moved(image, x, y):
+        """NaN beyond the picture."""
+        return np.pad(image, 4, constant_values=np.nan)[rows + 4 + y, columns + 4 + x]
+
+    x, y, inverse = (each.T[:, rows % 3 * 3 + columns % 3] for each in (across, down, inverses))
+    with np.errstate(invalid="ignore"):
+        falls = [depths - moved(depths, side * x, side * y) for side in (1, -1)]
+        slopes = (np.array(falls) * inverse / scales).clip(min=-1e3)
+        folds = (np.sin(np.arctan(slopes)).sum(axis=0) - 0.3).clip(min=0)
+        shade = np.nansum(folds / (1 + 0.05 * slopes.max(axis=0) ** 2), axis=0) / 10
+        x, y = np.indices((3, 3)).reshape(2, 9, 1, 1) - 1
+        rises, near = moved(depths, x, y) - depths, 6 * 0.02 * scales
+        counts = ((abs(rises) <= near) | (abs(rises + rises[::-1]) <= near)) & ~np.isnan(
+            rises[::-1]
+        )
+        means = np.where(counts, moved(shade, x, y), 0).sum(axis=0) / counts.sum(axis=0)
+    found = occlusion._hollows(depths, places, across, down, inverses, perspective)
+    np.testing.assert_allclose(found.flat[places], shade.flat[places], atol=1e-5)
+    light = occlusion._blurred(found, depths, places, 0.02, perspective)
+    np.testing.assert_allclose(light.flat[places], (1 - 1.8 * means.flat[places]).clip(0.5), 1e-4)

@@ -186,12 +186,19 @@ def projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projec
             place[:, 3] += (
                 _NUDGE * projection.pixel_size * place[:, 2] + _CROSSING * width
             ) * steps
-        triangles.append(np.empty((len(polygons.hubs), 3), np.int32))
-        np.add(polygons.hubs, count + len(corners), out=triangles[-1][:, 0])
-        np.add(polygons.rims, count, out=triangles[-1][:, 1:])
+        triangles.append(_fans(polygons.rims, polygons.hubs, count, count + len(corners)))
         count += len(corners) + len(centres)
     joined = triangles[0] if len(triangles) == 1 else np.concatenate(triangles)
     return Projected(screen, joined, projection)
+
+
+@kernel
+def _fans(rims: Array, hubs: Array, first_corner: int, first_hub: int) -> Array:
+    triangles = np.empty((len(hubs), 3), np.int32)
+    for t in range(len(hubs)):
+        triangles[t, 0] = first_hub + hubs[t]
+        triangles[t, 1], triangles[t, 2] = first_corner + rims[t, 0], first_corner + rims[t, 1]
+    return triangles
 
 
 @kernel

@@ -29,7 +29,10 @@ from vizdask.render.scene.volume import Brick, cast_rays
 
 _ON_TOP = 0.03  # in pixel widths: a later layer wins where two lie in one place
 _LEAST_OCCLUDING = 0.3  # opacity
+_FAINT = 0.02  # of a pixel's colour: no shade on such a fragment would show
 _LIT, _MARKING, _OCCLUDING = (1 << TRAITS + bit for bit in range(3))
+# The row, the column and the front of eight places about a pixel.
+_AROUND = np.indices((2, 2, 2), np.int32).reshape(3, 8)
 
 
 class PaintedLayer(NamedTuple):
@@ -55,31 +58,36 @@ def composite(
     width, height = projection.viewport[:2]
     stacks = Stacks.of([e.stacked(n, projection) for n, e in enumerate(layers)], width * height)
     count = 1 + any(_LEAST_OCCLUDING <= layer.opacity < 1 for layer in layers)
-    fronts = np.empty((count, (height + 1) // 2, (width + 1) // 2), np.float32)
-    _find_fronts(stacks.starts, stacks.records, width, fronts)
-    ambient = np.ones_like(fronts)
+    fronts = np.full((count, (height + 1) // 2, (width + 1) // 2), np.inf, np.float32)
+    ambient, glow = np.ones_like(fronts), np.empty((0, 5), np.float32)
     if any(layer.is_lit for layer in layers):
+        _find_fronts(*stacks[:3], width, fronts)
         for front, light in zip(fronts, ambient, strict=True):
             light[:] = ambient_light(front, projection)
-    glow = cast_rays(bricks, projection, stacks) if bricks else np.empty((0, 5), np.float32)
-    values, unit = np.empty((height, width), np.float32), np.float32(projection.pixel_size)
+    if bricks:
+        glow = cast_rays(bricks, projection, stacks)
+        is_busy = (glow[:, 3] > 0) | (np.diff(stacks.starts) > 0)
+        stacks = stacks._replace(busy=np.flatnonzero(is_busy).astype(np.uint32))
+    values, unit = np.full((height, width), np.nan, np.float32), np.float32(projection.pixel_size)
     _blend(canvas, *stacks, fronts, ambient, unit, projection.perspective, glow, values)
     return values
 
 
 @kernel
-def _find_fronts(starts: Array, records: Array, width: int, fronts: Array) -> None:
+def _find_fronts(busy: Array, starts: Array, records: Array, width: int, fronts: Array) -> None:
     """At every other pixel and row: the nearest opaque depth, and the nearest that occludes."""
     words, wanted, far = records.view(np.uint32), CENTRE | _OCCLUDING, np.float32(np.inf)
-    for row in range(fronts.shape[1]):
-        for column in range(fronts.shape[2]):
-            pixel, opaque, nearest = 2 * (row * width + column), far, far
-            for i in range(starts[np.uint64(pixel)], starts[np.uint64(pixel + 1)]):
-                depth = records[i, DEPTH] if words[i, BITS] & wanted == wanted else far
-                nearest = min(nearest, depth)
-                opaque = min(opaque, depth if records[i, OPACITY] == 1 else far)
-            fronts[-1, row, column] = nearest
-            fronts[0, row, column] = opaque
+    for pixel in busy:
+        row, column = pixel // np.uint32(width), pixel % np.uint32(width)
+        if (row | column) & 1:
+            continue
+        opaque = nearest = far
+        for i in range(starts[pixel], starts[pixel + 1]):
+            depth = records[i, DEPTH] if words[i, BITS] & wanted == wanted else far
+            nearest = min(nearest, depth)
+            opaque = min(opaque, depth if records[i, OPACITY] == 1 else far)
+        fronts[-1, row >> 1, column >> 1] = nearest
+        fronts[0, row >> 1, column >> 1] = opaque
 
 
 @kernel
@@ -93,6 +101,7 @@ def _ambient_at(fronts: Lanes, ambient: Lanes, depth: Real, near: Real) -> Real:
 @kernel
 def _blend(
     canvas: Array,
+    busy: Array,
     starts: Array,
     records: Array,
     weights: Array,
@@ -104,41 +113,33 @@ def _blend(
     values: Array,
 ) -> None:
     real, words, colours = np.float32, records.view(np.uint32), records.view(np.uint8)
-    (height, width), (count, rows, columns) = values.shape, fronts.shape
-    second = (count - 1) * rows * columns
-    is_colour = simd.of((0, 1, 2, 3)) < 3
-    for row in range(height):
-        above, below = (row >> 1) * columns, min(row + 1 >> 1, rows - 1) * columns
-        for column in range(width):
-            pixel = row * width + column
-            start, end = starts[np.uint64(pixel)], starts[np.uint64(pixel + 1)]
-            colour, covered, value, nearest = simd.full(real(0), 4), real(0), real(np.nan), np.inf
-            if len(glow) and glow[pixel, 3] > 0:
-                colour, covered = simd.load(glow, 5 * pixel, 4), glow[pixel, 3]
-                if covered > 4 * UNSEEN:
-                    value, nearest = glow[pixel, 4], -np.inf
-            elif start == end:
-                values[row, column] = value
-                continue
-            left, right = column >> 1, min(column + 1 >> 1, columns - 1)
-            four = simd.of((above + left, above + right, below + left, below + right))
-            around = simd.astype(
-                simd.shuffle(four, four + second, (0, 1, 2, 3, 4, 5, 6, 7)), np.int32
-            )
-            depths, lights = simd.gather(fronts, around), simd.gather(ambient, around)
-            for i in range(start, end):
-                depth, weight, word = records[i, DEPTH], weights[i], words[i, BITS]
-                is_first = (word & (CENTRE | _MARKING) == CENTRE) & (depth < nearest)
-                value = records[i, VALUE] if is_first else value
-                nearest = depth if is_first else nearest
-                near = real(12) * unit * (depth if perspective else real(1))
-                share = _ambient_at(depths, lights, depth, near) if word & _LIT else real(1)
-                factor, gloss = records[i, FACTOR] * share, records[i, GLOSS] * share * share
-                own = simd.astype(simd.load(colours, 32 * i + 4 * BITS, 4), np.float32)
-                colour += own * (weight * factor * (real(1) - gloss)) + weight * gloss * real(255)
-                covered += weight
-            behind = simd.astype(simd.load(canvas, 4 * pixel, 4), np.float32)
-            colour = simd.minimum(colour + max(real(1) - covered, real(0)) * behind + 0.5, 255)
-            colour = simd.astype(simd.where(is_colour, colour, behind), np.int32)
-            simd.store(canvas, 4 * pixel, simd.astype(colour, np.uint8))
-            values[row, column] = value
+    width, (count, rows, columns) = values.shape[1], fronts.shape
+    second, is_colour = np.int32((count - 1) * rows * columns), simd.of((0, 1, 2, 3)) < 3
+    for pixel in busy:
+        row, column = pixel // np.uint32(width), pixel % np.uint32(width)
+        colour, covered, value, nearest = simd.full(real(0), 4), real(0), real(np.nan), real(np.inf)
+        if len(glow) and glow[pixel, 3] > 0:
+            colour, covered = simd.load(glow, 5 * pixel, 4), glow[pixel, 3]
+            if covered > 4 * UNSEEN:
+                value, nearest = glow[pixel, 4], real(-np.inf)
+        ys = simd.minimum(simd.load(_AROUND, 0, 8) + row >> 1, rows - 1)
+        xs = simd.minimum(simd.load(_AROUND, 8, 8) + column >> 1, columns - 1)
+        around = simd.load(_AROUND, 16, 8) * second + ys * columns + xs
+        depths, lights = simd.gather(fronts, around), simd.gather(ambient, around)
+        for i in range(starts[pixel], starts[pixel + 1]):
+            depth, weight, word = records[i, DEPTH], weights[i], words[i, BITS]
+            is_first = (word & (CENTRE | _MARKING) == CENTRE) & (depth < nearest)
+            value = records[i, VALUE] if is_first else value
+            nearest = depth if is_first else nearest
+            near = real(12) * unit * (depth if perspective else real(1))
+            is_shaded = word & _LIT and weight > _FAINT
+            share = _ambient_at(depths, lights, depth, near) if is_shaded else real(1)
+            factor, gloss = records[i, FACTOR] * share, records[i, GLOSS] * share * share
+            own = simd.astype(simd.load(colours, 32 * i + 4 * BITS, 4), np.float32)
+            colour += own * (weight * factor * (real(1) - gloss)) + weight * gloss * real(255)
+            covered += weight
+        behind = simd.astype(simd.load(canvas, 4 * pixel, 4), np.float32)
+        colour = simd.minimum(colour + max(real(1) - covered, real(0)) * behind + 0.5, 255)
+        colour = simd.astype(simd.where(is_colour, colour, behind), np.int32)
+        simd.store(canvas, 4 * pixel, simd.astype(colour, np.uint8))
+        values[row, column] = value

@@ -14,7 +14,7 @@ import numpy as np
 
 from vizdask._util import simd
 from vizdask._util.arrays import Array
-from vizdask._util.jit import kernel
+from vizdask._util.jit import inner_kernel, kernel
 from vizdask._util.simd import Lanes
 from vizdask.render.raster.rasteriser import Projected
 from vizdask.render.scene.samples import AT_ONCE, LANES, STRIP_Y, Covered, strip_x
@@ -75,8 +75,8 @@ def nearest_covered(triangles: Triangles) -> Covered:
 
 def all_covered(triangles: Triangles) -> Iterator[Covered]:
     """Of a translucent layer, a few million at a time."""
-    area = triangles.samples_in(_BAND) // 5
-    pieces = np.empty((_PIECES_AT_ONCE + area + LANES, 4), np.int32)
+    width, area = triangles.width, _BAND * triangles.width
+    pieces = np.empty((_PIECES_AT_ONCE + area + LANES, 3), np.int32)
     tables = np.empty((area, _SHEETS), np.float32), np.empty((area, 2, _SHEETS), np.int32)
     found, count = Covered.empty(AT_ONCE + len(pieces)), 0
     for box, numbers in triangles.bands():
@@ -84,8 +84,8 @@ def all_covered(triangles: Triangles) -> Iterator[Covered]:
             if count > AT_ONCE:
                 yield found.first(count)
                 found, count = Covered.empty(AT_ONCE + len(pieces)), 0
-            done, made = _cut_up(*triangles[:2], numbers, box, triangles.nearest, pieces)
-            rest: tuple[Any, ...] = box, triangles.width, triangles.sheet, *tables, *found, count
+            done, made = _cut_up(*triangles[:2], numbers, box, width, triangles.nearest, pieces)
+            rest: tuple[Any, ...] = box[1] * width, triangles.sheet, *tables, *found, count
             numbers, count = numbers[done:], _join_sheets(pieces[:made], *rest)
     yield found.first(count)
 
@@ -125,13 +125,28 @@ def _by_band(vertices: Array, corners: Array, count: int) -> tuple[Array, Array]
         spans[t, 0], spans[t, 1] = first, end
         starts[np.uint32(first + 1)] += 1
         starts[np.uint32(end + 1)] -= 1
-    starts = starts.cumsum().cumsum()
-    numbers, filled = np.empty(starts[-1], np.int32), starts.copy()
+    size, filled = 0, np.zeros(count + 2, np.int64)
+    for band in range(1, count + 2):  # so far, `starts` has the changes from one size to the next
+        size += starts[band]
+        filled[band] = starts[band] = starts[band - 1] + size
+    numbers = np.empty(starts[-1], np.int32)
     for t in range(len(corners)):
         for band in range(spans[t, 0], spans[t, 1]):
             numbers[np.uint64(filled[band])] = t
             filled[band] += 1
     return numbers, starts
+
+
+@inner_kernel
+def _fetch(vertices: Array, corners: Array, numbers: Array, i: int) -> tuple[Any, ...]:
+    """A band's triangle and its vertices. They lie scattered, so later ones are sent for."""
+    last = len(numbers) - 1
+    simd.prefetch(corners, 3 * numbers[np.uint64(min(i + 16, last))])
+    t, soon = np.uint32(numbers[np.uint64(i)]), np.uint32(numbers[np.uint64(min(i + 6, last))])
+    for corner in range(3):
+        simd.prefetch(vertices, 8 * corners[soon, corner])
+    a, b = simd.load(vertices, 8 * corners[t, 0], 8), simd.load(vertices, 8 * corners[t, 1], 8)
+    return t, a, b, simd.load(vertices, 8 * corners[t, 2], 8)
 
 
 @kernel
@@ -155,7 +170,7 @@ def _depths(a: Lanes, b: Lanes, c: Lanes, x: Lanes, y: Lanes, nearest: float) ->
     return simd.where(is_inside, depths, np.inf)
 
 
-@kernel
+@inner_kernel
 def _keep_nearest(
     vertices: Array,
     corners: Array,
@@ -166,9 +181,7 @@ def _keep_nearest(
     depths: Array,
 ) -> None:
     for i in range(len(numbers)):
-        t = np.uint32(numbers[i])
-        a, b = simd.load(vertices, 8 * corners[t, 0], 8), simd.load(vertices, 8 * corners[t, 1], 8)
-        c = simd.load(vertices, 8 * corners[t, 2], 8)
+        t, a, b, c = _fetch(vertices, corners, numbers, i)
         column, top, right, bottom = _box_of(a, b, c)
         while column < right:
             x = strip_x(column, right)
@@ -214,9 +227,15 @@ def collect(
 
 @kernel
 def _cut_up(
-    vertices: Array, corners: Array, numbers: Array, band: Box, nearest: float, pieces: Array
+    vertices: Array,
+    corners: Array,
+    numbers: Array,
+    band: Box,
+    width: int,
+    nearest: float,
+    pieces: Array,
 ) -> tuple[int, int]:
-    """A piece is a pixel of the band, a mask, a triangle and the bits of a depth.
+    """A piece is 32 times a pixel of the band plus a mask, a triangle, and the bits of a depth.
 
     Returns how many triangles there was room for, and the count of pieces.
     """
@@ -224,9 +243,7 @@ def _cut_up(
     for i in range(len(numbers)):
         if count > _PIECES_AT_ONCE:
             return i, np.int64(count)  # type: ignore[return-value]
-        t = np.uint32(numbers[i])
-        a, b = simd.load(vertices, 8 * corners[t, 0], 8), simd.load(vertices, 8 * corners[t, 1], 8)
-        c = simd.load(vertices, 8 * corners[t, 2], 8)
+        t, a, b, c = _fetch(vertices, corners, numbers, i)
         column, top, right, bottom = _box_of(a, b, c)
         while column < right:
             x = strip_x(column, right)
@@ -234,11 +251,11 @@ def _cut_up(
                 own = _depths(a, b, c, x, simd.load(STRIP_Y, 0, LANES) + row, nearest)
                 simd.store(depths, 0, simd.reinterpret(own, np.int32))
                 inside = simd.bits(own < np.inf)
-                at = (row - band[1]) * (band[2] - band[0]) + column - band[0]
+                at = (row - band[1]) * width + column
                 for step in range(3):  # always written, since a branch would be mispredicted
                     mask = inside >> 5 * step & 31
-                    pieces[count, 0], pieces[count, 1], pieces[count, 2] = at + step, mask, t
-                    pieces[count, 3] = depths[np.uint64(5 * step + simd.lowest_bit(mask | 32))]
+                    pieces[count, 0], pieces[count, 1] = 32 * (at + step) + mask, t
+                    pieces[count, 2] = depths[np.uint64(5 * step + simd.lowest_bit(mask | 32))]
                     count += np.uint64(mask != 0)
             column += 3
     return len(numbers), np.int64(count)  # type: ignore[return-value]
@@ -247,8 +264,7 @@ def _cut_up(
 @kernel
 def _join_sheets(
     pieces: Array,
-    band: Box,
-    width: int,
+    first_pixel: int,
     sheet: tuple[float, float],
     depths: Array,
     sheets: Array,
@@ -258,17 +274,15 @@ def _join_sheets(
     count: int,
 ) -> int:
     """Adds them as fragments. One without its pixel's centre joins one with it, if it can."""
-    across, own_depths = np.uint32(band[2] - band[0]), pieces.view(np.float32)
-    counts, order = np.zeros(len(depths), np.uint8), np.empty(len(pieces), np.uint32)
-    centres, others = 0, len(pieces) - 1
+    own_depths, counts = pieces.view(np.float32), np.zeros(len(depths), np.uint8)
+    order, centres, others = np.empty(len(pieces), np.uint32), 0, len(pieces) - 1
     for i in range(len(pieces)):
         order[np.uint64(centres)] = order[np.uint64(others)] = i
-        centres, others = centres + (pieces[i, 1] & 1), others - (~pieces[i, 1] & 1)
+        centres, others = centres + (pieces[i, 0] & 1), others - (~pieces[i, 0] & 1)
     for turn in range(len(pieces)):
         i, slot = order[turn], np.uint64(count)
-        at, mask, depth = np.uint32(pieces[i, 0]), pieces[i, 1], own_depths[i, 3]
-        pixels[slot] = (band[1] + at // across) * width + band[0] + at % across
-        masks[slot], numbers[slot] = mask, pieces[i, 2]
+        at, mask, depth = np.uint32(pieces[i, 0] >> 5), pieces[i, 0] & 31, own_depths[i, 2]
+        pixels[slot], masks[slot], numbers[slot] = first_pixel + at, mask, pieces[i, 1]
         if turn < centres:
             last = np.uint32(min(counts[at], _SHEETS - 1))
             depths[at, last], sheets[at, 0, last], sheets[at, 1, last] = depth, mask, count

@@ -45,7 +45,10 @@ class Fragments(NamedTuple):
             file.add(f"fragments/{name}", array)
 
     def some(self, kept: Array) -> "Fragments":
-        return self if kept.all() else Fragments(*(a.compress(kept, axis=0) for a in self))
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept)
+        return Fragments(*(array.take(rows, axis=0) for array in self))
 
     def nearest(self, pixel_count: int) -> Array:
         """For each pixel, the fragment that is nearest at its centre, or -1."""

@@ -16,25 +16,33 @@ _SMOOTHING_PASSES = 2
 
 
 class Normals(NamedTuple):
-    at_hubs: Array  # float32, in rows of four that end with 0
-    at_corners: Array
-    rims: Array  # each triangle's two rows of those
+    vectors: Array  # float32, in rows of four that end with 0: the corners', then the hubs'
+    rows: Array | None = None  # each triangle's three, unless they are those of its vertices
 
     @classmethod
     def smooth(cls, polygons: Polygons) -> "Normals":
         """For an iso-surface, whose small steps from cell to cell are no part of the flow."""
         # So that the squares of areas fit single precision, whatever the unit of length.
         scale = 1e6 / (float(np.ptp(polygons.corners)) or 1.0) ** 2
-        arrays = _smoothed(polygons.corners, polygons.centres, polygons.rims, polygons.hubs, scale)
-        return cls(*arrays, polygons.rims)
+        sums = _areas(polygons.corners, polygons.centres, polygons.rims, polygons.hubs, scale)
+        at_corners, at_hubs = np.split(sums, [len(polygons.corners)])
+        firsts = polygons.rims[:, 0].copy()
+        for turn in range(_SMOOTHING_PASSES + 1):
+            if turn:
+                _add(at_corners, firsts, at_hubs, polygons.hubs)
+                at_hubs.fill(0)
+            _add(at_hubs, polygons.hubs, _normalise(at_corners), firsts)
+            _normalise(at_hubs)
+        return cls(sums)
 
     @classmethod
     def creased(cls, polygons: Polygons) -> "Normals":
         units, corners = polygons.normals[1], polygons.rims[:, 0]
         order = corners.argsort(kind="stable")
         starts = corners[order].searchsorted(np.arange(len(polygons.corners) + 1))
-        arrays = _creased(units, polygons.rims, polygons.hubs, polygons.hubs[order], starts)
-        return cls(*arrays, np.arange(polygons.rims.size, dtype=np.int32).reshape(-1, 2))
+        vectors = _creased(units, polygons.rims, polygons.hubs, polygons.hubs[order], starts)
+        own = np.arange(polygons.rims.size, dtype=np.int32).reshape(-1, 2)
+        return cls(vectors, np.column_stack([polygons.hubs + own.size, own]))
 
 
 @kernel
@@ -54,28 +62,17 @@ def _cross(one: Lanes, other: Lanes) -> Lanes:
 
 
 @kernel
-def _smoothed(
-    corners: Array, centres: Array, rims: Array, hubs: Array, scale: float
-) -> tuple[Array, Array]:
-    at_corners = np.zeros((len(corners), 4), np.float32)
-    at_hubs, zeros = np.zeros((len(centres), 4), np.float32), simd.full(0.0, 3)
-    firsts = np.empty(len(hubs), np.int32)
+def _areas(corners: Array, centres: Array, rims: Array, hubs: Array, scale: float) -> Array:
+    """The area vectors of the triangles at each corner, followed by zeros for the hubs."""
+    at_corners, zeros = np.zeros((len(corners) + len(centres), 4), np.float32), simd.full(0.0, 3)
     for t in range(len(hubs)):
-        firsts[t] = rims[t, 0]
         hub, one, other = simd.load(centres, 3 * hubs[t], 3), rims[t, 0], rims[t, 1]
         a = simd.shuffle(simd.load(corners, 3 * one, 3) - hub, zeros, (0, 1, 2, 3))
         b = simd.shuffle(simd.load(corners, 3 * other, 3) - hub, zeros, (0, 1, 2, 3))
         area = simd.astype(_cross(a, b) * scale, np.float32)
         simd.store(at_corners, 4 * one, simd.load(at_corners, 4 * one, 4) + area)
         simd.store(at_corners, 4 * other, simd.load(at_corners, 4 * other, 4) + area)
-    for turn in range(_SMOOTHING_PASSES + 1):
-        _normalise(at_corners)
-        at_hubs.fill(0)
-        _add(at_hubs, hubs, at_corners, firsts)
-        _normalise(at_hubs)
-        if turn < _SMOOTHING_PASSES:
-            _add(at_corners, firsts, at_hubs, hubs)
-    return at_hubs, at_corners
+    return at_corners
 
 
 @kernel
@@ -87,14 +84,10 @@ def _add(sums: Array, targets: Array, terms: Array, sources: Array) -> None:
 
 
 @kernel
-def _creased(
-    units: Array, rims: Array, hubs: Array, around: Array, starts: Array
-) -> tuple[Array, Array]:
+def _creased(units: Array, rims: Array, hubs: Array, around: Array, starts: Array) -> Array:
     """A polygon's corner takes the mean of those polygons there that bend little from it."""
-    at_corners, at_hubs = (
-        np.zeros((rims.size, 4), np.float32),
-        np.zeros((len(units), 4), np.float32),
-    )
+    vectors = np.zeros((rims.size + len(units), 4), np.float32)
+    at_corners, at_hubs = vectors[: rims.size], vectors[rims.size :]
     for triangle, hub in enumerate(hubs):
         for end in range(2):
             corner, row = rims[triangle, end], 2 * triangle + end
@@ -108,4 +101,5 @@ def _creased(
     for triangle, hub in enumerate(hubs):
         for axis in range(3):
             at_hubs[hub, axis] += at_corners[2 * triangle, axis]
-    return _normalise(at_hubs), at_corners
+    _normalise(at_hubs)
+    return vectors

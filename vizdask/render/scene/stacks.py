@@ -36,6 +36,7 @@ class Stacked(NamedTuple):
 
 
 class Stacks(NamedTuple):
+    busy: Array  # the pixels that have any, rising
     starts: Array  # of each pixel's records
     records: Array  # (fragments, 8) float32
     weights: Array
@@ -45,12 +46,12 @@ class Stacks(NamedTuple):
         starts = np.zeros(pixel_count + 2, np.uint32)
         for layer in layers:
             _count(layer.fragments.pixels, starts)
-        most = _accumulate(starts)
+        busy, most = _accumulate(starts[2:])
         records = np.empty((starts[-1], 8), np.float32)
         for fragments, *rest in layers:
             arguments: tuple[Any, ...] = *fragments[:4], fragments.data[:, 0].ravel(), *rest
             _file(starts, records, *arguments)
-        return cls(starts[:-1], records, _weigh(starts[:-1], records, most))
+        return cls(busy, starts[:-1], records, _weigh(busy, starts[:-1], records, most))
 
     def by_depth(self) -> Array:
         """The records' numbers, with each pixel's nearest first."""
@@ -84,13 +85,15 @@ def _count(pixels: Array, starts: Array) -> None:
 
 
 @kernel
-def _accumulate(counts: Array) -> int:
-    """Returns the largest."""
-    total = most = 0
+def _accumulate(counts: Array) -> tuple[Array, int]:
+    """Returns the places of those that are not 0, and the largest."""
+    total = most = found = 0
+    busy = np.empty(len(counts) + 1, np.uint32)
     for i in range(len(counts)):
+        busy[np.uint64(found)], found = i, found + (counts[i] > 0)
         total, most = total + counts[i], max(most, counts[i])
         counts[i] = total
-    return most
+    return busy[:found], most
 
 
 @kernel
@@ -109,6 +112,8 @@ def _file(
 ) -> None:
     words = records.view(np.uint32)
     for i in range(len(pixels)):
+        later = pixels[np.uint64(min(i + 24, len(pixels) - 1))]
+        simd.prefetch(records, 8 * starts[np.uint32(later + 1)])
         slot = starts[np.uint32(pixels[i] + 1)]
         starts[np.uint32(pixels[i] + 1)] = slot + 1
         depth = np.float32(depths[i, 0] - lift[0] - lift[1] * depths[i, 0])
@@ -162,12 +167,12 @@ def _pass_in_order(count: int, depths: Array, clear: Array, reaching: Array) -> 
 
 
 @kernel
-def _weigh(starts: Array, records: Array, most: int) -> Array:
+def _weigh(busy: Array, starts: Array, records: Array, most: int) -> Array:
     """Each sample has an order of its own, so layers may cross within a pixel."""
     weights, words = np.empty(len(records), np.float32), records.view(np.uint32)
     depths, clear = np.empty((most, 8), np.float32), np.empty((most, 8), np.float32)
     reaching = np.empty((most, 8), np.float32)
-    for pixel in range(len(starts) - 1):
+    for pixel in busy:
         start, count = np.int64(starts[pixel]), np.int64(starts[pixel + 1]) - starts[pixel]
         for i in range(count):
             slot = np.uint64(start + i)

@@ -16,17 +16,12 @@ from vizdask.render.scene.samples import LANES, Covered, places_of
 
 
 def fragments_of(
-    triangles: Triangles,
-    covered: Covered,
-    normals: Normals | None,
-    hubs: Array,
-    axes: Array,
-    sky: Sky,
+    triangles: Triangles, covered: Covered, normals: Normals | None, axes: Array, sky: Sky
 ) -> Fragments:
     """Without normals they are unlit."""
-    found, none = Fragments.of(covered), np.empty((0, 4), np.float32)
-    lit = normals or Normals(none, none, np.empty((0, 2), np.int32))
-    rest: tuple[Any, ...] = *found, *lit, hubs, np.ascontiguousarray(axes, np.float32), sky
+    found, (vectors, rows) = Fragments.of(covered), normals or (np.empty((0, 4), np.float32), None)
+    lit = vectors, triangles.corners if rows is None else rows
+    rest: tuple[Any, ...] = *found, *lit, np.ascontiguousarray(axes, np.float32), sky
     _describe(triangles.vertices, triangles.corners, triangles.width, covered.numbers, *rest)
     return found
 
@@ -47,23 +42,20 @@ def _describe(
     depths: Array,
     lights: Array,
     data: Array,
-    at_hubs: Array,
-    at_corners: Array,
-    rims: Array,
-    hubs: Array,
+    normals: Array,
+    rows: Array,
     axes: Array,
     sky: Sky,
 ) -> None:
     for i in range(0, len(numbers), LANES):
         t = simd.load(numbers, i, LANES)
         x, y = places_of(simd.load(pixels, i, LANES), simd.load(masks, i, LANES), width)
-        ax, ay, aw, ad = _from_place(simd.columns(vertices, simd.gather(corners, 3 * t), 4), x, y)
-        bx, by, bw, bd = _from_place(
-            simd.columns(vertices, simd.gather(corners, 3 * t + 1), 4), x, y
-        )
-        cx, cy, cw, cd = _from_place(
-            simd.columns(vertices, simd.gather(corners, 3 * t + 2), 4), x, y
-        )
+        for later in range(i + LANES, min(i + 2 * LANES, len(numbers))):
+            simd.prefetch(corners, 3 * numbers[later])
+        a, b, c = simd.columns(corners, t, 3)
+        ax, ay, aw, ad = _from_place(simd.columns(vertices, a, 4), x, y)
+        bx, by, bw, bd = _from_place(simd.columns(vertices, b, 4), x, y)
+        cx, cy, cw, cd = _from_place(simd.columns(vertices, c, 4), x, y)
         u, v, w = bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx
         ones = simd.full(np.float32(1), LANES)
         sign = simd.where(u + v + w >= 0, ones, -1)
@@ -80,12 +72,12 @@ def _describe(
         down = (bw * cx - bx * cw) * p + (cw * ax - cx * aw) * q + (aw * bx - ax * bw) * r
         simd.store_rows(depths, i, (ad + rise, across * scale * sign, down * scale * sign))
         simd.store_rows(data, i, (v, w, simd.reinterpret(t, np.float32)))
-        if not len(rims):
+        if not len(normals):
             simd.store_rows(lights, i, (ones, ones - 1))
             continue
-        first, second = simd.columns(rims, t, 2)
-        hub = simd.columns(at_hubs, simd.gather(hubs, t), 4)
-        one, other = simd.columns(at_corners, first, 4), simd.columns(at_corners, second, 4)
+        a, b, c = simd.columns(rows, t, 3)
+        hub = simd.columns(normals, a, 4)
+        one, other = simd.columns(normals, b, 4), simd.columns(normals, c, 4)
         p, q = u * hub[0] + v * one[0] + w * other[0], u * hub[1] + v * one[1] + w * other[1]
         r = u * hub[2] + v * one[2] + w * other[2]
         # The normal is turned towards the side that is seen.

@@ -48,7 +48,7 @@ def cast_rays(bricks: Sequence[Brick], projection: Projection, stacks: Stacks) -
         np.array([brick.table for brick in bricks]),
     )
     nearest = 0.0 if projection.perspective else -np.inf
-    _cast(*arrays, eyes, rays, nearest, width, tuple(box), stacks.by_depth(), *stacks, found)
+    _cast(*arrays, eyes, rays, nearest, width, tuple(box), stacks.by_depth(), *stacks[1:], found)
     return found
 
 

@@ -190,7 +190,7 @@ class Model:
         )
         is_opaque, axes = self._spec.view.opacity == 1, shot.projection.axes
         for covered in [rasteriser(triangles)] if is_opaque else all_covered(triangles):
-            yield fragments_of(triangles, covered, self._normals, polygons.hubs, axes, shot.sky)
+            yield fragments_of(triangles, covered, self._normals, axes, shot.sky)
 
     @cached_property
     def _lines(self) -> tuple[Array, Array]:

@@ -11,16 +11,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import numba
 import numpy as np
 from PIL import Image
 
 from benchmarks import sides
-from vizdask.outputs import deflate, video
 from vizdask.outputs.png import encode_png
-from vizdask.render.colour import painter
-from vizdask.render.raster import spans
-from vizdask.render.shading import streak_passes
 from vizdask.store.event_log import read_lines
 
 OUT, STEPS, RATE = sides.WORK / "out", 120, 200
@@ -90,29 +85,8 @@ def shares(command):
     every, locked = samples(command), samples(command, "--gil")
     print(f"Monitoring: {part(every, MONITORING) / every.total():.1%} of the samples")
     for task in ("extract", "draw"):
-        held, whole = (part(stacks, f"tasks/{task}.py") for stacks in (locked, every))
+        held, whole = (part(stacks, rf"tasks/\w+/{task}.py") for stacks in (locked, every))
         print(f"Holding Python's lock: {held / whole:.1%} of {task}")
-
-
-def vectorised():
-    """The code of cached kernels cannot be inspected, so they are compiled again."""
-    flat, grid = np.zeros(4, np.float32), np.zeros((4, 4), np.float32)
-    octets, pixels, real = np.zeros((2, 16), np.uint8), np.zeros((2, 4), np.uint32), np.float32(1)
-    image, steps = np.zeros((8, 8), np.float32), np.zeros((2, 2, 4), np.float32)
-    for loop, arguments in (
-        (spans._replay, (grid, pixels[:0], grid, flat)),
-        (painter._paint, (pixels, 0, 0, 0, 0, flat, flat, pixels[0], real, real)),
-        (deflate._find_runs, (octets, 0, *deflate._scratch(4))),
-        (video._to_bt709, (pixels, octets, octets, octets)),
-        (streak_passes.follow, (steps, steps)),
-        (streak_passes.average, (image, steps, steps, (1.0, 1.0), 0.0)),
-        (streak_passes.sharpen, (image,)),
-    ):
-        fresh = numba.njit(error_model="numpy")(loop.py_func)
-        fresh(*arguments)
-        code = fresh.inspect_llvm(fresh.signatures[0])
-        lanes = re.findall(r"= (?:fmul|fadd|sub) <(\d+) x (?:float|i8)>", code)
-        print(f"{loop.__name__}: {max(map(int, lanes), default=1)} values at once")
 
 
 def main(source):
@@ -123,7 +97,6 @@ def main(source):
     print(f"The run: {whole:.1f} s, {whole / least:.1f}× the floor of {least:.1f} s")
     waits(command)
     shares(command)
-    vectorised()
 
 
 if __name__ == "__main__":

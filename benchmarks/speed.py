@@ -13,7 +13,9 @@ import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 from benchmarks import sides
 from benchmarks.sides import CORES, RANGES, Cost, link_steps
@@ -31,7 +33,14 @@ def tuned(case, names, frames, *options):
 
 
 def ours(case, frames, pattern="*.png", **keys):
-    return sides.median_of_three(sides.ours(case, OUT, **keys), OUT, frames, pattern)
+    return sides.time_side([sides.ours(case, OUT, **keys)], OUT, frames, pattern)
+
+
+def in_turn(our_side, peer):
+    """The machine's speed drifts, so two of our runs come before the peer's and two after it."""
+    costs, theirs = [our_side(), our_side()], peer()
+    costs += [our_side(), our_side()]
+    return Cost(median(cost.seconds for cost in costs), *max(costs)[1:]), theirs
 
 
 def deltas(names):
@@ -41,16 +50,29 @@ def deltas(names):
 
 def slices(source, _):
     case, frames = link_steps(source, STEPS), STEPS * len(RANGES)
-    png, mp4 = ours(case, frames), ours(case, len(RANGES), "*.mp4", formats=["mp4"])
-    habit = [sides.paraview(case, OUT, "--vars", name) for name in RANGES]
-    yield "Slices, PNG", png, "one pvbatch per variable", sides.time_side(habit, OUT, frames)
+    png = in_turn(lambda: ours(case, frames), lambda: tuned(case, RANGES, frames))
+    yield "Slices, PNG", "tuned pvbatch", *png
+
+
+def movies(source, _):
+    case = link_steps(source, STEPS)
+
+    def peer():
+        drawn = tuned(case, RANGES, STEPS * len(RANGES))
+        return drawn._replace(seconds=drawn.seconds + ffmpeg_seconds())
+
+    mp4 = in_turn(lambda: ours(case, len(RANGES), "*.mp4", formats=["mp4"]), peer)
+    yield "Slices, MP4", "tuned pvbatch and ffmpeg", *mp4
+
+
+def other_peers(source, _):
+    case, frames = link_steps(source, STEPS), STEPS * len(RANGES)
+    peers = {"one pvbatch per variable": [sides.paraview(case, OUT, "--vars", n) for n in RANGES]}
     if importlib.util.find_spec("pyvista"):
-        commands = [sides.pyvista(case, OUT, part) for part in PARTS]
-        yield "Slices, PNG", png, "tuned PyVista", sides.time_side(commands, OUT, frames)
-    drawn = tuned(case, RANGES, frames)
-    yield "Slices, PNG", png, "tuned pvbatch", drawn
-    encoded = drawn._replace(seconds=drawn.seconds + ffmpeg_seconds())
-    yield "Slices, MP4", mp4, "tuned pvbatch and ffmpeg", encoded
+        peers["tuned PyVista"] = [sides.pyvista(case, OUT, part) for part in PARTS]
+    for name, commands in peers.items():
+        peer = partial(sides.time_side, commands, OUT, frames)
+        yield "Slices, PNG", name, *in_turn(lambda: ours(case, frames), peer)
 
 
 def ffmpeg_seconds():
@@ -72,8 +94,9 @@ def delta(source, other):
     case, baseline = link_steps(source, STEPS), link_steps(other, STEPS, "other")
     names = ("p", "U", "nut")
     frames = STEPS * len(names)
-    cost = ours(case, frames, baseline=baseline, variables=deltas(names))
-    yield "Deltas", cost, "tuned pvbatch", tuned(case, names, frames, "--baseline", baseline)
+    our_side = partial(ours, case, frames, baseline=baseline, variables=deltas(names))
+    peer = partial(tuned, case, names, frames, "--baseline", baseline)
+    yield "Deltas", "tuned pvbatch", *in_turn(our_side, peer)
 
 
 def lic(source, _):
@@ -81,22 +104,24 @@ def lic(source, _):
     variables = {
         f"{name}_lic": {"lic": "U", "color": name, "range": RANGES[name]} for name in names
     }
-    cost = ours(case, 24, variables=variables)
-    yield "LIC", cost, "tuned pvbatch", tuned(case, names, 24, "--lic")
+    our_side = partial(ours, case, 24, variables=variables)
+    yield "LIC", "tuned pvbatch", *in_turn(our_side, partial(tuned, case, names, 24, "--lic"))
 
 
 def iso(source, _):
     case = link_steps(source, 64)
-    cost = ours(case, 64, view="iso", variables={"U": {"range": RANGES["U"]}})
-    yield "Iso-surface", cost, "tuned pvbatch", tuned(case, ["U"], 64, "--view", "iso")
+    our_side = partial(ours, case, 64, view="iso", variables={"U": {"range": RANGES["U"]}})
+    peer = partial(tuned, case, ["U"], 64, "--view", "iso")
+    yield "Iso-surface", "tuned pvbatch", *in_turn(our_side, peer)
 
 
 def scene(source, _):
     case = link_steps(source, 64)
     variables = {name: {"range": RANGES[name]} for name in ("p", "U")}
-    cost = ours(case, 64, view="scene", variables=variables | {"q": {"expr": "qcriterion(U)"}})
+    variables["q"] = {"expr": "qcriterion(U)"}
+    our_side = partial(ours, case, 64, view="scene", variables=variables)
     commands = [sides.paraview(case, OUT, "--part", part, script="pv_scene.py") for part in PARTS]
-    yield "Scene", cost, "tuned pvbatch", sides.time_side(commands, OUT, 64)
+    yield "Scene", "tuned pvbatch", *in_turn(our_side, partial(sides.time_side, commands, OUT, 64))
 
 
 def campaign(source, other):
@@ -121,10 +146,13 @@ def campaign(source, other):
         ends = sorted(path.stat().st_mtime for path in OUT.glob("0/*.png"))
         seconds += count / CORES * (sample.seconds + (steps - 2) * (ends[5] - ends[2]))
         peak = max(peak, sample.peak_mb)
-    yield "Campaign", cost, "one pvbatch per variable", Cost(seconds, seconds * CORES, peak)
+    yield "Campaign", "one pvbatch per variable", cost, Cost(seconds, seconds * CORES, peak)
 
 
-CONTESTS = {contest.__name__: contest for contest in (slices, delta, lic, iso, scene, campaign)}
+CONTESTS = {
+    contest.__name__: contest
+    for contest in (slices, movies, delta, lic, iso, scene, other_peers, campaign)
+}
 
 
 def main():
@@ -136,7 +164,7 @@ def main():
     print("| Work | Seconds | MB | Peer | Its seconds | Its MB | Faster by |")
     print("|---|---|---|---|---|---|---|")
     for name in args.only:
-        for work, cost, peer, theirs in CONTESTS[name](args.case, args.other):
+        for work, peer, cost, theirs in CONTESTS[name](args.case, args.other):
             both = [f"{side.seconds:.1f} | {side.peak_mb}" for side in (cost, theirs)]
             ratio = theirs.seconds / cost.seconds
             print(f"| {work} | {both[0]} | {peer} | {both[1]} | {ratio:.1f}× |", flush=True)

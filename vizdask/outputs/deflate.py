@@ -185,10 +185,10 @@ def _byte_sums(pixels: Array, width: int) -> tuple[int, int]:
         some = simd.load(pixels, first, 16)
         r, g, b = some & 255, some >> 8 & 255, some >> 16 & 255
         red, green, running, every = red + r, green + g, running + every, every + r + g + b
-    total = weighted = 0
+    total = weighted = np.int64(0)
     for lane in range(16):
         last = (width - 1) // 16 * 16 + lane  # this lane's last pixel
         weighted += 48 * np.int64(running[lane]) + (3 * (width - last) - 2) * np.int64(every[lane])
         weighted += 2 * np.int64(red[lane]) + np.int64(green[lane])
         total += np.int64(every[lane])
-    return total, weighted
+    return int(total), int(weighted)

@@ -33,7 +33,8 @@ class Painter:
 
     def paint(self, frame: Array, view_map: ViewMap, replay: Replay, gain: Array) -> None:
         """Fills the frame's viewport. `gain` is empty, or has 0 for black, 1 as is, 2 for white."""
-        width, height, *box = view_map.projection.viewport
+        viewport = view_map.projection.viewport
+        width, height, box = viewport[0], viewport[1], viewport[2:]
         # Unless they are needed as a whole, samples are made row by row and stay in the cache.
         is_whole = self.needs_picture or self.scale.log or len(replay.masked)
         samples = replay[:] if is_whole else np.empty(0, np.float32)
@@ -41,7 +42,7 @@ class Painter:
         extras = np.empty(len(view_map.edges) * view_map.edge_samples, np.uint32)
         pixels = frame.view(np.uint32)[..., 0]
         both = np.empty((2, width + 2 * LONGEST), np.float32)
-        _paint(pixels, tuple(box), extras, samples, *replay.sources(), gain, mapping, both)
+        _paint(pixels, box, extras, samples, *replay.sources(), gain, mapping, both)
         _average(pixels.reshape(-1), view_map.edges, extras)
 
     @property

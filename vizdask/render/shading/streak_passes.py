@@ -86,7 +86,7 @@ def _between(start: Lanes, end: Lanes, part: Lanes) -> Lanes:
 
 @inner_kernel
 def _ends(places: Lanes, room: Lanes) -> tuple[Lanes, Lanes]:
-    """Of pairs of x and y, kept within `room`: their squares of the grid, and how far into those."""
+    """Of pairs of x and y, kept within `room`: their grid squares, and how far into those."""
     places = simd.where(places > 0, places, 0)
     places = simd.where(places < room, places, room)
     last = simd.where(room > 1, room - 1, 0)

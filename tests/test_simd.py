@@ -37,3 +37,18 @@ def test_each_instruction():
     octets = whole.view(np.uint8) - np.uint8(7)
     assert_array_equal(out_whole, octets.view(np.int32) >> 3 ^ b.astype(np.int32) << 1)
     assert (signs, first) == ((whole >= 0) @ 2 ** np.arange(8), 5 + np.argmax(a > b))
+
+
+@numba.njit
+def across_lanes(table, rows, out):
+    places, first = simd.load(rows, 0, 8), simd.load(table, 0, 8)
+    simd.store(out, 0, simd.permute(first, places))
+    return simd.bit_count(simd.bits(first > 0))
+
+
+def test_instructions_across_lanes():
+    random = np.random.default_rng(1)
+    table, rows = random.normal(size=8).astype(np.float32), random.integers(0, 8, 8, np.int32)
+    out = np.zeros(8, np.float32)
+    assert across_lanes(table, rows, out) == (table > 0).sum()
+    assert_array_equal(out, table[rows])

@@ -137,6 +137,21 @@ def test_a_missing_processor_is_noticed(piece, tmp_path):
         open_case(tmp_path)
 
 
+@pytest.mark.parametrize("is_on_disk", [True, False])
+def test_rows_are_taken_across_any_gaps(is_on_disk, tmp_path, monkeypatch):
+    monkeypatch.setattr(lists, "_BLOCK_BYTES", 7 * 24)
+    monkeypatch.setattr(lists, "_GAP_BYTES", 4 * 24)
+    random, path = np.random.default_rng(0), tmp_path / "U"
+    values = random.normal(size=(90, 3))
+    path.write_bytes(data := b"(" + values.tobytes() + b")")
+    with path.open("rb") as file:
+        content = lists.FileContent(path, data, file.fileno() if is_on_disk else None)
+        stored = lists.NumberList(content, 1, len(data) - 1, 90, 3, values.dtype, binary=True)
+        for share in np.linspace(0, 1, 200) ** 3:
+            rows = np.flatnonzero(random.random(90) < share)
+            assert np.array_equal(stored.take(rows, np.float64), values[rows])
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_random_meshes_and_fields_are_read_back(seed, tmp_path, monkeypatch):
     random = np.random.default_rng(seed)

@@ -6,6 +6,7 @@ import pytest
 from vizdask.mesh.polygons import Polygons, unit
 from vizdask.render.camera import Pose, Viewport
 from vizdask.render.raster.rasteriser import Projected
+from vizdask.render.raster.viewmap import projected
 from vizdask.render.scene import covering, occlusion
 from vizdask.render.scene.capsules import capsule_fragments
 from vizdask.render.scene.compositor import PaintedLayer, composite
@@ -201,3 +202,20 @@ def test_occlusion_sums_the_folds_between_opposite_points_and_is_blurred_on_plan
     np.testing.assert_allclose(found.flat[places], shade.flat[places], atol=1e-5)
     light = occlusion._blurred(found, depths, places, 0.02, perspective)
     np.testing.assert_allclose(light.flat[places], (1 - 1.8 * means.flat[places]).clip(0.5), 1e-4)
+
+
+@pytest.mark.parametrize("half_height", [0.3, 3e-3, 3e-5, 3e-6])
+@pytest.mark.parametrize("distance", [0.0, 1.0])
+def test_an_overset_background_stays_hidden_at_any_zoom(distance, half_height):
+    def square(turn, rank):
+        angles = turn + np.arange(4) * np.pi / 2
+        x, y = 2.5 * half_height * np.array([np.cos(angles), np.sin(angles)])
+        rims = np.array([[0, 1], [1, 2], [2, 3], [3, 0]], np.int32)
+        corners = np.column_stack([x, y, 0.3 * x + 0.2 * y - 0.1])
+        return Polygons(corners, rims, np.zeros(4, np.int32), np.full(4, rank, np.int8))
+
+    projection = Pose(np.zeros(3), np.eye(3), distance, half_height).projection(VIEWPORT)
+    scene = projected([(Polygons.join([square(0.2, 0), square(0.9, 1)]), None)], projection)
+    _, masks, numbers = nearest_covered(Triangles.of(scene, False))
+    assert samples_of(masks).sum() == 5 * IN_VIEW.sum()
+    assert (numbers >= 4).all()

@@ -28,6 +28,7 @@ from vizdask.render.shading.lines import Lines, darken_along
 _ARRAYS = ("rims", "hubs", "gain", "edges")
 _FOR_DELTAS = ("seen", "weights", "depth", "faces")
 _NUDGE = 0.02  # in pixel widths: what decides between two polygons in one place
+_LEAST = 1e-6  # of the depth: a smaller nudge is lost in single precision
 _CROSSING = 0.3  # of a face: a mesher snaps a thin wall's sides apart, and so through each other
 _BODY_GAIN = 0.55  # a body is white, dimmed to a grey that no colour map has in its middle
 # Neighbouring pixels lie across an edge if their depths (in pixel widths) or gains jump by this.
@@ -183,8 +184,9 @@ def projected(parts: Sequence[tuple[Polygons, float | None]], projection: Projec
         for points, place in zip((corners, centres), places, strict=True):
             _project(points, projection.matrix, place)
         for place, steps, width in zip(places, back, slack, strict=False):
+            nudge = _NUDGE * projection.pixel_size * place[:, 2]
             place[:, 3] += (
-                _NUDGE * projection.pixel_size * place[:, 2] + _CROSSING * width
+                np.maximum(nudge, _LEAST * abs(place[:, 3])) + _CROSSING * width
             ) * steps
         triangles.append(_fans(polygons.rims, polygons.hubs, count, count + len(corners)))
         count += len(corners) + len(centres)

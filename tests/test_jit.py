@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 LOOP = """
 import sys
 from vizdask._util.jit import kernel
@@ -41,3 +43,22 @@ def test_workers_that_start_together_compile_once_for_each_kind_of_cpu(tmp_path)
 def test_a_cache_that_cannot_be_written_is_passed_over(tmp_path):
     (tmp_path / "cache").touch()
     assert [compilations(tmp_path, 1) for _ in "ab"] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("imports", "call"),
+    [("from loops.middle import f", "f"), ("from loops import middle", "middle.f")],
+)
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(imports, call, tmp_path):
+    def write(module, name, head, result):
+        body = f"from vizdask._util.jit import kernel\n@kernel\ndef {name}():\n return {result}"
+        (tmp_path / f"loops/{module}.py").write_text(f"{head}\n{body}\n")
+
+    (tmp_path / "loops").mkdir()
+    write("top", "g", imports, f"{call}()")
+    write("middle", "f", "from loops.bottom import e", "e()")
+    command = [sys.executable, "-c", "from loops.top import g; print(g())"]
+    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
+    for number in (1, 22):
+        write("bottom", "e", "", number)
+        assert int(subprocess.check_output(command, **options)) == number

@@ -6,12 +6,14 @@ Each kind of CPU has a folder of its own: Numba's index is not safe from unlike 
 import fcntl
 import functools
 import os
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from vizdask._util.files import fingerprint, stamp
@@ -46,18 +48,36 @@ def _compiled(function: Function, counts_references: bool) -> Function:
         )(function)
     finally:
         numba.config.CACHE_DIR = theirs
-    load_or_compile, source = compiled.compile, Path(function.__code__.co_filename)
+    load_or_compile, stamps = compiled.compile, _stamps(function.__module__)
 
     def compile_once(signature: object) -> object:
         assert folder
-        name = fingerprint(source, stamp(source), function.__name__, str(signature))
+        name = fingerprint(stamps, function.__code__.co_filename, function.__name__, str(signature))
         with _compiling, _first_come(folder / f"{name}.done"):
             return load_or_compile(signature)
 
     if folder:
-        compiled.compile = compile_once
+        compiled.compile, compiled._cache._cache_file._source_stamp = compile_once, stamps
         _load_without_the_compiler(compiled._cache)
     return cast(Function, compiled)
+
+
+@functools.cache
+def _stamps(name: str) -> tuple[tuple[int, int], ...]:
+    """Of a module's file, and of those whose kernels, or which as modules, it imports.
+
+    Their code is compiled into its kernels, yet Numba would notice only changes to its own file.
+    """
+    module, package = sys.modules[name], name.partition(".")[0]
+    found = {stamp(Path(module.__file__ or "")) or (0, 0)}
+    for value in list(vars(module).values()):
+        if isinstance(value, ModuleType):
+            other = "" if "__path__" in vars(value) else value.__name__
+        else:
+            other = value.__module__ if hasattr(value, "py_func") else ""
+        if other != name and other.partition(".")[0] == package:
+            found.update(_stamps(other))
+    return tuple(sorted(found))
 
 
 def _load_without_the_compiler(cache: Any) -> None:

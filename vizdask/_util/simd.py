@@ -3,8 +3,6 @@
 They take the arithmetic, bitwise and comparison operators, `abs` and `[lane]`. A plain number
 beside a vector counts for every lane, and takes the vector's type. No access to memory is checked.
 LLVM splits a vector that is too wide for the processor, so the results are the same on all.
-
-Numba's cache does not notice a change here: touch the files that use it.
 """
 
 import operator

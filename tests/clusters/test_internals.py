@@ -7,12 +7,14 @@ Where a test first shows Dask's own behaviour, its failure means that the part c
 import asyncio
 import contextlib
 import functools
+import logging
 import os
 import subprocess
 import sys
 import tomllib
 from importlib.metadata import version
 from types import SimpleNamespace
+from unittest import mock
 
 import psutil
 import pytest
@@ -110,6 +112,26 @@ async def test_a_worker_reports_the_process_that_it_is_given(scheduler, worker, 
     worker.monitor.update()
     await worker.heartbeat()
     assert scheduler.workers[worker.address].metrics["memory"] == 123 << 30
+
+
+@on_a_cluster
+async def test_a_failed_heartbeat_is_an_error_unless_the_worker_closes(scheduler, worker, client):
+    logger = logging.getLogger("distributed.worker")
+
+    async def is_logged():
+        with (
+            mock.patch.object(worker, "get_metrics", side_effect=OSError),
+            mock.patch.object(logger, "callHandlers") as handlers,
+        ):
+            await worker.heartbeat()
+        return handlers.called
+
+    with mock.patch.object(logger, "filters", []):
+        internals.hush_last_heartbeat(worker)
+        assert await is_logged()
+        await worker.close()
+        assert not await is_logged()
+    assert await is_logged()
 
 
 @on_a_cluster

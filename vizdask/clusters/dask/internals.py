@@ -7,6 +7,7 @@ Each part says why. `tests/clusters/test_internals.py` fails when Dask changes o
 import asyncio
 import copy
 import importlib
+import logging
 import signal
 import warnings
 from collections.abc import Callable, Generator, Mapping
@@ -180,6 +181,17 @@ def without_spans(scheduler: Scheduler) -> None:
     """Dask starts a span whenever it has been idle, which beside a solver is at every step, and
     keeps them all. No setting turns that off."""
     scheduler.extensions["spans"] = _NoSpans()
+
+
+def hush_last_heartbeat(worker: Worker) -> None:
+    """A worker that closes may cut off its own heartbeat, which Dask prints with a traceback.
+
+    The worker must be the only one in its process.
+    """
+    closing = (Status.closing_gracefully, Status.closing, Status.closed)
+    logging.getLogger("distributed.worker").addFilter(
+        lambda record: record.funcName != "heartbeat" or worker.status not in closing
+    )
 
 
 def measure_instead(worker: Worker, process: Any) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from distributed import Worker, WorkerPlugin, get_worker
 
 from vizdask.clusters.backend import ConnectionInfo
+from vizdask.clusters.dask.internals import hush_last_heartbeat
 from vizdask.clusters.gpus.egl import list_devices
 from vizdask.clusters.gpus.pinning import WorkerName, pin_worker, with_egl
 from vizdask.clusters.gpus.router import router_path, write_router
@@ -76,6 +77,7 @@ class PinPlugin(WorkerPlugin):
             self._guard = Guard(self._worker_config.preload)
             self._meters = Meters(worker, self._guard, pin)
             return
+        hush_last_heartbeat(worker)  # a program's workers may print to its terminal
         await asyncio.to_thread(self._find_egl_device, look=bool(self._granted))
         os.environ.update(self._slot.environment())
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from vizdask._util import simd
 from vizdask._util.arrays import Array
-from vizdask._util.jit import inner_kernel, kernel
-from vizdask._util.simd import Lanes
+from vizdask._util.jit import inner_kernel
 from vizdask.mesh import measures
-from vizdask.mesh.measures import LANES, Vectors, keep, kept, labels_at, vectors_at
+from vizdask.mesh.measures import LANES, keep, kept, labels_at, vectors_at
 from vizdask.mesh.piece import Mesh
+from vizdask.mesh.vectors import cross, dot, plus
 
 
 def gauss_weights(
@@ -31,21 +31,6 @@ def gauss_weights(
         corners = measures.room_for_corners(mesh.face_offsets, faces)
         _weigh(*outlines, *lists, centres, corners, measures.room_for_sides(offsets), weights)
     return weights
-
-
-@kernel
-def _dot(a: Vectors, b: Vectors) -> Lanes:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
-def _cross(a: Vectors, b: Vectors) -> Vectors:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@kernel
-def _plus(a: Vectors, factor: Lanes, b: Vectors) -> Vectors:
-    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
 
 
 @inner_kernel
@@ -80,29 +65,29 @@ def _weigh(
             )
             counts = simd.where(sizes > count, 1.0, zero)
             there = vectors_at(centres, labels_at(columns, start, sizes, count))
-            arm = _plus(none, counts, _plus(there, minus, here))
-            near, far = _dot(area, _plus(middle, minus, here)), _dot(area, arm)
+            arm = plus(none, counts, plus(there, minus, here))
+            near, far = dot(area, plus(middle, minus, here)), dot(area, arm)
             side, share = (
                 simd.where(simd.gather(owner, face) == labels, counts, zero - counts),
                 near / far,
             )
             share = simd.where(share < 0.01, 0.01, simd.where(share > 1.0, 1.0, share))
-            pull = _plus(none, simd.where(far == 0.0, 0.0, side * share), area)
-            px, py, pz = _plus(px, pull[0], arm), _plus(py, pull[1], arm), _plus(pz, pull[2], arm)
-            sx, sy, sz = _plus(sx, arm[0], arm), _plus(sy, arm[1], arm), _plus(sz, arm[2], arm)
+            pull = plus(none, simd.where(far == 0.0, 0.0, side * share), area)
+            px, py, pz = plus(px, pull[0], arm), plus(py, pull[1], arm), plus(pz, pull[2], arm)
+            sx, sy, sz = plus(sx, arm[0], arm), plus(sy, arm[1], arm), plus(sz, arm[2], arm)
             keep(sides, 2 * count, arm)
             keep(sides, 2 * count + 1, pull)
             volume, count = volume + side * near, count + 1
         volume = volume * (1 / 3)
-        ix, iy, iz = _cross(sy, sz), _cross(sz, sx), _cross(sx, sy)  # the inverse, but for a factor
-        factor, scale = 1.0 / _dot(sx, ix), 1.0 / volume
+        ix, iy, iz = cross(sy, sz), cross(sz, sx), cross(sx, sy)  # the inverse, but for a factor
+        factor, scale = 1.0 / dot(sx, ix), 1.0 / volume
         for turn in range(count):
             arm, pull = kept(sides, 2 * turn), kept(sides, 2 * turn + 1)
             # An exact sum of pull ⊗ arm is the volume times the identity. Each arm adds its share
             # of what that lacks.
-            dual = _plus(none, factor, (_dot(ix, arm), _dot(iy, arm), _dot(iz, arm)))
-            reached = _dot(px, dual), _dot(py, dual), _dot(pz, dual)
-            x, y, z = _plus(dual, scale, _plus(pull, minus, reached))
+            dual = plus(none, factor, (dot(ix, arm), dot(iy, arm), dot(iz, arm)))
+            reached = dot(px, dual), dot(py, dual), dot(pz, dual)
+            x, y, z = plus(dual, scale, plus(pull, minus, reached))
             for lane in range(LANES):
                 if turn < sizes[lane]:
                     slot = np.uint64(start[lane] + turn)

@@ -1,25 +1,30 @@
 """Arithmetic on single vectors inside kernels. They are tuples, which stay in registers."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask._util.jit import kernel
+from vizdask._util.simd import Lanes
 
 Vector = tuple[float, float, float]
+Number = TypeVar("Number", float, Lanes)  # lanes hold several vectors side by side
+Triple = tuple[Number, Number, Number]
 
 
 @kernel
-def cross(a: Vector, b: Vector) -> Vector:
+def cross(a: Triple[Number], b: Triple[Number]) -> Triple[Number]:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @kernel
-def dot(a: Vector, b: Vector) -> float:
+def dot(a: Triple[Number], b: Triple[Number]) -> Number:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
-def plus(a: Vector, factor: float, b: Vector) -> Vector:
+def plus(a: Triple[Number], factor: Number, b: Triple[Number]) -> Triple[Number]:
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
 
 

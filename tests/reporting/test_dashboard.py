@@ -5,6 +5,7 @@ import http.client
 import json
 import re
 import socket
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -98,7 +99,7 @@ def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start,
 
     # The terminal tells the same story.
     wait_for(lambda: len(status(tmp_path)["gpus"]) == 2)
-    told = status(tmp_path)
+    told, metered_at = status(tmp_path), time.time()
     assert (told["state"], told["tasks"]["running"]) == ("running", 3)
     assert [job["state"] for job in told["jobs"]] == ["running"]
     code, text, _ = ask(
@@ -127,8 +128,13 @@ def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start,
 
     record = json.loads((tmp_path / "out/run.json").read_text())
     (job,) = record["jobs"]
-    seconds = record["bill"]["gpu_kwh"] * 3.6e6 / nvml.WATTS / 2  # three workers, but two GPUs
-    assert 0.5 < seconds / (job["held_until"] - job["held_from"]) < 1.05
+    # The stand-in's counter is the clock times its watts. There are three workers, but two GPUs.
+    spans = [by_job[job["job"]] for by_job in record["gpu_energy"].values()]
+    assert len(spans) == 2
+    for first, last in spans:
+        assert job["held_from"] <= first / nvml.WATTS < metered_at
+        assert first < last <= (job["held_until"] + 1) * nvml.WATTS
+    assert record["bill"]["gpu_kwh"] * 3.6e6 == pytest.approx(sum(b - a for a, b in spans))
     assert job["gpu_use"]["kwh"] == pytest.approx(record["bill"]["gpu_kwh"])
     assert 0.3 < job["gpu_use"]["sm_activity"] < 0.5  # between its two GPUs' 20% and 60%
     assert job["gpu_use"]["memory_bandwidth"] == pytest.approx(0.05)

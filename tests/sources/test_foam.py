@@ -149,7 +149,12 @@ def test_rows_are_taken_across_any_gaps(is_on_disk, tmp_path, monkeypatch):
         stored = lists.NumberList(content, 1, len(data) - 1, 90, 3, values.dtype, binary=True)
         for share in np.linspace(0, 1, 200) ** 3:
             rows = np.flatnonzero(random.random(90) < share)
-            assert np.array_equal(stored.take(rows, np.float64), values[rows])
+            taken = stored.take(rows.astype(np.int32), np.float64, room=2)
+            assert np.array_equal(taken[:-2], values[rows])
+            runs = np.split(rows, np.flatnonzero(np.diff(rows) > 4) + 1) if len(rows) else []
+            assert [*lists._stretches(rows, 90, 90, 4)] == [(run[0], run[-1] + 1) for run in runs]
+        for first, end in np.sort(random.integers(0, 91, (20, 2))):
+            assert np.array_equal(stored.take(np.arange(first, end), np.float64), values[first:end])
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -1,5 +1,6 @@
 """Array types."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,12 @@ def distinct(labels: Array) -> Array:
     """Rising. `np.unique` hashes integers, which takes far longer."""
     rising = np.sort(labels, axis=None)
     return rising.compress(np.append(True, rising[1:] != rising[:-1])[: len(rising)])
+
+
+def between(rising: Array, start: int, end: int) -> slice:
+    """The places of the numbers from `start` up to `end`."""
+    # `searchsorted` would first convert all the numbers to the keys' type.
+    return slice(bisect_left(rising, start), bisect_left(rising, end))
 
 
 def joined_ranges(starts: Array, sizes: Array) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from vizdask._util.arrayfile import ArrayFile, ArrayWriter
-from vizdask._util.arrays import Array, joined
+from vizdask._util.arrays import Array, between, joined
 
 _RUN_BYTES = 4 * 2**20
 
@@ -28,7 +28,7 @@ def read_values(files: Sequence[ArrayFile], step: str, layer: int, places: Array
     parts, start = [], 0
     for file, name in _runs(files, step, layer):
         end = start + file.length(name)
-        own = None if places is None else places[slice(*places.searchsorted([start, end]))]
+        own = None if places is None else places[between(places, start, end)]
         if own is None or len(own) == end - start:
             parts.append(file[name])
         elif len(own):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from xxhash import xxh3_128
 
-from vizdask._util.arrays import Array, distinct
+from vizdask._util.arrays import Array, between, distinct
 from vizdask._util.files import fingerprint
 from vizdask.mesh.transforms import IDENTITY, Transform
 
@@ -209,7 +209,7 @@ class CellSelection:
         return np.concatenate([cells, len(self.cells) + faces])
 
     def faces_in(self, patch: Patch) -> slice:
-        return slice(*self.faces.searchsorted([patch.start, patch.start + patch.size]))
+        return between(self.faces, patch.start, patch.start + patch.size)
 
 
 def merge_selections(selections: Sequence[CellSelection]) -> tuple[CellSelection, list[Array]]:

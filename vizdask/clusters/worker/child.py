@@ -64,8 +64,8 @@ def serve(channel: Connection) -> None:
             libc.mallopt(option, size)
 
     def tell(progress: Progress) -> None:
-        with sending:
-            channel.send(progress)
+        with sending:  # `send` would set up a pickler for each note
+            channel.send_bytes(pickle.dumps(progress))
 
     while True:
         while isinstance(message := channel.recv(), list):

@@ -83,10 +83,11 @@ class FieldFile:
             raise parser.damaged("it has no boundaryField")
 
     def at_selection(self, selection: CellSelection, surroundings: Surroundings) -> Array:
-        cells = self.at_cells(selection.cell_count, selection.cells)
+        found = self.at_cells(selection.cell_count, selection.cells, len(selection.faces))
         if not len(selection.faces):
-            return cells
-        values = cells[selection.owners]
+            return found
+        values = found[len(selection.cells) :]
+        values[:] = found.take(selection.owners, axis=0)
         for patch in selection.patches:
             span = selection.faces_in(patch)
             numbers, normals = selection.faces[span], selection.normals[span]
@@ -97,11 +98,11 @@ class FieldFile:
                 faces = Faces(patch, numbers, values[span], normals, expected, surroundings)
                 with np.errstate(over="ignore"):  # the cells may be in single precision
                     values[span] = self._on_faces(faces)
-        return np.concatenate([cells, values])
+        return found
 
-    def at_cells(self, count: int, cells: Array) -> Array:
+    def at_cells(self, count: int, cells: Array, room: int = 0) -> Array:
         self._expect("cell")
-        return self._inside(count).take(self._inner, cells)
+        return self._inside(count).take(self._inner, cells, room)
 
     def at_points(self, count: int, labels: Array) -> Array:
         self._expect("point")

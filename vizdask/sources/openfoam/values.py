@@ -47,11 +47,14 @@ class Expected:
             )
         return values
 
-    def take(self, entry: Any, rows: Array) -> Array:
+    def take(self, entry: Any, rows: Array, room: int = 0) -> Array:
+        """With room for so many more rows after them."""
         values = self.values(entry)
         if isinstance(values, NumberList):
-            return values.take(rows, values.precision)
-        return values.repeat(len(rows), axis=0) if len(values) == 1 else values[rows]
+            return values.take(rows, values.precision, room)
+        taken = np.empty((len(rows) + room, self.width))
+        taken[: len(rows)] = values if len(values) == 1 else values[rows]
+        return taken
 
     def unknown(self, unknown: Unknown) -> InputError:
         return self.place.error(

@@ -23,13 +23,15 @@ class FrameWriter:
     ) -> None:
         self.files, self.receipt, self.missing = files, files.open_receipt(), missing
         self._to_encode = to_encode
+        pngs = ((frame, files.file(frame, "png")) for frame in files.frames)
+        self._pngs = {frame: png for frame, png in pngs if png in missing}
 
     def needs_pixels(self, frame: Frame) -> bool:
-        return self.files.file(frame, "png") in self.missing or frame in self._to_encode
+        return frame in self._pngs or frame in self._to_encode
 
     def write(self, frame: Frame, pixels: Array) -> Any:
         """Returns its video frame, if one is wanted."""
-        if (png := self.files.file(frame, "png")) in self.missing:
+        if png := self._pngs.get(frame):
             with publishing(png, self.missing[png], self.receipt) as temporary:
                 temporary.write_bytes(encode_png(pixels))
         if frame in self._to_encode:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, between
 from vizdask.errors import DamagedFileError, Place
 
 # Large enough for a parallel file system, small enough to stay in the processor's cache.
@@ -72,6 +72,9 @@ class NumberList:
 
     def read(self, dtype: type[np.generic]) -> Array:
         rows = np.empty((self.count, self.width), dtype)
+        if self._is_in_file_as(dtype):
+            self._read_into(rows, 0)
+            return rows
         for first, block in self._blocks(None):
             with np.errstate(invalid="ignore"):  # a signalling NaN
                 rows[first : first + len(block)] = block
@@ -90,21 +93,24 @@ class NumberList:
             raise self.content.damaged(self.start, "the file shrank while it was read")
         return np.frombuffer(data, self.dtype).reshape(count, self.width)
 
-    def take(self, rows: Array, dtype: type[np.generic]) -> Array:
-        """The given rows, which must rise strictly. Long stretches without any are not read."""
+    def take(self, rows: Array, dtype: type[np.generic], room: int = 0) -> Array:
+        """The given rows, which must rise strictly, and room for so many more after them.
+
+        Long stretches without any of them are not read.
+        """
+        taken = np.empty((len(rows) + room, self.width), dtype)
+        if not len(rows) and self.binary:
+            return taken
         if (
-            self.binary
-            and len(rows)
+            self._is_in_file_as(dtype)
             and rows[-1] - rows[0] + 1 == len(rows) <= self.count - rows[0]
         ):
-            with np.errstate(invalid="ignore"):
-                return self.stretch(int(rows[0]), int(rows[-1]) + 1).astype(dtype, copy=False)
-        taken = np.empty((len(rows), self.width), dtype)
-        rows = rows.astype(np.int64, copy=False)  # else each search would convert all of them
+            self._read_into(taken[: len(rows)], int(rows[0]))
+            return taken
         with np.errstate(invalid="ignore"):  # a signalling NaN
             for first, block in self._blocks(rows):
-                low, high = rows.searchsorted([first, first + len(block)])
-                taken[low:high] = block.take(rows[low:high] - first, axis=0)
+                own = between(rows, first, first + len(block))
+                taken[own] = block.take(rows[own] - first, axis=0)
         return taken
 
     def pick(self, rows: Array) -> Array:
@@ -120,6 +126,19 @@ class NumberList:
             raise self.content.damaged(self.start, "the file shrank while it was read")
         with np.errstate(invalid="ignore"):  # a signalling NaN
             return np.frombuffer(data, self.dtype).reshape(-1, self.width).astype(dtype)
+
+    def _is_in_file_as(self, dtype: type[np.generic]) -> bool:
+        return self.binary and self.content.descriptor is not None and self.dtype == dtype
+
+    def _read_into(self, rows: Array, first: int) -> None:
+        descriptor, data = self.content.descriptor, rows.reshape(-1).view(np.uint8).data
+        assert descriptor is not None
+        position = self.start + first * self.width * self.dtype.itemsize
+        while data:  # one call gives 2 GB at most
+            size = os.preadv(descriptor, [data], position)
+            if not size:
+                raise self.content.damaged(self.start, "the file shrank while it was read")
+            data, position = data[size:], position + size
 
     def _blocks(self, wanted: Array | None) -> Iterator[tuple[int, Array]]:
         descriptor, row_bytes = self.content.descriptor, self.width * self.dtype.itemsize
@@ -139,9 +158,7 @@ class NumberList:
             return
         for first, end in _stretches(wanted, self.count, most, _GAP_BYTES // row_bytes):
             if self.binary and descriptor is not None:
-                block, position = buffer[: end - first], self.start + first * row_bytes
-                if os.preadv(descriptor, [block.data], position) != block.nbytes:
-                    raise self.content.damaged(self.start, "the file shrank while it was read")
+                self._read_into(block := buffer[: end - first], first)
             else:
                 block = buffer[first:end]
             yield first, block
@@ -176,9 +193,13 @@ def _stretches(wanted: Array | None, count: int, most: int, gap: int) -> Iterato
     elif len(wanted) and wanted[-1] - wanted[0] <= gap:
         runs = [(int(wanted[0]), min(int(wanted[-1]) + 1, count))]
     elif len(wanted):
-        ends = np.append(np.flatnonzero(np.diff(wanted) > gap), len(wanted) - 1)
-        firsts = wanted[np.append(0, ends[:-1] + 1)]
-        runs = zip(firsts.tolist(), (wanted[ends] + 1).clip(max=count).tolist(), strict=True)
+        # Every wider gap holds one of these marks, so the other rows need no look.
+        marks = np.arange(wanted[0] + 1, wanted[-1], gap, dtype=wanted.dtype)
+        after = wanted.searchsorted(marks)
+        pairs = dict(zip(wanted[after - 1].tolist(), wanted[after].tolist(), strict=True))
+        gaps = {last: first for last, first in pairs.items() if first - last > gap}
+        ends = (min(last + 1, count) for last in [*gaps, int(wanted[-1])])
+        runs = zip([int(wanted[0]), *gaps.values()], ends, strict=True)
     else:
         runs = ()
     for start, end in runs:

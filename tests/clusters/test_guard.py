@@ -1,9 +1,11 @@
 import pickle
+from contextlib import closing
 
 import psutil
 import pytest
 
 from tests.support.campaigns import ROOT
+from tests.support.minislurm import wait_for
 from vizdask.clusters.gpus.pinning import pin_worker
 from vizdask.clusters.worker import processes
 from vizdask.clusters.worker.guard import Guard
@@ -84,3 +86,30 @@ def test_a_task_gives_way_when_the_node_runs_short(do, monkeypatch):
 def test_a_kill_is_for_memory_only_if_the_kernel_says_so(kills, ending, do, monkeypatch):
     monkeypatch.setattr(processes, "oom_kill_count", iter(kills).__next__)
     assert do("be_killed").ending == ending
+
+
+def test_the_workers_of_one_process_fork_from_one_server(do, tmp_path):
+    request = TaskRequest("tests.support.chores:idle", pickle.dumps(None), tmp_path / "log")
+    with closing(Guard()) as other:
+        pids = [do("idle").facts["pid"], other.run(request, SLOT).facts["pid"]]
+        one, two = map(psutil.Process, pids)
+        assert (one != two, one.parent()) == (True, two.parent())
+    assert (one.is_running(), two.is_running()) == (True, False)
+
+
+def test_a_killed_server_is_replaced(do):
+    server = psutil.Process(do("idle").facts["pid"]).parent()
+    server.kill()
+    wait_for(lambda: server.status() == psutil.STATUS_ZOMBIE)
+    assert [do(chore).ending for chore in ("idle", "be_killed", "idle")] == [
+        "done",
+        "killed",
+        "done",
+    ]
+
+
+def test_an_import_that_fails_ends_the_attempt_as_a_crash(tmp_path):
+    with closing(Guard(["no_such_module"])) as guard:
+        result = guard.run(TaskRequest("never:called", b"", tmp_path / "log"), SLOT)
+    assert result.ending == "crash"
+    assert result.message == "the task's process exited with status 1 at start-up"

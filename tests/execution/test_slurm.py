@@ -149,7 +149,7 @@ def test_a_live_run_grows_shrinks_and_moves_without_losing_work(slurm, start, tm
     running(3)
     (job,) = slurm.jobs()
     assert "TimeMin=00:30:00" in slurm("scontrol", "show", "job", job)
-    worker = psutil.Process(probe_log(tmp_path, "start")[0]["pid"]).parent().parent()
+    worker = psutil.Process(probe_log(tmp_path, "start")[0]["pid"]).parents()[2]
     assert {c.laddr.ip for c in worker.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
     assert succeed("scale", tmp_path / "out", "--max-nodes", 2) == "od_b6000 may use 2 nodes.\n"
     running(6)

@@ -29,7 +29,7 @@ FOLDER = "TEST_FORK_SERVERS"  # the variable that says where their sockets are
 _READER = "vizdask.sources.vtk.reader_process"
 PROGRAMS = {
     "command": ["-m", "vizdask"],
-    "task": ["-P", "-m", "vizdask.clusters.worker.child"],
+    "task": ["-P", "-m", "vizdask.clusters.worker.fork_server"],
     "reader": ["-P", "-c", f"from {_READER} import serve; serve()"],
 }
 # None of them may start a thread, which a fork would lack.

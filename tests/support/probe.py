@@ -46,9 +46,11 @@ log("start")
 fault = next_fault()
 if fault in ("crash", "kill"):
     os.kill(os.getpid(), signal.SIGSEGV if fault == "crash" else signal.SIGKILL)
-if fault == "worker":  # the worker that started the task process that started us
-    status = Path(f"/proc/{os.getppid()}/stat").read_text()
-    os.kill(int(status.rpartition(")")[2].split()[1]), signal.SIGKILL)
+if fault == "worker":
+    pid = os.getppid()  # the task process; then its fork server, and that one's worker
+    for _ in range(2):
+        pid = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+    os.kill(pid, signal.SIGKILL)
 if fault in ("hang", "worker"):
     time.sleep(600)
 if fault == "error":

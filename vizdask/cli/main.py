@@ -96,11 +96,11 @@ def _import_numpy() -> None:
 
 
 def _early_start(partition: str | None) -> AbstractContextManager[None]:
-    from vizdask.clusters.worker.task_process import head_start
+    from vizdask.clusters.worker.task_process import shared_server
     from vizdask.config.profiles.choice import LOCAL, chosen_partitions
 
     is_local = chosen_partitions(partition)[0] == LOCAL
-    return head_start(["vizdask.tasks.drawing.specs"]) if is_local else nullcontext()
+    return shared_server.kept_warm(["vizdask.tasks.drawing.draw"]) if is_local else nullcontext()
 
 
 @main.command()

@@ -14,7 +14,7 @@ from vizdask._util.files import remove, stamp
 from vizdask.clusters.backend import BatchError
 from vizdask.clusters.batch import held_times, ledger
 from vizdask.clusters.sites import check_runnable
-from vizdask.clusters.worker.task_process import head_start
+from vizdask.clusters.worker.task_process import shared_server
 from vizdask.config.units import counted, listed
 from vizdask.errors import InputError
 from vizdask.execution.limits import Limits
@@ -99,7 +99,7 @@ def execute(plan: Plan, watcher: Watcher) -> Result:
                 _prepare(plan, events)
                 if plan.tasks or plan.watches:
                     is_local = plan.sizer.partitions[0].is_local
-                    with head_start(plan.preload) if is_local else nullcontext():
+                    with shared_server.kept_warm(plan.preload) if is_local else nullcontext():
                         watcher.recorded(stack.enter_context(recorded_as_running(output)))
                         plan, why, interrupted = _drive(
                             plan, limits, run_name, held, events, watcher

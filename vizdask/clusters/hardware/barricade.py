@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from vizdask.config.units import GB, MB, format_memory
 
-WORKER_BYTES = GB // 5  # a Dask worker and its nanny, without the task process
+WORKER_BYTES = GB // 5  # a Dask worker, its nanny and its fork server, without the task process
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,6 @@
 import ctypes
 import errno
 import faulthandler
-import gc
-import importlib
 import os
 import pickle
 import pkgutil
@@ -68,9 +66,7 @@ def serve(channel: Connection) -> None:
             channel.send_bytes(pickle.dumps(progress))
 
     while True:
-        while isinstance(message := channel.recv(), list):
-            _preload(message)
-        request, slot = message
+        request, slot = channel.recv()
         os.environ.update(slot.environment(), OPENBLAS_NUM_THREADS="1")
         reset_own_peak()
         result = _carry_out(request, slot, tell)
@@ -79,14 +75,6 @@ def serve(channel: Connection) -> None:
             libc.malloc_trim(0)
         with sending:
             channel.send(result)
-
-
-def _preload(modules: list[str]) -> None:
-    gc.disable()  # imports make no garbage, and looking for it is a fifth of their time
-    for module in modules:
-        importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
 
 
 def _carry_out(
@@ -125,6 +113,8 @@ def _log_to(request: TaskRequest) -> None:
 
 
 def main(channel: int, lifeline: int) -> None:
+    os.setsid()
+    os.set_inheritable(channel, False)
     # The worker holds the lifeline's other end. When it dies, this ends our whole group,
     # even while native code holds the GIL.
     subprocess.Popen(["/bin/sh", "-c", "trap '' TERM; read _; kill -9 0"], stdin=lifeline)
@@ -132,9 +122,4 @@ def main(channel: int, lifeline: int) -> None:
     faulthandler.enable()
     # A core file of a task this size would fill the disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    with suppress(EOFError, ConnectionError):
-        serve(Connection(channel))
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))
+    serve(Connection(channel))

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 
 from vizdask.clusters.worker import processes
 from vizdask.clusters.worker.child import judge_exit
 from vizdask.clusters.worker.memory_watch import MemoryWatch
 from vizdask.clusters.worker.slot import Progress, TaskRequest, TaskResult, WorkerSlot
-from vizdask.clusters.worker.task_process import TaskProcess, warm_process
+from vizdask.clusters.worker.task_process import TaskProcess, shared_server
 from vizdask.config.units import format_duration
 
 _CHILD_AND_LIFELINE = 2
@@ -16,8 +17,9 @@ _CHILD_AND_LIFELINE = 2
 
 class Guard:
     def __init__(self, preload: Sequence[str] = ()) -> None:
-        self._preload = preload
-        self._child: TaskProcess | None = warm_process(preload)
+        self._stack = ExitStack()
+        self._stack.enter_context(shared_server.kept_warm(preload))
+        self._child: TaskProcess | None = None
         self._closed = False
         self._watch: _Watch | None = None
 
@@ -26,7 +28,7 @@ class Guard:
         return watch.progress if (watch := self._watch) else Progress()
 
     def pids(self) -> list[int]:
-        return processes.tree_of(child.process.pid) if (child := self._child) else []
+        return processes.tree_of(child.pid) if (child := self._child) else []
 
     def held_bytes(self) -> int:
         watched = watch.memory.used_bytes if (watch := self._watch) else 0
@@ -37,18 +39,21 @@ class Guard:
             return TaskResult("stopped", "its worker was closing")
         if self._child and self._child.channel.poll():  # it died while it was idle
             self._replace()
-        child = self._child = self._child or warm_process(self._preload)
-        watch, started = _Watch(child, request, slot), time.monotonic()
-        self._watch = watch
+        started, server = time.monotonic(), shared_server.running()
+        try:
+            child = self._child = self._child or TaskProcess(server)
+        except (EOFError, ConnectionError):
+            ending, why = judge_exit("the task's process", server.process.wait())
+            ending = "stopped" if self._closed else "crash" if ending == "fault" else ending
+            return TaskResult(ending, f"{why} at start-up")
+        if self._closed:  # while it waited for the server's imports
+            child.kill()
+        watch = self._watch = _Watch(child, request, slot)
         result = watch.until_the_end()
         self._watch = None
         if self._closed:
             result = TaskResult("stopped", "its worker was closed")
-        left = (
-            processes.tree_of(child.process.pid)
-            if result.ending in ("done", "error", "fault")
-            else []
-        )
+        left = processes.tree_of(child.pid) if result.ending in ("done", "error", "fault") else []
         # What a task leaves behind, processes or memory, must not count against the next one.
         if len(left) != _CHILD_AND_LIFELINE or processes.held_bytes(left) > slot.limit_bytes * 0.6:
             self._replace()
@@ -59,6 +64,7 @@ class Guard:
         self._closed = True
         if child := self._child:
             child.kill()
+        self._stack.close()
 
     def _replace(self) -> None:
         if self._child:
@@ -69,7 +75,7 @@ class Guard:
 
 class _Watch:
     def __init__(self, child: TaskProcess, request: TaskRequest, slot: WorkerSlot) -> None:
-        self.memory = MemoryWatch(child.process.pid, slot.limit_bytes)
+        self.memory = MemoryWatch(child.pid, slot.limit_bytes)
         self._child, self._request, self._slot = child, request, slot
         self.progress, self._noted_at = Progress("start-up"), time.monotonic()
 

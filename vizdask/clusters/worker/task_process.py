@@ -1,73 +1,120 @@
-"""Starting and ending the process in which a worker's tasks run.
+"""Starting and ending the processes in which workers' tasks run.
 
-It imports little, so that the command can start the first one before it loads anything else.
+This imports little, so that the command can start their parent before it loads anything else.
 """
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
+from multiprocessing.reduction import send_handle
 
 from vizdask.clusters.gpus.pinning import PIN_VARIABLES
 from vizdask.clusters.worker import processes
 
 
-class TaskProcess:
+class ForkServer:
+    """A process that imports what tasks need, once, and forks task processes from itself."""
+
     def __init__(self) -> None:
-        self.channel, theirs = Pipe()
-        watched, self._lifeline = os.pipe()
-        ends = (theirs.fileno(), watched)
+        self._link, theirs = Pipe()
         inherited = {k: v for k, v in os.environ.items() if k not in PIN_VARIABLES}
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "vizdask.clusters.worker.child", *map(str, ends)],
-            # Frames are spread over our own threads, so BLAS must not start more.
-            env=inherited | {"OPENBLAS_NUM_THREADS": "1"},
-            stdin=subprocess.DEVNULL,
-            pass_fds=ends,
-            start_new_session=True,
-        )
-        theirs.close()
-        os.close(watched)
-        self._killing = threading.Lock()
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "vizdask.clusters.worker.fork_server"],
+                # Frames are spread over our own threads, so BLAS must not start more.
+                env=inherited | {"OPENBLAS_NUM_THREADS": "1"},
+                stdin=theirs.fileno(),
+                start_new_session=True,
+            )
+        self._asking = threading.Lock()
 
     def preload(self, modules: Sequence[str]) -> None:
         """Has it import them while it waits."""
-        with suppress(OSError):  # its first order finds out how it died
-            self.channel.send(list(modules))
+        with self._asking, suppress(OSError):  # the next fork finds out how it died
+            self._link.send(("import", list(modules)))
+
+    def fork(self, *descriptors: int) -> int:
+        """Returns the new process's id. Raises `EOFError` or `ConnectionError` if it has died."""
+        with self._asking:
+            self._link.send(("fork", len(descriptors)))
+            for descriptor in descriptors:
+                send_handle(self._link, descriptor, self.process.pid)
+            return int(self._link.recv())
+
+    def wait(self, pid: int) -> int:
+        """A fork's exit status. Until it is asked for, no other process can get its id."""
+        with self._asking, suppress(EOFError, OSError):
+            self._link.send(("wait", pid))
+            return int(self._link.recv())
+        return -signal.SIGKILL
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class TaskProcess:
+    def __init__(self, server: ForkServer) -> None:
+        self.channel, theirs = Pipe()
+        watched, lifeline = os.pipe()
+        self._lifeline = open(lifeline, "wb")  # noqa: SIM115, PTH123
+        with theirs, open(watched, "rb"):  # noqa: PTH123
+            self.pid = server.fork(theirs.fileno(), watched)
+        self._server, self._killing = server, threading.Lock()
+        self._status: int | None = None
 
     def kill(self) -> int:
         """Safe from any thread, and more than once. Returns the exit status."""
         with self._killing:
-            if self.process.returncode is None:
-                processes.kill_tree(self.process.pid)
-                os.close(self._lifeline)
-            return self.process.wait()
+            if self._status is None:
+                processes.kill_tree(self.pid)
+                self._lifeline.close()
+                self._status = self._server.wait(self.pid)
+            return self._status
 
 
-# Dask pickles a plugin even for a worker in this process, so a live one cannot be handed down.
-_spares: list[TaskProcess] = []
+class _SharedServer:
+    """One for all the workers of this process, for as long as any of them wants it.
+
+    Dask pickles a plugin even for a worker in this process, so it cannot be handed down.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._server: ForkServer | None = None
+        self._modules: list[str] = []
+
+    @contextmanager
+    def kept_warm(self, preload: Sequence[str]) -> Iterator[None]:
+        with self._lock:
+            self._users += 1
+            server, new = self._running(), [name for name in preload if name not in self._modules]
+            self._modules += new
+        try:
+            if new:
+                server.preload(new)
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._server and not self._users:
+                    self._server.close()
+                    self._server, self._modules = None, []
+
+    def running(self) -> ForkServer:
+        with self._lock:
+            return self._running()
+
+    def _running(self) -> ForkServer:
+        if not self._server or self._server.process.poll() is not None:
+            self._server = ForkServer()
+            self._server.preload(self._modules)
+        return self._server
 
 
-@contextmanager
-def head_start(preload: Sequence[str]) -> Iterator[None]:
-    """Has a process warm up for the first local worker, while planning and Dask start."""
-    spare = warm_process(preload)
-    _spares.append(spare)
-    try:
-        yield
-    finally:
-        with suppress(ValueError):  # a worker has taken it, and ends it
-            _spares.remove(spare)
-            spare.kill()
-
-
-def warm_process(preload: Sequence[str]) -> TaskProcess:
-    try:
-        process = _spares.pop()
-    except IndexError:
-        process = TaskProcess()
-    process.preload(preload)
-    return process
+shared_server = _SharedServer()

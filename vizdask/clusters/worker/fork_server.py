@@ -1,0 +1,47 @@
+"""The parent of task processes. It holds their imports, so a new one starts at once.
+
+Its standard input is a socket, on which `task_process.ForkServer` sends the orders.
+"""
+
+import gc
+import importlib
+import os
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
+
+from vizdask.clusters.worker import child
+
+
+def serve(link: Connection) -> list[int]:
+    """Returns only in a fork, with the descriptors that were sent for it."""
+    while True:
+        match link.recv():
+            case "import", modules:
+                gc.disable()  # imports make no garbage, and looking for it is a fifth of their time
+                for module in modules:  # none may start a thread, which a fork would lack
+                    importlib.import_module(module)
+                gc.freeze()
+                gc.enable()
+            case "fork", count:
+                descriptors = [recv_handle(link) for _ in range(count)]
+                if not (pid := os.fork()):
+                    return descriptors
+                for descriptor in descriptors:
+                    os.close(descriptor)
+                link.send(pid)
+            case "wait", pid:
+                link.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+
+def main() -> None:
+    with suppress(EOFError, ConnectionError):
+        with Connection(os.dup(0)) as link:
+            with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+                os.dup2(nothing.fileno(), 0)
+            channel, lifeline = serve(link)
+        child.main(channel, lifeline)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Draws the pictures of views.md and plots.md again: python docs/make_pictures.py
+"""Draws the pictures of the how-to pages again: python docs/make_pictures.py
 
 Those of OpenFOAM's tutorials are frames of the campaigns in examples/tutorials.
 """
@@ -16,7 +16,8 @@ PLOTS = ("taps/p", "wake/Cp", "cp/Cp", "drag/force-along")
 
 if __name__ == "__main__":
     output = vizdask.run(DOCS.parent / "examples/gallery.yaml", partition="local").output
-    for view, variable in re.findall(r"pictures/(\w+)-(\w+)\.jpg", (DOCS / "views.md").read_text()):
+    page = (DOCS / "how-to/choose-a-view.md").read_text()
+    for view, variable in re.findall(r"pictures/(\w+)-(\w+)\.jpg", page):
         frames = sorted((output / view / variable).glob("*.png"))
         with Image.open(frames[len(frames) // 3]) as frame:
             half = frame.crop((240, 240, 1200, 780)) if variable in STREAKS else frame.reduce(2)

@@ -1,4 +1,4 @@
-# The plots of docs/plots.md: vizdask run examples/plots.yaml
+# The plots of docs/how-to/plot-forces.md: vizdask run examples/plots.yaml
 case: cases/variant
 baseline: cases/baseline
 output: vizdask-out/plots

@@ -19,7 +19,7 @@ from vizdask.sources.vtk import reader_process
 from vizdask.sources.vtk.formats import find_format
 from vizdask.sources.vtk.formats.installed import _format_of
 
-MANUAL = "\n".join(blocks(ROOT / "docs/plugins.md", "python"))
+MANUAL = "\n".join(blocks(ROOT / "docs/how-to/write-a-plugin.md", "python"))
 POINTS = "[vizdask.sources]\nlattice = {0}:Lattice\n[vizdask.functions]\nmach = {0}:mach\n"
 VARIABLES = {"T": {"range": [0, 500]}, "Ma": {"expr": "mach(U, T)", "range": [0, 1]}}
 SOUND = (1.4 * 287 * 300) ** 0.5

@@ -1,4 +1,7 @@
+import os
 import pickle
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -7,9 +10,11 @@ import pytest
 from tests.support.campaigns import ROOT
 from tests.support.minislurm import wait_for
 from vizdask.clusters.gpus.pinning import pin_worker
+from vizdask.clusters.worker import guard as guarding
 from vizdask.clusters.worker import processes
 from vizdask.clusters.worker.guard import Guard
 from vizdask.clusters.worker.slot import TaskRequest, WorkerSlot
+from vizdask.clusters.worker.task_process import TaskProcess, shared_server
 from vizdask.config.units import MB
 
 pytestmark = pytest.mark.cold_start
@@ -113,3 +118,43 @@ def test_an_import_that_fails_ends_the_attempt_as_a_crash(tmp_path):
         result = guard.run(TaskRequest("never:called", b"", tmp_path / "log"), SLOT)
     assert result.ending == "crash"
     assert result.message == "the task's process exited with status 1 at start-up"
+
+
+def test_an_import_that_hangs_ends_the_attempt(tmp_path, monkeypatch):
+    (tmp_path / "hanging.py").write_text("import time; time.sleep(300)")
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT}:{tmp_path}")
+    monkeypatch.setattr(guarding, "_LEAST_START_UP_S", 0)
+    with closing(Guard(["hanging"])) as guard:
+        server = shared_server.running()
+        result = guard.run(TaskRequest("never:called", b"", tmp_path / "log", 0.5), SLOT)
+        assert server.process.poll() == -signal.SIGKILL
+    assert (result.ending, "at start-up" in result.message) == ("timeout", True)
+
+
+def test_the_end_of_a_job_is_not_held_against_its_task(do):
+    assert do("end_with_the_job").ending == "stopped"
+
+
+def test_a_process_that_is_slow_to_die_holds_up_no_other_worker(do):
+    server = shared_server.running()
+    slow = TaskProcess(server, None)
+    with ThreadPoolExecutor(2) as threads:
+        waiting = threads.submit(server.wait, slow.pid)
+        try:
+            assert threads.submit(do, "idle").result(timeout=60).ending == "done"
+        finally:
+            os.kill(slow.pid, signal.SIGKILL)
+        assert waiting.result() == -signal.SIGKILL
+
+
+def test_an_id_that_has_passed_to_another_process_gets_no_signal(do, monkeypatch):
+    child, signalled = TaskProcess(shared_server.running(), None), []
+    monkeypatch.setattr(processes, "start_time", lambda pid: "later")
+    monkeypatch.setattr(processes, "kill_tree", signalled.append)
+    child.kill()  # its lifeline still ends it
+    assert not signalled
+
+
+def test_no_server_starts_once_its_last_user_has_left():
+    Guard().close()
+    assert shared_server.running() is None

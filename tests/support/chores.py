@@ -63,3 +63,9 @@ def crash(_, context):
 
 def be_killed(_, context):
     os.kill(os.getpid(), 9)
+
+
+def end_with_the_job(_, context):
+    """As a batch system does at the walltime."""
+    os.kill(os.getppid(), 15)
+    os.kill(os.getpid(), 15)

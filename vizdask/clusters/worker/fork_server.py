@@ -6,6 +6,7 @@ Its standard input is a socket, on which `task_process.ForkServer` sends the ord
 import gc
 import importlib
 import os
+import signal
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
@@ -30,16 +31,21 @@ def serve(link: Connection) -> list[int]:
                 for descriptor in descriptors:
                     os.close(descriptor)
                 link.send(pid)
-            case "wait", pid:
-                link.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+            case "reap", pid:
+                has_ended, status = os.waitpid(pid, os.WNOHANG)
+                link.send(os.waitstatus_to_exitcode(status) if has_ended else None)
 
 
 def main() -> None:
+    # At a job's end all its processes get SIGTERM, and only we can tell that a fork died of it.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it were ignored, forks would leave no status
     with suppress(EOFError, ConnectionError):
         with Connection(os.dup(0)) as link:
             with open(os.devnull, "rb") as nothing:  # noqa: PTH123
                 os.dup2(nothing.fileno(), 0)
             channel, lifeline = serve(link)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         child.main(channel, lifeline)
 
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 from vizdask.clusters.worker import processes
 from vizdask.clusters.worker.child import judge_exit
 from vizdask.clusters.worker.memory_watch import MemoryWatch
-from vizdask.clusters.worker.slot import Progress, TaskRequest, TaskResult, WorkerSlot
+from vizdask.clusters.worker.slot import Ending, Progress, TaskRequest, TaskResult, WorkerSlot
 from vizdask.clusters.worker.task_process import TaskProcess, shared_server
 from vizdask.config.units import format_duration
 
 _CHILD_AND_LIFELINE = 2
+_LEAST_START_UP_S = 300  # a 'timeout' that suits one step may be too short for a cold start
 
 
 class Guard:
@@ -35,17 +36,19 @@ class Guard:
         return watched or processes.held_bytes(self.pids())
 
     def run(self, request: TaskRequest, slot: WorkerSlot) -> TaskResult:
-        if self._closed:
+        if self._closed or not (server := shared_server.running()):
             return TaskResult("stopped", "its worker was closing")
         if self._child and self._child.channel.poll():  # it died while it was idle
             self._replace()
-        started, server = time.monotonic(), shared_server.running()
+        started, patience_s = time.monotonic(), request.timeout_s
+        patience_s = patience_s and max(patience_s, _LEAST_START_UP_S)
         try:
-            child = self._child = self._child or TaskProcess(server)
+            child = self._child = self._child or TaskProcess(server, patience_s)
+        except TimeoutError:
+            return _hung(time.monotonic() - started, "start-up")
         except (EOFError, ConnectionError):
-            ending, why = judge_exit("the task's process", server.process.wait())
-            ending = "stopped" if self._closed else "crash" if ending == "fault" else ending
-            return TaskResult(ending, f"{why} at start-up")
+            ending, why = _judge_death(server.process.wait())
+            return TaskResult("stopped" if self._closed else ending, f"{why} at start-up")
         if self._closed:  # while it waited for the server's imports
             child.kill()
         watch = self._watch = _Watch(child, request, slot)
@@ -95,10 +98,8 @@ class _Watch:
                     result = self.memory.look() or self._check_time()
                     next_look = time.monotonic() + self.memory.pause_s
         except (EOFError, OSError):
-            ending, why = judge_exit("the task's process", self._child.kill())
-            result = TaskResult(
-                "crash" if ending == "fault" else ending, f"{why} at {self.progress.note}"
-            )
+            ending, why = _judge_death(self._child.kill())
+            result = TaskResult(ending, f"{why} at {self.progress.note}")
         if result.ending == "killed" and processes.oom_kill_count() > oom_kills:
             return TaskResult("memory", "the kernel killed it for lack of memory")
         return result
@@ -106,8 +107,16 @@ class _Watch:
     def _check_time(self) -> TaskResult | None:
         timeout = self._request.timeout_s
         if timeout and time.monotonic() - self._noted_at > timeout:
-            waited = format_duration(timeout)
-            return TaskResult(
-                "timeout", f"it hung for {waited} at {self.progress.note} (see 'timeout')"
-            )
+            return _hung(timeout, self.progress.note)
         return None
+
+
+def _hung(seconds: float, where: str) -> TaskResult:
+    waited = format_duration(seconds)
+    return TaskResult("timeout", f"it hung for {waited} at {where} (see 'timeout')")
+
+
+def _judge_death(status: int) -> tuple[Ending, str]:
+    """A task process never exits of its own accord, so any exit is a crash."""
+    ending, why = judge_exit("the task's process", status)
+    return "crash" if ending == "fault" else ending, why

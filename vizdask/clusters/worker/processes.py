@@ -42,8 +42,12 @@ def held_bytes_exactly(pids: Iterable[int]) -> int:
 
 def cpu_seconds(pids: Iterable[int]) -> float:
     """With that of the children that they have waited for."""
-    stats = (_read(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split() for pid in pids)
-    return sum(int(ticks) for stat in stats for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
+    return sum(int(ticks) for pid in pids for ticks in _stat(pid)[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def start_time(pid: int) -> str | None:
+    """It tells a process from a later one with the same id. None if there is no such process."""
+    return stat[19] if (stat := _stat(pid)) else None
 
 
 def reset_own_peak() -> None:
@@ -80,6 +84,11 @@ def kill_tree(leader: int) -> None:
     signal_tree(leader, signal.SIGKILL)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
+
+
+def _stat(pid: int) -> list[str]:
+    """The fields that follow its name."""
+    return _read(Path(f"/proc/{pid}/stat")).rpartition(")")[2].split()
 
 
 def _kilobytes(path: str, *keys: str) -> int:

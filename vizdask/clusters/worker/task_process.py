@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
@@ -15,6 +16,8 @@ from multiprocessing.reduction import send_handle
 
 from vizdask.clusters.gpus.pinning import PIN_VARIABLES
 from vizdask.clusters.worker import processes
+
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.001, 0.1
 
 
 class ForkServer:
@@ -38,20 +41,36 @@ class ForkServer:
         with self._asking, suppress(OSError):  # the next fork finds out how it died
             self._link.send(("import", list(modules)))
 
-    def fork(self, *descriptors: int) -> int:
-        """Returns the new process's id. Raises `EOFError` or `ConnectionError` if it has died."""
+    def fork(self, descriptors: Sequence[int], timeout_s: float | None) -> int:
+        """Returns the new process's id. Raises `EOFError` or `ConnectionError` if it has died.
+
+        If it hangs, as in an import from a dead file system, this ends it with a `TimeoutError`.
+        """
         with self._asking:
             self._link.send(("fork", len(descriptors)))
             for descriptor in descriptors:
                 send_handle(self._link, descriptor, self.process.pid)
+            if not self._link.poll(timeout_s):
+                self.close()
+                raise TimeoutError
             return int(self._link.recv())
 
     def wait(self, pid: int) -> int:
         """A fork's exit status. Until it is asked for, no other process can get its id."""
-        with self._asking, suppress(EOFError, OSError):
-            self._link.send(("wait", pid))
-            return int(self._link.recv())
+        pause_s = _FIRST_PAUSE_S
+        with suppress(EOFError, OSError):
+            # One that is stuck in a driver outlives SIGKILL, and must not hold up other workers.
+            while (status := self._reap(pid)) is None:
+                time.sleep(pause_s)
+                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+            return status
         return -signal.SIGKILL
+
+    def _reap(self, pid: int) -> int | None:
+        with self._asking:
+            self._link.send(("reap", pid))
+            status: int | None = self._link.recv()
+            return status
 
     def close(self) -> None:
         self.process.kill()
@@ -59,12 +78,13 @@ class ForkServer:
 
 
 class TaskProcess:
-    def __init__(self, server: ForkServer) -> None:
+    def __init__(self, server: ForkServer, timeout_s: float | None) -> None:
         self.channel, theirs = Pipe()
         watched, lifeline = os.pipe()
         self._lifeline = open(lifeline, "wb")  # noqa: SIM115, PTH123
         with theirs, open(watched, "rb"):  # noqa: PTH123
-            self.pid = server.fork(theirs.fileno(), watched)
+            self.pid = server.fork([theirs.fileno(), watched], timeout_s)
+        self._start_time = processes.start_time(self.pid)
         self._server, self._killing = server, threading.Lock()
         self._status: int | None = None
 
@@ -72,7 +92,9 @@ class TaskProcess:
         """Safe from any thread, and more than once. Returns the exit status."""
         with self._killing:
             if self._status is None:
-                processes.kill_tree(self.pid)
+                # If its server has died, it may have been reaped, and its id given to another.
+                if processes.start_time(self.pid) == self._start_time:
+                    processes.kill_tree(self.pid)
                 self._lifeline.close()
                 self._status = self._server.wait(self.pid)
             return self._status
@@ -92,8 +114,8 @@ class _SharedServer:
     @contextmanager
     def kept_warm(self, preload: Sequence[str]) -> Iterator[None]:
         with self._lock:
-            self._users += 1
             server, new = self._running(), [name for name in preload if name not in self._modules]
+            self._users += 1
             self._modules += new
         try:
             if new:
@@ -106,9 +128,10 @@ class _SharedServer:
                     self._server.close()
                     self._server, self._modules = None, []
 
-    def running(self) -> ForkServer:
+    def running(self) -> ForkServer | None:
+        """None once its last user has left, since nobody would close another."""
         with self._lock:
-            return self._running()
+            return self._running() if self._users else None
 
     def _running(self) -> ForkServer:
         if not self._server or self._server.process.poll() is not None:

@@ -1,6 +1,7 @@
 """Campaigns that are given as Python's values, and what a run gives back."""
 
 import asyncio
+import gc
 import json
 import os
 import signal
@@ -137,3 +138,19 @@ def test_in_a_notebook_a_run_shows_a_bar_and_an_interrupt_stops_it(tmp_path, mon
     assert result.state == json.loads((tmp_path / "<b>/run.json").read_text())["state"]
     assert result.state == "interrupted" and "<progress" in shown[0] and "0/1 tasks" in shown[0]
     assert "/&lt;b&gt;</code>" in result._repr_html_()
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_run_leaves_the_programs_frozen_objects_as_they_were(is_frozen, tmp_path):
+    keys = {"case": plate(tmp_path / "case"), "variables": ["p"], "views": MID, "formats": ["npy"]}
+    gc.unfreeze()
+    earlier = []
+    if is_frozen:
+        gc.freeze()
+    later = []
+    try:
+        assert vizdask.run(keys, quiet=True).state == "done"
+        thawed = set(map(id, gc.get_objects()))
+        assert (id(earlier) in thawed, id(later) in thawed) == (not is_frozen, True)
+    finally:
+        gc.freeze()

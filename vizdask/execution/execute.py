@@ -3,8 +3,8 @@
 import asyncio
 import gc
 import secrets
-from collections.abc import Sequence
-from contextlib import ExitStack, closing, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from vizdask.clusters.dask.dashboard_auth import Route
 
 State = Literal["done", "failed", "interrupted"]
+
+_FROZEN_BY_PYTHON = 1000  # 3.12 starts with a few hundred; a program's freeze takes far more
 
 
 @dataclass(frozen=True)
@@ -209,14 +211,21 @@ def _prepare(plan: Plan, events: EventLog) -> None:
 def _drive(
     plan: Plan, limits: Limits, run_name: str, held: RunLock, events: EventLog, watcher: Watcher
 ) -> tuple[Plan, str | None, bool]:
-    gc.freeze()  # modules are no garbage, and one search among them would take a tenth of a second
-    try:
+    with _spared_from_collection():
         from vizdask.execution.driver import INTERRUPTED, drive  # only work needs Dask
 
         interrupted = asyncio.Event()
         driving = drive(plan, limits, run_name, held, events, watcher.routes(), interrupted)
-        gc.freeze()
+    with _spared_from_collection():  # now also Dask's modules
         plan, why = run_in_a_loop(driving, interrupted)
-    finally:
-        gc.unfreeze()
     return (plan, None, True) if why == INTERRUPTED else (plan, why, False)
+
+
+@contextmanager
+def _spared_from_collection() -> Iterator[None]:
+    """What exists now is mostly modules, and a search for garbage among them takes 0.1 s."""
+    with ExitStack() as stack:
+        if gc.get_freeze_count() < _FROZEN_BY_PYTHON:  # else we would undo the program's freeze
+            gc.freeze()
+            stack.callback(gc.unfreeze)
+        yield

@@ -101,45 +101,14 @@ def decide(
         decision.submit.append(Submit(standby, 1, "it stands by for the solver's steps", "", True))
     while len(kept) > bounds.most:
         decision.release[kept.pop().name] = "the cluster was scaled down"
-    stuck = {job.pool.partition.name for job in kept if _is_stuck(job)}
-    claims = [_Claim(index, demand, kept) for index, demand in enumerate(demands)]
-    free = {job.name: job.workers - job.busy for job in kept}
-    for claim in claims:
-        claim.take(free, decision.needed)
-        if claim.demand.is_patient and (standby or any(job.is_standby for job in claim.jobs)):
-            claim.unmet = 0
-    decision.needed.update(job.name for job in kept if job.busy)
-
-    # A partition whose jobs have pended too long gets more only for what no other one can take.
-    spare = bounds.most - len(kept)
-    _submit(claims, room, paused | stuck, spare, bounds, decision)
-    for claim in claims:
-        claim.unmet -= claim.on_stuck_jobs
-    _submit(claims, room, paused, spare, bounds, decision)
-
+    claims = _claim_workers(demands, kept, standby is not None, decision.needed)
+    _submit_for_unmet(claims, kept, room, paused, bounds, decision)
     wanted = {p.partition.name for c in claims if c.unmet > 0 for p in c.demand.options} - paused
-    expected = {name for claim in claims for name in claim.expected(decision.needed)}
-    standing = [j for j in kept if j.pool in bounds.pools and j.workers == whole_job(j.pool)]
-    held = {job.name for job in (*standing[: bounds.least], *(j for j in kept if j.holds_results))}
-    for job in kept:
-        if job.name in decision.needed or job.name in held or job.is_standby:
-            continue
-        if job.name not in expected:
-            decision.release[job.name] = "no task is left for it"
-        elif job.pool.partition.name in wanted:
-            decision.release[job.name] = _MAKES_WAY
-        elif job.idle_s > bounds.linger_s:
-            decision.release[job.name] = f"it was idle for {bounds.linger_s:.0f} s"
+    _release_unneeded(claims, kept, wanted, bounds, decision)
     if not wanted:
         _make_up(len(kept), room, paused, bounds, decision)
     elif not decision.release and not any(job.leaving for job in jobs):
-        # A job that is held makes way too, one at a time. Results go only if nothing else helps.
-        has_none = any(claim.unmet > 0 and not claim.job_count for claim in claims)
-        for job in reversed(kept):
-            is_idle = job.name not in decision.needed and job.pool.partition.name in wanted
-            if is_idle and not job.is_standby and (has_none or not job.holds_results):
-                decision.release[job.name] = _MAKES_WAY
-                break
+        _release_one_held(claims, kept, wanted, decision)
     return decision
 
 
@@ -233,6 +202,37 @@ class _Claim:
         return names
 
 
+def _claim_workers(
+    demands: Sequence[Demand], kept: Sequence[JobView], adds_standby: bool, needed: set[str]
+) -> list[_Claim]:
+    """Gives the free workers to the demands, and adds the jobs that have work to `needed`."""
+    claims = [_Claim(index, demand, kept) for index, demand in enumerate(demands)]
+    free = {job.name: job.workers - job.busy for job in kept}
+    for claim in claims:
+        claim.take(free, needed)
+        if claim.demand.is_patient and (adds_standby or any(job.is_standby for job in claim.jobs)):
+            claim.unmet = 0
+    needed.update(job.name for job in kept if job.busy)
+    return claims
+
+
+def _submit_for_unmet(
+    claims: Sequence[_Claim],
+    kept: Sequence[JobView],
+    room: dict[str, Fraction],
+    paused: frozenset[str],
+    bounds: Bounds,
+    decision: Decision,
+) -> None:
+    """A partition whose jobs have pended too long gets more only for what no other one can take."""
+    stuck = {job.pool.partition.name for job in kept if _is_stuck(job)}
+    spare = bounds.most - len(kept)
+    _submit(claims, room, paused | stuck, spare, bounds, decision)
+    for claim in claims:
+        claim.unmet -= claim.on_stuck_jobs
+    _submit(claims, room, paused, spare, bounds, decision)
+
+
 def _submit(
     claims: Sequence[_Claim],
     room: dict[str, Fraction],
@@ -258,6 +258,40 @@ def _submit(
         claim.unmet -= workers
         claim.workers += workers
         claim.job_count += 1
+
+
+def _release_unneeded(
+    claims: Sequence[_Claim],
+    kept: Sequence[JobView],
+    wanted: set[str],
+    bounds: Bounds,
+    decision: Decision,
+) -> None:
+    """`wanted` are the partitions on which tasks wait for room."""
+    expected = {name for claim in claims for name in claim.expected(decision.needed)}
+    standing = [j for j in kept if j.pool in bounds.pools and j.workers == whole_job(j.pool)]
+    held = {job.name for job in (*standing[: bounds.least], *(j for j in kept if j.holds_results))}
+    for job in kept:
+        if job.name in decision.needed or job.name in held or job.is_standby:
+            continue
+        if job.name not in expected:
+            decision.release[job.name] = "no task is left for it"
+        elif job.pool.partition.name in wanted:
+            decision.release[job.name] = _MAKES_WAY
+        elif job.idle_s > bounds.linger_s:
+            decision.release[job.name] = f"it was idle for {bounds.linger_s:.0f} s"
+
+
+def _release_one_held(
+    claims: Sequence[_Claim], kept: Sequence[JobView], wanted: set[str], decision: Decision
+) -> None:
+    """A job that is held makes way too, one at a time. Results go only if nothing else helps."""
+    has_none = any(claim.unmet > 0 and not claim.job_count for claim in claims)
+    for job in reversed(kept):
+        is_idle = job.name not in decision.needed and job.pool.partition.name in wanted
+        if is_idle and not job.is_standby and (has_none or not job.holds_results):
+            decision.release[job.name] = _MAKES_WAY
+            return
 
 
 def _make_up(

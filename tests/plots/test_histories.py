@@ -1,5 +1,6 @@
 """Histories, and measured data on plots."""
 
+import re
 import shutil
 
 import numpy as np
@@ -118,8 +119,18 @@ def test_what_was_last_read_does_not_pass_for_another_history(other, tmp_path, d
     case = log(tmp_path / "case", 0, range(10, 20), 1)
     plot(tmp_path, views=HISTORY)
     shutil.rmtree(case)
-    with pytest.raises(InputError, match="There is no history"):
+    with pytest.raises(InputError, match="no earlier run has read its history"):
         plot(tmp_path, **{"views": HISTORY} | other)
+
+
+@pytest.mark.parametrize("keys", [{"case": "lost"}, {"case": "lost2.5"}, {"baseline": "lost"}])
+def test_a_missing_case_is_not_taken_for_a_missing_history(keys, tmp_path, drawn):
+    log(tmp_path / "case", 0, range(10, 20), 1)
+    try:
+        (message,) = plot(tmp_path, views=HISTORY, **keys)["plan"].warnings
+    except InputError as error:
+        message = str(error)
+    assert re.search(r"yaml:\d+: \S*lost\S* does not exist", message)
 
 
 @pytest.mark.parametrize(

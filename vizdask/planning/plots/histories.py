@@ -1,6 +1,7 @@
 """The tasks of `history` views. They need none of the case's steps."""
 
 import functools
+import glob
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -85,6 +86,12 @@ def _find(
         if path and not path.exists() and (kept := _copies(graph, pattern, history, path)):
             graph.warnings.append(f"{path} is gone, so its history is drawn as it was last read.")
             return _Logged(case, label, path, (), kept, is_baseline)
+        if path and not path.exists() and not glob.has_magic(path.name):
+            keys = ("baseline",) if is_baseline else ("cases", case) if case else ("case",)
+            raise source.place(*keys).not_yet(
+                f"{path} does not exist, and no earlier run has read its history '{history}'. "
+                "Check the path."
+            ) from None
         raise place.not_yet(str(error)) from None
     except InputError as error:
         raise place.error(str(error)) from None

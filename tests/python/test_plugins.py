@@ -159,12 +159,13 @@ def test_a_name_that_two_packages_give_is_refused(install, tmp_path):
         vizdask.plan({"case": lattices(tmp_path / "case"), "output": tmp_path / "out"})
 
 
-def test_what_is_built_in_asks_no_package(install, tmp_path):
+def test_what_is_built_in_imports_no_package_but_names_those_that_it_hides(install, tmp_path):
     points = POINTS.replace("lattice", "vtu = x:y\nlog").replace("mach", "sqrt")
     install(code="raise SystemExit", points=points)
     (case := tmp_path / "case").mkdir()
     formats.save(formats.grid(), case / "flow.vtu")
     (case / "a.log").write_text("End")
     keys = {"case": case, "variables": {"v": {"expr": "sqrt(p)"}}, "output": tmp_path / "out"}
-    assert vizdask.plan(keys)["frames"]["total"] == 1
-    assert plugins._entry_points.cache_info().misses == 0
+    assert (plan := vizdask.plan(keys))["frames"]["total"] == 1
+    hidden = [note.split("'")[1] for note in plan["notes"] if "from mysolver" in note]
+    assert hidden == ["sqrt", "vtu"]

@@ -1,4 +1,4 @@
-"""Finding what installed packages add. They are looked for only when a name is not our own."""
+"""Finding what installed packages add. One is imported only when a campaign uses it."""
 
 import functools
 import importlib.metadata
@@ -45,6 +45,10 @@ class Plugin:
 def names_in(group: str) -> list[str]:
     """It imports none of them."""
     return list(_entry_points(group))
+
+
+def plugins_in(group: str) -> list[Plugin]:
+    return [plugin for named in _entry_points(group).values() for plugin in named]
 
 
 def find_plugin(group: str, name: str) -> Plugin | None:

@@ -33,6 +33,9 @@ _ABOVE_ZERO = 1e-30  # even in single precision
 
 Values = Mapping["str | Statistic", Array]  # by field or statistic
 
+ARGUMENT_COUNTS = dict.fromkeys(["grad", *OF_GRADIENTS], 1)  # of each built-in function
+ARGUMENT_COUNTS |= {name: count for name, (count, _) in FUNCTIONS.items()}
+
 
 @dataclass(frozen=True)
 class Statistic:
@@ -231,16 +234,13 @@ def _translate(node: ast.expr, resolve: Callable[[str], Expression]) -> Tree:
         case ast.BoolOp(ast.And(), [one, other, *rest]):
             return apply("Mult", one, ast.BoolOp(ast.And(), [other, *rest]) if rest else other)
         case ast.Call(ast.Name(id=name), arguments, []):
-            counts = dict.fromkeys(["grad", *OF_GRADIENTS], 1) | {
-                n: f[0] for n, f in FUNCTIONS.items()
-            }
-            if name not in counts:
+            if (count := ARGUMENT_COUNTS.get(name)) is None:
                 if operation := installed_operation(name, len(arguments)):
                     return apply(operation, *arguments)
-                known = suggest(name, [*counts, *installed_names()])
+                known = suggest(name, [*ARGUMENT_COUNTS, *installed_names()])
                 raise UnknownNameError(name, f"unknown function '{name}'. {known}")
-            if len(arguments) != counts[name]:
-                raise ExpressionError(f"{name} takes {counts[name]} argument(s).")
+            if len(arguments) != count:
+                raise ExpressionError(f"{name} takes {count} argument(s).")
             if name in FUNCTIONS:
                 return apply(name, *arguments)
             gradient = _gradient(_translate(arguments[0], resolve))

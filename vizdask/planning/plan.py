@@ -24,6 +24,7 @@ from vizdask.planning.following.state import Following, Window
 from vizdask.planning.following.watch import CaseWatch
 from vizdask.planning.graph import Graph
 from vizdask.planning.history import History
+from vizdask.planning.ignored_plugins import ignored_plugins
 from vizdask.planning.overrides import campaign_with
 from vizdask.planning.programs.paraview import check_paraview
 from vizdask.planning.reconcile import reconcile
@@ -145,7 +146,7 @@ def make_plan(
     sightings = {path: watch.sighting(Window()) for path, watch in watches.items()}
     graph = Graph(output, options.force, Following(sightings) if watches else None)
     manifest = Manifest(output.extracts, archive.extracts if archive else None)
-    graph.notes += source.notes
+    graph.notes += [*source.notes, *ignored_plugins()]
     graph.warnings += misspelt_placeholders(source)
     source, cases, clearance = _missing_work(graph, source, manifest, options.force)
     if overdue := [error for error in graph.awaited if error.is_overdue]:

@@ -97,15 +97,15 @@ def _describe(path: Path) -> tuple[str, str]:
     return suffix[1:] if format.name == "vtk-xml" else format.name, format.title
 
 
-def _is_readable(name: str) -> bool:
+def is_built_in(name: str) -> bool:
     return any(map(name.lower().endswith, _PRECEDENCE)) or own_format(name) is not None
 
 
 def _known(names: list[str]) -> list[str]:
     """Packages are asked only where we read nothing, so that none changes what a name means."""
-    has_own = any(map(_is_readable, names))
+    has_own = any(map(is_built_in, names))
     installed = [] if has_own else list(filter(installed_ending, names))
-    return installed or [name for name in names if _is_readable(name) or refusal_of(name)]
+    return installed or [name for name in names if is_built_in(name) or refusal_of(name)]
 
 
 def _is_pattern(path: Path) -> bool:
@@ -130,7 +130,7 @@ def _without_sequels(names: list[str]) -> list[str]:
 
 def _only_result(folder: Path) -> Path:
     names = _names(folder)
-    readable = [name for name in names if _is_readable(name)]
+    readable = [name for name in names if is_built_in(name)]
     for suffixes in _PRECEDENCE:
         readable = [name for name in readable if name.lower().endswith(suffixes)] or readable
     readable = without_companions(folder, readable)

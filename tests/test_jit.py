@@ -62,3 +62,23 @@ def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(imports, 
     for number in (1, 22):
         write("bottom", "e", "", number)
         assert int(subprocess.check_output(command, **options)) == number
+
+
+def test_a_kernel_is_compiled_again_when_a_constant_that_it_imports_has_changed(tmp_path):
+    (tmp_path / "loops").mkdir()
+    (tmp_path / "loops/top.py").write_text(
+        "from loops.constants import NUMBER, PAIR, TABLE, Row\n"
+        "from vizdask._util.jit import kernel\n"
+        "@kernel\ndef g():\n return NUMBER + PAIR[1] + TABLE[1500] + Row(0, 1).a\n"
+    )
+    command = [sys.executable, "-B", "-c", "from loops.top import g; print(g())"]
+    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
+    for changed in range(5):
+        number, second, entry, is_swapped = (int(n < changed) for n in range(4))
+        (tmp_path / "loops/constants.py").write_text(
+            "import collections, numpy\n"
+            f"NUMBER, PAIR, TABLE = {number}, (0, {second}), numpy.zeros(3000, int)\n"
+            f"TABLE[1500] = {entry}\n"
+            f"Row = collections.namedtuple('Row', {'b a' if is_swapped else 'a b'!r})\n"
+        )
+        assert int(subprocess.check_output(command, **options)) == changed

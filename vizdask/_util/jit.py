@@ -10,11 +10,14 @@ import sys
 import tempfile
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from vizdask._util.files import fingerprint, stamp
 
@@ -64,20 +67,35 @@ def _compiled(function: Function, counts_references: bool) -> Function:
 
 @functools.cache
 def _stamps(name: str) -> tuple[tuple[int, int], ...]:
-    """Of a module's file, and of those whose kernels, or which as modules, it imports.
+    """Of a module's file, of the constants that it imports, and likewise of the modules that it
+    imports or takes kernels from.
 
-    Their code is compiled into its kernels, yet Numba would notice only changes to its own file.
+    All that is compiled into its kernels, yet Numba would notice only changes to its own file.
     """
     module, package = sys.modules[name], name.partition(".")[0]
     found = {stamp(Path(module.__file__ or "")) or (0, 0)}
-    for value in list(vars(module).values()):
+    for key, value in list(vars(module).items()):
         if isinstance(value, ModuleType):
             other = "" if "__path__" in vars(value) else value.__name__
         else:
             other = value.__module__ if hasattr(value, "py_func") else ""
         if other != name and other.partition(".")[0] == package:
             found.update(_stamps(other))
+        elif not key.startswith("_") and (constant := _as_constant(value)) is not None:
+            text = f"{key} {constant}".encode()
+            found.add((len(text), zlib.crc32(text)))
     return tuple(sorted(found))
+
+
+def _as_constant(value: Any) -> str | None:
+    """As text, if a kernel could hold it. A constant does not tell which file it is from."""
+    if isinstance(value, tuple):
+        return str([*map(_as_constant, value)])
+    if isinstance(value, np.ndarray | np.generic):
+        return f"{value.dtype} {value.tolist()}"
+    if isinstance(value, type):
+        return str(value._fields) if hasattr(value, "_fields") else None
+    return repr(value) if isinstance(value, int | float | complex | str | bytes) else None
 
 
 def _load_without_the_compiler(cache: Any) -> None:

@@ -1,7 +1,7 @@
 """A plan as plain data, for `plan --json`, the displays and the run's record."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from vizdask._util.files import free_bytes
@@ -27,10 +27,7 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
         "output": str(plan.output.root),
         "cases": plan.cases,
         "pools": [_describe_pool(pool, plan) for pool in plan.pools],
-        "frames": {
-            "total": sum(render["frames"] for render in renders),
-            "to_render": sum(render["to_render"] for render in renders),
-        },
+        "frames": _frame_totals(renders),
         "tasks": {"total": finished + len(plan.tasks), "to_run": len(plan.tasks)},
         "estimate": forecast(plan),
         "extracts": _describe_extracts(plan) if plan.cases else None,
@@ -62,15 +59,19 @@ def describe_more(before: dict[str, Any], plan: Plan, tasks: Sequence[Task]) -> 
         renders[key] = new
     count = before.get("tasks", {}).get("to_run", 0) + len(tasks)
     return ({} if plan.graph.is_continued else {"cases": plan.cases}) | {
-        "frames": {
-            "total": sum(render["frames"] for render in renders.values()),
-            "to_render": sum(render["to_render"] for render in renders.values()),
-        },
+        "frames": _frame_totals(renders.values()),
         "tasks": {"total": count, "to_run": count},
         "extracted": _extracted(plan),
         "following": _following(plan),
         "renders": list(renders.values()),
         "timelines": times,
+    }
+
+
+def _frame_totals(renders: Collection[dict[str, Any]]) -> dict[str, int]:
+    return {
+        "total": sum(render["frames"] for render in renders),
+        "to_render": sum(render["to_render"] for render in renders),
     }
 
 

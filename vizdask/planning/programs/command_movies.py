@@ -17,7 +17,7 @@ from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.command_inputs import CommandInputs
-from vizdask.planning.programs.commands import given_constants, given_paths, steps_for
+from vizdask.planning.programs.commands import given_constants, given_paths, placeholder_values, steps_for
 from vizdask.planning.renders.frame_lists import in_chunks
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
@@ -36,8 +36,7 @@ def add_command_movies(
         paths = given_paths(source, name, source.campaign.named_cases()[inputs.name])
         watched = CommandInputs(source, name, paths, graph.folder)
         for variable in source.campaign.variables_of(name):
-            values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
-            values |= given_constants(source, name, inputs.name)
+            values = placeholder_values(source, name, inputs.name, variable, paths)
             if movie := _movie(graph, source, inputs, watched, values):
                 add_movies(graph, source.campaign, [movie], ())
         graph.warnings += watched.warnings
@@ -50,12 +49,8 @@ def _movie(
     watched: CommandInputs,
     values: dict[str, str],
 ) -> Movie | None:
-    campaign, case, name, variable = (
-        source.campaign,
-        inputs.case,
-        values["view"],
-        values["variable"],
-    )
+    campaign, case = source.campaign, inputs.case
+    name, variable = values["view"], values["variable"]
     view, stage = campaign.views[name], campaign.variables[variable].stage_or_default
     assert view.command and view.frames
     arguments, pattern = view.command, view.frames

@@ -1,6 +1,6 @@
 """The tasks of `command` views."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from vizdask._util.files import fingerprint, stamp
@@ -76,6 +76,14 @@ def given_constants(source: CampaignFile, name: str, case: str) -> dict[str, str
     return {f"constants.{each}": repr(constants[each]).removesuffix(".0") for each in used}
 
 
+def placeholder_values(
+    source: CampaignFile, name: str, case: str, variable: str, paths: Mapping[str, Path]
+) -> dict[str, str]:
+    """Those that are the same for all steps."""
+    values = {"variable": variable, "view": name} | {key: str(p) for key, p in paths.items()}
+    return values | given_constants(source, name, case)
+
+
 def _add_case(
     graph: Graph,
     source: CampaignFile,
@@ -84,19 +92,15 @@ def _add_case(
     path: str | None,
     with_times: Inputs | None,
 ) -> None:
-    campaign, paths, folder = (
-        source.campaign,
-        given_paths(source, name, path),
-        prefix_of(case) + name,
-    )
+    campaign, folder = source.campaign, prefix_of(case) + name
+    paths = given_paths(source, name, path)
     arguments = campaign.views[name].command or ()
     inputs = CommandInputs(source, name, paths, graph.folder)
     cells = max((index.cell_counts[0] for index in inputs.cases.values()), default=0)
     shown = inputs.cases["case"].path if "case" in inputs.cases else paths.get("case")
     steps = {step.name: step.time for index in inputs.cases.values() for step in index.steps}
     for variable in campaign.variables_of(name):
-        values = {"variable": variable, "view": name} | {k: str(p) for k, p in paths.items()}
-        values |= given_constants(source, name, case)
+        values = placeholder_values(source, name, case, variable, paths)
         if with_times:
             values["times"] = ",".join(s.name for s in steps_for(with_times, variable, graph.notes))
         words = [fill_in(argument, values) for argument in arguments]

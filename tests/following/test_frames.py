@@ -54,6 +54,7 @@ def test_every_kind_of_render_over_three_chunks(tmp_path):
     *told, _ = (event for event in followed.events if event["event"] == "plan_extended")
     assert told[-1]["plan"]["timelines"][""]["spans"] == [[64, 71, 65, 72]]
     start = {"event": "run_started", "time": 0, "vizdask": "", "plan": {"renders": []}}
+    start |= {"run": "", "provenance": {}}
     spans = build_record([start, *told])["plan"]["timelines"][""]["spans"]
     assert {n + 1 for a, b, *_ in spans for n in range(a, b + 1)} == set(range(1, 73))
     assert all([start, end] == [a + 1, b + 1] for a, b, start, end in spans)

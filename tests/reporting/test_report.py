@@ -170,7 +170,8 @@ def test_each_job_has_the_mean_activity_of_its_gpus_or_none():
     ]
     record = build_record(
         [
-            {"event": "run_started", "time": 0, "vizdask": "", "plan": {"renders": []}},
+            {"event": "run_started", "time": 0, "vizdask": "", "plan": {"renders": []}}
+            | {"run": "", "provenance": {}},
             *(job | {"job": name} for name in ("a", "old")),
             *({"event": "pulse", "time": 1, "workers": workers} for workers in pulses),
         ]

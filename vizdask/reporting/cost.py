@@ -29,13 +29,13 @@ def cost(record: dict[str, Any]) -> dict[str, Any]:
         if not (span := held_span(job, record)):
             continue
         is_exact &= "held_until" in job or (
-            "ended" in job and job.get("kind") in ("local", "allocation")
+            "ended" in job and job["kind"] in ("local", "allocation")
         )
         held = span[1] - span[0]
         idle = max(held - busy[job["job"]] / job["workers"], 0)
         # Local workers share one machine and its GPUs.
-        part = 1 if job["id"] else 1 / job.get("workers_per_node", 1)
-        gpus = job["gpus"] if job["id"] else part * job.get("node_gpus", 0)
+        part = 1 if job["id"] else 1 / job["workers_per_node"]
+        gpus = job["gpus"] if job["id"] else part * job["node_gpus"]
         for name, amount in (("node", part), ("core", job["cpus"]), ("gpu", gpus)):
             if amount:
                 line = hours.setdefault(name, {"held": 0.0, "idle": 0.0})

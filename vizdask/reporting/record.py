@@ -11,6 +11,7 @@ from vizdask._util.files import stamp, write_json
 from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
 from vizdask.clusters.hardware.activity import ACTIVITIES
 from vizdask.reporting.cost import cost, gpu_use
+from vizdask.reporting.run_state import facts_of
 from vizdask.store.event_log import Event, is_last_plan, read_run
 from vizdask.store.paths import OutputFolder
 from vizdask.store.receipts import Receipt
@@ -67,7 +68,7 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
     under_way: dict[str, dict[str, Any]] = {}
     for event in events:
         kind, time = event["event"], event["time"]
-        facts = {key: value for key, value in event.items() if key not in ("event", "time")}
+        facts = facts_of(event)
         for fact in event.keys() & RANGE_FACTS:
             record[f"{fact}s"][event["name"]] = event[fact]
         if kind == "accounts":
@@ -77,7 +78,7 @@ def build_record(events: Iterable[Event]) -> dict[str, Any]:
         record["last_seen"] = time
         if kind == "run_started":
             record.update(started=time, vizdask=event["vizdask"], plan=event["plan"])
-            record.update(event.get("provenance", {}), name=event.get("run"))
+            record.update(event["provenance"], name=event["run"])
         elif kind == "plan_extended":
             if is_last_plan(event):
                 record["failures"], done = [], Counter(_tasks_by_output(record))
@@ -130,7 +131,7 @@ def _extended(plan: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tasks_by_output(record: dict[str, Any]) -> dict[str, int]:
-    return {f"{r['view']}/{r['variable']}": r.get("tasks", 0) for r in record["plan"]["renders"]}
+    return {f"{r['view']}/{r['variable']}": r["tasks"] for r in record["plan"]["renders"]}
 
 
 def _note_attempt(record: dict[str, Any], attempt: dict[str, Any], stage: str) -> None:
@@ -144,7 +145,7 @@ def _note_attempt(record: dict[str, Any], attempt: dict[str, Any], stage: str) -
 
 def _cut_off(start: Event, ended: float) -> dict[str, Any]:
     """An attempt that the run's end overtook. Its worker was busy, not idle."""
-    facts = {key: value for key, value in start.items() if key not in ("event", "time")}
+    facts = facts_of(start)
     seconds = round(max(ended - start["time"], 0), 3)
     return facts | {"ending": "unfinished", "ended": ended, "seconds": seconds, "peak_bytes": None}
 

@@ -10,6 +10,10 @@ from vizdask.store.event_log import Event, is_last_plan
 _MOST_REMEMBERED = 200  # of ended jobs, decisions, warnings and failures
 
 
+def facts_of(event: Event) -> dict[str, Any]:
+    return {key: value for key, value in event.items() if key not in ("event", "time")}
+
+
 @dataclass(slots=True)
 class RenderProgress:
     planned: dict[str, Any]
@@ -167,10 +171,8 @@ class RunState:
         job = self.jobs.get(event.get("job", ""), {})
         match event["event"]:
             case "job_submitted":
-                facts = {key: value for key, value in event.items() if key not in ("event", "time")}
-                node = (
-                    None if event["id"] else self.start.get("provenance", {}).get("host", "local")
-                )
+                facts = facts_of(event)
+                node = None if event["id"] else self.start["provenance"]["host"]
                 # A local worker may have started before it counts as submitted.
                 state = "pending" if event["id"] else "running"
                 self.jobs[event["job"]] = facts | {"state": state, "reason": None, "node": node}
@@ -194,11 +196,11 @@ class RunState:
         render = self.renders.get(event["name"])
         match event["event"]:
             case "task_started":
-                self.running[event["job"], event.get("index", 0)] = event
+                self.running[event["job"], event["index"]] = event
                 self._first_task = self._first_task or event["time"]
                 self.started_since_pulse[self.jobs.get(event["job"], {}).get("stage")] += 1
             case "attempt_ended":
-                slot = event["job"], event.get("index", 0)
+                slot = event["job"], event["index"]
                 if self.running.get(slot, {}).get("task") == event["task"]:  # else its next began
                     del self.running[slot]
                 self.drawn += (made := event.get("frames", 0))

@@ -29,9 +29,9 @@ def snapshot(run_state: RunState, now: float, is_live: bool) -> dict[str, Any]:
         if run_state.end
         else "interrupted",
         "stopped_because": run_state.end["why"] if run_state.end else None if is_live else _KILLED,
-        "run": run_state.start.get("run"),
+        "run": run_state.start["run"],
         "name": plan.get("name"),
-        "host": run_state.start.get("provenance", {}).get("host"),
+        "host": run_state.start["provenance"]["host"],
         "campaign": plan["campaign"],
         "output": plan["output"],
         "following": plan.get("following") if is_live else None,
@@ -74,7 +74,7 @@ _KILLED = "Its driver was killed, or is on a host that has gone silent."
 def _render(render: RenderProgress, running: int, in_flight: int) -> dict[str, Any]:
     planned = render.planned
     state = "running" if running else "waiting"
-    if render.failed or render.tasks_done >= planned.get("tasks", 1):
+    if render.failed or render.tasks_done >= planned["tasks"]:
         state = "failed" if render.failed else "done"
     is_drawn = bool({"png", "mp4"}.intersection(planned.get("formats", ())) or render.plot)
     done = planned["frames"] - planned["to_render"] + render.frames_done + in_flight
@@ -106,7 +106,7 @@ def _nodes(run_state: RunState) -> list[dict[str, Any]]:
     nodes: dict[str, dict[str, Any]] = {}
     readings = run_state.readings()
     for name, job in run_state.jobs.items():
-        if job["state"] != "running" or "share_bytes" not in job:
+        if job["state"] != "running":
             continue
         blank = {"partition": job["partition"], "usable_bytes": job["usable_bytes"], "workers": []}
         node = nodes.setdefault(job["node"] or f"job {job['id']}", blank)

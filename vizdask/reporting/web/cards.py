@@ -100,14 +100,14 @@ class _Render:
 
     def _frames(self) -> Card | None:
         planned, plan, movie = self._planned, self._record["plan"], self._output.movie(*self._key)
-        formats, total = planned.get("formats", ["mp4", "png"]), planned["frames"]
-        spans = planned.get("positions") or [[0, total - 1]]
+        formats, total = planned["formats"], planned["frames"]
+        spans = planned["positions"]
         planned_positions = [n for first, last in spans for n in range(first, last + 1)]
         pngs = _within(frame_files(self._output, *self._key), planned_positions)
         has_movie = "mp4" in formats and is_there(movie)
         card = replace(self._blank, kind="frames")
         card.folder = self._name if pngs or {"npy", "vtp"}.intersection(formats) else None
-        player = {"fps": planned.get("fps", 24), "timeline": planned.get("timeline")}
+        player = {"fps": planned["fps"], "timeline": planned.get("timeline")}
         if has_movie and not (pngs and self._is_old(movie)):
             index = _poster_index(positions := planned_positions)
             source, card.is_old = movie, self._is_old(movie)

@@ -47,9 +47,8 @@ def _memory(record: dict[str, Any]) -> list[dict[str, Any]]:
     pools: dict[tuple[Any, ...], dict[str, Any]] = {}
     of_job = {}
     for job in record["jobs"]:
-        asked = job.get("task_bytes") or job["memory_mib"] * 2**20 // job["workers"]
+        asked, limit = job["task_bytes"], job["share_bytes"] - WORKER_BYTES
         blank = {"partition": job["partition"], "stage": job["stage"], "asked": asked}
-        limit = job["share_bytes"] - WORKER_BYTES if "share_bytes" in job else None
         blank |= {"limit": limit, "peak": None, "largest": None, "attempts": 0}
         of_job[job["job"]] = pools.setdefault((job["partition"], job["stage"], asked, limit), blank)
     for attempt in record["attempts"]:

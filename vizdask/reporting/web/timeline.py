@@ -47,12 +47,12 @@ def timeline(record: dict[str, Any]) -> tuple[list[NodeRows], list[tuple[float, 
 
     attempts: dict[str, dict[int, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for attempt in record["attempts"]:
-        attempts[attempt["job"]][attempt.get("index", 0)].append(attempt)
+        attempts[attempt["job"]][attempt["index"]].append(attempt)
     nodes: dict[str, NodeRows] = {}
     spans = [(span, job) for job in record["jobs"] if (span := held_span(job, record))]
     for (start, end), job in sorted(spans, key=lambda pair: pair[0]):
         name = job.get("node") or (
-            f"job {job['id']}" if job["id"] else record.get("host") or "local"
+            f"job {job['id']}" if job["id"] else record["host"] or "local"
         )
         rows = nodes.setdefault(name, NodeRows(name)).rows_for(job["workers"], start, end)
         title = f"job {job['id']}" if job["id"] else "a worker"

@@ -40,7 +40,7 @@ class _Verbs(click.Group):
 
 
 def _show(found: dict[str, Any], in_words: Callable[..., None], as_json: bool) -> None:
-    from vizdask.reporting.terminal.plan_view import plain_console
+    from vizdask.reporting.terminal.console import plain_console
 
     if as_json:
         click.echo(json.dumps(found, indent=2))
@@ -280,7 +280,7 @@ def doctor(wait: int, **options: Any) -> None:
     from vizdask.execution.doctor import examine
     from vizdask.planning.plan import Options
     from vizdask.reporting.terminal.doctor_view import show_findings
-    from vizdask.reporting.terminal.plan_view import plain_console
+    from vizdask.reporting.terminal.console import plain_console
 
     console = plain_console()
     findings = examine(Options(**options), 60 * wait, console.print)

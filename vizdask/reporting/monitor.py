@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from vizdask.planning.plan import Plan
 from vizdask.reporting.run_state import RunState
-from vizdask.reporting.terminal.plan_view import plain_console
+from vizdask.reporting.terminal.console import plain_console
 from vizdask.reporting.terminal.progress import TerminalDisplay
 from vizdask.store.event_log import Event
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.console import Console
 
-from vizdask.reporting.terminal.plan_view import new_table
+from vizdask.reporting.terminal.console import new_table
 
 _KINDS = {1: "scalar", 2: "2D vector", 3: "vector", 6: "symmetric tensor", 9: "tensor"}
 _MOST_PARTS_LISTED = 60

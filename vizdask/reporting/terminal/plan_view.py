@@ -3,19 +3,14 @@
 import time
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from vizdask.config.units import GB, counted, format_duration, format_memory
+from vizdask.reporting.terminal.console import new_table
 
 _MOST_RENDERS_LISTED = 60
 _MOST_GPUS_LISTED = 8
-
-
-def plain_console() -> Console:
-    """It takes no text as markup, and breaks no path across lines."""
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_COLUMNS = (("workers", "node"), ("cores", "worker"), ("threads", "worker"))
 
 
 def show_plan(plan: dict[str, Any], console: Console) -> None:
@@ -98,16 +93,6 @@ def _estimate(estimate: dict[str, Any] | None, output: str) -> str:
         + (f" in {basis['output']}, if the meshes are alike." if basis["output"] != output else ".")
         + (f" It leaves out {counted(unknown, 'task')} of a new kind." if unknown else "")
     )
-
-
-_COLUMNS = (("workers", "node"), ("cores", "worker"), ("threads", "worker"))
-
-
-def new_table(*columns: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for column in columns:
-        table.add_column(column, overflow="fold")
-    return table
 
 
 def _gpus(pool: dict[str, Any]) -> str:

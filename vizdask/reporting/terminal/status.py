@@ -9,7 +9,7 @@ from rich.console import Console
 from vizdask.config.units import counted, format_duration, format_memory
 from vizdask.reporting.run_state import RunState
 from vizdask.reporting.snapshot import snapshot
-from vizdask.reporting.terminal.plan_view import new_table
+from vizdask.reporting.terminal.console import new_table
 from vizdask.store.event_log import read_run
 from vizdask.store.paths import OutputFolder
 from vizdask.store.run_lock import live_owner

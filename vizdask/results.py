@@ -18,7 +18,7 @@ from vizdask.config.units import counted
 from vizdask.errors import InputError
 from vizdask.outputs.vtp import Exported, as_cells
 from vizdask.planning.graph import Graph
-from vizdask.planning.stored_series import StoredFrame, StoredSeries, Wish, stored_series
+from vizdask.planning.stored_series import SeriesRequest, StoredFrame, StoredSeries, stored_series
 from vizdask.reporting.notebook import outputs_as_html
 from vizdask.store.contents import Outputs, existing_outputs, read_contents
 from vizdask.store.paths import OutputFolder
@@ -96,7 +96,7 @@ class Results:
         self, view: str, variable: str, *, case: str | None = None, layer: int | None = None
     ) -> Array:
         """Of each frame that `extract` would give. It reads no values."""
-        found, _ = self._plan(_wish(view, variable, case, layer), self._folder)
+        found, _ = self._plan(_request(view, variable, case, layer), self._folder)
         return np.array([frame.time for frame in found.frames])
 
     def snapshots(
@@ -110,7 +110,7 @@ class Results:
         frames: ArrayLike | slice | None = None,
     ) -> Iterator[Snapshot]:
         """As `extract`, but with one frame in memory at a time."""
-        with self._reading(_wish(view, variable, case, layer)) as reading:
+        with self._reading(_request(view, variable, case, layer)) as reading:
             yield from map(reading.snapshot, _chosen(reading.frames, times, frames))
 
     def extract(
@@ -127,7 +127,7 @@ class Results:
 
         `times` is a time, several, or `slice(first, last)`. `frames` then picks by position.
         """
-        with self._reading(_wish(view, variable, case, layer)) as reading:
+        with self._reading(_request(view, variable, case, layer)) as reading:
             return reading.extract(_chosen(reading.frames, times, frames))
 
     def __repr__(self) -> str:
@@ -136,13 +136,15 @@ class Results:
     def _repr_html_(self) -> str:
         return outputs_as_html(self._folder, self.outputs)
 
-    def _plan(self, wish: Wish, with_caches: OutputFolder) -> tuple[StoredSeries, Graph]:
+    def _plan(
+        self, request: SeriesRequest, with_caches: OutputFolder
+    ) -> tuple[StoredSeries, Graph]:
         graph = Graph(with_caches, False, None)
-        return stored_series(self._folder, read_contents(self._folder), wish, graph), graph
+        return stored_series(self._folder, read_contents(self._folder), request, graph), graph
 
     @contextmanager
-    def _reading(self, wish: Wish) -> Iterator["_Reading"]:
-        found, graph = self._plan(wish, self._folder)
+    def _reading(self, request: SeriesRequest) -> Iterator["_Reading"]:
+        found, graph = self._plan(request, self._folder)
         record = read_json(self._folder.record)
         if isinstance(record, dict) and (state := record.get("state")) != "done":
             graph.warnings.append(f"The run's state is '{state}', so steps may be missing.")
@@ -150,7 +152,7 @@ class Results:
             warnings.warn(warning, stacklevel=4)
         with tempfile.TemporaryDirectory(prefix="vizdask-") as scratch:
             if graph.tasks():  # statistics are taken elsewhere, since the folder may be another's
-                found, graph = self._plan(wish, OutputFolder(Path(scratch)))
+                found, graph = self._plan(request, OutputFolder(Path(scratch)))
             for task in graph.tasks():
                 assert isinstance(task.work, Reduce)
                 slot = WorkerSlot("base", 1, 0, pin_worker(0, []))
@@ -198,9 +200,9 @@ class _Reading:
         return len({self._shape.stored.open_geometry(each).digest for each in stored}) == 1
 
 
-def _wish(view: object, variable: object, case: object, layer: int | None) -> Wish:
+def _request(view: object, variable: object, case: object, layer: int | None) -> SeriesRequest:
     """Names may be numbers, as they may in a campaign."""
-    return Wish(str(view), str(variable), None if case is None else str(case), layer)
+    return SeriesRequest(str(view), str(variable), None if case is None else str(case), layer)
 
 
 def _chosen(

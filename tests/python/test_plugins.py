@@ -166,6 +166,7 @@ def test_what_is_built_in_imports_no_package_but_names_those_that_it_hides(insta
     formats.save(formats.grid(), case / "flow.vtu")
     (case / "a.log").write_text("End")
     keys = {"case": case, "variables": {"v": {"expr": "sqrt(p)"}}, "output": tmp_path / "out"}
-    assert (plan := vizdask.plan(keys))["frames"]["total"] == 1
+    plan = vizdask.plan(keys)
+    assert plan["frames"]["total"] == 1
     hidden = [note.split("'")[1] for note in plan["notes"] if "from mysolver" in note]
     assert hidden == ["sqrt", "vtu"]

@@ -194,7 +194,9 @@ def test_the_time_that_remains_counts_down_and_is_unknown_once_it_has_passed(tmp
 def test_a_failed_task_s_frames_count_if_they_are_kept(formats, kept, tmp_path):
     run = MadeRun(tmp_path, "r", [("v", "p", 12, formats), ("v", "U", 62, formats)])
     run.end("v/U", 62)
-    run.emit("attempt_ended", task="v/p", name="v/p", job="j", index=0, frames=5, peak_bytes=0)  # a crash
+    run.emit(
+        "attempt_ended", task="v/p", name="v/p", job="j", index=0, frames=5, peak_bytes=0
+    )  # a crash
     run.end("v/p", 12, failing_after=11)
     assert snapshot(run.state, time.time(), True)["frames"] == {"total": 74, "done": 62 + kept}
 

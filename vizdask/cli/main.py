@@ -279,8 +279,8 @@ def doctor(wait: int, **options: Any) -> None:
     """Try a partition with one short job, and say how to mend what fails."""
     from vizdask.execution.doctor import examine
     from vizdask.planning.plan import Options
-    from vizdask.reporting.terminal.doctor_view import show_findings
     from vizdask.reporting.terminal.console import plain_console
+    from vizdask.reporting.terminal.doctor_view import show_findings
 
     console = plain_console()
     findings = examine(Options(**options), 60 * wait, console.print)

@@ -86,10 +86,7 @@ class Outcomes:
         """Why a job ended is known only some time after its tasks were handed out again."""
         for task, seconds in self._cut_short.pop(job.name, ()):
             if job.status.state == "memory":
-                limit = job.pool.barricade.limit_bytes
-                self._outgrown[task.kind.family] = max(
-                    self._outgrown.get(task.kind.family, 0), limit
-                )
+                self._note_outgrown(task, job)
             elif job.status.state == "timeout":
                 self._plan.history.note(task.kind.family, Usage(seconds=seconds))
                 longest = max(partition.longest_job_s for partition in self._plan.sizer.partitions)
@@ -132,9 +129,7 @@ class Outcomes:
             resources = resources._replace(avoid=job.node)
         if action == "enlarge":
             resources = ResourceClass("heavy", job.pool.barricade.limit_bytes)
-            self._outgrown[task.kind.family] = max(
-                self._outgrown.get(task.kind.family, 0), resources.beyond_bytes
-            )
+            self._note_outgrown(task, job)
             if not self._plan.sizer.options(resources):
                 action = "fail"
                 hedge = "If it lacked memory, add" if result.ending == "killed" else "Add"
@@ -151,6 +146,10 @@ class Outcomes:
                 "task_retried", **task.facts(), why=message, larger=action == "enlarge"
             )
             self._queue.put_back(task, resources)
+
+    def _note_outgrown(self, task: Task, job: Job) -> None:
+        family = task.kind.family
+        self._outgrown[family] = max(self._outgrown.get(family, 0), job.pool.barricade.limit_bytes)
 
     def _is_in_doubt(self, job: Job) -> bool:
         """Whether nothing has yet succeeded on its node, and we are to have another to try."""

@@ -31,7 +31,7 @@ class Movie:
     draws: TaskKind
     draw: Callable[[ChunkFiles], Recipe]
     measures: TaskKind | None  # None if its ranges are fixed
-    measure: Callable[[Chunk, Path], Recipe]
+    measure: Callable[[Chunk, Path], Recipe] | None  # None if it chooses its own colours
     time_of: Callable[[Frame], float] = lambda frame: frame.position  # for ParaView's player
     aiming: Aiming | None = None
     framing: str = ""  # the key of a scene's camera, if measuring depends on it
@@ -101,7 +101,7 @@ def _merge(
         )
         for movie, chunks in movies
         for chunk in chunks
-        if movie.measures
+        if movie.measures and movie.measure
     ]
     work = MergeRanges(ranges, tuple(product.path for product in measured))
     after = tuple(dict.fromkeys(task for product in measured for task in product.after))

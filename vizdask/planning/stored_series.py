@@ -15,19 +15,16 @@ from vizdask.planning.graph import Graph
 from vizdask.planning.renders.formulas import Formulas
 from vizdask.planning.renders.layers import LayerSource, layers_of
 from vizdask.planning.renders.looks import Coloured
-from vizdask.planning.renders.sampling import Sampling
+from vizdask.planning.renders.sampling import NO_PICTURE, Sampling
 from vizdask.planning.renders.stored_inputs import StoredInputs
 from vizdask.planning.renders.views import Views
-from vizdask.render.camera import Viewport
 from vizdask.store.contents import Contents
 from vizdask.store.manifest import Manifest
 from vizdask.store.paths import OutputFolder
 from vizdask.tasks.drawing.specs import CaseFiles, Look, Series
 
-_NO_PICTURE = Viewport(0, 0, 0, 0, 0, 0)
 
-
-class Wish(NamedTuple):
+class SeriesRequest(NamedTuple):
     view: str
     variable: str
     case: str | None
@@ -47,12 +44,12 @@ class StoredSeries(NamedTuple):
 
 
 def stored_series(
-    folder: OutputFolder, contents: Contents, wish: Wish, graph: Graph
+    folder: OutputFolder, contents: Contents, request: SeriesRequest, graph: Graph
 ) -> StoredSeries:
     """The graph gets a task for each statistic that its caches lack."""
-    _check_view(folder, contents, wish.view)
+    _check_view(folder, contents, request.view)
     manifest, cases = Manifest(folder.extracts), contents["cases"]
-    key = _chosen_case(folder, contents, wish.case)
+    key = _chosen_case(folder, contents, request.case)
     source = campaign_in(Document(folder.contents, contents["campaign"], is_file=False))
 
     def opened(key: str) -> Inputs:
@@ -64,11 +61,11 @@ def stored_series(
         inputs = opened(key)
         if not (source.campaign.views and source.campaign.variables):
             source = with_defaults(source, opened(next(iter(cases))), [])
-        if found := _plan(with_mirrors(source), inputs, manifest, wish, graph):
+        if found := _plan(with_mirrors(source), inputs, manifest, request, graph):
             return found
     except NotYetError:  # its words would blame the case, which is not looked at
         pass
-    raise _not_stored(folder, contents, wish, key)
+    raise _not_stored(folder, contents, request, key)
 
 
 def _check_view(folder: OutputFolder, contents: Contents, view: str) -> None:
@@ -98,19 +95,19 @@ def _chosen_case(folder: OutputFolder, contents: Contents, case: str | None) -> 
 
 
 def _plan(
-    source: CampaignFile, inputs: Inputs, manifest: Manifest, wish: Wish, graph: Graph
+    source: CampaignFile, inputs: Inputs, manifest: Manifest, request: SeriesRequest, graph: Graph
 ) -> StoredSeries | None:
-    _check_variable(source, wish.variable)
-    given, wanted = _chosen_layer(source, wish), Wanted()
+    _check_variable(source, request.variable)
+    given, wanted = _chosen_layer(source, request), Wanted()
     sampling = Sampling(source, inputs, Views(source, manifest), wanted, graph)
     layer, resolver = given.layer, sampling.looks.resolver(given.layer.particles or "")
-    if why := sampling.looks.why_not(given, wish.variable):
+    if why := sampling.looks.why_not(given, request.variable):
         raise InputError(f"{why}. Name another variable.")
-    quantity = replace(resolver.quantity(wish.variable), streaks=None)
+    quantity = replace(resolver.quantity(request.variable), streaks=None)
     conditions = resolver.conditions(layer.only, given.place("only")) if layer.only else []
     formulas = Formulas.of(quantity, conditions, None, copies_of(layer), inputs.case)
     layers = [Coloured(given, Look("shape", 0), formulas)]
-    if not (sampled := sampling.of(wish.view, wish.variable, layers, _NO_PICTURE, "base")):
+    if not (sampled := sampling.of(request.view, request.variable, layers, NO_PICTURE, "base")):
         return None
     formulas, (side,) = sampled.layers[0].formulas, sampled.layers[0].sides
     stored = StoredInputs(graph, wanted, Extraction(graph, manifest, wanted))
@@ -133,21 +130,23 @@ def _check_variable(source: CampaignFile, name: str) -> None:
         )
 
 
-def _chosen_layer(source: CampaignFile, wish: Wish) -> LayerSource:
+def _chosen_layer(source: CampaignFile, request: SeriesRequest) -> LayerSource:
     """The one that is asked for, or else the one that shows the variable."""
-    shapes = (e for e in layers_of(source, wish.view) if e.role in ("shape", "arrows"))
+    shapes = (e for e in layers_of(source, request.view) if e.role in ("shape", "arrows"))
     by_number = {int(each.keys[-1]) if each.keys else 0: each for each in shapes}
-    showing = [n for n, each in by_number.items() if each.layer.color in (None, wish.variable)]
-    numbers = (showing or list(by_number)) if wish.layer is None else [wish.layer]
+    showing = [n for n, each in by_number.items() if each.layer.color in (None, request.variable)]
+    numbers = (showing or list(by_number)) if request.layer is None else [request.layer]
     if len(numbers) != 1 or numbers[0] not in by_number:
         kinds = ", ".join(f"{number} ({each.layer.kind})" for number, each in by_number.items())
-        raise InputError(f"Give 'layer', which in '{wish.view}' is one of: {kinds}.")
+        raise InputError(f"Give 'layer', which in '{request.view}' is one of: {kinds}.")
     return replace(by_number[numbers[0]], role="shape")
 
 
-def _not_stored(folder: OutputFolder, contents: Contents, wish: Wish, case: str) -> InputError:
-    drawn = [output["variable"] for output in contents["outputs"] if output["view"] == wish.view]
-    start = f"{folder.root} has no values of '{wish.variable}' on '{wish.view}' for '{case}'."
-    if wish.variable in drawn:
+def _not_stored(
+    folder: OutputFolder, contents: Contents, request: SeriesRequest, case: str
+) -> InputError:
+    drawn = [output["variable"] for output in contents["outputs"] if output["view"] == request.view]
+    start = f"{folder.root} has no values of '{request.variable}' on '{request.view}' for '{case}'."
+    if request.variable in drawn:
         return InputError(f"{start} Run its campaign again, with that variable on that layer.")
-    return InputError(f"{start} {suggest(str(wish.variable), drawn)}")
+    return InputError(f"{start} {suggest(str(request.variable), drawn)}")

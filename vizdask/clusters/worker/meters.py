@@ -33,7 +33,7 @@ _GPU_METRICS = {
 
 class Meters:
     def __init__(self, worker: Worker, guard: Guard, pin: Pin) -> None:
-        self._pin, self._metrics = pin, worker.metrics
+        self._pin = pin
         self._gpu = GpuWatch(pin.gpu.uuid) if pin.gpu and pin.gpu.uuid else None
         measure_instead(worker, _TaskProcesses(guard))
         worker.metrics["doing"] = lambda _: guard.progress.note

@@ -22,11 +22,8 @@ from vizdask.planning.renders.layers import LayerSource
 from vizdask.planning.renders.looks import Coloured
 from vizdask.planning.renders.quantities import Quantity
 from vizdask.planning.renders.rendered import RenderedLayer
-from vizdask.planning.renders.sampling import Sampling
-from vizdask.render.camera import Viewport
+from vizdask.planning.renders.sampling import NO_PICTURE, Sampling
 from vizdask.tasks.drawing.specs import Look
-
-_NO_PICTURE = Viewport(0, 0, 0, 0, 0, 0)
 
 
 class SampledCase(NamedTuple):
@@ -64,9 +61,7 @@ class PlotSampling:
     def of(self, name: str, variable: str) -> SampledCase | None:
         view, given = self._source.campaign.views[name], self._layer(name)
         if why := self._why_not(given, variable):
-            if view.variables:
-                raise self._source.place("views", name, "variables").error(f"{why}. Remove it.")
-            self._notes.append(f"{name}: {why}; it is left out.")
+            view_checks.leave_out(self._source, name, why, self._notes)
             return None
         quantity = self._resolver.quantity(variable)
         size = quantity.scalar.components(
@@ -84,7 +79,7 @@ class PlotSampling:
             )
         stage = self._source.campaign.variables[variable].stage_or_default
         layers = [Coloured(given, Look("tracked" if given.extractor else "shape", 0), formulas)]
-        if not (found := self._sampling.of(name, variable, layers, _NO_PICTURE, stage)):
+        if not (found := self._sampling.of(name, variable, layers, NO_PICTURE, stage)):
             return None
         inputs = self._sampling.inputs
         return SampledCase(inputs, found.layers[0], found.frames, quantity, is_vector, stage)

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.placeholders import fill_in
 from vizdask.config.campaign.schema import Format
-from vizdask.config.units import counted, listed
 from vizdask.planning import estimates
 from vizdask.planning.cases.constants import twin_name
 from vizdask.planning.cases.inputs import Inputs
@@ -17,8 +15,13 @@ from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.command_inputs import CommandInputs
-from vizdask.planning.programs.commands import given_constants, given_paths, placeholder_values, steps_for
-from vizdask.planning.renders.frame_lists import in_chunks
+from vizdask.planning.programs.commands import (
+    given_constants,
+    given_paths,
+    placeholder_values,
+    steps_for,
+)
+from vizdask.planning.renders.frame_lists import in_chunks, lacking_warning
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.sources.model import Step
@@ -82,7 +85,7 @@ def _movie(
     formats: tuple[Format, ...] = ("mp4", "png") if "png" in campaign.formats else ("mp4",)
     estimate = estimates.for_command(case.cell_counts[0])
     kind = graph.kind("command", variable, stage, estimate, [key, output.name], True)
-    how = kind, draw, None, _never_measured
+    how = kind, draw, None, None
     return Movie(
         output, in_chunks(frames), formats, key, "", *how, lambda f: case.by_name[f.step].time
     )
@@ -106,10 +109,8 @@ def _frames(
             lacked.append(step.name)
     graph.lost[case.path] += lost_steps(case, lacked, ())
     if lacked:
-        graph.warnings.append(
-            f"{output.name} lacks {counted(len(lacked), 'step')}: t = {listed(lacked)}. Its "
-            "command needs the case, which no longer has them."
-        )
+        why = "Its command needs the case, which no longer has them."
+        graph.warnings.append(lacking_warning(output.name, lacked, why))
     return frames, new
 
 
@@ -129,7 +130,3 @@ def _content(file: Path) -> object:
         return file.read_bytes() if found and found[0] <= _MOST_BYTES_HASHED else found
     except OSError:
         return found
-
-
-def _never_measured(*_: object) -> NoReturn:
-    raise AssertionError("a command chooses its own colours")

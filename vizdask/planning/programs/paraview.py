@@ -12,14 +12,14 @@ from vizdask._util.files import fingerprint
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Campaign, Format
-from vizdask.config.units import MB, counted, listed
+from vizdask.config.units import MB
 from vizdask.planning import estimates
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.paraview_renders import ParaViewRender, ParaViewRenders
-from vizdask.planning.renders.frame_lists import in_chunks
+from vizdask.planning.renders.frame_lists import in_chunks, lacking_warning
 from vizdask.planning.reruns.origins import Reading
 from vizdask.planning.reruns.outputs import Output
 from vizdask.store.kept_frames import KeptFrames
@@ -85,10 +85,8 @@ def _with_kept_frames(
 def _warn_of_lacking(graph: Graph, render: ParaViewRender, steps: list[str]) -> None:
     graph.lost[render.case.path] += lost_steps(render.case, steps, render.spec.fields)
     if steps:
-        graph.warnings.append(
-            f"{'/'.join(render.output)} lacks {counted(len(steps), 'step')}: t = {listed(steps)}. "
-            "ParaView needs the case, which no longer has them."
-        )
+        why = "ParaView needs the case, which no longer has them."
+        graph.warnings.append(lacking_warning("/".join(render.output), steps, why))
 
 
 def check_paraview(source: CampaignFile, partitions: Sequence[Partition]) -> None:

@@ -16,6 +16,7 @@ from vizdask.planning.programs.commands import given_constants
 from vizdask.planning.programs.modules import modules_of
 from vizdask.planning.renders.frame_lists import skipping_notes
 from vizdask.planning.renders.quantities import Quantity, Resolver
+from vizdask.planning.renders.view_checks import leave_out
 from vizdask.planning.reruns.origins import Basis, Reading
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.tasks.movies.chunks import Frame
@@ -101,7 +102,8 @@ class ParaViewRenders:
                 f"Leave it out of the 'variables' of '{self._name}'."
             )
         if quantity and not quantity.is_plain:
-            self._leave_out(name)
+            why = f"'{name}' is a LIC, a comparison or a statistic, which ParaView is not given"
+            leave_out(self._source, self._name, why, self._notes)
             return None
         if variable.percentile or variable.lines:
             self._notes.append(
@@ -166,12 +168,6 @@ class ParaViewRenders:
                     "correct its path in the state."
                 )
         return state.other_files()
-
-    def _leave_out(self, variable: str) -> None:
-        cause = f"'{variable}' is a LIC, a comparison or a statistic, which ParaView is not given"
-        if self._view.variables:
-            raise self._source.place("views", self._name, "variables").error(f"{cause}. Remove it.")
-        self._notes.append(f"{self._name}: {cause}; it is left out.")
 
     def _spec(self, variable: str, quantity: Quantity | None) -> ParaViewSpec:
         index, scalar = self._inputs.case, quantity.scalar if quantity else None

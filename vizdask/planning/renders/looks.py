@@ -18,6 +18,7 @@ from vizdask.planning.renders.formulas import Formulas
 from vizdask.planning.renders.layers import LayerSource
 from vizdask.planning.renders.legends import Legend, for_volume, told_apart
 from vizdask.planning.renders.quantities import Resolver
+from vizdask.planning.renders.view_checks import leave_out
 from vizdask.render.colour import palettes
 from vizdask.render.colour.palettes import Colour
 from vizdask.render.colour.scales import Colouring
@@ -74,9 +75,7 @@ class Looks:
         view, variables = self._source.campaign.views[name], self._source.campaign.variables
         takers = [given for given in layers if _is_coloured(given) and not given.layer.color]
         if why := next(filter(None, (self.why_not(given, variable) for given in takers)), None):
-            if view.variables:
-                raise self._source.place("views", name, "variables").error(f"{why}. Remove it.")
-            self._notes.append(f"{name}: {why}; it is left out.")
+            leave_out(self._source, name, why, self._notes)
             return None
         named = {given: self._colour_of(given, variable) for given in layers if _is_coloured(given)}
         first = {variable: self._resolver(takers[0]).quantity(variable)} if takers else {}

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.units import counted, listed
 from vizdask.config.validation import StageName
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
@@ -26,6 +25,7 @@ from vizdask.planning.renders.frame_lists import (
     FrameLists,
     ShownCase,
     Steps,
+    lacking_warning,
     lacks_cloud,
 )
 from vizdask.planning.renders.layers import LayerSource
@@ -38,6 +38,8 @@ from vizdask.render.camera import Viewport
 from vizdask.sources.clouds import cloud_of
 from vizdask.sources.model import Step
 from vizdask.tasks.drawing.specs import Look
+
+NO_PICTURE = Viewport(0, 0, 0, 0, 0, 0)  # for values that are taken, but not drawn
 
 
 class Sampled(NamedTuple):
@@ -301,10 +303,10 @@ class Sampling:
 
     def _warn_of_lacking(self, output: tuple[str, str], steps: Sequence[str]) -> None:
         if steps:
-            self._warnings.append(
-                f"{'/'.join(output)} lacks {counted(len(steps), 'step')}: t = {listed(steps)}. The "
-                "case no longer has the data, and the store has no extract of it for this view."
+            why = (
+                "The case no longer has the data, and the store has no extract of it for this view."
             )
+            self._warnings.append(lacking_warning("/".join(output), steps, why))
 
 
 def _in_order(windows: Sequence[Steps]) -> Steps:

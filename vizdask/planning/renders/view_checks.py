@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 
@@ -55,6 +56,13 @@ def _has_encoder() -> bool:
     return "libx264" in av.codecs_available
 
 
+def leave_out(source: CampaignFile, view: str, why: str, notes: list[str]) -> None:
+    """A variable that does not suit a view is an error only if the view lists it."""
+    if source.campaign.views[view].variables:
+        raise source.place("views", view, "variables").error(f"{why}. Remove it.")
+    notes.append(f"{view}: {why}; it is left out.")
+
+
 def check_plane(given: LayerSource, case: Source) -> None:
     view = given.layer
     for plane in dict.fromkeys(
@@ -66,15 +74,14 @@ def check_plane(given: LayerSource, case: Source) -> None:
                 break
         if bounds is None:
             continue
-        raise given.place(view.kind).error(
-            f"the plane lies outside the mesh of {case.path}, which spans {_spans(bounds)}. "
-            "Move it inside."
-        )
+        raise given.place(view.kind).error(_outside("the plane", case.path, bounds))
 
 
-def _spans(bounds: Array) -> str:
+def _outside(subject: str, case: Path, bounds: Array) -> str:
     bounds = np.round(bounds, 3 - int(np.log10(np.ptp(bounds, axis=0).max() or 1))) + 0.0
-    return ", ".join(f"{a} from {lo:g} to {hi:g}" for a, lo, hi in zip("xyz", *bounds, strict=True))
+    ends = zip("xyz", *bounds, strict=True)
+    spans = ", ".join(f"{axis} from {low:g} to {high:g}" for axis, low, high in ends)
+    return f"{subject} lies outside the mesh of {case}, which spans {spans}. Move it inside."
 
 
 def check_model(given: LayerSource, case: SourceIndex) -> None:
@@ -94,8 +101,7 @@ def check_model(given: LayerSource, case: SourceIndex) -> None:
             f"the seed {in_words(seeds[outside[0]][0])}" if view.seeds.points else "every seed"
         )
         raise given.place("seeds", "points", outside[0]).error(
-            f"{subject} lies outside the mesh of {case.path}, which spans "
-            f"{_spans(outline.bounds)}. Move it inside."
+            _outside(subject, case.path, outline.bounds)
         )
 
 
@@ -117,10 +123,7 @@ def check_probes(given: LayerSource, case: SourceIndex) -> None:
             subject = (
                 "the line" if view.line else f"the probe '{keys[-1]}' at {in_words(points[0])}"
             )
-            raise given.place(*keys).error(
-                f"{subject} lies outside the mesh of {case.path}, which spans "
-                f"{_spans(outline.bounds)}. Move it inside."
-            )
+            raise given.place(*keys).error(_outside(subject, case.path, outline.bounds))
 
 
 def _cheap_outline(case: SourceIndex) -> Outline | None:

@@ -51,9 +51,7 @@ def timeline(record: dict[str, Any]) -> tuple[list[NodeRows], list[tuple[float, 
     nodes: dict[str, NodeRows] = {}
     spans = [(span, job) for job in record["jobs"] if (span := held_span(job, record))]
     for (start, end), job in sorted(spans, key=lambda pair: pair[0]):
-        name = job.get("node") or (
-            f"job {job['id']}" if job["id"] else record["host"] or "local"
-        )
+        name = job.get("node") or (f"job {job['id']}" if job["id"] else record["host"] or "local")
         rows = nodes.setdefault(name, NodeRows(name)).rows_for(job["workers"], start, end)
         title = f"job {job['id']}" if job["id"] else "a worker"
         for index, row in enumerate(rows):

@@ -61,23 +61,16 @@ class SceneBuilder:
         """Each legend's number, with values that span the same range as the frame's."""
         for layers, step in self._sides(frame):
             for layer in layers:
-                look, series = layer.look, layer.series
-                wanted = [(look.legend, series.scalar), (look.size_legend, series.sizes)]
-                if known := [(legend, each) for legend, each in wanted if legend is not None]:
-                    for rows in layer.shape.in_sight(step, layer.plane(frame.layer)):
-                        yield from ((n, drawn(layer.shape.values(e, step, rows))) for n, e in known)
+                yield from _values_in_sight(layer, step, frame)
 
     def pixels(self, frame: Frame) -> Iterator[tuple[int, Array]]:
         """Likewise, with a value for each pixel that a layer covers."""
         for layers, step in self._sides(frame):
             shot = self._shot_at(layers, frame, step)
             for layer in layers:
-                look, series = layer.look, layer.series
+                look = layer.look
                 if look.role == "arrows" or layer.spec.extractor.FORM == "volume":
-                    wanted = [(look.legend, series.scalar), (look.size_legend, series.sizes)]
-                    for rows in layer.shape.in_sight(step, layer.plane(frame.layer)):
-                        for legend, each in (pair for pair in wanted if pair[0] is not None):
-                            yield legend or 0, drawn(layer.shape.values(each, step, rows))
+                    yield from _values_in_sight(layer, step, frame)
                 elif look.legend is not None:
                     found = layer.drawn(step, frame.layer, shot, 1, with_streaks=False).fragments
                     nearest = found.nearest(shot.pixel_count)
@@ -178,6 +171,15 @@ class SceneBuilder:
         factors, gloss = fragments.light.T
         light = [factors * np.minimum(gains, 1), gloss + (1 - gloss) * np.maximum(gains - 1, 0)]
         return fragments._replace(light=np.column_stack(light))
+
+
+def _values_in_sight(layer: LayerFrames, step: str, frame: Frame) -> Iterator[tuple[int, Array]]:
+    """With their legends' numbers. It takes no rasterising."""
+    look, series = layer.look, layer.series
+    wanted = [(look.legend, series.scalar), (look.size_legend, series.sizes)]
+    if known := [(legend, each) for legend, each in wanted if legend is not None]:
+        for rows in layer.shape.in_sight(step, layer.plane(frame.layer)):
+            yield from ((n, drawn(layer.shape.values(e, step, rows))) for n, e in known)
 
 
 def _opacity(layer: LayerFrames) -> float:

@@ -82,6 +82,10 @@ class Source(Protocol):
         """A short name in lower case, such as "openfoam"."""
 
     @property
+    def has_field_files(self) -> bool:
+        """Whether each field of each step has files of its own, which show when they are whole."""
+
+    @property
     def layout(self) -> str:
         """The format and its variant, in words."""
 

@@ -185,7 +185,7 @@ def _compare(source: Source, manifest: Manifest, record: CaseRecord, step: Step)
     if not changed:
         return "same" if votes else "unknown"
     # Where a step is one file, editing one field gives all the others new times too.
-    return "anew" if source.format == "openfoam" or 2 * changed > len(votes) else "same"
+    return "anew" if source.has_field_files or 2 * changed > len(votes) else "same"
 
 
 def _differs(

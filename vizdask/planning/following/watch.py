@@ -175,7 +175,7 @@ class CaseWatch:
 
     def _shares_the_newest_file(self, source: Source, step: Step, name: str) -> bool:
         """As where all steps are in one, whose time then says nothing of the earlier ones."""
-        if source.format == "openfoam" or (newest := source.steps()[-1]) == step:
+        if source.has_field_files or (newest := source.steps()[-1]) == step:
             return False
         return source.written(name, newest) == source.written(name, step)
 
@@ -231,7 +231,7 @@ class CaseWatch:
         """How long its files must have stood still. That is no time if nothing more is expected."""
         times = each.times
         # Other formats may write in place, with nothing to tell that they have ended.
-        least = 0.0 if source.format == "openfoam" else 0.1
+        least = 0.0 if source.has_field_files else 0.1
         if each.replaces:
             halfway = (each.replaces.written + max(times.values())) / 2
             return least if min(times.values()) > halfway else self._patience_s

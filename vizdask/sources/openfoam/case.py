@@ -84,6 +84,10 @@ class FoamCase:
         return "openfoam"
 
     @property
+    def has_field_files(self) -> bool:
+        return True
+
+    @property
     def layout(self) -> str:
         first, *others = self.layouts
         needed = [o.words for o in others if o.ranks or not o.times.keys() <= first.times.keys()]

@@ -42,6 +42,10 @@ class VtkCase:
     plugins: tuple[Plugin, ...] = ()  # that read its files
     _shared_stamps: Memo[int, Stamps] = field(default_factory=Memo, repr=False)
 
+    @property
+    def has_field_files(self) -> bool:
+        return False
+
     def steps(self) -> list[Step]:
         return list(self.step_files)
 

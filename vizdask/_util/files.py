@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 TEMPORARY_SUFFIX = ".vizdask-tmp"
 _MOST_FILES_DIGESTED = 10_000
+_TAIL_LINES = 10
 
 T = TypeVar("T")
 
@@ -158,7 +159,7 @@ def fingerprint(*parts: object) -> str:
     return hashlib.blake2b(_canonical_json(parts).encode(), digest_size=12).hexdigest()
 
 
-def tail(path: Path, lines: int = 10) -> str:
+def tail(path: Path) -> str:
     """The end of a log, indented for a message."""
     try:
         with open_to_read(path) as file:
@@ -166,4 +167,4 @@ def tail(path: Path, lines: int = 10) -> str:
             text = file.read().decode(errors="replace")
     except OSError:
         return ""
-    return "\n".join(f"  | {line[:400]}" for line in text.strip().splitlines()[-lines:])
+    return "\n".join(f"  | {line[:400]}" for line in text.strip().splitlines()[-_TAIL_LINES:])

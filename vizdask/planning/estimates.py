@@ -44,11 +44,11 @@ class Sizes:
         return self.largest_piece * _MESH_BYTES_PER_CELL
 
 
-def sizes_of(shape: Shape, pixels: int = 0) -> Sizes:
+def sizes_of(shape: Shape) -> Sizes:
     extractor = shape.extractor
     cells, largest = shape.index.cell_counts
     return Sizes(
-        cells, largest, pixels, extractor.layer_count, extractor.FORM, extractor.most_points
+        cells, largest, 0, extractor.layer_count, extractor.FORM, extractor.most_points
     )
 
 

@@ -75,7 +75,7 @@ class FrameLists:
     """Of one case. Each method's `sides` are the case's, and then any baseline's."""
 
     def __init__(
-        self, source: CampaignFile, inputs: Inputs, notes: list[str], is_provisional: bool = False
+        self, source: CampaignFile, inputs: Inputs, notes: list[str], is_provisional: bool
     ) -> None:
         self._source, self._inputs, self._notes = source, inputs, notes
         self._is_provisional = is_provisional

@@ -47,9 +47,7 @@ class Sizes:
 def sizes_of(shape: Shape) -> Sizes:
     extractor = shape.extractor
     cells, largest = shape.index.cell_counts
-    return Sizes(
-        cells, largest, 0, extractor.layer_count, extractor.FORM, extractor.most_points
-    )
+    return Sizes(cells, largest, 0, extractor.layer_count, extractor.FORM, extractor.most_points)
 
 
 def geometry_bytes(sizes: Sizes) -> int:

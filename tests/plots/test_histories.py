@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from tests.store.projects import solve
+from tests.support.following import follow
 from tests.support.plots import cells, plot, table
 from vizdask.errors import InputError
 
@@ -144,3 +145,15 @@ def test_an_empty_table_is_explained(keys, words, tmp_path, drawn):
     log(tmp_path / "case", 0, range(10, 20), 1)
     (warning,) = plot(tmp_path, **{"views": HISTORY} | keys)["warnings"]
     assert words in warning
+
+
+def test_a_last_line_without_its_end_waits_for_the_end_of_its_solver(tmp_path):
+    def solver():
+        yield lambda followed: (tmp_path / "out/cd/Cd.csv").exists()
+        assert list(table(tmp_path, "cd/Cd")["value"]) == [0.25, 0.5]
+
+    solve(tmp_path / "case", [1])
+    (tmp_path / "case/log.csv").write_text("time,Cd\n1,0.25\n2,0.5\n3,0.7")
+    keys = {"case": "case", "views": {"cd": {"history": "log.csv"}}, "formats": ["npy"]}
+    follow(tmp_path, solver(), idle_s=0.5, **keys)
+    assert list(table(tmp_path, "cd/Cd")["value"]) == [0.25, 0.5, 0.7]

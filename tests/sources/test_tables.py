@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+from itertools import permutations
 from math import nan
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vizdask.errors import InputError, NotYetError
+from vizdask.sources.remarks import remarks_to
 from vizdask.sources.tables import (
     column_names,
     history_columns,
@@ -25,8 +27,15 @@ def write(path, text, age=0):
     return path
 
 
-def history(files, column):
-    return list(zip(*(part.tolist() for part in read_history(files, column)), strict=True))
+def history(files, column, is_growing=False):
+    parts = read_history(files, column, is_growing)
+    return list(zip(*(part.tolist() for part in parts), strict=True))
+
+
+@pytest.fixture
+def said():
+    with remarks_to((found := []).append):
+        yield found
 
 
 def write_run(case, name, rows, age=0, header="Cd"):
@@ -284,6 +293,44 @@ def test_the_order_of_a_copy_does_not_count(tmp_path):
     assert drag(tmp_path) == [(1, 0), (21, 20), (101, 100)]
 
 
+def stamped(path, made, written):
+    """As a file system leaves it: a folder's time is when a file was last made in it."""
+    os.utime(path, (written, written))
+    os.utime(path.parent, (made, made))
+
+
+@pytest.mark.parametrize("hours", list(permutations([1, 2, 3])))
+def test_a_slow_copy_in_any_order_keeps_its_restarts_and_may_go_on(tmp_path, said, hours):
+    for hour, start in zip(hours, [0, 20, 100], strict=True):
+        path = write_run(tmp_path, f"{start}/a.dat", [(start + 1, start)])
+        stamped(path, 3600 * hour, 3600 * hour)
+    assert drag(tmp_path) == [(1, 0), (21, 20), (101, 100)]
+    assert not said
+    stamped(write_run(tmp_path, "50/a.dat", [(51, 50)]), 20_000, 20_100)
+    assert drag(tmp_path) == [(1, 0), (21, 20), (51, 50)]
+    assert "drag/100 is left out, since the run from 50" in said[0]
+
+
+@pytest.mark.parametrize(("end", "values"), [(5, [3] * 5), (10, [3] * 10 + [2])])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_copy_shows_a_second_solve_by_how_far_it_came(tmp_path, order, end, values):
+    runs = [
+        ("0/a.dat", [(t + 1, 1) for t in range(12)]),
+        ("10/a.dat", [(11, 2)]),
+        ("0/a_0.dat", [(t + 1, 3) for t in range(end)]),
+    ]
+    for second, run in enumerate(order):
+        stamped(write_run(tmp_path, *runs[run]), second, second)
+    assert [value for _, value in drag(tmp_path)] == values
+
+
+def test_a_second_solve_counts_from_its_first_second(tmp_path):
+    write_run(tmp_path, "0/a.dat", [(1, 1)], age=200)
+    stamped(write_run(tmp_path, "1/a.dat", [(2, 2)]), 1e9 - 100, 1e9 - 100)
+    stamped(write_run(tmp_path, "0/a_0.dat", [(1, 3)]), 1e9, 1e9)
+    assert drag(tmp_path) == [(1, 3)]
+
+
 def test_columns_may_differ_between_restarts(tmp_path):
     write_run(tmp_path, "0/a.dat", [(1, "1 2"), (2, "1 2")], header="Cd Cl")
     write_run(tmp_path, "1/a.dat", [(2, "3 4")], header="Cm Cd")
@@ -320,10 +367,10 @@ def test_a_line_cut_anywhere_is_never_misread(tmp_path, text):
     for size in range(len(text) + 1):
         path, complete = write(tmp_path / "h", text[:size]), text[:size].count("\n") - 1
         if complete > 0:
-            assert history([path], "v_z") in (whole[:complete], whole[: complete + 1])
+            assert history([path], "v_z", True) in (whole[:complete], whole[: complete + 1])
         else:
             with pytest.raises(NotYetError):
-                read_history([path], "v_z")
+                read_history([path], "v_z", True)
 
 
 SU2 = '"Time_Iter","Outer_Iter","Inner_Iter",  "Time(sec)"  ,   "CD"   \n'
@@ -354,7 +401,51 @@ def test_a_time_that_does_not_rise_is_refused(tmp_path, text):
         read_history([write(tmp_path / "h.csv", text)], "CD")
 
 
-def test_a_small_csv_history_needs_no_end_to_its_last_line(tmp_path):
-    assert history([write(tmp_path / "h.csv", "t,v\n1,0.25\n2,0.5")], "v") == [(1, 0.25), (2, 0.5)]
-    long = "t,v\n" + "".join(f"{t},0.25\n" for t in range(999)) + "999,0.2"
-    assert history([write(tmp_path / "h.csv", long)], "v")[-1] == (998, 0.25)
+DIALECTS = {
+    "h.csv": ("t,u,v\n", "{},1,{}\n"),
+    "excel.csv": ("t;u;v\r\n", "{};1;{}\r\n"),
+    "quoted.txt": ('"t"\t"u"\t"v"\n', '"{}"\t"1"\t"{}"\n'),
+    "spaces.out": ("t u v\n", "{} 1 {}\n"),
+    "foam.dat": ("# Time u v\n", "{}\t1\t{}\n"),
+}
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+@pytest.mark.parametrize("count", [1, 999])
+def test_a_last_line_without_its_end_is_read_unless_its_solver_is_at_work(
+    tmp_path, said, name, count
+):
+    header, row = DIALECTS[name]
+    rows = [*((t, 0.25) for t in range(count)), (count, 0.2)]
+    path = write(tmp_path / name, (header + "".join(row.format(*r) for r in rows)).rstrip())
+    assert history([path], "v") == rows
+    assert history([path], "v", is_growing=True) == rows[:-1]
+    assert not said
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("t,u,v_z\n", "{},1,2.5e-03\n"),
+        ("t,v_z,u\n", "{},0.0025,1\n"),
+        ("t u v_z\n", "{} 1 2.5D-03\n"),
+        ("# Time v\n", "{}\t(0 0 0.0025)\n"),
+        ("# Time v\n", "{}\t(0 0 2.5e-03)\n"),
+    ],
+)
+def test_a_line_that_a_killed_solver_cut_is_told_by_the_rows_above(tmp_path, said, header, row):
+    text = header + "".join(map(row.format, range(30)))
+    for size in range(1, len(last := row.format(30)) - 1):
+        said.clear()
+        rows = history([write(tmp_path / "h", text + last[:size])], "v_z")
+        assert rows == [(t, 0.0025) for t in range(len(rows))]
+        assert len(rows) == 31 or (len(rows) == 30 and "cut short" in said[0])
+
+
+def test_a_file_that_ends_with_a_full_buffer_is_cut(tmp_path, said):
+    text = "time,v\n" + "".join(f"{t:04},1234\n" for t in range(999))
+    path = write(tmp_path / "h.csv", text[:4094])
+    assert history([path], "v")[-1] == (408, 12)
+    path = write(path, "#\n" + text[:4094])
+    assert history([path], "v")[-1] == (407, 1234)
+    assert "add a line break" in said[0]

@@ -22,7 +22,7 @@ from vizdask.planning.plots.words import baseline_label
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
-from vizdask.sources.tables import history_columns, history_files
+from vizdask.sources.tables import history_columns, history_files, lacks_line_end
 from vizdask.store.places import Location
 from vizdask.tasks.plotting.sample_files import SUFFIX, stored_key
 from vizdask.tasks.plotting.specs import CaseSamples, PlotStyle, ReadHistory
@@ -80,7 +80,8 @@ def _find(
     folder = path if path and (case or is_baseline) else source.folder
     try:
         files = history_files(history, path, folder)
-        return _Logged(case, label, path, files, history_columns(files), is_baseline)
+        columns = history_columns(files, graph.is_provisional)
+        return _Logged(case, label, path, files, columns, is_baseline)
     except NotYetError as error:
         pattern = _copy_of(graph, (name, "*"), case, is_baseline)
         if path and not path.exists() and (kept := _copies(graph, pattern, history, path)):
@@ -154,7 +155,9 @@ def _plotted(
     target = _copy_of(graph, output, case.name, case.is_baseline)
     place = Location.of(case.path or graph.folder.root, graph.folder.root)
     stamps = [(file.name, stamp(file)) for file in case.files]
-    key = fingerprint(history, column, place.relative, stamps)
+    # A last line without its end is read only once the solver has ended.
+    ending = [graph.is_provisional] * any(map(lacks_line_end, case.files))
+    key = fingerprint(history, column, place.relative, stamps, *ending)
     key = key if case.files else stored_key(target) or ""
     size = sum(found[0] for _, found in stamps if found)
     own = Output(graph.folder, prefix_of(case.name) + output[0], output[1])
@@ -165,7 +168,8 @@ def _plotted(
         if not case.files or (stored_key(target) == key and not graph.force):
             return []
         receipts = own.figures_receipt(), Output(graph.folder, *output).figures_receipt()
-        work = ReadHistory(target, key, tuple(case.files), history, column, place, receipts)
+        what = tuple(case.files), history, column, place
+        work = ReadHistory(target, key, *what, receipts, graph.is_provisional)
         return [graph.add(Task(f"{own.name}/{target.stem}", kind, work, output=own.key))]
 
     samples = CaseSamples(case.label, (target,), case.is_baseline)

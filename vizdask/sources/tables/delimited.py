@@ -3,10 +3,9 @@
 import csv
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from vizdask.errors import Place, suggest
 from vizdask.sources.tables.layout import Layout, is_comment, is_text, names_in, split
 from vizdask.sources.tables.text import check_size, is_number, number, opened
 
-_LEAST_BUFFER = 4096
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):? *", re.I)
 
 
@@ -37,34 +35,17 @@ def read_columns(path: Path, names: Sequence[str]) -> Array:
             raise Place(path).error(
                 f"It has no column '{name}'. {suggest(name, column_names(path))}"
             )
-    return read_rows(path, layout, names)
-
-
-def read_rows(path: Path, layout: Layout, names: Sequence[str]) -> Array:
-    """NaN where a header lacks a name."""
     with opened(path) as file:
-        may_be_cut = layout.is_growing and not _is_saved_whole(path)
-        lines = _without_cut_cell(file, layout.delimiter) if may_be_cut else file
-        rows = _rows(path, split(lines, layout.delimiter), layout, names)
-        try:
-            return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, len(names))
-        except csv.Error as error:
-            raise Place(path).error(f"It is not a CSV file: {error}.") from None
+        return read_rows(path, file, layout, names)
 
 
-def _is_saved_whole(path: Path) -> bool:
-    """Editors may leave out the last line's end. A solver cuts a line only at a full buffer."""
-    return path.suffix.lower() == ".csv" and path.stat().st_size < _LEAST_BUFFER
-
-
-def _without_cut_cell(file: TextIO, delimiter: str) -> Iterator[str]:
-    """Only the end of its line shows that a solver has written the whole of a number."""
-    for line in file:
-        if line[-1] != "\n":
-            if delimiter != " " and '"' not in line:
-                yield line[: line.rfind(delimiter) + 1]
-            return  # what the solver adds from now on is the rest of that line
-        yield line
+def read_rows(path: Path, lines: Iterable[str], layout: Layout, names: Sequence[str]) -> Array:
+    """NaN where a header lacks a name."""
+    rows = _rows(path, split(lines, layout.delimiter), layout, names)
+    try:
+        return np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, len(names))
+    except csv.Error as error:
+        raise Place(path).error(f"It is not a CSV file: {error}.") from None
 
 
 def _rows(

@@ -10,6 +10,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.errors import Place
+from vizdask.sources.tables.last_line import sound_lines
 from vizdask.sources.tables.text import head, is_missing, is_number, number, opened
 
 _HEADER = re.compile(r"#\s*Time(\s[^;\[]*)?$")
@@ -42,11 +43,11 @@ def foam_columns(path: Path) -> list[str]:
     return list(names)
 
 
-def read_foam(path: Path, column: str) -> Array:
+def read_foam(path: Path, column: str, is_growing: bool) -> Array:
     """Times and values, with NaN where a row lacks the column."""
     values = array("d")
     with opened(path) as file:
-        for line, cells, columns in _rows(path, file):
+        for line, cells, columns in _rows(path, sound_lines(path, file, " ", is_growing)):
             parts = columns.get(column)
             try:
                 time, value = float(cells[0]), 0.0 if parts else math.nan

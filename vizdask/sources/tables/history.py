@@ -12,16 +12,16 @@ from vizdask._util.arrays import Array
 from vizdask.errors import NotYetError, Place, suggest
 from vizdask.sources.tables.delimited import read_rows
 from vizdask.sources.tables.foam import foam_columns, is_foam, read_foam
+from vizdask.sources.tables.last_line import sound_lines
 from vizdask.sources.tables.layout import Layout
-from vizdask.sources.tables.text import check_size
+from vizdask.sources.tables.runs import oldest_first, series_of, start_of
+from vizdask.sources.tables.text import check_size, opened
 
 # A capital T is a temperature.
 _TIME = re.compile(
     r"(t|(?i:((flow|physical|cur|solution|simulation)[-_ ]?)?time))(_s| ?[(\[/:].*)?"
 )
 _ITERATION = re.compile(r"((time|outer|inner)[-_ ]?)?(iter(ations?)?|step)", re.I)
-_COPY_SECONDS = 5
-_COPY_BYTES_PER_SECOND = 1e6
 
 
 def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
@@ -32,13 +32,13 @@ def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
     if case:
         root = case / "postProcessing"
         if files := _object_files(root / name):
-            return _oldest_first(files)
-        files = _oldest_first(_object_files((root / name).parent))
-        if chosen := [path for path in files if Path(name).name in (_series(path), path.name)]:
+            return oldest_first(files)
+        files = oldest_first(_object_files((root / name).parent))
+        if chosen := [path for path in files if Path(name).name in (series_of(path), path.name)]:
             return chosen
-        choices = {str(Path(name).parent / _series(path)) for path in files}
+        choices = {str(Path(name).parent / series_of(path)) for path in files}
         runs = (*root.glob("*/*/"), *root.glob("*/*/*/"))
-        choices |= {str(run.parent.relative_to(root)) for run in runs if _start(run) is not None}
+        choices |= {str(run.parent.relative_to(root)) for run in runs if start_of(run) is not None}
     for base in (case, folder) if case else (folder,):
         if (base / name).is_file():
             return [base / name]
@@ -46,27 +46,32 @@ def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
     raise Place(case or folder).not_yet(f"There is no history '{name}'. {suggest(name, choices)}")
 
 
-def history_columns(files: Sequence[Path]) -> list[str]:
+def history_columns(files: Sequence[Path], is_growing: bool = False) -> list[str]:
     """The numeric columns besides time, from the heads alone."""
-    return list(_columns(files))
+    return list(_columns(files, is_growing))
 
 
-def read_history(files: Sequence[Path], column: str) -> tuple[Array, Array]:
-    """Strictly rising times and their values. Times without a value are left out."""
-    columns = _columns(files)
+def read_history(
+    files: Sequence[Path], column: str, is_growing: bool = False
+) -> tuple[Array, Array]:
+    """Strictly rising times and their values. Times without a value are left out.
+
+    `is_growing` if the solver is known to be at work.
+    """
+    columns = _columns(files, is_growing)
     # A column may first appear under a later header, beyond the head.
-    series, name = columns.get(column, (_series(files[-1]), column))
-    own = [path for path in files if _series(path) == series]
+    series, name = columns.get(column, (series_of(files[-1]), column))
+    own = [path for path in files if series_of(path) == series]
     check_size(own)
     folders = {path.parent for path in own}
     parts = [np.empty((0, 2))]
     for path in files:
-        start = _start(path.parent)
+        start = start_of(path.parent)
         if start is not None and (path in own or path.parent not in folders):
             # A row without a value, which supersedes all after the start.
             parts.append(np.array([[math.nextafter(start, math.inf), math.nan]]))
         if path in own:
-            parts.append(read_foam(path, name) if is_foam(path) else _read_csv(path, name))
+            parts.append((read_foam if is_foam(path) else _read_csv)(path, name, is_growing))
     rows = np.concatenate(parts)
     times, values = rows[np.isfinite(rows[:, 0])].T
     earliest_later = np.append(np.minimum.accumulate(times[::-1])[::-1][1:], np.inf)
@@ -79,42 +84,21 @@ def read_history(files: Sequence[Path], column: str) -> tuple[Array, Array]:
     raise place.not_yet(f"It has no values of '{column}'. A probe outside the mesh never has any.")
 
 
-def _start(run: Path) -> float | None:
-    """The time from which a run began, which its folder is named after."""
-    return float(run.name) if re.fullmatch(r"-?\d+(\.\d*)?(e[-+]?\d+)?", run.name) else None
-
-
-def _series(path: Path) -> str:
-    """OpenFOAM writes 100/force_100.dat if there already is a 100/force.dat."""
-    return path.stem.removesuffix(f"_{path.parent.name}") if path.suffix == ".dat" else path.name
-
-
 def _object_files(folder: Path) -> list[Path]:
     return [
         path
         for path in folder.glob("*/*")
-        if _start(path.parent) is not None and path.is_file() and is_foam(path)
+        if start_of(path.parent) is not None and path.is_file() and is_foam(path)
         if not path.name.startswith(".") and not path.name.endswith(("~", ".bak", ".orig"))
     ]
 
 
-def _oldest_first(files: list[Path]) -> list[Path]:
-    """By file times. Those as close as a copy leaves them mean nothing, so starts decide there."""
-    order, batch, previous = {}, 0, -math.inf
-    for path, stat in sorted(((p, p.stat()) for p in files), key=lambda pair: pair[1].st_mtime):
-        batch += stat.st_mtime - previous > _COPY_SECONDS + stat.st_size / _COPY_BYTES_PER_SECOND
-        previous = stat.st_mtime
-        is_beside = path.suffix == ".dat" and path.stem != _series(path)
-        order[path] = (batch, _start(path.parent), is_beside, path.name)
-    return sorted(files, key=order.__getitem__)
-
-
-def _columns(files: Sequence[Path]) -> dict[str, tuple[str, str]]:
+def _columns(files: Sequence[Path], is_growing: bool) -> dict[str, tuple[str, str]]:
     """For each column its series of files, and its name in them."""
     found = dict.fromkeys(
-        (_series(path), name)
-        for path in sorted(files, key=_series)
-        for name in (foam_columns(path) if is_foam(path) else _csv_columns(path))
+        (series_of(path), name)
+        for path in sorted(files, key=series_of)
+        for name in (foam_columns(path) if is_foam(path) else _csv_columns(path, is_growing))
     )
     counts = Counter(name for _, name in found)
     return {
@@ -130,9 +114,9 @@ def _clocks(layout: Layout) -> list[str]:
     return [*times[:1], *iterations] or [layout.names[min(layout.key, len(layout.names) - 1)]]
 
 
-def _csv_columns(path: Path) -> list[str]:
+def _csv_columns(path: Path, is_growing: bool) -> list[str]:
     try:
-        layout = Layout.of(path, is_growing=True)
+        layout = Layout.of(path, is_growing)
     except NotYetError:
         return []
     clocks = _clocks(layout)
@@ -141,10 +125,12 @@ def _csv_columns(path: Path) -> list[str]:
     ]
 
 
-def _read_csv(path: Path, column: str) -> Array:
-    layout = Layout.of(path, is_growing=True)
+def _read_csv(path: Path, column: str, is_growing: bool) -> Array:
+    layout = Layout.of(path, is_growing)
     clocks = _clocks(layout)
-    rows = read_rows(path, layout, [*clocks, column])
+    with opened(path) as file:
+        lines = sound_lines(path, file, layout.delimiter, is_growing)
+        rows = read_rows(path, lines, layout, [*clocks, column])
     # A steady run of SU2 has columns for time that stay at 0.
     known = [times[np.isfinite(times)] for times in rows.T[:-1]]
     clock = next((i for i, times in enumerate(known) if (times != times[:1]).any()), 0)

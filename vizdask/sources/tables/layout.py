@@ -28,7 +28,6 @@ class Layout:
     key: int  # the first column of numbers
     numeric: set[int]  # the columns that hold any
     preamble: list[list[str]]  # the rows above the numbers
-    is_growing: bool
 
     @classmethod
     def of(cls, path: Path, is_growing: bool = False) -> "Layout":
@@ -53,9 +52,7 @@ class Layout:
         mark = _mark([cell for _, cell in numbers], delimiter)
         names = names_in(header or [""] * max(map(len, body), default=0))
         filled = {i for i, _ in numbers}
-        return cls(
-            delimiter, mark, names, bool(header), numeric[0], filled, rows[:start], is_growing
-        )
+        return cls(delimiter, mark, names, bool(header), numeric[0], filled, rows[:start])
 
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

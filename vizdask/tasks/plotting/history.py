@@ -7,6 +7,7 @@ import numpy as np
 from vizdask._util.arrayfile import ArrayFile, write_arrays
 from vizdask.clusters.worker.slot import Context
 from vizdask.errors import DamagedFileError
+from vizdask.sources.remarks import remarks_to
 from vizdask.sources.tables import read_history
 from vizdask.tasks.plotting.sample_files import Numbers, add_step, begin
 from vizdask.tasks.plotting.specs import ReadHistory, Sampled
@@ -15,7 +16,8 @@ _ALL = "all"
 
 
 def read(work: ReadHistory, context: Context) -> None:
-    rows = np.column_stack(read_history(work.files, work.column))
+    with remarks_to(context.warn):
+        rows = np.column_stack(read_history(work.files, work.column, work.is_growing))
     with suppress(DamagedFileError):
         earlier = ArrayFile(work.target)[f"/{_ALL}"]
         if not np.array_equal(earlier, rows[: len(earlier)], equal_nan=True):

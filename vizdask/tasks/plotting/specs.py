@@ -51,6 +51,7 @@ class ReadHistory(Work):
     column: str
     case: Location
     receipts: tuple[Receipt, ...]  # of the figures that show it
+    is_growing: bool
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 import csv
 import io
 import os
-from itertools import permutations
+from itertools import permutations, product
 from math import nan
 
 import numpy as np
@@ -214,6 +214,36 @@ FUNCTION_OBJECTS = [
         "# Time \tfield \tmin \tlocation(min)\n1\tmag(U) \t7\t(1 2 3)\n",
         {"mag(U)_min": 7} | {f"mag(U)_location(min)_{a}": i for i, a in enumerate("xyz", 1)},
     ),
+    (
+        "wallHeatFlux.dat",
+        "# Wall heat-flux\n# Time \tpatch \tmin [W/m^2] \tQ [W] \tq [W/m^2]\n1\tlid\t2\t3\t4\n",
+        {"lid_min [W/m^2]": 2, "lid_Q [W]": 3, "lid_q [W/m^2]": 4},
+    ),
+    (
+        "height.dat",
+        "# Location  0     1\n# Time  hB  hL  hB  hL\n1\t2  3  4  5\n",
+        {"hB_0": 2, "hL_0": 3, "hB_1": 4, "hL_1": 5},
+    ),
+    (
+        "volFieldValue.dat",
+        "# Time \tmax(p)\tcell\tmax(T)\tcell\n1\t8\t6\t9\t7\n",
+        {"max(p)": 8, "cell_0": 6, "max(T)": 9, "cell_1": 7},
+    ),
+    (
+        "continuityError.dat",
+        "# Time   # Local   # Global   # Cumulative\n1   2\t3\t4\n",
+        {"Local": 2, "Global": 3, "Cumulative": 4},
+    ),
+    (
+        "fieldExtents.dat",
+        "# Time \tT_internal\tT_lid\n1   (0 1 2) (3 4 5)(6 7 8) (9 10 11)\n",
+        {
+            f"T_{part}_{end}_{axis}": number
+            for number, (part, end, axis) in enumerate(
+                product(["internal", "lid"], ["min", "max"], "xyz")
+            )
+        },
+    ),
 ]
 
 
@@ -237,8 +267,17 @@ def test_the_foundations_forces_gain_totals(tmp_path):
     assert history([path], "moment_total_z") == [(1, 21)]
 
 
-def test_a_probe_outside_the_mesh_has_no_values(tmp_path):
-    path = write(tmp_path / "p", "# Probe 0 (9 9 9)  # Not Found\n# Time 0\n1 -1e+300\n")
+def test_several_rows_for_each_time_are_told_of(tmp_path, said):
+    path = write(tmp_path / "histogram.dat", "# Time bin count\n1 0.5 7\n1 1.5 8\n1 2.5 9\n")
+    assert history([path], "count") == [(1, 9)]
+    assert "several rows for each time" in said[0]
+
+
+# openfoam.com has powers of ten, and openfoam.org a tenth of the largest number.
+@pytest.mark.parametrize("digits", [1, 6, 17])
+@pytest.mark.parametrize("vast", [1e300, 1e37, *(np.finfo(kind).max / 10 for kind in "df")])
+def test_a_probe_outside_the_mesh_has_no_values(tmp_path, vast, digits):
+    path = write(tmp_path / "p", f"# Probe 0 (9 9 9)\n# Time 0\n1 {-vast:.{digits}g}\n")
     with pytest.raises(NotYetError, match="outside the mesh"):
         read_history([path], "p_0")
 

@@ -3,17 +3,23 @@
 import math
 import re
 from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.errors import Place
+from vizdask.sources.remarks import remark
 from vizdask.sources.tables.last_line import sound_lines
 from vizdask.sources.tables.text import head, is_missing, is_number, number, opened
 
-_HEADER = re.compile(r"#\s*Time(\s[^;\[]*)?$")
+_HEADER = re.compile(r"#\s*Time(\s[^;\[]*|\s+patch\s.*)?$")
+_NAME = re.compile(
+    r"[^\s#]\S*(?: \[[^]]*\])?"
+)  # with any unit; continuityError has a # before each
 _VALUE = re.compile(r"\([^()]*\)|[^\s()]+")
 _PARTS = re.compile(r"(\w+?)s?\((\w+(?:,? \w+)+)\)")  # forces(pressure viscous)
 _COMPONENTS = {
@@ -21,8 +27,9 @@ _COMPONENTS = {
     6: ["xx", "xy", "xz", "yy", "yz", "zz"],
     9: [row + column for row in "xyz" for column in "xyz"],
 }
-_NOT_FOUND = -1e300  # what a probe outside the mesh reads
-_NOT_FOUND_SINGLE = -1e37
+# What a probe outside the mesh reads, in double and single precision: from openfoam.org's number
+# to openfoam.com's.
+_NOT_FOUND = (-2e307, -1e300), (-3.5e37, -0.999e37)
 
 Columns = dict[str, list[int]]  # the cells of a row whose sum each column is
 
@@ -61,7 +68,11 @@ def read_foam(path: Path, column: str, is_growing: bool) -> Array:
             values.append(time)
             values.append(value)
     rows = np.frombuffer(values).reshape(-1, 2)
-    rows[np.isin(rows[:, 1], (_NOT_FOUND, _NOT_FOUND_SINGLE)), 1] = np.nan
+    for low, high in _NOT_FOUND:
+        rows[(low <= rows[:, 1]) & (rows[:, 1] <= high), 1] = np.nan
+    times = rows[~np.isnan(rows[:, 1]), 0]
+    if 2 * np.count_nonzero(np.diff(times) == 0) >= len(times) > 0:
+        remark(f"{path} has several rows for each time, of which only the last is shown.")
     return rows
 
 
@@ -87,11 +98,14 @@ def _rows(path: Path, lines: Iterable[str]) -> Iterator[tuple[int, list[str], Co
 
 
 def _names(header: str) -> list[str]:
-    """Those after the time."""
+    """Those after the time. One that comes again, as for each gauge, is numbered."""
     header = _PARTS.sub(
         lambda m: " ".join(f"{m[1]}_{part}" for part in m[2].replace(",", "").split()), header
     )
-    return re.sub(r"(?<!\S)\(([^()]*)\)", r"\1", header[1:]).split()[1:]
+    plain = re.sub(r"(?<!\S)\(([^()]*)\)", r"\1", header[1:])
+    names = _NAME.findall(plain)[1:]
+    totals, seen = Counter(names), defaultdict[str, Iterator[int]](count)
+    return [name if totals[name] == 1 else f"{name}_{next(seen[name])}" for name in names]
 
 
 def _columns(place: Place, header: list[str], label: str, text: str) -> Columns:
@@ -106,6 +120,8 @@ def _columns(place: Place, header: list[str], label: str, text: str) -> Columns:
         prefix, header = f"{place.path.name}_", header or [str(i) for i in range(len(sizes))]
     if len(header) == sum(sizes):
         sizes = [1] * len(header)
+    elif sizes == [3, 3] * len(header):  # boxes
+        header = [f"{name}_{corner}" for name in header for corner in ("min", "max")]
     if len(header) != len(sizes):
         raise place.error(
             f"The row has {len(sizes)} values after the time, but the header names {len(header)}. "

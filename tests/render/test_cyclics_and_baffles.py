@@ -189,6 +189,34 @@ def test_a_field_keeps_its_jump_across_a_periodic_pair(far, tmp_path):
     assert any("the jump of 'p' varies along 'xmax'" in w for w in warnings) == ("2.05" in far)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("type fixedJump; jump uniform 6;", "type fixedJump;"),
+        ("type fanPressureJump; jump nonuniform List<scalar> 2(6 6);", "type fanPressureJump;"),
+        ("type uniformJump; jumpTable {type table; values ((0 0) (2 12));}", "type uniformJump;"),
+        ("type prghCyclicPressure; jump uniform -6;", "type prghCyclicPressure; jump uniform 6;"),
+    ],
+    ids=["fixed", "fan", "table", "own"],
+)
+def test_a_jump_needs_no_values_beside_it(first, second, tmp_path):
+    """As openfoam.org writes them. The second half's values are the first's plus the jump."""
+    case = channel(tmp_path)
+    foam.set_condition(case, "p", "xmin", second)
+    foam.set_condition(case, "p", "xmax", first)  # which the mesh lists first
+    formulas = {"p": lambda x, y, z: 8 - 6 * x + y, "grad(p).x": lambda x, y, z: -6 + 0 * x}
+    assert not draw(tmp_path, formulas, {"cut": {"slice": {"z": 0.5}}}).get("warnings")
+    assert_formulas(tmp_path, "cut", formulas)
+
+
+def test_a_jump_that_cannot_be_worked_out_is_told_of(tmp_path):
+    case = channel(tmp_path)
+    for patch in ("xmin", "xmax"):
+        foam.set_condition(case, "p", patch, "type uniformJump; jumpTable sine;")
+    (warning,) = draw(tmp_path, ["p"], {"cut": {"slice": {"z": 0.5}}})["warnings"]
+    assert "the jump of 'p' at 'xmax' cannot be worked out" in warning
+
+
 def test_halves_that_match_only_roughly_are_joined(tmp_path):
     cells = foam.hexes(4, 4, 1)
     for face in (face for cell in cells for face in cell.faces):

@@ -19,7 +19,7 @@ from vizdask.sources.openfoam.conditions.rules import (
     stored_key,
     values_on,
 )
-from vizdask.sources.openfoam.conditions.time_functions import NotWorkedOut
+from vizdask.sources.openfoam.conditions.time_functions import NotWorkedOut, value_at
 from vizdask.sources.openfoam.conditions.transforms import turned_to_wedge
 from vizdask.sources.openfoam.syntax.dimensions import units_of
 from vizdask.sources.openfoam.syntax.entries import EntryReader
@@ -127,14 +127,33 @@ class FieldFile:
         is_zero = condition.word("type") == "noSlip" and not may_rotate
         return np.zeros((1, self.width)) if is_zero else None
 
-    def beside_jump(self, patch: Patch) -> Array | None:
-        """Its values on a cyclic patch, if its condition there is one with a jump."""
-        entries = self._entry(patch)
-        if not isinstance(entries, Dictionary) or "value" not in entries:
+    def beside_jump(self, near: Patch, far: Patch, time: float) -> Array | None:
+        """If it has a jump between these cyclic halves, values on each that differ by it."""
+        halves = [(patch, self._entry(patch)) for patch in (near, far)]
+        if not all(isinstance(entries, Dictionary) for _, entries in halves):
             return None
-        if entries.word("type") in ("cyclic", "cyclicSlip"):
+        kind, faces = halves[0][1].word("type"), np.arange(near.size)
+        if kind in ("cyclic", "cyclicSlip") or near.size != far.size:
             return None
-        return self._on(patch).take(entries["value"], np.arange(patch.size))
+        if all("value" in entries for _, entries in halves):
+            return np.array([self._on(p).take(each["value"], faces) for p, each in halves], float)
+        # From version 12, openfoam.org writes only the jump, mostly from the first half onward.
+        is_own = kind == "prghCyclicPressure"  # each half has what it adds to the other's cells
+        patch, entries = halves[0 if is_own or near.start < far.start else 1]
+        if "jump" in entries:
+            jump = self._on(patch).take(entries["jump"], faces)
+        elif kind != "uniformJump":
+            return None
+        else:
+            try:
+                jump = value_at(entries, "jumpTable", time, self.width).repeat(near.size, axis=0)
+            except NotWorkedOut as error:
+                remark(
+                    f"{self._file.case}: the jump of '{self._file.path.name}' at '{patch.name}' "
+                    f"cannot be worked out, since {error}. Smooth pictures and gradients blur it."
+                )
+                return None
+        return np.array([-jump if patch is near and not is_own else jump, 0 * jump], float)
 
     def check(self, count: int, patches: tuple[Patch, ...], time: float) -> None:
         """Raises what reading all of it would, without loading the mesh."""

@@ -1,7 +1,6 @@
 """Jumps between the halves of a cyclic pair, as at a fan or along a periodic channel.
 
-Every such condition writes the values on both halves, which differ by the jump. The two halves of
-a face with a jump are always in one rank.
+The two halves of a face with a jump are always in one rank.
 """
 
 from functools import lru_cache
@@ -18,7 +17,7 @@ from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.labels import plain_list
 from vizdask.sources.remarks import remark
 
-Halves = dict[str, tuple[Patch, Array]]  # those with a jump, and the values on them
+Halves = dict[str, tuple[Patch, Array]]  # those with a jump: the far half, and values on both
 
 _MOST_UNEVEN = 0.01  # of the jump
 _ROUNDING = 1e-5  # of the values, which may have six digits
@@ -38,10 +37,9 @@ def values_at_jump(
     if pieces.lacks(field, step, region, rank):
         return None
     halves = _halves(pieces, field, step, region, rank)
-    if crossing.near not in halves or crossing.far not in halves:
+    if crossing.near not in halves:
         return None
-    (_, near), (patch, far) = halves[crossing.near], halves[crossing.far]
-    ends = np.array([near, far], float)
+    patch, ends = halves[crossing.near]
     if crossing.is_in_place:
         file = pieces.mesh_files(region, rank).owner
         cells, faces = _cells_on(file, file.stamp(), patch)
@@ -62,11 +60,15 @@ def _halves(pieces: Pieces, field: str, step: Step, region: str, rank: int) -> H
     boundary = pieces.mesh_files(region, rank).boundary
 
     def read() -> Halves:
-        names = {cyclic.half for cyclic in read_cyclics(boundary, rank)}
-        patches = [patch for patch in read_patches(boundary) if patch.size and patch.name in names]
+        patches = {patch.name: patch for patch in read_patches(boundary) if patch.size}
+        pairs = {
+            (patches[cyclic.half], patches[cyclic.far_half])
+            for cyclic in read_cyclics(boundary, rank)
+            if cyclic.half in patches and cyclic.far_half in patches
+        }
         with pieces.open_field(field, step, region, rank) as opened:
-            found = [(patch, opened.beside_jump(patch)) for patch in patches]
-        return {patch.name: (patch, values) for patch, values in found if values is not None}
+            found = [(near, far, opened.beside_jump(near, far, step.time)) for near, far in pairs]
+        return {near.name: (far, ends) for near, far, ends in found if ends is not None}
 
     return _known.get((file, file.stamp(), boundary.stamp()), read)
 

@@ -140,3 +140,18 @@ def test_particles_are_where_their_motion_has_taken_them(name, written):
                 found += own
         moved = (step.time + 0.25) * np.array(velocity)
         np.testing.assert_allclose(sorted(found), starts + moved, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["cloud_refined", "cloud_refined_ranks"])
+def test_barycentric_particles_are_where_openfoam_puts_them(name, written, tmp_path):
+    def particles():
+        case = open_case(path, clouds=["kinematicCloud"])
+        step, pieces = case.steps()[-1], range(case.piece_count)
+        return np.vstack([case.reader(step).particles("kinematicCloud", step, n) for n in pieces])
+
+    path = shutil.copytree(written / name, tmp_path / "case")
+    expected = particles()
+    for file in path.rglob("positions"):
+        file.unlink()
+    assert len(expected) > 100
+    np.testing.assert_allclose(particles(), expected, atol=1e-12)

@@ -11,13 +11,13 @@ from vizdask.errors import DamagedFileError, InputError, Place, StepGoneError
 from vizdask.sources import versions
 from vizdask.sources.clouds import POSITIONS
 from vizdask.sources.model import FieldInfo, Step
-from vizdask.sources.openfoam import mesh
+from vizdask.sources.openfoam.barycentric import from_tetrahedra
 from vizdask.sources.openfoam.layout.rank_folders import entries_of
 from vizdask.sources.openfoam.pieces import Pieces
 from vizdask.sources.openfoam.syntax.files import File, open_foam, open_head
 from vizdask.sources.openfoam.syntax.lists import NumberList
 from vizdask.sources.openfoam.syntax.parser import WIDTHS, Parser
-from vizdask.sources.openfoam.syntax.particles import Records, read_records
+from vizdask.sources.openfoam.syntax.particles import read_records
 
 _UNITS = {POSITIONS: "m", "d": "m", "U": "m/s", "T": "K", "age": "s", "rho": "kg/m³"}
 _ROOM = 2**28  # for a well-packed file, in bytes
@@ -102,7 +102,7 @@ class Cloud:
                 "these positions are barycentric, and their mesh is too large to load at once. "
                 "Use the decomposed case."
             )
-        return _from_tetrahedra(records, self.pieces.mesh_files(region, rank), file)
+        return from_tetrahedra(records, self.pieces.mesh_files(region, rank), file)
 
     def values(self, name: str, piece: int, labels: Array) -> Array:
         if name == POSITIONS:
@@ -152,22 +152,3 @@ def _kind(parser: Parser) -> str:
 
 def _list_of(parser: Parser) -> NumberList:
     return parser.numbers(_kind(parser))
-
-
-def _from_tetrahedra(records: Records, files: mesh.MeshFiles, file: File) -> Array:
-    """Each has a cell's centre, and a triangle from the first point of one of its faces."""
-    from vizdask.mesh.topology import cell_centres  # planning needs no kernel
-
-    own, (cells, faces, turns) = mesh.read_mesh(files), records.labels.T
-    is_sound = (cells >= 0) & (cells < own.cell_count) & (faces >= 0) & (faces < len(own.owner))
-    if not is_sound.all():
-        raise Place(file.path).error("its particles lie in cells of another mesh. Restore it.")
-    starts, sizes = own.face_offsets[faces], np.diff(own.face_offsets)[faces]
-    is_turned = own.owner[faces] != cells
-    entries = (starts + place % sizes for place in (0, turns + is_turned, turns + ~is_turned))
-    distinct, places = np.unique(cells, return_inverse=True)
-    corners = [
-        cell_centres(own, distinct)[places],
-        *(own.points[own.face_points[e]] for e in entries),
-    ]
-    return np.asarray(np.einsum("pc,cpx->px", records.coordinates, np.array(corners)))

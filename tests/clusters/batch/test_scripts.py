@@ -141,6 +141,7 @@ def test_without_rsmap_the_variable_is_not_read(script):
     ("scheduler", "kept", "dropped"),
     [
         ("sge", "SGE_ROOT SGE_CELL SGE_QMASTER_PORT PERL5LIB", "SGE_HGR_gpu JOB_ID NSLOTS PE"),
+        ("slurm", "SLURM_CONF SLURM_JWT SLURM_SACK_SOCKET", "SLURM_UMASK SBATCH_EXPORT"),
         ("pbs", "PBS_DEFAULT PBS_CONF_FILE", "PBS_DPREFIX PBS_JOBID NCPUS"),
         ("lsf", "LSF_ENVDIR LSB_DEFAULTPROJECT", "BSUB_STDERR LSB_JOBID LSB_BJOBS_FORMAT"),
     ],

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from vizdask.clusters.batch.programs import run_program
 
 # Inherited settings would override our job scripts or filter the replies. These say which
-# cluster is meant and who pays, so they stay.
+# cluster is meant, how to log in to it and who pays, so they stay.
 _KEPT = (
     *("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"),
+    *("SLURM_SACK_SOCKET", "SLURM_SACK_KEY", "SLURM_SACK_JWKS"),
     *("SBATCH_ACCOUNT", "SBATCH_QOS", "SBATCH_RESERVATION", "SBATCH_WCKEY"),
 )
 _DROPPED = re.compile(

@@ -13,6 +13,10 @@ _CAMPAIGN: dict[str, Any] = {
     **{f"distributed.worker.memory.{rule}": False for rule in ("target", "spill", "pause")},
     "distributed.worker.profile.enabled": False,
     "distributed.diagnostics.nvml": False,  # it would read the job's first GPU for every worker
+    # A user's or a site's timers would end a run that waits for the queue or for its solver.
+    "distributed.scheduler.idle-timeout": None,
+    "distributed.scheduler.no-workers-timeout": None,
+    "distributed.worker.lifetime.duration": None,
 }
 
 

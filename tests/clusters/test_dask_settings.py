@@ -1,0 +1,38 @@
+"""A user's own Dask settings, or a site's, must not end a campaign's scheduler or workers."""
+
+import asyncio
+from types import SimpleNamespace
+
+import dask.config
+import pytest
+from distributed import Scheduler, Worker
+from distributed.core import Status
+
+from vizdask.clusters.dask.settings import driver_settings, worker_environment
+
+TIMERS = ("scheduler.idle-timeout", "scheduler.no-workers-timeout", "worker.lifetime.duration")
+
+
+@pytest.mark.parametrize("is_job", [False, True], ids=["driver", "job"])
+def test_a_campaign_outlasts_dasks_timers(is_job, tmp_path):
+    async def wait():
+        where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        async with (
+            Scheduler(port=0, dashboard=False, **where) as scheduler,
+            Worker(scheduler.address, local_directory=str(tmp_path), **where) as worker,
+        ):
+            for _ in range(2):
+                await asyncio.sleep(0.05)
+                scheduler.check_idle()
+            await asyncio.sleep(0.05)
+            return scheduler.status, worker.status, scheduler.no_workers_timeout
+
+    pool = SimpleNamespace(barricade=SimpleNamespace(threads=1))
+    ours = driver_settings(is_campaign=True)
+    if is_job:
+        read = dask.config.collect_env(worker_environment(pool, is_campaign=True))
+        ours = {
+            k: dask.config.get(k, "1ms", config=read) for k in map("distributed.{}".format, TIMERS)
+        }
+    with dask.config.set({f"distributed.{key}": "1ms" for key in TIMERS}), dask.config.set(ours):
+        assert asyncio.run(wait()) == (Status.running, Status.running, None)

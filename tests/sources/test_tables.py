@@ -467,6 +467,7 @@ def test_a_last_line_without_its_end_is_read_unless_its_solver_is_at_work(
     [
         ("t,u,v_z\n", "{},1,2.5e-03\n"),
         ("t,v_z,u\n", "{},0.0025,1\n"),
+        ("t,v_z\n", '{},"0.0025"\n'),
         ("t u v_z\n", "{} 1 2.5D-03\n"),
         ("# Time v\n", "{}\t(0 0 0.0025)\n"),
         ("# Time v\n", "{}\t(0 0 2.5e-03)\n"),
@@ -478,7 +479,8 @@ def test_a_line_that_a_killed_solver_cut_is_told_by_the_rows_above(tmp_path, sai
         said.clear()
         rows = history([write(tmp_path / "h", text + last[:size])], "v_z")
         assert rows == [(t, 0.0025) for t in range(len(rows))]
-        assert len(rows) == 31 or (len(rows) == 30 and "cut short" in said[0])
+        is_empty_cell = last[:size].endswith(",")
+        assert len(rows) == 31 or (len(rows) == 30 and (is_empty_cell or "cut short" in said[0]))
 
 
 def test_a_file_that_ends_with_a_full_buffer_is_cut(tmp_path, said):

@@ -52,7 +52,7 @@ def _fits(line: str, above: Sequence[str], delimiter: str) -> bool:
         cells = len(text.split()) if delimiter == " " else len(next(split([text], delimiter)))
         return cells, text.count(")"), len("".join(_EXPONENT.findall(text)))
 
-    if not above or re.search(r"[\d.][ed][-+]?$", line, re.I):
+    if not above or line.count('"') % 2 or re.search(r"[\d.][ed][-+]?$", line, re.I):
         return False
     least = map(min, zip(*map(shape, above), strict=True))
     return all(own >= usual for own, usual in zip(shape(line), least, strict=True))

@@ -72,10 +72,11 @@ def _is_copied(run: Path, stats: _Stats) -> bool:
 
 def _by_starts(files: Sequence[Path]) -> list[Path]:
     """A second run that has not come as far as a restart of the first was made after that."""
+    starts = set(map(_start, files))
 
     def order(path: Path) -> tuple[bool, float, bool, str]:
         start, first = _start(path), _original(path)
-        restart = min((_start(other) for other in files if _start(other) > start), default=None)
+        restart = min((other for other in starts if other > start), default=None)
         is_last = first != path and restart is not None and _reach(path) < restart <= _reach(first)
         return is_last, start, first != path, path.name
 

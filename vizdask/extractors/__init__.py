@@ -1,7 +1,7 @@
 """The kinds of view that we draw ourselves, as geometry in the world's coordinates.
 
-A new one is a module here, named as its key in `Layer`, and a line for that key. Planning imports
-these modules, so they import their kernels late.
+A new one is a module here that is named as its key in `Layer`, with the functions of `Kind`.
+Planning imports these modules, so they import their kernels late.
 """
 
 import importlib
@@ -112,6 +112,8 @@ class ViewNames(Protocol):
 
 
 class Kind(Protocol):
+    """The functions that the module of each kind has."""
+
     def title(self, view: Layer) -> str: ...
 
     def extractor(self, view: Layer, names: ViewNames) -> Extractor: ...

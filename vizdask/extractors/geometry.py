@@ -10,6 +10,7 @@ from vizdask._util.arrayfile import ArrayWriter
 from vizdask._util.arrays import Array, offsets_of
 from vizdask.mesh.cut import Cut
 from vizdask.mesh.hull import outermost
+from vizdask.mesh.loaded_piece import LoadedPiece
 from vizdask.mesh.piece import Association, Mesh
 from vizdask.mesh.polygons import Polygons
 from vizdask.mesh.sparse import SparseMatrix, looked_up, marked, renumber
@@ -72,6 +73,15 @@ def part_of_cut(
     points = from_points(mesh, piece, at_corners, cut.polygons, smooth=at_points is not None)
     ranks = None if mesh.overlay is None else mesh.overlay[cut.ends[:, 0]]
     return Part(replace(cut.polygons, ranks=ranks), {"cell": from_cells, "point": points})
+
+
+def with_seam(part: Part, piece: LoadedPiece, cut: Cut) -> Part:
+    """A lit cut must be joined to those of other pieces, or its shading shows their borders."""
+    is_shared = piece.is_shared.take(cut.ends)
+    shared = np.flatnonzero(is_shared[:, 0] & is_shared[:, 1])
+    sides = piece.sides(cut.ends[shared]).sum(axis=1)
+    groups = piece.index.seam_groups(piece.number, np.zeros_like(shared), sides)
+    return replace(part, seam=np.column_stack([shared, groups]))
 
 
 def _without_idle_cells(stencil: Stencil) -> tuple[SparseMatrix, list[int]]:

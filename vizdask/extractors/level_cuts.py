@@ -1,11 +1,9 @@
 """One piece's part of an iso-surface, and whether it can have any."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.extractors.geometry import Part, part_of_cut
+from vizdask.extractors.geometry import Part, part_of_cut, with_seam
 from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.extractors.point_values import PointValues
 from vizdask.fields.evaluation import location_of
@@ -76,11 +74,7 @@ class LevelCutter:
             return []
         stencil = values.stencil if self._smooth else None
         part = part_of_cut(values.mesh, piece.number, found, stencil, values.labels)
-        is_shared = piece.is_shared.take(found.ends)
-        shared = np.flatnonzero(is_shared[:, 0] & is_shared[:, 1])
-        sides = piece.sides(found.ends[shared]).sum(axis=1)
-        groups = piece.index.seam_groups(piece.number, np.zeros_like(shared), sides)
-        return [replace(part, seam=np.column_stack([shared, groups]))]
+        return [with_seam(part, piece, found)]
 
     def _heights(self, step: Step) -> Array:
         """At the piece's points. A scalar loses its level while it still has all its digits."""

@@ -10,16 +10,8 @@ from vizdask.config.validation import Section, keyword, wrong_key
 
 Interpolation = Literal["smooth", "flat", "cellpoint"]
 KIND = object()  # marks the keys of which a layer or a view has exactly one
-
-SURFACES = ("slice", "sweep", "surface", "iso")
-# The kinds that each of these keys suits.
-_GOES_WITH = {
-    "seeds": ("streamlines",),
-    "length": ("streamlines",),
-    "radius": ("streamlines", "particles"),
-    "arrows": SURFACES,
-    "edges": SURFACES,
-}
+SURFACE = object()  # marks the kinds that are made of polygons, and so take LIC, edges and arrows
+MAPPED = object()  # marks those that a view map can draw, and so take deltas
 
 
 class Volume(Section):
@@ -38,10 +30,10 @@ class Volume(Section):
 
 
 class Layer(Section):
-    slice: Annotated[Slices | None, KIND] = None
-    sweep: Annotated[Sweep | None, KIND] = None
-    surface: Annotated[Texts | None, KIND] = None
-    iso: Annotated[dict[str, float] | None, KIND] = None
+    slice: Annotated[Slices | None, KIND, SURFACE, MAPPED] = None
+    sweep: Annotated[Sweep | None, KIND, SURFACE, MAPPED] = None
+    surface: Annotated[Texts | None, KIND, SURFACE, MAPPED] = None
+    iso: Annotated[dict[str, float] | None, KIND, SURFACE] = None
     streamlines: Annotated[str | None, KIND] = None
     particles: Annotated[str | None, KIND] = None
     volume: Annotated[Volume | None, KIND] = None
@@ -99,8 +91,8 @@ class Layer(Section):
         return self
 
     @classmethod
-    def _kinds(cls) -> list[str]:
-        return [key for key, field in cls.model_fields.items() if KIND in field.metadata]
+    def _kinds(cls, mark: object = KIND) -> list[str]:
+        return [key for key, field in cls.model_fields.items() if mark in field.metadata]
 
     @property
     def kind(self) -> str:
@@ -122,3 +114,14 @@ class Layer(Section):
 
     def mirror_planes(self) -> list[tuple[Point, Point]]:
         return [plane.origin_and_normal() for plane in self.mirror or ()]
+
+
+SURFACES, MAPPED_KINDS = Layer._kinds(SURFACE), Layer._kinds(MAPPED)
+# The kinds that each of these keys suits.
+_GOES_WITH = {
+    "seeds": ["streamlines"],
+    "length": ["streamlines"],
+    "radius": ["streamlines", "particles"],
+    "arrows": SURFACES,
+    "edges": SURFACES,
+}

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from vizdask.config.campaign.camera import Camera
 from vizdask.config.campaign.geometry import Region
-from vizdask.config.campaign.layer import KIND, Layer
+from vizdask.config.campaign.layer import KIND, MAPPED_KINDS, Layer
 from vizdask.config.campaign.paraview import ParaView
 from vizdask.config.campaign.plots import (
     Axis,
@@ -194,7 +194,7 @@ class View(Layer):
     @property
     def is_scene(self) -> bool:
         """Else it is one opaque slice or surface under a still camera."""
-        is_plain = self.kind in ("slice", "sweep", "surface") and self.opacity == 1
+        is_plain = self.kind in MAPPED_KINDS and self.opacity == 1
         extras = self.arrows or self.color or self.floor or self.background or self.camera.moves
         return self.is_built_in and not self.is_plot and (not is_plain or bool(extras))
 

@@ -123,4 +123,6 @@ def why_empty(spec: ViewSpec, times: str) -> str:
     if view.streamlines:
         cause = "every seed lies outside the mesh, or where nothing flows"
         return f"there are no {title} {times}: {cause}. Move the 'seeds'."
-    return f"the cloud '{title}' has no particles {times}. Choose other 'times'."
+    if view.particles:
+        return f"the cloud '{title}' has no particles {times}. Choose other 'times'."
+    return f"there is no {title} {times}. Check its '{view.kind}'."

@@ -20,10 +20,8 @@ class Fragments(NamedTuple):
     data: Array  # (fragments, any) float32
 
     @classmethod
-    def join(cls, parts: Sequence["Fragments"], width: int = 1) -> "Fragments":
-        if len(parts) == 1:
-            return parts[0]
-        return cls(*map(np.concatenate, zip(*parts or [cls.empty(0, width)], strict=True)))
+    def join(cls, parts: Sequence["Fragments"]) -> "Fragments":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
     def empty(cls, count: int, width: int) -> "Fragments":

@@ -112,6 +112,9 @@ class Expression:
                 return [Expression(("Sub", more, less))]
             case ("GtE", more, less) | ("LtE", less, more):
                 return [Expression(("Add", ("Sub", more, less), _ABOVE_ZERO))]
+            case ("Mult", test, ("Add", 1.0, ("Mult", 0.0, _)) as unit):
+                # A formula of `normal` alone has been given a field, which each part needs too.
+                return [Expression(("Mult", c.tree, unit)) for c in Expression(test).conditions()]
             case ("Mult", one, other):
                 return Expression(one).conditions() + Expression(other).conditions()
         raise ExpressionError("it is not a comparison. Write one such as alpha.water > 0.5.")

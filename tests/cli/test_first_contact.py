@@ -62,11 +62,11 @@ def test_a_result_needs_no_campaign(case, tmp_path):
 def test_the_campaign_that_init_writes_plans_as_it_is_and_with_every_line_it_offers(case, tmp_path):
     succeed("init", case.name, cwd=tmp_path)
     path = tmp_path / "vizdask.yaml"
-    assert vizdask.plan(path)["frames"]["total"] == 8
-    offered = re.sub(r"# (?=[a-z]+: [{.])", "", path.read_text()).replace("../other-run", str(case))
+    assert vizdask.plan(path)["frames"]["total"] == 12
+    offered = re.sub(r"(?m)^( *)#(?=\S)", r"\1", path.read_text())
     path.write_text(offered)
     renders = vizdask.plan(path)["renders"]
-    assert len({r["variable"] for r in renders}) == 9
+    assert len({r["variable"] for r in renders}) == 10
     assert len({r["view"] for r in renders}) == 3
     schema = json.loads((tmp_path / "vizdask.schema.json").read_text())
     jsonschema.validate(yaml.safe_load(offered), schema)

@@ -95,7 +95,11 @@ def default_view(inputs: Inputs) -> tuple[str, dict[str, Any]]:
             "it is too large to look for its middle here. Write a campaign with this 'case' and a "
             "view such as 'views: {mid: {slice: {z: 0}}}'."
         )
-    axis = _thinnest(outline)
+    return middle_view(outline)
+
+
+def middle_view(outline: Outline, axis: int | None = None) -> tuple[str, dict[str, Any]]:
+    axis = _thinnest(outline) if axis is None else axis
     if outline.is_solid or _extents(outline)[axis] <= flatness(outline.bounds):
         low, high = outline.bounds[:, axis]
         return "mid", {"slice": {"xyz"[axis]: _middle(low, high, outline.is_solid)}}

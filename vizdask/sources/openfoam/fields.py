@@ -129,7 +129,7 @@ class FieldFile:
 
     def beside_jump(self, near: Patch, far: Patch, time: float) -> Array | None:
         """If it has a jump between these cyclic halves, values on each that differ by it."""
-        halves = [(patch, self._entry(patch)) for patch in (near, far)]
+        halves = [(patch, self.entry(patch)) for patch in (near, far)]
         if not all(isinstance(entries, Dictionary) for _, entries in halves):
             return None
         kind, faces = halves[0][1].word("type"), np.arange(near.size)
@@ -203,7 +203,7 @@ class FieldFile:
             )
             return np.zeros_like(faces.inside) if is_still else faces.inside
 
-    def _entry(self, patch: Patch) -> Any:
+    def entry(self, patch: Patch) -> Any:
         """As OpenFOAM looks it up: by name, then by the last group, then by the last pattern."""
         entries = found = self._patches
         if isinstance(entries, Dictionary):
@@ -218,7 +218,7 @@ class FieldFile:
         return found
 
     def _condition(self, patch: Patch) -> Dictionary:
-        if isinstance(found := self._entry(patch), Dictionary):
+        if isinstance(found := self.entry(patch), Dictionary):
             return found
         for group in patch.groups:
             if group in SYMMETRIES:  # such a patch admits no other condition

@@ -1,0 +1,98 @@
+"""From the facts of a case to the entries of its campaign."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vizdask.planning.cases.inputs import describe_steps
+from vizdask.planning.starter.body import guess_body, guess_ground, guess_up
+from vizdask.planning.starter.body_views import add_body_views
+from vizdask.planning.starter.draft import Draft
+from vizdask.planning.starter.facts import AXES, Facts
+from vizdask.planning.starter.framing import Framing
+from vizdask.planning.starter.history_views import add_histories
+from vizdask.planning.starter.mirror import Mirror, guess_mirrors
+from vizdask.planning.starter.plain_views import add_plain_views
+from vizdask.planning.starter.rounding import significant
+from vizdask.planning.starter.stream import guess_stream
+from vizdask.planning.starter.text import BLANK, Block, Entry
+
+
+def deck_for(facts: Facts) -> list[Entry]:
+    draft = Draft(facts)
+    for key in facts.fields:
+        draft.style(key)
+    stream = guess_stream(facts) if facts.has("U", 3) else None
+    # In several phases, neither Cp nor the vortices are what one looks at first.
+    body = guess_body(facts, stream) if stream and not facts.has_phases else None
+    ground = guess_ground(facts, stream, body) if stream and body else None
+    mirrors = [_rounded(m, facts) for m in guess_mirrors(facts, stream, body, ground)]
+    certain = [mirror for mirror in mirrors if not mirror.doubt]
+    if stream and body:
+        framing, (up, why_up) = None, guess_up(facts, stream, ground)
+        if body.faces and facts.bounds is not None:
+            shape = body.faces, facts.bounds, stream, up, ground, certain, facts.flat_axis
+            framing = Framing(*shape)
+        add_body_views(draft, stream, body, framing, why_up)
+    else:
+        add_plain_views(draft, stream)
+    add_histories(draft, stream if body else None, is_half=bool(certain))
+    sections = {
+        "constants": draft.constants,
+        "variables": list(draft.variables.values()),
+        "views": list(draft.views.values()),
+    }
+    entries = [*_heading(facts), *_times(facts), *_mirror(mirrors)]
+    for key, section in sections.items():
+        entries += [BLANK, Entry(key, Block(section))] if section else []
+    return entries
+
+
+def _heading(facts: Facts) -> list[Entry]:
+    case = facts.case.replace("$", "$$")
+    return [
+        Entry("", comment=f"{facts.layout}, {describe_steps(facts.steps)}."),
+        Entry(
+            "",
+            comment="Paths are relative to this file. To use a line such as '#baseline', remove "
+            "its '#'.",
+        ),
+        Entry("case", case),
+        Entry("baseline", case, "Name another run here to compare with it.", is_offered=True),
+        Entry("size", [1920, 1080]),
+    ]
+
+
+def _times(facts: Facts) -> list[Entry]:
+    steps, settings = facts.steps, facts.settings
+    if settings and settings.is_steady and facts.has_ended:
+        why = "Guessed from fvSchemes: the run is steady, and it has ended."
+        return [Entry("formats", ["png"]), Entry("times", "last", why)]
+    if settings and settings.is_steady:
+        why = "Guessed from fvSchemes: the run is steady. Once it has ended, draw only its result."
+        return [Entry("formats", ["mp4", "png"]), Entry("times", "last", why, is_offered=True)]
+    if len(steps) == 1 and not (settings and not steps[0].time):
+        return [Entry("formats", ["mp4", "png"])]
+    span = {"from": steps[0].time, "every": 2}
+    return [Entry("formats", ["mp4"]), Entry("times", span, is_offered=True)]
+
+
+def _rounded(mirror: Mirror, facts: Facts) -> Mirror:
+    assert facts.bounds is not None
+    is_zero = abs(mirror.position) < 1e-7 * np.ptp(facts.bounds[:, mirror.side.axis])
+    return mirror._replace(position=0.0 if is_zero else significant(mirror.position, 9))
+
+
+def _mirror(mirrors: Sequence[Mirror]) -> list[Entry]:
+    certain = [mirror for mirror in mirrors if not mirror.doubt]
+    comments = [
+        f"Guessed from the symmetry plane '{m.patch}', which cuts the body." for m in certain
+    ]
+    comments += [
+        f"It is not mirrored at '{m.patch}' ({AXES[m.side.axis]} = {m.position:g}), as {m.doubt}."
+        for m in mirrors
+        if m.doubt
+    ]
+    planes = [{AXES[m.side.axis]: m.position} for m in certain or mirrors]
+    value = planes[0] if len(planes) == 1 else planes
+    return [Entry("mirror", value, " ".join(comments), not certain)] if mirrors else []

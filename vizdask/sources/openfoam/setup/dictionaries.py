@@ -1,0 +1,136 @@
+"""What the dictionaries in `system/` and `constant/` say of the flow."""
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vizdask._util.arrays import Array
+from vizdask.errors import InputError
+from vizdask.sources.openfoam.control import CONTROL
+from vizdask.sources.openfoam.syntax.entries import EntryReader
+from vizdask.sources.openfoam.syntax.lists import FileContent
+from vizdask.sources.openfoam.syntax.parser import Parser
+from vizdask.sources.openfoam.syntax.scopes import Dictionary
+
+_MOST_BYTES = 2**20
+_LOG_TAIL_BYTES = 2000
+_UNIVERSAL_GAS_CONSTANT = 8314.47  # per kilomole
+_INCLUDED_FUNCTION = re.compile(
+    rb"^[ \t]*#includeFunc\s+(\w+)(?:\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?", re.MULTILINE
+)
+# Templates that only an installation has, by how their names begin.
+_TEMPLATES = ("forceCoeffs", "forces", "solverInfo", "residuals")
+
+
+@dataclass(frozen=True)
+class FunctionObject:
+    name: str
+    type: str
+    patches: tuple[str, ...]  # names, groups and quoted patterns
+    speed: float | None
+    density: float | None
+    drag: Array | None
+    lift: Array | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    functions: tuple[FunctionObject, ...] = ()
+    is_steady: bool = False
+    has_ended: bool = False  # by the solver's log
+    gravity: Array | None = None
+    gas_constant: float | None = None  # of a perfect gas
+    density: float | None = None  # if it is constant
+
+
+def read_settings(case: Path) -> Settings:
+    """What cannot be read, or only the solver could work out, is left out."""
+    control, included = _read(case, CONTROL)
+    listed, more = _read(case, "system/functions")  # openfoam.org's place for them
+    objects = {**_inside(control, "functions"), **listed}
+    objects |= {name: _read(case, f"system/{name}")[0] for name in included + more}
+    functions = (_function(*pair) for pair in objects.items() if isinstance(pair[1], Dictionary))
+    scheme = _inside(_read(case, "system/fvSchemes")[0], "ddtSchemes").get("default", [])
+    gravity = _numbers(_read(case, "constant/g")[0], "value", 3)
+    thermo = _read(case, "constant/thermophysicalProperties")[0]
+    thermo = thermo or _read(case, "constant/physicalProperties")[0]
+    state = _inside(thermo, "thermoType").word("equationOfState")
+    weight = _positive(_inside(thermo, "mixture", "specie"), "molWeight")
+    density = _positive(_inside(thermo, "mixture", "equationOfState"), "rho")
+    return Settings(
+        functions=tuple(filter(None, functions)),
+        is_steady="steadyState" in scheme,
+        has_ended=_has_ended(case / f"log.{control.word('application')}"),
+        gravity=gravity if gravity is not None and gravity.any() else None,
+        gas_constant=_UNIVERSAL_GAS_CONSTANT / weight if weight and state == "perfectGas" else None,
+        density=density if state == "rhoConst" else None,
+    )
+
+
+def _read(case: Path, name: str) -> tuple[Dictionary, list[str]]:
+    """Its entries, and the names after `#includeFunc`, which the parser would stumble over."""
+    with suppress(InputError, OSError):
+        if (path := case / name).is_file() and path.stat().st_size <= _MOST_BYTES:
+            text = re.sub(rb"(?ms)^[ \t]*/\*.*?\*/", b"", path.read_bytes())
+            included = [found.decode() for found in _INCLUDED_FUNCTION.findall(text)]
+            text = _INCLUDED_FUNCTION.sub(b"", text)
+            parser = Parser(FileContent(path, text, None), (0, len(text)), header={})
+            with EntryReader(parser, case) as reader:
+                return reader.read(), included
+    return Dictionary(), []
+
+
+def _function(name: str, entries: Dictionary) -> FunctionObject | None:
+    kind = entries.word("type") or next(filter(name.startswith, _TEMPLATES), "")
+    if not kind or entries.word("enabled") in ("false", "no", "off"):
+        return None
+    lists = [item for item in entries.get("patches", []) if isinstance(item, list)]
+    patches = lists[0] if lists else entries.get("patches", [])
+    return FunctionObject(
+        name,
+        kind,
+        tuple(patch for patch in patches if isinstance(patch, str)),
+        _positive(entries, "magUInf"),
+        _positive(entries, "rhoInf"),
+        _direction(entries, "dragDir"),
+        _direction(entries, "liftDir"),
+    )
+
+
+def _inside(entries: Dictionary, *keys: str) -> Dictionary:
+    found: Any = entries
+    for key in keys:
+        if not isinstance(found := found.get(key), Dictionary):
+            return Dictionary()
+    return found  # type: ignore[no-any-return]
+
+
+def _numbers(entries: Dictionary, key: str, count: int) -> Array | None:
+    with suppress(KeyError, TypeError, ValueError):
+        numbers = np.array(entries[key], np.float64).reshape(count)
+        return numbers if np.isfinite(numbers).all() else None
+    return None
+
+
+def _positive(entries: Dictionary, key: str) -> float | None:
+    number = _numbers(entries, key, 1)
+    return float(number[0]) if number is not None and number[0] > 0 else None
+
+
+def _direction(entries: Dictionary, key: str) -> Array | None:
+    vector = _numbers(entries, key, 3)
+    return vector / math.hypot(*vector) if vector is not None and vector.any() else None
+
+
+def _has_ended(log: Path) -> bool:
+    with suppress(OSError, ValueError):
+        if log.is_file():
+            with log.open("rb") as file:
+                file.seek(max(log.stat().st_size - _LOG_TAIL_BYTES, 0))
+                return b"End" in file.read().splitlines()
+    return False

@@ -71,6 +71,7 @@ class Facts:
     settings: Settings | None = None  # only OpenFOAM has them
     histories: Sequence[History] = ()
     has_ended: bool = False
+    has_one_mesh: bool = False  # for certain
     are_conditions_solved: bool = False  # else most of their stored values are placeholders
 
     @cached_property

@@ -39,6 +39,9 @@ def gather(case: Path, here: OutputFolder, notes: list[str]) -> Facts:
     boundaries = [Boundary(patch) for patch in {p.name: p for p in source.patches()}.values()]
     cells = source.cell_counts()[0]
     facts = Facts(os.fspath(case), source.layout, steps, fields, cells, None, boundaries)
+    with suppress(InputError):
+        first, last = (source.mesh_version(steps[end]) for end in (0, -1))
+        facts = replace(facts, has_one_mesh=first == last)
     if isinstance(source, FoamCase):
         return _with_middle(_with_setup(facts, source, notes), inputs)
     return replace(facts, middle=default_view(inputs)[1] if inputs.case.outline() else None)

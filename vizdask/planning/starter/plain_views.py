@@ -57,7 +57,8 @@ def _offer_variables(draft: Draft, scalar: str, vector: str | None, pressure: st
     why = "A view without 'variables' draws each of these. Without a range, its extremes are found."
     banded = {"field": draft.facts.fields[scalar].name, "cmap": "turbo", "bands": 10}
     draft.variable("banded", banded, why, offered=True)
-    draft.variable("average", {"mean": scalar}, "A still; also rms, std, min and max.", True)
+    if draft.facts.has_one_mesh:
+        draft.variable("average", {"mean": scalar}, "A still; also rms, std, min and max.", True)
     draft.variable("change", {"delta": scalar}, "With a baseline; also compare.", offered=True)
     if vector:
         draft.variable("along", {"expr": f"{term(vector)}.x", "label": "Along x"}, offered=True)

@@ -93,6 +93,9 @@ def test_a_look_asks_after_as_many_files_at_300_steps_as_at_30(solver, monkeypat
     ("text", "expected"),
     [
         ("endTime 0.5; functions { a { endTime 9; } #includeFunc Q }", 0.5),
+        ("functions { #includeFunc mag(U)\n#includeFunc a(b = (1 (2)), c=$d) } endTime 4;", 4),
+        ("#includeFunc probes\n(\n points=((0 0 1)),\n fields=(p U)\n)\nendTime 5;", 5),
+        ("endTime 5; functions { #includeFunc probes(fields=(p U) }", None),
         ("last 3e2; endTime $last;", 300),
         ("endTime 1; endTime 2; // endTime 3;", 2),
         ('endTime 1; #include "more"', 7),

@@ -157,3 +157,10 @@ def test_a_last_line_without_its_end_waits_for_the_end_of_its_solver(tmp_path):
     keys = {"case": "case", "views": {"cd": {"history": "log.csv"}}, "formats": ["npy"]}
     follow(tmp_path, solver(), idle_s=0.5, **keys)
     assert list(table(tmp_path, "cd/Cd")["value"]) == [0.25, 0.5, 0.7]
+
+
+@pytest.mark.parametrize(("keys", "count"), [({}, 1), ({"mean_from": 5}, 2)])
+def test_a_logarithmic_history_has_a_mean_only_on_request(keys, count, tmp_path, drawn):
+    log(tmp_path / "case", 0, np.arange(40), 0.4)
+    plot(tmp_path, views={"cd": HISTORY["cd"] | {"yscale": "log", **keys}})
+    assert len(drawn["cd/Cd"].panels[0].curves) == count

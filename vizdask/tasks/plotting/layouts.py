@@ -135,7 +135,9 @@ def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotSty
     curves, shown = list[Curve](), [np.empty(0)]
     for number, rows in enumerate(tables):
         raw = _of_case(cases, number, *rows.T)
-        if not (mean := topics.mean_of(rows, style)):
+        # A logarithmic axis is for residuals, which fall and have no mean to speak of.
+        has_mean = style.view.yscale != "log" or style.view.mean_from is not None
+        if not (has_mean and (mean := topics.mean_of(rows, style))):
             curves.append(raw)
             shown.append(raw.y)
             continue

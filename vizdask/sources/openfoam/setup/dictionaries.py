@@ -1,7 +1,6 @@
 """What the dictionaries in `system/` and `constant/` say of the flow."""
 
 import math
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,16 +12,12 @@ from vizdask._util.arrays import Array
 from vizdask.errors import InputError
 from vizdask.sources.openfoam.control import CONTROL
 from vizdask.sources.openfoam.syntax.entries import EntryReader
-from vizdask.sources.openfoam.syntax.lists import FileContent
-from vizdask.sources.openfoam.syntax.parser import Parser
+from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.scopes import Dictionary
 
 _MOST_BYTES = 2**20
 _LOG_TAIL_BYTES = 2000
 _UNIVERSAL_GAS_CONSTANT = 8314.47  # per kilomole
-_INCLUDED_FUNCTION = re.compile(
-    rb"^[ \t]*#includeFunc\s+(\w+)(?:\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?", re.MULTILINE
-)
 # Templates that only an installation has, by how their names begin.
 _TEMPLATES = ("forceCoeffs", "forces", "solverInfo", "residuals")
 
@@ -73,15 +68,14 @@ def read_settings(case: Path) -> Settings:
 
 
 def _read(case: Path, name: str) -> tuple[Dictionary, list[str]]:
-    """Its entries, and the names after `#includeFunc`, which the parser would stumble over."""
+    """Its entries, and the names after `#includeFunc`."""
     with suppress(InputError, OSError):
         if (path := case / name).is_file() and path.stat().st_size <= _MOST_BYTES:
-            text = re.sub(rb"(?ms)^[ \t]*/\*.*?\*/", b"", path.read_bytes())
-            included = [found.decode() for found in _INCLUDED_FUNCTION.findall(text)]
-            text = _INCLUDED_FUNCTION.sub(b"", text)
-            parser = Parser(FileContent(path, text, None), (0, len(text)), header={})
-            with EntryReader(parser, case) as reader:
-                return reader.read(), included
+            with (
+                open_foam(File(path, case), header={}) as parser,
+                EntryReader(parser, case) as reader,
+            ):
+                return reader.read(), reader.functions
     return Dictionary(), []
 
 

@@ -30,6 +30,7 @@ class EntryReader(ExitStack):
     def __init__(self, parser: Parser, case: Path) -> None:
         super().__init__()
         self.included: list[Path] = []
+        self.functions: list[str] = []  # the names after #includeFunc
         self._parser, self._case = parser, case
         self._chain = [parser.content.path]
         self._words, self._conditions, self._mode = 0, 0, "merge"
@@ -117,6 +118,9 @@ class EntryReader(ExitStack):
                     scope.add_gap(found)
                 elif found:
                     self._fill(scope, "", depth + 1)
+        elif name == "#includeFunc":
+            self.functions.append(self._token(depth).partition("(")[0])
+            self._skip_arguments(depth)
         elif name == "#inputMode":
             self._mode = _MODES.get("#" + parser.token().replace("protect", "warn"), "merge")
         elif name in _MODES:
@@ -138,6 +142,13 @@ class EntryReader(ExitStack):
         else:
             self._item(self._token(depth), scope, depth)
             scope.add_gap(Unknown(f"{name[:40]} is never run"))
+
+    def _skip_arguments(self, depth: int) -> None:
+        brackets = int(self._parser.skips("("))
+        while brackets:
+            if not (token := self._token(depth)):
+                raise self._unexpected(token)
+            brackets += (token == "(") - (token == ")")
 
     @contextmanager
     def _inside(self, directive: str, name: str, scope: Dictionary) -> Iterator[object]:

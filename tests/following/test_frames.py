@@ -239,3 +239,16 @@ def test_a_statistic_of_every_cell_says_early_that_a_purge_will_cost_it_steps(tm
     assert "ball/pMean needs a statistic of every cell" in followed.said("warning")[0]
     (why,) = followed.said("task_failed")
     assert why.endswith("purged steps before they were read: t = 1, t = 2, t = 3.")
+
+
+def test_a_view_that_is_added_after_a_purge_begins_later_and_is_no_failure(tmp_path):
+    solver = Solver(solve(tmp_path / "solution", range(1, 7)), tmp_path / "case", keeps=3)
+    keys = {"case": "case", "variables": {"p": {"range": [0, 9]}}}
+    solver.set_up(end=6).write(1, 2, 3)
+    render(tmp_path, **keys, views=CUT)
+    solver.write(4, 5)
+    views = CUT | {"late": {"slice": {"x": 0.4}}}
+    followed = follow(tmp_path, in_threes(solver, [6]), **keys, views=views)
+    assert followed.said("task_failed") == []
+    counts = [len(list(tmp_path.glob(f"out/{view}/p/*.png"))) for view in views]
+    assert counts[0] - counts[1] == 2

@@ -23,6 +23,7 @@ from vizdask.execution.dispatch import Dispatcher
 from vizdask.execution.pace import Pace
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.describe import describe_more
+from vizdask.planning.following.losses import read_for_other_views
 from vizdask.planning.following.state import Following, Window
 from vizdask.planning.following.windows import (
     baseline_lags,
@@ -69,6 +70,11 @@ class Follower:
         self._windows = defaultdict[Path, Window](Window)
         self._cameras: dict[tuple[Path, str], str] = {}
         self._times: dict[Path, list[float]] = {}  # of each case's newest steps in the latest plan
+        self._not_lost = {
+            (case.path, step)
+            for case in (inputs.case for inputs in plan.inputs)
+            for step in read_for_other_views(case, plan.graph.lost.get(case.path, ()))
+        }
         self._planned_until: dict[Path, float] = defaultdict(lambda: -math.inf)
         self._lost = defaultdict[Path, dict[str, None]](dict)
         self._said_at_start = frozenset(plan.warnings)
@@ -212,7 +218,8 @@ class Follower:
         if not any(inputs.planned.position for inputs in plan.inputs):  # or it may be rare
             self._warn(f"Waiting: {error}" for error in graph.awaited if error.is_overdue)
         for path, steps in graph.lost.items():
-            if new := [each for each in dict.fromkeys(steps) if each not in self._lost[path]]:
+            lost = (step for step in dict.fromkeys(steps) if (path, step) not in self._not_lost)
+            if new := [step for step in lost if step not in self._lost[path]]:
                 self._warn([f"{path}: steps were purged before they were read: {listed(new)}."])
                 self._lost[path] |= dict.fromkeys(new)
 

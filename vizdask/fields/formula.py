@@ -33,6 +33,7 @@ _ABOVE_ZERO = 1e-30  # even in single precision
 
 Values = Mapping["str | Statistic", Array]  # by field or statistic
 
+_MEANT = {"vorticity": "curl", "rot": "curl", "Q": "qcriterion", "norm": "mag"}
 ARGUMENT_COUNTS = dict.fromkeys(["grad", *OF_GRADIENTS], 1)  # of each built-in function
 ARGUMENT_COUNTS |= {name: count for name, (count, _) in FUNCTIONS.items()}
 
@@ -240,7 +241,7 @@ def _translate(node: ast.expr, resolve: Callable[[str], Expression]) -> Tree:
             if (count := ARGUMENT_COUNTS.get(name)) is None:
                 if operation := installed_operation(name, len(arguments)):
                     return apply(operation, *arguments)
-                known = suggest(name, [*ARGUMENT_COUNTS, *installed_names()])
+                known = suggest(_MEANT.get(name, name), [*ARGUMENT_COUNTS, *installed_names()])
                 raise UnknownNameError(name, f"unknown function '{name}'. {known}")
             if len(arguments) != count:
                 raise ExpressionError(f"{name} takes {count} argument(s).")

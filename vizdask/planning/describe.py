@@ -36,7 +36,7 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
         "renders": renders,
         "timelines": times,
         "notes": plan.notes
-        + [f"Awaited: {error}" for error in plan.graph.awaited if plan.inputs]
+        + [f"The run will wait for this: {error}" for error in plan.graph.awaited if plan.inputs]
         + ([] if plan.source.is_preview else plan.clearance.notes()),
         "warnings": plan.warnings,
     }

@@ -261,6 +261,10 @@ class SourceIndex:
         """Whether the case has the step, superseded or not."""
         return name in self._listed
 
+    def was_extracted(self, name: str) -> bool:
+        """For any view."""
+        return name in self._latest_entries
+
     def is_live(self, field: str, name: str) -> bool:
         if field in self.statistics:
             return self.statistics[field].is_live

@@ -36,3 +36,9 @@ def lost_steps(case: SourceIndex, gone: Iterable[str], fields: Collection[str]) 
     needed, written = set(solver_fields(fields)), case.record.written
     solved = (name for name in gone if case.by_name[name].time)
     return [f"t = {name}" for name in solved if needed.issubset(written.get(name, needed))]
+
+
+def read_for_other_views(case: SourceIndex, lost: Collection[str]) -> set[str]:
+    """Those of the lost steps that an earlier run did read. A view added since cannot have them."""
+    read = (step.name for step in case.steps if case.was_extracted(step.name))
+    return {f"t = {name}" for name in read}.intersection(lost)

@@ -17,6 +17,8 @@ from vizdask.planning.starter.rounding import significant
 from vizdask.planning.starter.stream import guess_stream
 from vizdask.planning.starter.text import BLANK, Block, Entry
 
+_FEW_STEPS = 72
+
 
 def deck_for(facts: Facts) -> list[Entry]:
     draft = Draft(facts)
@@ -73,8 +75,10 @@ def _times(facts: Facts) -> list[Entry]:
         return [Entry("formats", ["mp4", "png"]), Entry("times", "last", why, is_offered=True)]
     if len(steps) == 1 and not (settings and not steps[0].time):
         return [Entry("formats", ["mp4", "png"])]
-    span = {"from": steps[0].time, "every": 2}
-    return [Entry("formats", ["mp4"]), Entry("times", span, is_offered=True)]
+    span = {"from": next((step.time for step in steps if step.time), 0.0), "every": 2}
+    why = "Guessed from the number of steps, so that a movie does not pass in a moment."
+    fps = [Entry("fps", 8, why)] * (len(steps) < _FEW_STEPS)
+    return [Entry("formats", ["mp4"]), *fps, Entry("times", span, is_offered=True)]
 
 
 def _rounded(mirror: Mirror, facts: Facts) -> Mirror:

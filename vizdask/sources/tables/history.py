@@ -43,7 +43,8 @@ def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
         if (base / name).is_file():
             return [base / name]
         choices.update(path.name for path in (*base.glob("*.csv"), *base.glob("*.dat")))
-    raise Place(case or folder).not_yet(f"There is no history '{name}'. {suggest(name, choices)}")
+    others = suggest(name, choices) if choices else "The solver has logged nothing so far."
+    raise Place(case or folder).not_yet(f"There is no history '{name}'. {others}")
 
 
 def history_columns(files: Sequence[Path], is_growing: bool = False) -> list[str]:

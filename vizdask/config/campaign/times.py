@@ -10,6 +10,7 @@ from vizdask.config.campaign.schema import Pairing, Times
 # Solvers add up time steps in floating point: 0.30000000000000004 is 0.3.
 _SAME_TIME = 1e-9
 _LONE_START_GAPS = 10
+_EVEN = 0.1  # a solver that does not adjust its step to the write times misses them a little
 
 
 def choose(times: Sequence[float], wanted: Times) -> list[int]:
@@ -49,11 +50,40 @@ def weights(times: Sequence[float]) -> list[float]:
     to halfway to the next. The ends reach out by half an interval, so even steps all weigh 1.
     """
     gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
-    if starts_late(times):
-        gaps[0] = gaps[1]
+    for number, usual in holes(times).items():
+        gaps[number] = usual
     shortest = min(gaps, default=1.0)
     around = itertools.pairwise([shortest, *gaps, shortest])
     return [round((before + after) / (2 * shortest), 6) for before, after in around]
+
+
+def holes(times: Sequence[float]) -> dict[int, float]:
+    """The gaps in even output where steps are missing, by number, each with the usual interval."""
+    gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
+    alike = [False, *(_is_even(*pair) for pair in itertools.pairwise(gaps)), False]
+    found = dict[int, float]()
+    for is_even, run in itertools.groupby(range(len(gaps)), lambda n: alike[n] or alike[n + 1]):
+        if not is_even:
+            odd = {number: gaps[number] for number in run}
+            beside = [gaps[n] for n in (min(odd) - 1, max(odd) + 1) if 0 <= n < len(gaps)]
+            found |= _holes_among(odd, beside)
+    return found
+
+
+def _holes_among(odd: dict[int, float], beside: Sequence[float]) -> dict[int, float]:
+    """Of gaps in a row that each differ from the next, and the even intervals on either side."""
+    usual = beside or [min(odd.values())]
+    long = {n for n, gap in odd.items() if not any(_is_even(gap, each) for each in usual)}
+    # Intervals that keep growing, or that no even steps stand beside, may well be adaptive.
+    if any(n + 1 in long and n + 2 in long for n in long):
+        return {}
+    least = 2 if beside and not any(n + 1 in long for n in long) else 3
+    are_holes = all(odd[n] >= (least - 2 * _EVEN) * max(usual) for n in long)
+    return dict.fromkeys(long, min(usual)) if are_holes else {}
+
+
+def _is_even(gap: float, other: float) -> bool:
+    return math.isclose(gap, other, rel_tol=_EVEN)
 
 
 def starts_late(times: Sequence[float]) -> bool:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from vizdask._util.files import fingerprint
+from vizdask.config.campaign import times
 from vizdask.config.units import counted
 from vizdask.errors import Place
 from vizdask.fields.derived import STATISTIC, solver_fields
 from vizdask.fields.formula import Statistic
+from vizdask.planning.cases.lone_start import without_lone_start
 from vizdask.planning.cases.source_index import SourceIndex, VolumeStatistic
 from vizdask.sources.model import Step
 
@@ -36,11 +38,14 @@ def add_statistic(
     def version_of(steps: Sequence[Step]) -> str:
         names = tuple(step.name for step in steps)
         versions = [index.versions(field, names) for field in (*fields, *inner.values())]
-        return fingerprint(statistic, names, versions)[:16]
+        holes = sorted(times.holes([step.time for step in steps]).items())
+        # The names settle all other weights. Without holes, a version outlives an upgrade.
+        return fingerprint(statistic, names, versions, *holes)[:16]
 
     steps = index.having(fields, window)
     live = tuple(s for s in steps if all(index.is_live(field, s.name) for field in fields))
     if live and live != steps and not index.has_taken(version_of(steps)):
+        live = without_lone_start(index, live, steps)
         warnings.append(
             f"On iso-surfaces, the {statistic.reduction} of {' and '.join(solver_fields(fields))} "
             f"needs every cell, so it is taken over the {counted(len(live), 'step')} that "

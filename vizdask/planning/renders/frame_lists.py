@@ -14,6 +14,7 @@ from vizdask.config.units import counted, listed
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
 from vizdask.planning.cases.inputs import Inputs, is_another_time, partners_of
+from vizdask.planning.cases.lone_start import without_lone_start
 from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.renders import titles
 from vizdask.planning.task import STEPS_PER_TASK
@@ -145,12 +146,18 @@ class FrameLists:
             )
         names = {step.name for step in usable}
         self._note_skipped(variable, fields, case, [s.name for s in steps if s.name not in names])
-        if times.starts_late([step.time for step in usable]):
+        return self.counted(case, usable, usable)
+
+    def counted(self, case: SourceIndex, steps: Steps, window: Steps) -> Steps:
+        """Those that go into a statistic, of the `steps` that remain of its `window`."""
+        if self._is_provisional:  # such a plan sees only some steps, and takes no statistic
+            return steps
+        if (found := without_lone_start(case, steps, window)) != steps:
             self._notes.append(
-                f"{case.path.name} has no step between 0 and {usable[1].name}, so in a "
-                "statistic its start conditions weigh as one step. 'times' can leave them out."
+                f"{case.path.name} has no values between t = {steps[0].name} and {steps[1].name}, "
+                "so statistics leave out its start conditions."
             )
-        return usable
+        return found
 
     @cached_method
     def _each_step(

@@ -238,7 +238,10 @@ class Sampling:
             lacking = lacking_steps(shapes, statistic.of.fields)
             self._warn_of_lacking(output, gone := [s.name for s in steps if s.name in lacking])
             self._note_lost(shapes[0].index, gone, ())
-            windows[statistic] = tuple(step for step in steps if step.name not in lacking)
+            left = tuple(step for step in steps if step.name not in lacking)
+            windows[statistic] = (
+                self._frame_lists.counted(shapes[0].index, left, steps) if gone else steps
+            )
         return windows
 
     def _want(

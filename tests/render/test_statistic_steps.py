@@ -1,21 +1,33 @@
 """Which steps go into a statistic, and with which weights."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import vizdask
 from tests.support import foam
 from tests.support.campaigns import assert_inside, render, unit_square, values, write_campaign
+from tests.support.following import follow
+from tests.support.plots import table
+from tests.support.solver import Solver
+from vizdask._util.files import fingerprint
 from vizdask.config.campaign import times
+from vizdask.config.campaign.load import load_campaign
+from vizdask.errors import InputError
+from vizdask.fields.formula import Expression
+from vizdask.fields.symmetry import on_copy
+from vizdask.mesh.transforms import Transform
 from vizdask.planning.plan import Options, make_plan
 
 FIELDS = {"p": lambda x, y, z, t: t * t * x, "h": lambda x, y, z, t: z - 0.5 + 0 * t}
 ABOVE = {"camera": {"direction": "top"}, "region": {"x": [0, 1], "y": [0, 1]}}
 VIEWS = {"cut": {"slice": {"z": 0.4}}, "iso": {"iso": {"h": 0.1}} | ABOVE}
 MEAN = {"m": {"mean": "p"}}
+MIRROR = Transform.of(np.diag([1.0, -1, 1]), np.zeros(3))
 X, _ = unit_square()
 
 
@@ -106,3 +118,91 @@ def test_a_statistic_is_taken_again_only_if_its_weights_differ(tmp_path, monkeyp
     assert bool(render(tmp_path, **keys)["phases"]) == (9 in steps)
     for view in VIEWS:
         assert_mean(tmp_path, f"{view}/m", steps, [1, 1, 1.5, 2, 1.5] if 7 in steps else None)
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("case"), [1, 2, 3, 4])
+
+
+def test_a_span_goes_with_its_statistic_into_formulas_and_views(case, tmp_path):
+    variables = MEAN | {
+        "late": {"mean": "p", "from": 2.5},
+        "middle": {"mean": "p", "from": 2, "to": 3},
+        "off": {"expr": "p - late"},
+        "early": {"mean": "off", "to": 2},
+        "slope": {"expr": "grad(late).x"},
+    }
+    views = VIEWS | {"tap": {"probes": [0.5] * 3, "variables": ["middle"]}}
+    render(tmp_path, case=case, variables=variables, views=views)
+    for view in VIEWS:
+        for name, steps in (("m", [1, 2, 3, 4]), ("late", [3, 4]), ("middle", [2, 3])):
+            assert_mean(tmp_path, f"{view}/{name}", steps)
+        assert_inside(values(tmp_path, f"{view}/off") / (1 - 12.5), X)
+        assert_inside(values(tmp_path, f"{view}/early") / (2.5 - 12.5), X)
+        assert values(tmp_path, f"{view}/slope")[32, 32] == pytest.approx(12.5, rel=0.01)
+    np.testing.assert_allclose([*table(tmp_path, "tap/middle").values()], [[3], [6.5 / 2]], 1e-4)
+    stored = vizdask.load(tmp_path / "out").extract("cut", "late")
+    assert list(stored.times) == [3]
+
+
+def test_a_span_holds_on_a_mirrored_copy():
+    mean = Expression.of_field("U").over_time("mean", 3.0)
+    for each in (mean, Expression((".", ("field", "U"), "y")).over_time("max", 3.0)):
+        (statistic,) = on_copy(each, MIRROR, lambda _: 3).statistics
+        assert statistic.span == (3, None)
+
+
+def test_a_statistic_without_a_span_keeps_its_key():
+    (statistic,) = Expression.of_field("p").over_time("mean").statistics
+    stored = ["Statistic", {"reduction": "mean", "of": ["Expression", {"tree": ["field", "p"]}]}]
+    assert fingerprint(statistic) == fingerprint(stored)
+
+
+@pytest.mark.parametrize(
+    ("steps", "pair", "used"),
+    [([2, 3.5, 5], "time", [3.5, 5]), ([5, 6, 7, 8], "index", [7, 8]), ([1], "time", [1])],
+)
+def test_a_delta_takes_the_span_of_both_cases(case, tmp_path, steps, pair, used):
+    keys = {"case": case, "baseline": write(tmp_path / "baseline", steps), "pair": pair}
+    variables = {"m": {"mean": "p", "from": 3}, "d": {"delta": "m"}}
+    render(tmp_path, variables=variables, views={"cut": VIEWS["cut"]}, **keys)
+    assert_inside(values(tmp_path, "cut/d") / (12.5 - np.mean(np.square(used))), X)
+
+
+@pytest.mark.parametrize(
+    ("variable", "view", "words"),
+    [
+        ({"mean": "p", "from": 9}, {}, "no step is left for the mean from 9.*run from 1 to 4"),
+        ({"mean": "p", "from": 3, "to": 2}, {}, "'to' lies before 'from'"),
+        ({"expr": "p", "from": 3}, {}, "'from' goes with mean"),
+        ({"mean": "p", "times": {"from": 3}}, {}, "belongs at the top level.*'from'"),
+        ({"mean": "p"}, {"times": {"from": 3}}, "belongs at the top level.*'from'"),
+    ],
+)
+def test_a_span_that_cannot_be_is_refused(case, tmp_path, variable, view, words):
+    with pytest.raises(InputError, match=words):
+        planned(tmp_path, case=case, variables={"m": variable}, views={"v": VIEWS["cut"] | view})
+
+
+def test_a_preview_finds_a_short_span(tmp_path):
+    keys = {"case": write(tmp_path / "case", range(1, 9)), "views": {"cut": VIEWS["cut"]}}
+    path = write_campaign(tmp_path, variables={"m": {"mean": "p", "from": 3, "to": 3}}, **keys)
+    plan = make_plan(Options(path), replace(load_campaign(path), is_preview=True))
+    assert plan.outputs[0].chunks[0].frames[0].steps == ("3",)
+
+
+def test_a_followed_formula_keeps_the_steps_before_its_statistics_span(tmp_path):
+    solver = Solver(write(tmp_path / "solution", range(1, 7)), tmp_path / "case", keeps=3)
+    variables = {"m": {"mean": "p", "from": 5}, "off": {"expr": "p - m"}}
+
+    def script():
+        solver.write(1, 2, 3)
+        yield 3
+        solver.write(4, 5, 6)
+
+    solver.set_up(end=6)
+    keys = {"case": "case", "variables": variables, "views": {"cut": VIEWS["cut"]}}
+    assert follow(tmp_path, script(), **keys).said("task_failed") == []
+    assert_mean(tmp_path, "cut/m", [5, 6])
+    assert_inside(values(tmp_path, "cut/off") / (1 - 30.5), X)

@@ -8,7 +8,8 @@ from typing import Any
 from vizdask.sources import clouds
 
 # A tree is a number, ("field", name), (".", tree, component), ("over time", reduction, tree),
-# or (operation, *trees). ("time",) and ("normal",) take no operands.
+# or (operation, *trees). ("time",) and ("normal",) take no operands. A statistic with a span of
+# its own ends with its first and last time, of which one may be None.
 Tree = float | tuple[Any, ...]
 
 STATISTIC = "statistic:"  # begins the name of one that was taken in every cell

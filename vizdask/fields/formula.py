@@ -44,14 +44,28 @@ class Statistic:
 
     reduction: Reduction
     of: "Expression"
+    start: float | None = None
+    end: float | None = None
+
+    @property
+    def span(self) -> tuple[float | None, float | None]:
+        return self.start, self.end
+
+    @classmethod
+    def of_term(cls, term: tuple[Any, ...]) -> "Statistic":
+        _, reduction, tree, *span = term
+        return cls(reduction, Expression(tree), *span)
 
 
 @dataclass(frozen=True)
 class Expression:
     tree: Tree
 
-    def over_time(self, reduction: Reduction) -> "Expression":
-        return Expression(("over time", reduction, self.tree))
+    def over_time(
+        self, reduction: Reduction, start: float | None = None, end: float | None = None
+    ) -> "Expression":
+        span = () if start is None and end is None else (start, end)  # keys are made of the tree
+        return Expression(("over time", reduction, self.tree, *span))
 
     @classmethod
     def of_field(cls, name: str) -> "Expression":
@@ -91,7 +105,7 @@ class Expression:
     def statistics(self) -> tuple[Statistic, ...]:
         """Not those inside other statistics."""
         terms = dict.fromkeys(term for term in leaves(self.tree) if term[0] == "over time")
-        return tuple(Statistic(reduction, Expression(tree)) for _, reduction, tree in terms)
+        return tuple(map(Statistic.of_term, terms))
 
     @property
     def all_fields(self) -> tuple[str, ...]:
@@ -167,7 +181,7 @@ class Expression:
             if not isinstance(tree, tuple):
                 return tree
             if tree[0] == "over time":
-                return "field", names[Statistic(tree[1], Expression(tree[2]))]
+                return "field", names[Statistic.of_term(tree)]
             return tuple(map(replaced, tree))
 
         return Expression(replaced(self.tree))
@@ -189,8 +203,8 @@ def _gradient(tree: Any) -> Tree:
     match tree:
         case (".", inner, "x" | "y" | "z" as axis):
             return "column", _gradient(inner), float("xyz".index(axis))
-        case ("over time", "mean", inner):
-            return "over time", "mean", _gradient(inner)
+        case ("over time", "mean", inner, *span):
+            return "over time", "mean", _gradient(inner), *span
         case _ if not expression.statistics:
             if _derivatives(tree) >= _MOST_DERIVATIVES:
                 raise ExpressionError(f"it has more than {_MOST_DERIVATIVES} derivatives in a row.")
@@ -263,7 +277,7 @@ def _evaluate(tree: Tree, fields: Values, time: float) -> Array:
         value = np.asarray(fields[operands[0] if operands else NORMAL], np.float64)
         return np.pad(value, ((0, 0), (0, 1))) if value.shape[1] == 2 else value  # a vector in 2D
     if operation == "over time":
-        return np.asarray(fields[Statistic(operands[0], Expression(operands[1]))], np.float64)
+        return np.asarray(fields[Statistic.of_term(tree)], np.float64)
     if operation == ".":
         value = _evaluate(operands[0], fields, time)
         names = COMPONENTS.get(value.shape[1], ())

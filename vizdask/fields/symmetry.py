@@ -57,13 +57,13 @@ class _Mover:
                 return _Moved(tree, True)
             case ("field", name):
                 return self._field(name)
-            case ("over time", reduction, inner):
+            case ("over time", reduction, inner, *span):
                 moved = self.move(inner)
                 if reduction == "mean":
-                    return moved._replace(tree=("over time", reduction, moved.tree))
+                    return moved._replace(tree=("over time", reduction, moved.tree, *span))
                 is_size = moved.is_turned or reduction in ("rms", "std")
                 return _Moved(
-                    ("over time", reduction, moved.tree if is_size else self.whole(moved))
+                    ("over time", reduction, moved.tree if is_size else self.whole(moved), *span)
                 )
             case (".", ("field", name), axis) if is_position(name):
                 if not self._copy.shift["xyz".index(axis)]:

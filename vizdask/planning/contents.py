@@ -12,7 +12,7 @@ from vizdask.store.contents import Contents
 # Only what shapes and values depend on is kept, so no command, notice or file's name is.
 _OF_CAMPAIGN = {"version", "times", "mirror"}
 _OF_VARIABLES = {"field", "expr", "lic", "color", "delta", "compare"}
-_OF_VARIABLES |= {"mean", "rms", "std", "min", "max"}
+_OF_VARIABLES |= {"mean", "rms", "std", "min", "max", "from", "to"}
 _OF_LAYERS = Layer.model_fields.keys() - {"body", "outline", "edges"}
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from vizdask.config.campaign.geometry import Mirrors, Region, Repeat, Seeds, Slices, Sweep
-from vizdask.config.campaign.values import Point, Texts, at_most_one
+from vizdask.config.campaign.values import Point, Texts, at_most_one, without_times
 from vizdask.config.validation import Section, keyword, wrong_key
 
 Interpolation = Literal["smooth", "flat", "cellpoint"]
@@ -52,6 +52,11 @@ class Layer(Section):
     interpolate: Annotated[Interpolation, keyword(Interpolation)] = "smooth"
     color: str | None = None
     opacity: float = Field(1, ge=0, le=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_times(cls, data: Any) -> Any:
+        return without_times(data)
 
     @field_validator("color")
     @classmethod

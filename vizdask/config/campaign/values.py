@@ -15,6 +15,17 @@ def _rising(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
+def without_times(data: Any) -> Any:
+    """Of a variable or a view, where the nearest key would be a false lead."""
+    if isinstance(data, dict) and "times" in data:
+        raise wrong_key(
+            "times",
+            "'times' belongs at the top level, where it chooses the steps of all outputs. To take "
+            "a statistic over fewer, give its variable 'from' or 'to', as in {mean: U, from: 30}.",
+        )
+    return data
+
+
 def _not_zero(vector: Point) -> Point:
     if not any(vector):
         raise ValueError("a direction cannot be [0, 0, 0].")

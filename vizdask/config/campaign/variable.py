@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from vizdask.config.campaign.values import Interval, at_most_one
+from vizdask.config.campaign.values import Interval, at_most_one, without_times
 from vizdask.config.validation import Section, Stage, keyword, wrong_key
 
 MOST_LEVELS = 128
@@ -43,6 +43,8 @@ class Variable(Section):
     std: str | None = None
     min: str | None = None
     max: str | None = None
+    start: float | None = Field(default=None, alias="from")
+    end: float | None = Field(default=None, alias="to")
     color: str | None = None
     range: Interval | None = None
     percentile: Annotated[Interval, BeforeValidator(_without_signs)] | None = None
@@ -57,6 +59,11 @@ class Variable(Section):
     units: str | None = None
     stage: Stage | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_times(cls, data: Any) -> Any:
+        return without_times(data)
+
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         at_most_one(self, "field", "expr", "lic", "delta", "compare", *get_args(Reduction))
@@ -65,6 +72,19 @@ class Variable(Section):
         for key in ("delta_range", "delta_cmap"):
             if getattr(self, key) is not None and self.compare is None:
                 raise wrong_key(key, f"'{key}' goes with 'compare'. Write '{key[6:]}'.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_sound_span(self) -> Self:
+        for key, time in (("from", self.start), ("to", self.end)):
+            if time is not None and not self.reduction:
+                raise wrong_key(
+                    key,
+                    f"'{key}' goes with mean, rms, std, min or max. Move it to the variable that "
+                    "has one of them, or into 'times' at the top level.",
+                )
+        if self.start is not None and self.end is not None and self.start > self.end:
+            raise wrong_key("to", f"'to' lies before 'from'. Raise it to {self.start:g} or more.")
         return self
 
     @model_validator(mode="after")

@@ -137,9 +137,12 @@ def is_another_time(step: Step, partner: Step) -> bool:
 
 
 def _chosen(source: CampaignFile, index: SourceIndex) -> list[Step]:
-    if source.is_preview:
-        return index.chosen[:: -math.ceil(len(index.chosen) / PREVIEW_STEPS) or -1][::-1]
-    return index.chosen
+    return thinned(index.chosen) if source.is_preview else index.chosen
+
+
+def thinned(steps: list[Step]) -> list[Step]:
+    """For a preview."""
+    return steps[:: -math.ceil(len(steps) / PREVIEW_STEPS) or -1][::-1]
 
 
 class _Opener:

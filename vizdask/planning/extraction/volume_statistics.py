@@ -1,6 +1,6 @@
 """Statistics that are taken in every cell, since an iso-surface has no fixed cells."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign import times
@@ -21,6 +21,7 @@ def add_statistic(
     index: SourceIndex,
     statistic: Statistic,
     window: Sequence[Step],
+    window_of: Callable[[Statistic], Sequence[Step]],
     place: Place,
     warnings: list[str],
 ) -> str:
@@ -28,7 +29,10 @@ def add_statistic(
     if (name := field_name(statistic)) in index.statistics:
         return name
     fields = statistic.of.fields
-    inner = {s: add_statistic(index, s, window, place, warnings) for s in statistic.of.statistics}
+    windows = {
+        s: window if s.span == statistic.span else window_of(s) for s in statistic.of.statistics
+    }
+    inner = {s: add_statistic(index, s, w, window_of, place, warnings) for s, w in windows.items()}
     associations = {index.association(field) for field in statistic.of.all_fields}
     if len(associations) > 1 or statistic.of.uses("normal"):
         raise place.error(

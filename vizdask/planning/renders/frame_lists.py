@@ -10,10 +10,11 @@ from vizdask._util.caching import cached_method
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.schema import Times
 from vizdask.config.units import counted, listed
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
-from vizdask.planning.cases.inputs import Inputs, is_another_time, partners_of
+from vizdask.planning.cases.inputs import Inputs, is_another_time, partners_of, thinned
 from vizdask.planning.cases.lone_start import without_lone_start
 from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.renders import titles
@@ -139,14 +140,50 @@ class FrameLists:
         """The steps over which a statistic is taken."""
         inputs, fields = self._inputs, statistic.of.fields
         steps = inputs.steps if case is inputs.case else inputs.window
+        if self._source.is_preview and statistic.span != (None, None):
+            steps = self._for_preview(statistic, case) or steps
         if not (usable := case.having(fields, steps)):
             raise self._source.place("variables", variable).not_yet(
                 f"no chosen step of {case.path} has all of {', '.join(solver_fields(fields))}. "
                 "Check 'times', or set 'pair: index' if the two runs cover different times."
             )
-        names = {step.name for step in usable}
-        self._note_skipped(variable, fields, case, [s.name for s in steps if s.name not in names])
-        return self.counted(case, usable, usable)
+        inside = self._in_span(*statistic.span, case, steps)
+        skipped = inside - set(usable)
+        self._note_skipped(variable, fields, case, [s.name for s in steps if s in skipped])
+        if usable[0] in inside:  # the steps after its span, too, show whether the start is alone
+            usable = self.counted(case, usable, usable)
+        if not (found := tuple(step for step in usable if step in inside)):
+            span = (("from", statistic.start), ("to", statistic.end))
+            words = " ".join(f"{key} {time:g}" for key, time in span if time is not None)
+            raise self._source.place("variables", variable).not_yet(
+                f"no step is left for the {statistic.reduction} {words}. The chosen steps of "
+                f"{case.path} that have {' and '.join(solver_fields(fields))} run from "
+                f"{usable[0].name} to {usable[-1].name}. Change 'from' or 'to'."
+            )
+        return found
+
+    def _for_preview(self, statistic: Statistic, case: SourceIndex) -> list[Step]:
+        """The few steps that a preview takes of the whole case may all miss a short span."""
+        span = Times.model_validate({"from": statistic.start, "to": statistic.end})
+        return thinned(case.chosen[times.within([step.time for step in case.chosen], span)])
+
+    def _in_span(
+        self, start: float | None, end: float | None, case: SourceIndex, steps: Sequence[Step]
+    ) -> set[Step]:
+        inputs = self._inputs
+        # Beside a solver all steps are extracted, since a formula may need those before the span.
+        if self._is_provisional or (start is None and end is None):
+            return set(steps)
+        span = Times.model_validate({"from": start, "to": end})
+        by_index = case is not inputs.case and self._source.campaign.pair == "index"
+        if (case is not inputs.case and len(case.steps) == 1) or (
+            by_index and self._source.is_preview
+        ):
+            return set(steps)
+        if by_index:
+            ours = times.within([step.time for step in inputs.steps], span)
+            return set(filter(None, inputs.partners[ours]))
+        return set(steps[times.within([step.time for step in steps], span)])
 
     def counted(self, case: SourceIndex, steps: Steps, window: Steps) -> Steps:
         """Those that go into a statistic, of the `steps` that remain of its `window`."""

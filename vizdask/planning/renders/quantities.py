@@ -235,7 +235,7 @@ class Resolver:
             operand = self._field(of, place) if of == name else self.named(of, place)
             if not operand.fields:
                 raise place.error(f"'{of}' does not change with time. Name something that does.")
-            return operand.over_time(reduction)
+            return operand.over_time(reduction, variable.start, variable.end)
         if variable.field is not None:
             return self._field(variable.field, self._place(name, "field"))
         return self._field(name, place, " Or give it an 'expr'.")

@@ -220,9 +220,15 @@ class Sampling:
         extractor, names = shape.extractor, dict[Statistic, str]()
         own = formulas.statistics if extractor.changes_with_time else ()
         place, steps = self._source.place("variables", variable), dict[Statistic, Steps]()
-        for statistic in (*own, *(extractor.followed.statistics if extractor.followed else ())):
-            window = self._frame_lists.window(variable, statistic, shape.index)
-            names[statistic] = add_statistic(shape.index, statistic, window, place, self._warnings)
+        window_of = partial(self._frame_lists.window, variable, case=shape.index)
+        needed = [*own, *(extractor.followed.statistics if extractor.followed else ())]
+        for statistic in needed:
+            # One inside it may span more steps, whose versions must outlive a purge too.
+            needed += [s for s in statistic.of.statistics if s.span != statistic.span]
+            window = window_of(statistic)
+            names[statistic] = add_statistic(
+                shape.index, statistic, window, window_of, place, self._warnings
+            )
             steps[statistic] = shape.index.statistics[names[statistic]].steps
             gone = sorted(set(window) - set(steps[statistic]), key=lambda step: step.time)
             self._note_lost(shape.index, [step.name for step in gone], ())

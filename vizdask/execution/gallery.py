@@ -1,12 +1,14 @@
 """Writing the gallery again and again while a run follows its solver."""
 
 import asyncio
+import os
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from subprocess import DEVNULL
 
+from vizdask.clusters.cleanup_watchdog import cleanup_watchdog
 from vizdask.store.paths import OutputFolder
 
 _LEAST_REST_S, _REST = 10.0, 20  # the latter in times its own duration
@@ -24,7 +26,9 @@ async def keep_gallery_fresh(output: OutputFolder, progress: Callable[[], object
             *command, cwd=output.root, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL
         )
         try:
-            await process.wait()
+            # If it outlived us, it would take the folder's lock, and the next run be refused.
+            with cleanup_watchdog(["kill", "-9", str(process.pid)], os.environ):
+                await process.wait()
         finally:  # it must not replace the run's last report
             with suppress(ProcessLookupError):
                 process.kill()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from vizdask.config.redaction import Redactor
 from vizdask.errors import Place
 
 FORMAT_VERSION = 1
+_END_BYTES = 2**20  # they hold a run's end, and the few events that are added afterwards
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
@@ -28,8 +30,10 @@ class EventLog:
         """`secret` holds further facts, for listeners alone: others may read the log."""
         event = self._redact(_stamped(kind, facts))
         if self._file and not self.failure:
+            line = json.dumps(event).encode() + b"\n"
             try:
-                self._file.write(json.dumps(event).encode() + b"\n")
+                while line:  # a disk that is nearly full takes a part, without an error
+                    line = line[self._file.write(line) :]
             except OSError as error:  # a full disk must not stop us from cancelling our jobs
                 self.failure = error
         for listener in self._listeners:
@@ -82,6 +86,20 @@ def read_run(path: Path) -> Iterator[Event]:
     yield from map(Redactor(), itertools.chain([first], events))
 
 
+def was_cut_short(path: Path) -> bool:
+    """Whether its run was killed, interrupted or stopped. False if there is no such log."""
+    try:
+        with open_to_read(path) as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _END_BYTES, 0))
+            lines = [line for line in file if line.startswith(b'{"event": "run_ended"')]
+        end = json.loads(lines[-1])
+    except OSError:
+        return False
+    except (IndexError, ValueError):
+        return True
+    return bool(end["state"] == "interrupted" or end["why"])
+
+
 def redact_log(path: Path) -> None:
     """Version 0.1 logged the profiles whole."""
     if next(read_run(path)) != next(read_lines(path)):
@@ -90,11 +108,16 @@ def redact_log(path: Path) -> None:
 
 
 def read_lines(path: Path) -> Iterator[Any]:
-    """The values in a file of JSON lines, without a line that a killed writer left unfinished."""
+    """The values in a file of JSON lines, without a line that a killed writer left unfinished.
+
+    Only a file that is absent counts as empty: a manifest or a receipt decides what is deleted.
+    """
     try:
         file = open_to_read(path)
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return
+    except OSError as error:
+        raise Place(path).error(f"cannot be read: {error.strerror}.") from None
     with file:
         for line in file:
             try:

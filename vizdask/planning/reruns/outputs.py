@@ -118,7 +118,8 @@ class Output:
 
 def remove_temporaries(folder: OutputFolder, outputs: Iterable[Output]) -> None:
     """What killed attempts left unfinished."""
-    parents = {folder.root, folder.private, folder.caches, *folder.extracts.glob("*/")}
+    parents = {folder.root, folder.private, folder.caches, folder.cameras, folder.extracts}
+    parents.update(folder.extracts.glob("*/"), folder.kept_frames.glob("*/*/"))
     for output in outputs:
         parents.update(
             [output.frames.parent, *[output.frames, output.private] * (not output.command)]

@@ -34,7 +34,7 @@ from vizdask.planning.following.windows import (
 )
 from vizdask.planning.plan import Plan, plan_again
 from vizdask.planning.task import Task
-from vizdask.store.event_log import EventLog
+from vizdask.store.event_log import EventLog, was_cut_short
 
 Lane = Literal["extraction", "programs", "drawing"]  # programs draw straight from the case
 _Found = TypeVar("_Found")
@@ -78,6 +78,7 @@ class Follower:
         self._planned_until: dict[Path, float] = defaultdict(lambda: -math.inf)
         self._lost = defaultdict[Path, dict[str, None]](dict)
         self._said_at_start = frozenset(plan.warnings)
+        self._is_resumed = was_cut_short(plan.output.earlier_events)
 
     async def run(self, idle_s: float) -> None:
         """Returns once the dispatcher has its last tasks."""
@@ -233,7 +234,7 @@ class Follower:
             watch.fields = plan.graph.fields
         for inputs in plan.inputs:
             case, path = inputs.case, plan.source.resolve(campaign.named_cases()[inputs.name] or "")
-            self._times[path] = newest_times(inputs, self._times.get(path, ()))
+            self._times[path] = newest_times(inputs, self._times.get(path, ()), self._is_resumed)
             self._planned_until[path] = case.steps[-1].time
             # Pairing by index counts from the first step.
             is_paired = inputs.baseline and (campaign.pair == "index" or inputs.baseline is case)

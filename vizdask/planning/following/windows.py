@@ -30,10 +30,16 @@ def steps_before(window: Window, record: CaseRecord) -> set[str]:
     return earlier - window.anchors
 
 
-def newest_times(inputs: Inputs, before: Sequence[float]) -> list[float]:
-    """Of three steps in a row, purged or not. `before` is what this gave for the last plan."""
+def newest_times(inputs: Inputs, before: Sequence[float], is_resumed: bool) -> list[float]:
+    """Of three steps in a row, purged or not. `before` is what this gave for the last plan.
+
+    A case without steps may have been cleaned for a new solution. So its archived steps count only
+    if this run saw them come, or goes on from one that was cut short.
+    """
     case, since = inputs.case, inputs.planned.since
-    newest = max((s.time for s in case.steps if case.is_listed(s.name)), default=-math.inf)
+    listed = [step.time for step in case.steps if case.is_listed(step.name)]
+    reached = [] if any(listed) else before[-1:] or [math.inf] * is_resumed
+    newest = max([*listed, *reached], default=-math.inf)
     in_window = (step.time for step in case.seen if since <= step.time <= newest)
     return [*(time for time in before if time < since), *in_window][-3:]
 

@@ -31,7 +31,7 @@ CHEAP = ["crash", "kill"]
 DEAR = ["worker", "scancel", "node_down", "preempt", "kill_driver", "stab_driver", "fill_disk"]
 RARE = ["hang", "balloon", "fork_server", "walltime", "interrupt_driver"]
 OF_THE_NEXT_JOB = ["busy", "refuse", "die_at_start", "misdirect"]
-FOLLOWING = [*CHEAP * 13, *["io_error"] * 4, *DEAR, *DEAR[-2:], *RARE, *OF_THE_NEXT_JOB]
+FOLLOWING = [*CHEAP * 9, *["io_error"] * 4, *DEAR * 2, *RARE, *OF_THE_NEXT_JOB]
 
 
 def run_seed(reference, seed):

@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 
-from tests.support.campaigns import ROOT, VIZDASK
+from tests.support.campaigns import ROOT, VIZDASK, events
 from tests.support.chaos.checks import stray_files
 from tests.support.chaos.project import PARTITIONS
 from tests.support.chaos.traps import STARTUP
@@ -43,8 +44,19 @@ class Driver:
             stabbed.unlink()
             self.excused.add(-signal.SIGKILL)
         assert status in self.excused, f"status {status}: {self.printed()[-3000:]}"
-        assert status != 1 or not (left := stray_files(self.folder)), f"a stop has left {left}"
+        if status == 1:
+            self._take_failed_frames_away()
+            assert not (left := stray_files(self.folder)), f"a stop has left {left}"
         self.start(*self._flags)
+
+    def _take_failed_frames_away(self):
+        """Outdated frames that a failed task has not drawn again are set aside by right."""
+        aside, failures = self.folder / "out/set-aside", events(self.folder, "task_failed")
+        for name in {name for failure in failures for name in failure["outputs"]}:
+            for frames in list(aside.glob(f"*/{name}")):
+                shutil.rmtree(frames)
+        if aside.exists() and not any(path.is_file() for path in aside.rglob("*")):
+            shutil.rmtree(aside)
 
     def end(self):
         if self.process:

@@ -21,10 +21,14 @@ _OF_EACH_STEP = [
 
 
 def trap_for(fault, dice, is_aimed):
+    # Renames are rare, but a receipt's line is written just before each.
+    only = dice.choice([None, None, "rename"])
+    longest = (1 if only else 8) if fault == "io_error" else (4 if only else 32)
     return {
         "fault": fault,
         "task": dice.choice(_OF_EACH_STEP) if is_aimed else None,
-        "fuse": int(2 ** dice.uniform(0, 3 if fault == "io_error" else 5)),
+        "only": only,  # the operation that its fuse counts
+        "fuse": int(longest ** dice.random()),
         # A task that goes on at once races with whatever is to end it, and with its successor.
         "linger": 0 if fault in ("walltime", "fill_disk") else dice.choice([0, 3, 3]),
         "luck": dice.random(),  # for whatever else its fault leaves to chance

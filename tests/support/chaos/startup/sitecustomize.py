@@ -46,7 +46,7 @@ class TaskTrap:
 
     def count(self, operation):
         with self._lock:
-            if not (trap := self._trap):
+            if not (trap := self._trap) or trap["only"] not in (operation, None):
                 return
             trap["fuse"] -= 1
             if trap["fuse"]:

@@ -39,7 +39,9 @@ def test_an_emptied_case_has_ended_only_for_a_run_that_was_cut_short(end, is_ove
     if end:
         earlier.emit("run_ended", **end)
     earlier.close()
-    assert has_idled(follow(tmp_path, [], 0.5, **KEYS)) != is_over
+    followed = follow(tmp_path, [], 0.5, **KEYS)
+    assert has_idled(followed) != is_over
+    assert ("run without --follow" in " ".join(followed.said("warning"))) != is_over
     assert_as_unpurged(tmp_path, solver.solution, **KEYS)
 
 

@@ -9,7 +9,7 @@ import gc
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -84,6 +84,7 @@ class Follower:
         """Returns once the dispatcher has its last tasks."""
         try:
             self._take(self.plan, has_begun=True)
+            self._warn(self._why_waiting_again())
             while not self._is_over(idle_s):
                 await asyncio.sleep(self._pace.pause_s)
                 await self._look()
@@ -135,9 +136,25 @@ class Follower:
         self._warn(self._why_idle(path, idle_s) for path in awaited)
         return True
 
+    def _end_of(self, path: Path, wanted_end: float | None) -> float | None:
+        ends = self._watches[path].end_time, wanted_end
+        return min((end for end in ends if end is not None), default=None)
+
+    def _why_waiting_again(self) -> Iterator[str]:
+        """Nothing tells a case that was purged to its end from one that awaits a new solution."""
+        source = self.plan.source
+        for inputs in self.plan.inputs:
+            path = source.resolve(source.campaign.named_cases()[inputs.name] or "")
+            archived = newest_times(inputs, (), is_resumed=True)
+            end = self._end_of(path, source.campaign.times.end)
+            if not any(self._times[path]) and has_ended(archived, end, math.inf, 0):
+                yield (
+                    f"{path} has no solved step left, so the run waits for a new solution. To "
+                    "finish the archived one, which has reached its end, run without --follow."
+                )
+
     def _has_ended(self, path: Path, wanted_end: float | None) -> bool:
-        watch = self._watches[path]
-        end = min((t for t in (watch.end_time, wanted_end) if t is not None), default=None)
+        watch, end = self._watches[path], self._end_of(path, wanted_end)
         times = self._times.get(path, [step.time for step in watch.steps[-3:]])
         return has_ended(times, end, time.monotonic() - watch.active_at, watch.interval or 0)
 

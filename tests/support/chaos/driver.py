@@ -47,7 +47,10 @@ class Driver:
         if status == 1:
             self._take_failed_frames_away()
             assert not (left := stray_files(self.folder)), f"a stop has left {left}"
-        self.start(*self._flags)
+        # After a run that has come to its end, `--follow` would wait for a new solution.
+        ends = events(self.folder, "run_ended")
+        has_ended = any(end["state"] != "interrupted" and not end["why"] for end in ends)
+        self.start(*() if has_ended else self._flags)
 
     def _take_failed_frames_away(self):
         """Outdated frames that a failed task has not drawn again are set aside by right."""

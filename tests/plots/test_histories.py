@@ -66,7 +66,8 @@ def test_a_history_grows_and_restarts_and_outlives_its_case(tmp_path, drawn):
     assert "is gone" in facts["plan"].warnings[0]
     assert_allclose(table(tmp_path, "cd/Cd")["time"], range(19, 23))
     labels = [curve.label for curve in drawn["cd/Cd"].panels[0].curves if curve.label]
-    assert [label.partition(":")[0] for label in labels] == ["case", "old (baseline)"]
+    assert labels[::2] == ["case", "old (baseline)"]
+    assert [label.partition(": running mean")[0] for label in labels[1::2]] == labels[::2]
 
 
 def test_a_missing_column_or_history_is_named(tmp_path):

@@ -1,18 +1,24 @@
 """Statistics of a value over time, whose steps may be uneven."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.config.campaign.times import starts_late
+from vizdask.config.campaign.times import holes, starts_late
 
 FEWEST_SAMPLES = 8
 
 _SHORTEST_SEGMENT, _SEGMENTS = 64, 4  # end to end; with their overlap there are seven
-_MOST_RESAMPLED = 4  # times the samples, which a long gap would exceed
+_MOST_RESAMPLED = 4  # times the samples, which very uneven steps would exceed
 _BATCHES, _STUDENT = 10, 2.262  # for 95%
 _STRETCHES = 200
+_GAP = 2.5  # usual intervals: a line may cross one missing step
+_FEW_INTERVALS, _RANDOM = 20, 0.15  # the second is the usual change from one to the next
+# Ten independent batches pass either of these once in a hundred times.
+_TREND, _SMOOTHNESS = 0.765, 0.752  # their correlation with time, and von Neumann's ratio
+_LEAST_DRIFT, _BEAT = 1e-4, 0.4  # of the mean, and of the signal's standard deviation
 
 
 class RunningMean(NamedTuple):
@@ -20,14 +26,46 @@ class RunningMean(NamedTuple):
     ends: Array
     means: Array  # from the start to each end
     uncertainties: Array  # half of the 95% interval; NaN while there are too few samples
+    is_drifting: bool  # it then has no uncertainties
+
+
+def gaps(times: Array) -> Array:
+    """The indices of the steps that follow several missing ones."""
+    intervals = np.diff(times)
+    # A solver that is stopped writes one step early, which must not hide the gap after it.
+    earlier, before, own, after = intervals[:-3], intervals[1:-2], intervals[2:-1], intervals[3:]
+    is_early = np.isclose(earlier, before, 0.1, 0) & (own < before) & (after > _GAP * before)
+    own[is_early] = before[is_early]
+    usuals = holes([0, *intervals.cumsum().tolist()])
+    found = {n for n, usual in usuals.items() if intervals[n] > _GAP * usual}
+    # Among many random intervals a few are even by chance, and must not cut a spectrum short.
+    rest = np.delete(intervals, list(found))
+    if len(rest) > _FEW_INTERVALS and np.median(abs(np.diff(rest)) / rest[1:]) > _RANDOM:
+        found = set()
+    if starts_late(times.tolist()):
+        found.add(0)
+    return np.array([n + 1 for n in sorted(found)], int)
+
+
+def unbroken(times: Array, start: float | None = None) -> slice:
+    """The last stretch without a gap that has at least half as many steps as the longest.
+
+    Only the steps from `start` on count, and it begins with the step before, if it has one.
+    """
+    first = 0 if start is None else max(int(times.searchsorted(start, "right")) - 1, 0)
+    edges = [first, *(int(n) for n in gaps(times) if n > first), len(times)]
+    longest = np.diff(edges).max()
+    least = max(longest / 2, min(longest, FEWEST_SAMPLES))
+    return [slice(*ends) for ends in itertools.pairwise(edges) if ends[1] - ends[0] >= least][-1]
 
 
 def spectrum(times: Array, signals: Array) -> Array:
-    """Rows of a frequency and each signal's power density, by Welch's method. None if too short."""
+    """Rows of a frequency and each signal's power density, by Welch's method. None if too short.
+
+    The times must have no gap.
+    """
     from matplotlib import mlab
 
-    if len(times) > 2 and starts_late(times.tolist()):
-        times, signals = times[1:], signals[1:]
     if len(times) < FEWEST_SAMPLES:
         return np.empty((0, 1 + signals.shape[1]))
     count = min(round(np.ptp(times) / np.median(np.diff(times))) + 1, _MOST_RESAMPLED * len(times))
@@ -48,6 +86,8 @@ def spectrum(times: Array, signals: Array) -> Array:
 def running_mean(times: Array, values: Array, start: float | None) -> RunningMean | None:
     """Weighted by time. Its uncertainty comes from the scatter of the means of equal batches."""
     times, values = times[np.isfinite(values)], values[np.isfinite(values)]
+    stretch = unbroken(times, start)
+    times, values = times[stretch], values[stretch]
     if len(times) < 2 or (start is not None and start >= times[-1]):
         return None
     start = _settled_from(times, values) if start is None else max(start, times[0])
@@ -58,7 +98,20 @@ def running_mean(times: Array, values: Array, start: float | None) -> RunningMea
     batches = _means(times, values, np.linspace(start, ends, _BATCHES + 1))
     scatter = _STUDENT * batches.std(axis=0, ddof=1) / np.sqrt(_BATCHES)
     scatter[times.searchsorted(ends, "right") < _BATCHES] = np.nan
-    return RunningMean(float(start), ends, batches.mean(axis=0), scatter)
+    is_drifting = len(times) >= _BATCHES and _drifts(batches[:, -1], values[1:].std())
+    if is_drifting:
+        scatter[:] = np.nan
+    return RunningMean(float(start), ends, batches.mean(axis=0), scatter, is_drifting)
+
+
+def _drifts(batches: Array, deviation: float) -> bool:
+    """Whether these means have a trend, or follow a slow curve, in place of scattering."""
+    # A steady oscillation beats against the batches, which moves their means slowly but little.
+    if np.ptp(batches) <= max(_LEAST_DRIFT * abs(batches.mean()), _BEAT * deviation):
+        return False
+    off = (batches - batches.mean()) / np.ptp(batches)
+    trend = np.corrcoef(np.arange(len(off)), off)[0, 1]
+    return bool(abs(trend) > _TREND or np.sum(np.diff(off) ** 2) < _SMOOTHNESS * np.sum(off**2))
 
 
 def _settled_from(times: Array, values: Array) -> float:

@@ -12,17 +12,21 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 
 from vizdask._util.arrays import Array
 
 Limits = tuple[float, float]
-# "faint" lies behind its own running mean, and "measured" is drawn as open symbols.
-Style = Literal["line", "faint", "dots", "measured"]
+# A "mean" follows the curve that it is of, and "measured" is drawn as open symbols.
+Style = Literal["line", "mean", "dots", "measured"]
 
 _INCHES = 10.0  # of the longer side, whatever its pixels
 _MOST_NAMES, _ROWS_IN_LEGEND, _MOST_INSIDE, _LONGEST_NAME = 40, 20, 4, 70
 _LEGEND_WIDTH, _SAMPLE_WIDTH = 58, 8  # in letters of 8 points; the first is 2/5 of the plot
+_MOST_PAIRS, _PAIR_WIDTH = 6, 115  # rows below the plot, and their letters of 10 points
 _DASHES = ("-", "--", ":", "-.")
 _SYMBOLS = "osD^v"
 _SETTINGS = {
@@ -136,16 +140,29 @@ def _figure(plot: Plot, size: tuple[int, int]) -> tuple[Figure, list[list[Any]]]
         axes[-1].set_xlim(-0.5, len(names) - 0.5)
     curves = (curve for panel in plot.panels for curve in panel.curves)
     named = {c.label: line for c, line in zip(curves, sum(lines, []), strict=True) if c.label}  # noqa: RUF017
+    means = {_plain(c.label) for panel in plot.panels for c in panel.curves if c.style == "mean"}
     if named:
-        _legend(figure, {_plain(name): line for name, line in named.items()})
+        _legend(figure, {_plain(name): line for name, line in named.items()}, means)
     return figure, lines
 
 
-def _legend(figure: Figure, lines: dict[str, Any]) -> None:
+def _legend(figure: Figure, lines: dict[str, Any], means: set[str]) -> None:
     """Of too many it names every so many, since their colours run in order, and the last."""
     names = list(lines)
     if len(names) <= _MOST_INSIDE and sum(map(len, names)) < 90:
         figure.legend([*lines.values()], names, loc="outside lower center", ncols=len(names))
+        return
+    left, right = [n for n in names if n not in means], [n for n in names if n in means]
+    width = sum(max(map(len, column), default=0) for column in (left, right))
+    if right and len(left) <= _MOST_PAIRS and width < 1.3 * _PAIR_WIDTH:
+        blanks = len(left) - len(right)  # the columns are filled one after the other
+        handles = [lines[name] for name in left + right] + [Line2D([], [], ls="")] * blanks
+        where: dict[str, Any] = {"loc": "outside lower center", "ncols": 2}
+        size = 10 * min(_PAIR_WIDTH / width, 1)
+        figure.legend(handles, left + right + [""] * blanks, fontsize=size, **where)
+        return
+    if len(names) <= _MOST_INSIDE and max(map(len, names)) < 90:
+        figure.legend([*lines.values()], names, loc="outside lower center")
         return
     fitting = _LEGEND_WIDTH / (max(map(len, names)) + _SAMPLE_WIDTH)
     every = -(-len(names) // (_ROWS_IN_LEGEND * max(int(fitting), 1)))
@@ -165,17 +182,20 @@ def _panel(axes: Axes, panel: Panel, plot: Plot, colours: Array) -> list[Any]:
     for curve in panel.curves:
         colour = "black" if curve.colour is None else colours[curve.colour]
         style: dict[str, Any] = {"color": colour, "ls": _DASHES[curve.dash % len(_DASHES)]}
-        if curve.style == "faint":
-            style |= {"lw": 0.9, "alpha": 0.45}
+        if curve.style == "mean":  # dark and outlined, to show on top of a dense signal
+            style |= {"color": 0.55 * np.array(to_rgb(colour)), "lw": 1.2, "zorder": 2.5}
+            style |= {"path_effects": [withStroke(linewidth=2.8, foreground="white")]}
         elif curve.style == "dots" or (curve.style == "line" and len(curve.x) == 1):
             style |= {"ls": "", "marker": _SYMBOLS[curve.dash % len(_SYMBOLS)], "ms": 7}
         elif curve.style == "measured":
             style |= {"ls": "", "marker": _SYMBOLS[measured % len(_SYMBOLS)], "ms": 4.5}
             style, measured = style | {"mfc": "none", "zorder": 3}, measured + 1
+        elif (is_lone := _lone(curve.y)).any():
+            style |= {"marker": "o", "ms": 5, "markevery": is_lone}
         lines += axes.plot(curve.x, curve.y, **style)
         if curve.spread is not None:
             band = curve.y - curve.spread, curve.y + curve.spread
-            axes.fill_between(curve.x, *band, color=colour, alpha=0.2, lw=0)
+            axes.fill_between(curve.x, *band, color=colour, alpha=0.15, lw=0)
     if any((curve.y > 0).any() for curve in panel.curves) or panel.limits:
         axes.set(xscale=("linear", "log")[plot.logs[0]], yscale=("linear", "log")[plot.logs[1]])
     axes.set_ylabel(_plain(panel.label), fontsize=11 if len(plot.panels) < 3 else 9)
@@ -183,6 +203,12 @@ def _panel(axes: Axes, panel: Panel, plot: Plot, colours: Array) -> list[Any]:
         axes.set_ylim(panel.limits)
     axes.yaxis.set_inverted(plot.is_inverted)
     return lines
+
+
+def _lone(values: Array) -> Array:
+    """Those that no line leads to."""
+    is_known = np.pad(np.isfinite(values), 1)
+    return np.asarray(is_known[1:-1] & ~is_known[:-2] & ~is_known[2:])
 
 
 def _plain(text: str) -> str:

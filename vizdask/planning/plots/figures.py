@@ -19,6 +19,8 @@ from vizdask.tasks.plotting.specs import CaseSamples, PlotStyle, Publish, Topic
 
 # Raise this when the same extracts would give other numbers or plots.
 PLOT_VERSION = 1
+# Raise this instead if only tables and still plots change: samples and movies are then kept.
+_FIGURE_VERSION = 2
 
 
 class PlottedCase(NamedTuple):
@@ -102,7 +104,7 @@ def _publish(
     files = {output.movie.with_name(output.variable + e): topic for e, topic in endings.items()}
     output.figures, output.first_chunk = list(files), max(case.first_chunk for case in cases)
     shown = [[case.key, case.samples.label] for case in cases]
-    key = fingerprint(shown, style_key(style), names_cases, graph.is_provisional)
+    key = fingerprint(_FIGURE_VERSION, shown, style_key(style), names_cases, graph.is_provisional)
     estimate = estimates.for_plot(style.size[0] * style.size[1])
     kind = graph.kind("table", output.variable, output.stage, estimate, output.name)
     receipt = output.figures_receipt()

@@ -18,14 +18,15 @@ from vizdask.planning.cases.inputs import prefix_of
 from vizdask.planning.graph import Graph
 from vizdask.planning.plots.figures import PlottedCase, add_figures, check_plot_names
 from vizdask.planning.plots.measured import measured_curves
-from vizdask.planning.plots.words import baseline_label
+from vizdask.planning.plots.words import baseline_label, clock_of
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
+from vizdask.sources.openfoam.case import is_foam
 from vizdask.sources.tables import history_columns, history_files, lacks_line_end
 from vizdask.store.places import Location
 from vizdask.tasks.plotting.sample_files import SUFFIX, stored_key
-from vizdask.tasks.plotting.specs import CaseSamples, PlotStyle, ReadHistory
+from vizdask.tasks.plotting.specs import CaseSamples, Clock, PlotStyle, ReadHistory
 
 _MOST_COLUMNS = 100  # that are shown without being named
 
@@ -39,6 +40,7 @@ class _Logged(NamedTuple):
     files: Sequence[Path]  # none if only an earlier run's copy is left
     columns: Sequence[str]
     is_baseline: bool
+    clock: Clock
 
 
 def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
@@ -53,12 +55,11 @@ def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
     cases += _baseline(graph, source, name, cases)
     measured = measured_curves(source, name, list(columns.values()))
     span = Times.model_validate({"from": campaign.times.start, "to": campaign.times.end})
-    is_si = all(c.path and (c.path / "system").is_dir() for c in cases)
     history = view.history or ""
     for variable, column in columns.items():
         having = [case for case in cases if column in case.columns or not case.is_baseline]
         plotted = [_plotted(graph, (name, variable), history, column, case) for case in having]
-        words = history, column, "", False, is_si, False
+        words = history, column, "", False, False, False
         style = PlotStyle(view, *words, campaign.size, tuple(measured[column]), span)
         graph.outputs.append(add_figures(graph, (name, variable), plotted, style, "base"))
 
@@ -78,15 +79,16 @@ def _find(
     label = case or (path.name if path else "")
     # A file beside the campaign would pass for the history of every case.
     folder = path if path and (case or is_baseline) else source.folder
+    clock = _clock(history, path)
     try:
         files = history_files(history, path, folder)
         columns = history_columns(files, graph.is_provisional)
-        return _Logged(case, label, path, files, columns, is_baseline)
+        return _Logged(case, label, path, files, columns, is_baseline, clock)
     except NotYetError as error:
         pattern = _copy_of(graph, (name, "*"), case, is_baseline)
         if path and not path.exists() and (kept := _copies(graph, pattern, history, path)):
             graph.warnings.append(f"{path} is gone, so its history is drawn as it was last read.")
-            return _Logged(case, label, path, (), kept, is_baseline)
+            return _Logged(case, label, path, (), kept, is_baseline, clock)
         if path and not path.exists() and not glob.has_magic(path.name):
             keys = ("baseline",) if is_baseline else ("cases", case) if case else ("case",)
             raise source.place(*keys).not_yet(
@@ -96,6 +98,12 @@ def _find(
         raise place.not_yet(str(error)) from None
     except InputError as error:
         raise place.error(str(error)) from None
+
+
+def _clock(history: str, case: Path | None) -> Clock:
+    """Only OpenFOAM has function objects. A CSV file may count otherwise than its case."""
+    ending = Path(history).suffix.lower()
+    return clock_of(None if ending == ".csv" else case, not ending or bool(case and is_foam(case)))
 
 
 def _baseline(
@@ -172,5 +180,5 @@ def _plotted(
         work = ReadHistory(target, key, *what, receipts, graph.is_provisional)
         return [graph.add(Task(f"{own.name}/{target.stem}", kind, work, output=own.key))]
 
-    samples = CaseSamples(case.label, (target,), case.is_baseline)
+    samples = CaseSamples(case.label, (target,), case.is_baseline, clock=case.clock)
     return PlottedCase(case.name, samples, key, Basis(case.path), request)

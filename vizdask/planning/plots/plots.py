@@ -86,7 +86,7 @@ class Plots:
     ) -> PlotStyle:
         campaign, view = self._source.campaign, self._source.campaign.views[key[0]]
         label, units = case.quantity.label, case.quantity.units
-        is_si = case.inputs.case.layout.startswith("OpenFOAM")
+        is_si = case.is_foam
         if view.integral:
             label = label.replace("|", "") if case.is_vector else label
             label, units = words.of_integral(view, label, units, is_si)

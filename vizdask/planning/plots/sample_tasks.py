@@ -11,6 +11,7 @@ from vizdask.planning.cases.inputs import prefix_of
 from vizdask.planning.graph import Graph
 from vizdask.planning.plots.figures import PLOT_VERSION, PlottedCase
 from vizdask.planning.plots.sampled import SampledCase
+from vizdask.planning.plots.words import clock_of
 from vizdask.planning.renders.stored_inputs import StoredInputs
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.task import Task
@@ -38,6 +39,7 @@ class SampleTasks:
         self._name = "" if is_baseline else case.inputs.name
         self._output = prefix_of(self._name) + key[0], key[1]
         self._id = "/".join([*self._output, "baseline" if is_baseline else "sample"])
+        self._clock = clock_of(case.inputs.case.path, case.is_foam)
         given = view.model_dump(include=_SAMPLED, exclude_defaults=True)
         self.shown = fingerprint(PLOT_VERSION, case.layer.key, given, list(view.probes or ()))
         estimate = estimates.for_sample(estimates.sizes_of(self._side.view.shape))
@@ -50,7 +52,7 @@ class SampleTasks:
         files, continues = tuple(map(self._file, chunks)), self._graph.is_continued
         return PlottedCase(
             self._name,
-            CaseSamples(self.label, files, self._is_baseline, continues),
+            CaseSamples(self.label, files, self._is_baseline, continues, self._clock),
             fingerprint(list(map(self._key, chunks))),
             Basis(self.case.inputs.case.path, self._side.readings),
             lambda: [task for chunk in chunks for task in self._request(chunk)],

@@ -36,6 +36,10 @@ class SampledCase(NamedTuple):
     is_vector: bool  # of an integral, which keeps its components
     stage: StageName
 
+    @property
+    def is_foam(self) -> bool:
+        return self.inputs.case.layout.startswith("OpenFOAM")
+
 
 def baseline_as_case(cases: Sequence[Inputs]) -> Inputs | None:
     """A plot shows the baseline as one more case, at its own steps, unless it is one already."""

@@ -1,5 +1,6 @@
 """Which curves each plot shows, on which panels, and under which words."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.fields.signals import RunningMean
+from vizdask.fields.signals import RunningMean, gaps
 from vizdask.outputs.plots import Curve, Limits, Panel, Plot
 from vizdask.sources.tables import read_columns
 from vizdask.tasks.plotting import topics
@@ -17,6 +18,12 @@ from vizdask.tasks.plotting.specs import PlotStyle, Topic
 _MOST_PANELS, _FEW_FREQUENCIES = 4, 40
 _START_UP = 0.1  # of a history's time: a spike within it may leave the plot
 _SEPARATOR = "  ·  "
+# By the unit of time: the label of its axis, and the unit of frequency.
+_TIME_WORDS = {
+    "s": ("t  [s]", "Hz"),
+    "iteration": ("iteration", "1 / iteration"),
+    "": ("t", "1 / t"),
+}
 
 
 def plot_of(topic: Topic, cases: Sequence[Samples], style: PlotStyle) -> Plot:
@@ -30,9 +37,9 @@ def plot_of(topic: Topic, cases: Sequence[Samples], style: PlotStyle) -> Plot:
     is_steady = all(len(rows) <= 1 for rows in tables)
     if is_steady and (style.view.along or not style.measured):
         return _side_by_side(cases, tables, style)
-    panels = _panels(cases, tables, style, _value_label(style))
+    panels = _panels(cases, list(map(_broken, tables)), style, _value_label(style))
     is_main = not style.view.along
-    plot = Plot(_title(cases, style), _time_label(tables, style), panels)
+    plot = Plot(_title(cases, style), _time_label(cases, tables), panels)
     return _finished(plot, style, with_measured=is_main, is_main=is_main)
 
 
@@ -103,6 +110,14 @@ def _panels(
     ]
 
 
+def _broken(rows: Array) -> Array:
+    """With a row without values in each gap, which no line may cross."""
+    after = gaps(rows[:, 0])
+    blanks = np.full((len(after), rows.shape[1]), np.nan)
+    blanks[:, 0] = (rows[after - 1, 0] + rows[after, 0]) / 2
+    return np.insert(rows, after, blanks, axis=0)
+
+
 def _of_case(cases: Sequence[Samples], number: int, x: Array, y: Array) -> Curve:
     label = cases[number].label * (len(cases) > 1)
     return Curve(label, x, y, "line", *((None, 1) if cases[number].is_baseline else (number, 0)))
@@ -134,19 +149,20 @@ def _side_by_side(cases: Sequence[Samples], tables: Sequence[Array], style: Plot
 def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotStyle) -> Plot:
     curves, shown = list[Curve](), [np.empty(0)]
     for number, rows in enumerate(tables):
-        raw = _of_case(cases, number, *rows.T)
+        raw = _of_case(cases, number, *_broken(rows).T)
         # A logarithmic axis is for residuals, which fall and have no mean to speak of.
         has_mean = style.view.yscale != "log" or style.view.mean_from is not None
         if not (has_mean and (mean := topics.mean_of(rows, style))):
             curves.append(raw)
             shown.append(raw.y)
             continue
-        label = ": ".join(filter(None, [raw.label, _in_words(mean)]))
-        running = replace(raw, label=label, x=mean.ends, y=mean.means, spread=mean.uncertainties)
-        curves += [replace(raw, label="", style="faint", dash=0), running]
+        label = ": ".join(filter(None, [raw.label, _in_words(mean, rows[-1, 0])]))
+        how = raw.colour, raw.dash + 1, mean.uncertainties
+        curves.append(replace(raw, label=raw.label or style.label))
+        curves.append(Curve(label, mean.ends, mean.means, "mean", *how))
         shown.append(raw.y[raw.x >= min(mean.start, raw.x[0] + _START_UP * np.ptp(raw.x))])
     panel = Panel(_value_label(style), curves)
-    plot = Plot(_title(cases, style), _time_label(tables, style), [panel])
+    plot = Plot(_title(cases, style), _time_label(cases, tables), [panel])
     plot = _finished(plot, style, with_measured=True, is_main=True)
     shown += [curve.y for curve in plot.panels[0].curves if curve.style == "measured"]
     if plot.logs[1] or style.view.yrange:
@@ -154,12 +170,15 @@ def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotSty
     return replace(plot, panels=[replace(plot.panels[0], limits=_around(np.concatenate(shown)))])
 
 
-def _in_words(mean: RunningMean) -> str:
+def _in_words(mean: RunningMean, end: float) -> str:
     value, error = mean.means[-1], mean.uncertainties[-1]
+    span = f"from t = {mean.start:g}" + f" to {mean.ends[-1]:g}" * bool(mean.ends[-1] < end)
+    if mean.is_drifting:
+        return f"running mean {value:.4g} {span}, still drifting"
     if not error > 1e-9 * abs(value):
-        return f"mean {value:.6g} from t = {mean.start:g}"
+        return f"running mean {value:.6g} {span}"
     digits = max(math.floor(math.log10(abs(value) or error)) - math.floor(math.log10(error)), 0) + 2
-    return f"mean {value:#.{digits}g} ± {error:#.2g} from t = {mean.start:g}".replace(". ", " ")
+    return f"running mean {value:#.{digits}g} ± {error:#.2g} {span}".replace(". ", " ")
 
 
 def _around(values: Array) -> Limits | None:
@@ -171,7 +190,15 @@ def _around(values: Array) -> Limits | None:
 
 def _spectra(cases: Sequence[Samples], style: PlotStyle) -> Plot:
     tables = [topics.spectrum_of(case, style) for case in cases]
-    has_seconds = _has_seconds([topics.over_time(case, style) for case in cases], style)
+    unit = _time_unit(cases, [topics.over_time(case, style) for case in cases])
+    has_seconds, title = unit == "s", _title(cases, style)
+    spans = [_span(topics.rows_for_spectrum(case, style)) for case in cases]
+    if len(set(spans)) == 1:
+        title = _SEPARATOR.join(filter(None, [title, spans[0]]))
+    else:
+        cases = list(map(copy.copy, cases))
+        for case, span in zip(cases, spans, strict=True):
+            case.label += f", {span}" * bool(span)
     units = f"({style.units})²/Hz" if style.units and has_seconds else ""
     label = "PSD" if style.is_vector else f"PSD of {style.label}"
     panels = _panels(cases, tables, style, _with_units(label, units))
@@ -179,15 +206,20 @@ def _spectra(cases: Sequence[Samples], style: PlotStyle) -> Plot:
     def with_peak(curve: Curve) -> Curve:
         if not (curve.y > 0).any():
             return curve
-        peak = f"peak at {curve.x[np.nanargmax(curve.y)]:.3g} ± {curve.x[0] / 2:.2g}"
-        peak += " Hz" * has_seconds
+        peak = "no peak resolved"  # a drift, or anything too slow, ends up in the first bin
+        if highest := np.nanargmax(curve.y):
+            peak = f"peak at {curve.x[highest]:.3g} ± {curve.x[0] / 2:.2g}" + " Hz" * has_seconds
         return replace(curve, label=": ".join(filter(None, [curve.label, peak])))
 
     if len(panels) == 1:
         panels = [replace(panels[0], curves=list(map(with_peak, panels[0].curves)))]
-    frequency = _with_units("frequency", "Hz" if has_seconds else "1 / t")
+    frequency = _with_units("frequency", _TIME_WORDS[unit][1])
     is_wide = max(map(len, tables)) > _FEW_FREQUENCIES
-    return Plot(_title(cases, style), frequency, panels, logs=(is_wide, True))
+    return Plot(title, frequency, panels, logs=(is_wide, True))
+
+
+def _span(rows: Array) -> str:
+    return f"t = {rows[0, 0]:g} to {rows[-1, 0]:g}" if len(rows) else ""
 
 
 def _finished(plot: Plot, style: PlotStyle, with_measured: bool, is_main: bool) -> Plot:
@@ -224,13 +256,19 @@ def _value_label(style: PlotStyle) -> str:
     )
 
 
-def _time_label(tables: Sequence[Array], style: PlotStyle) -> str:
-    return _with_units("t", "s" * _has_seconds(tables, style))
+def _time_label(cases: Sequence[Samples], tables: Sequence[Array]) -> str:
+    return _TIME_WORDS[_time_unit(cases, tables)][0]
 
 
-def _has_seconds(tables: Sequence[Array], style: PlotStyle) -> bool:
-    """Times that are all whole may be a steady solver's iterations."""
-    return style.is_si and any((rows[:, 0] % 1).any() for rows in tables)
+def _time_unit(cases: Sequence[Samples], tables: Sequence[Array]) -> str:
+    """None unless all cases have the same. Only times that are all whole can be iterations."""
+    units = set()
+    for case, rows in zip(cases, tables, strict=True):
+        if (rows[:, 0] % 1).any():
+            units.add("s" if case.clock in ("seconds", "either") else "")
+        elif len(rows):
+            units.add({"seconds": "s", "iterations": "iteration"}.get(case.clock, ""))
+    return units.pop() if len(units) == 1 else ""
 
 
 def _with_units(label: str, units: str) -> str:

@@ -40,7 +40,8 @@ def _why_empty(case: Samples, style: PlotStyle) -> str | None:
         if style.view.mean_from is not None and style.view.mean_from >= (end := rows[-1, 0]):
             return f"{case.label} ends at t = {end:g}, so it has no mean. Lower 'mean_from'."
     if style.view.spectrum and not len(topics.spectrum_of(case, style)):
-        return f"a spectrum needs {FEWEST_SAMPLES} steps or more, so that of {case.label} is empty."
+        needs = f"{FEWEST_SAMPLES} steps or more without a gap"
+        return f"a spectrum needs {needs}, so that of {case.label} is empty."
     return None
 
 

@@ -63,6 +63,7 @@ class Samples:
 
     def __init__(self, case: CaseSamples) -> None:
         self.label, self.is_baseline, paths = case.label, case.is_baseline, list(case.files)
+        self.clock = case.clock
         if case.follows_others:
             refresh(paths[0].parent)
             name, _, first = paths[0].stem.partition("-")

@@ -16,6 +16,8 @@ from vizdask.tasks.work import Work
 
 # What follows a variable's name in the name of a table or a plot.
 Topic = Literal["", "-along", "-spectrum", "-mean", "-baseline"]
+# What a case's times count. "either" is for OpenFOAM where its schemes do not say.
+Clock = Literal["seconds", "iterations", "either", "unknown"]
 
 
 class Sampled(NamedTuple):
@@ -60,6 +62,7 @@ class CaseSamples:
     files: tuple[Path, ...]  # in the order of time
     is_baseline: bool = False
     follows_others: bool = False  # the files of earlier chunks come first, as they are
+    clock: Clock = "unknown"
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class PlotStyle:
     label: str  # of the values
     units: str
     is_vector: bool
-    is_si: bool  # lengths are in metres, and times in seconds
+    is_si: bool  # lengths are in metres
     is_inverted: bool
     size: tuple[int, int]
     measured: tuple[MeasuredCurve, ...]

@@ -6,7 +6,7 @@ import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.config.campaign import times
-from vizdask.fields.signals import RunningMean, running_mean, spectrum
+from vizdask.fields.signals import RunningMean, running_mean, spectrum, unbroken
 from vizdask.tasks.plotting.sample_files import Samples
 from vizdask.tasks.plotting.specs import PlotStyle, Topic
 
@@ -31,7 +31,9 @@ def rows_of(topic: Topic, samples: Samples, style: PlotStyle) -> Iterable[Array]
         return [spectrum_of(samples, style)]
     if topic == "-mean":
         mean = mean_of(over_time(samples, style), style)
-        return [np.array([[mean.start, *(each[-1] for each in mean[1:])]])] if mean else []
+        if not mean:
+            return []
+        return [np.array([[mean.start, mean.ends[-1], mean.means[-1], mean.uncertainties[-1]]])]
     if style.view.history:
         return [over_time(samples, style)]
     return samples.blocks("-along" if topic == "-along" else "")
@@ -48,8 +50,14 @@ def mean_of(rows: Array, style: PlotStyle) -> RunningMean | None:
 
 
 def spectrum_of(samples: Samples, style: PlotStyle) -> Array:
-    """That of a history begins where its mean does."""
+    rows = rows_for_spectrum(samples, style)
+    return spectrum(rows[:, 0], rows[:, 1:])
+
+
+def rows_for_spectrum(samples: Samples, style: PlotStyle) -> Array:
+    """A stretch without a gap. That of a history is the span of its mean."""
     rows = over_time(samples, style)
     if style.view.history and (mean := mean_of(rows, style)):
-        rows = rows[rows[:, 0] >= mean.start]
-    return spectrum(rows[:, 0], rows[:, 1:])
+        first, end = rows[:, 0].searchsorted(mean.start), (rows[:, 0] <= mean.ends[-1]).sum()
+        return rows[first:end]
+    return rows[unbroken(rows[:, 0])]

@@ -50,7 +50,6 @@ def read_settings(case: Path) -> Settings:
     objects = {**_inside(control, "functions"), **listed}
     objects |= {name: _read(case, f"system/{name}")[0] for name in included + more}
     functions = (_function(*pair) for pair in objects.items() if isinstance(pair[1], Dictionary))
-    scheme = _inside(_read(case, "system/fvSchemes")[0], "ddtSchemes").get("default", [])
     gravity = _numbers(_read(case, "constant/g")[0], "value", 3)
     thermo = _read(case, "constant/thermophysicalProperties")[0]
     thermo = thermo or _read(case, "constant/physicalProperties")[0]
@@ -59,12 +58,18 @@ def read_settings(case: Path) -> Settings:
     density = _positive(_inside(thermo, "mixture", "equationOfState"), "rho")
     return Settings(
         functions=tuple(filter(None, functions)),
-        is_steady="steadyState" in scheme,
+        is_steady="steadyState" in time_scheme(case),
         has_ended=_has_ended(case / f"log.{control.word('application')}"),
         gravity=gravity if gravity is not None and gravity.any() else None,
         gas_constant=_UNIVERSAL_GAS_CONSTANT / weight if weight and state == "perfectGas" else None,
         density=density if state == "rhoConst" else None,
     )
+
+
+def time_scheme(case: Path) -> list[str]:
+    """The words of the default for time derivatives, such as `bounded Euler`."""
+    scheme = _inside(_read(case, "system/fvSchemes")[0], "ddtSchemes").get("default", [])
+    return [word for word in scheme if isinstance(word, str)]
 
 
 def _read(case: Path, name: str) -> tuple[Dictionary, list[str]]:

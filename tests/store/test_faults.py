@@ -10,6 +10,7 @@ import pytest
 from tests.store.projects import VIEWS, frames, purge, run, solve
 from tests.support.campaigns import in_process
 from vizdask._util import files
+from vizdask._util.files import read_json
 from vizdask.errors import InputError
 from vizdask.planning.reruns.outputs import remove_temporaries
 from vizdask.store.event_log import EventLog
@@ -64,3 +65,10 @@ def test_an_event_that_a_full_disk_takes_only_in_part_is_reported(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         log.close()
     assert log.failure
+
+
+def test_a_failing_disk_is_not_taken_for_a_missing_file(tmp_path):
+    (tmp_path / "damaged.json").write_text("{")
+    assert [read_json(tmp_path / name) for name in ("absent.json", "damaged.json")] == [None, None]
+    with pytest.raises(OSError, match="Input/output error"):
+        read_json(Path("/proc/self/mem"))  # nothing is mapped at its start

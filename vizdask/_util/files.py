@@ -1,6 +1,7 @@
 """Publishing files whole, and naming work by what it depends on."""
 
 import dataclasses
+import errno
 import hashlib
 import itertools
 import json
@@ -93,8 +94,12 @@ def read_json(path: Path) -> Any:
     """The file's value, or None if it is absent or damaged."""
     try:
         return json.loads(look_twice(path, Path.read_bytes))
-    except (OSError, ValueError):
-        return None
+    except OSError as error:
+        if error.errno == errno.EIO:  # the file may be sound, so a task tries again
+            raise
+    except ValueError:
+        pass
+    return None
 
 
 def append_lines(path: Path, values: Iterable[Any]) -> None:

@@ -14,13 +14,13 @@ FIELDS = {"f": lambda x, y, z, t: x + 2 * y + 4 * z + 10 * t}
 @pytest.fixture(scope="module", params=[None, lambda c: c[0] + c[2] > 0.9], ids=["whole", "split"])
 def cube(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cube")
-    return foam.write_case(folder, foam.hexes(6), FIELDS, ["1", "2", "6"], request.param)
+    return foam.write_case(folder, foam.hexes(6), FIELDS, ["1", "3", "6"], request.param)
 
 
 def test_a_sweep_shows_each_plane_of_its_step_or_of_the_mean(cube, tmp_path):
     views = {
         "last": {"sweep": {"z": [0, 1], "frames": 37}},
-        "back": {"sweep": {"x": [0.75, 0.25], "frames": 3, "time": 2}, "variables": "f"},
+        "back": {"sweep": {"x": [0.75, 0.25], "frames": 3, "time": 3}, "variables": "f"},
     }
     variables = {"f": {}, "mean": {"mean": "f"}}
     render(tmp_path, case=cube, variables=variables, views=views, formats=["npy", "mp4"])
@@ -31,7 +31,7 @@ def test_a_sweep_shows_each_plane_of_its_step_or_of_the_mean(cube, tmp_path):
             values(tmp_path, "last/mean", frame)[INSIDE], plane + 35, atol=1e-4
         )
     for frame, x in enumerate([0.75, 0.5, 0.25]):
-        plane = (x + 2 * RIGHT + 4 * UP + 20)[INSIDE]
+        plane = (x + 2 * RIGHT + 4 * UP + 30)[INSIDE]
         np.testing.assert_allclose(values(tmp_path, "back/f", frame)[INSIDE], plane, atol=1e-4)
     assert len(movie_frames(tmp_path / "out/last/mean.mp4")) == 37
 

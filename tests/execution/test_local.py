@@ -153,9 +153,9 @@ def test_tasks_of_a_third_to_three_times_their_declared_size_all_finish(tmp_path
         *options,
     )
     stage = {probe["variable"]: probe["VIZDASK_STAGE"] for probe in probe_log(tmp_path)}
-    assert stage == {"b60": "base", "b200": "base"} | dict.fromkeys(
-        ["b400", "b600", "h90", "h900"], "heavy"
-    )
+    # A small task may borrow an idle heavy worker.
+    assert {stage.pop("b60"), stage.pop("b200")} <= {"base", "heavy"}
+    assert stage == dict.fromkeys(["b400", "b600", "h90", "h900"], "heavy")
     retried = [event["name"] for event in events(tmp_path, "task_retried")]
     assert sorted(retried) == ["probe/b400", "probe/b600", "probe/h900"]
 

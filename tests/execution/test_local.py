@@ -153,8 +153,10 @@ def test_tasks_of_a_third_to_three_times_their_declared_size_all_finish(tmp_path
         *options,
     )
     stage = {probe["variable"]: probe["VIZDASK_STAGE"] for probe in probe_log(tmp_path)}
-    # A small task may borrow an idle heavy worker.
-    assert {stage.pop("b60"), stage.pop("b200")} <= {"base", "heavy"}
+    started = [probe["variable"] for probe in probe_log(tmp_path, "start")]
+    for small in ("b60", "b200"):  # either may borrow an idle heavy worker, but runs only once
+        assert started.count(small) == 1
+        del stage[small]
     assert stage == dict.fromkeys(["b400", "b600", "h90", "h900"], "heavy")
     retried = [event["name"] for event in events(tmp_path, "task_retried")]
     assert sorted(retried) == ["probe/b400", "probe/b600", "probe/h900"]

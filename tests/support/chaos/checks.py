@@ -36,8 +36,7 @@ def leftovers(slurm, folder):
         with contextlib.suppress(psutil.Error):
             if process.environ().get("CHAOS") == str(folder):
                 processes.append(process.cmdline())
-    # A cancelled job can, rarely, leave its scratch folder behind empty.
-    return [*slurm.jobs(), *processes, *stray_files(folder), *folder.glob("scratch/*/*")]
+    return [*slurm.jobs(), *processes, *stray_files(folder), *folder.glob("scratch/*")]
 
 
 def check(slurm, folder, reference):

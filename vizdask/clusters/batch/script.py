@@ -132,7 +132,10 @@ def job_options(system: BatchSystem, order: JobOrder, connection: ConnectionInfo
 def _scratch_lines(scratch: str | None) -> list[str]:
     """The job's own folder on its node. A profile's path may hold variables, such as $USER."""
     parent = scratch or "${TMPDIR:-/tmp}"
+    # A signal may come at any time, so the trap is set before the folder exists. A job whose
+    # workers have just ended is often cancelled too, which must not interrupt `rm`.
     return [
-        f'mkdir -p "{parent}" && TMPDIR=$(mktemp -d "{parent}/vizdask-XXXXXX") || exit',
-        "export TMPDIR; trap 'rm -rf \"$TMPDIR\"' EXIT",
+        f'TMPDIR=$(mktemp -u "{parent}/vizdask-XXXXXXXXXX") || exit',
+        """export TMPDIR; trap 'trap "" HUP INT TERM; rm -rf "$TMPDIR"' EXIT""",
+        'mkdir -p "${TMPDIR%/*}" && mkdir -m 700 "$TMPDIR" || exit',
     ]

@@ -256,6 +256,49 @@ def test_a_second_solve_counts_from_its_first_second(tmp_path):
     assert drag(tmp_path) == [(1, 3)]
 
 
+def logged(times, factor=1):
+    return [(time, factor * (time + 1)) for time in times]
+
+
+# postProcess names its folder after controlDict's start, whichever steps it is given.
+@pytest.mark.parametrize("name", ["0/a_0.dat", "10/a_10.dat", "20/a.dat"])
+@pytest.mark.parametrize("times", [[0, 5, 10, 15, 20], [20], [5], [5, 10], [10, 15]])
+@pytest.mark.parametrize("age", [0, 59])
+def test_post_processing_does_not_hide_the_solvers_log(tmp_path, said, name, times, age):
+    write_run(tmp_path, "0/a.dat", logged(range(1, 13)), age=120)
+    write_run(tmp_path, "10/a.dat", logged(range(11, 21)), age=60)
+    write_run(tmp_path, name, logged(times, 1.00001), age)
+    assert drag(tmp_path) == logged(range(1, 21))
+    assert history(history_files("drag/a", tmp_path, tmp_path), "Cd") == logged(range(1, 21))
+    (note,) = set(said)
+    assert "as postProcess does" in note
+    named = history_files(note.split("history: ")[1].rstrip("'."), tmp_path, tmp_path)
+    assert history(named, "Cd") == logged(times, 1.00001)
+
+
+@pytest.mark.parametrize("rows", [[], [(0, ""), (5, "")]])
+def test_post_processing_that_found_no_values_is_left_out(tmp_path, rows):
+    write_run(tmp_path, "0/a.dat", logged(range(1, 8)), age=60)
+    write_run(tmp_path, "0/a_0.dat", rows)
+    assert drag(tmp_path) == logged(range(1, 8))
+
+
+@pytest.mark.parametrize(
+    "rows", [logged([1]), logged(range(1, 9)), logged([5, 10], 1.01), logged([2.5, 7.5])]
+)
+def test_a_second_log_that_is_no_mere_repeat_wins_and_is_told_of(tmp_path, said, rows):
+    write_run(tmp_path, "0/a.dat", logged(range(1, 21)), age=60)
+    write_run(tmp_path, "0/a_0.dat", rows)
+    assert drag(tmp_path) == rows
+    assert "0/a.dat is left out, since a second solve or postProcess" in said[0]
+
+
+def test_post_processing_that_overwrote_the_first_log_stands_for_it(tmp_path):
+    write_run(tmp_path, "10/p", logged(range(11, 21)), age=60)
+    write_run(tmp_path, "0/p", logged([0, 10, 20]))
+    assert drag(tmp_path) == logged([0, 10, 20])
+
+
 def test_columns_may_differ_between_restarts(tmp_path):
     write_run(tmp_path, "0/a.dat", [(1, "1 2"), (2, "1 2")], header="Cd Cl")
     write_run(tmp_path, "1/a.dat", [(2, "3 4")], header="Cm Cd")

@@ -4,16 +4,19 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from vizdask._util.arrays import Array
 from vizdask.errors import NotYetError, Place, suggest
+from vizdask.sources.remarks import remark
 from vizdask.sources.tables.delimited import read_rows
 from vizdask.sources.tables.foam import foam_columns, is_foam, read_foam
 from vizdask.sources.tables.last_line import sound_lines
 from vizdask.sources.tables.layout import Layout
+from vizdask.sources.tables.repeats import repeats
 from vizdask.sources.tables.runs import oldest_first, series_of, start_of
 from vizdask.sources.tables.text import check_size, opened
 
@@ -32,10 +35,10 @@ def history_files(name: str, case: Path | None, folder: Path) -> list[Path]:
     if case:
         root = case / "postProcessing"
         if files := _object_files(root / name):
-            return oldest_first(files)
-        files = oldest_first(_object_files((root / name).parent))
+            return _in_order(files, case)
+        files = _object_files((root / name).parent)
         if chosen := [path for path in files if Path(name).name in (series_of(path), path.name)]:
-            return chosen
+            return _in_order(chosen, case)
         choices = {str(Path(name).parent / series_of(path)) for path in files}
         runs = (*root.glob("*/*/"), *root.glob("*/*/*/"))
         choices |= {str(run.parent.relative_to(root)) for run in runs if start_of(run) is not None}
@@ -92,6 +95,27 @@ def _object_files(folder: Path) -> list[Path]:
         if start_of(path.parent) is not None and path.is_file() and is_foam(path)
         if not path.name.startswith(".") and not path.name.endswith(("~", ".bak", ".orig"))
     ]
+
+
+def _in_order(files: Sequence[Path], case: Path) -> list[Path]:
+    """Tells of each folder in which one log hides another, since the choice may be wrong."""
+    left_out = repeats(sorted(files))
+    kept = oldest_first([path for path in files if path not in left_out])
+    hidden = [
+        first
+        for first, second in combinations(kept, 2)
+        if first.parent == second.parent and series_of(first) == series_of(second)
+    ]
+    for paths, cause in (
+        (left_out, "it only repeats some rows of the solver's log, as postProcess does"),
+        (hidden, "a second solve or postProcess has written a newer log beside it"),
+    ):
+        for path in {path.parent: path for path in reversed(paths)}.values():
+            remark(
+                f"{path} is left out, since {cause}. "
+                f"To draw it, write 'history: {path.relative_to(case)}'."
+            )
+    return kept
 
 
 def _columns(files: Sequence[Path], is_growing: bool) -> dict[str, tuple[str, str]]:

@@ -38,7 +38,7 @@ def oldest_first(files: Sequence[Path]) -> list[Path]:
         batches[-1].append(path)
     ordered = [path for batch in batches for path in _by_starts(batch)]
     for before, path in pairwise(ordered):
-        if _start(path) < _start(before):
+        if start_of_log(path) < start_of_log(before):
             remark(
                 f"{before.parent} is left out, since the run from {path.parent.name} seems to "
                 "have been made after it."
@@ -46,7 +46,7 @@ def oldest_first(files: Sequence[Path]) -> list[Path]:
     return ordered
 
 
-def _start(path: Path) -> float:
+def start_of_log(path: Path) -> float:
     return start_of(path.parent) or 0.0
 
 
@@ -72,10 +72,10 @@ def _is_copied(run: Path, stats: _Stats) -> bool:
 
 def _by_starts(files: Sequence[Path]) -> list[Path]:
     """A second run that has not come as far as a restart of the first was made after that."""
-    starts = set(map(_start, files))
+    starts = set(map(start_of_log, files))
 
     def order(path: Path) -> tuple[bool, float, bool, str]:
-        start, first = _start(path), _original(path)
+        start, first = start_of_log(path), _original(path)
         restart = min((other for other in starts if other > start), default=None)
         is_last = first != path and restart is not None and _reach(path) < restart <= _reach(first)
         return is_last, start, first != path, path.name
@@ -85,7 +85,7 @@ def _by_starts(files: Sequence[Path]) -> list[Path]:
 
 def _reach(path: Path) -> float:
     """The time at which its next row would have come."""
-    times = [_start(path)]
+    times = [start_of_log(path)]
     with suppress(OSError), path.open("rb") as file:
         file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
         for word in re.findall(rb"\n[ \t]*([^\s#]+)\s", file.read(_TAIL_BYTES)):

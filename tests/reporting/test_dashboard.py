@@ -143,7 +143,7 @@ def test_the_page_follows_a_run_on_slurm_to_its_success(slurm, with_nvml, start,
     page.click(".card[data-name='mid/p'] .picture")
     page.locator("#time [type=range]").fill("1")
     page.wait_for_selector("#stage .moment:text-is('t = 61')")
-    assert page.locator(".card[data-name='taps/p.csv'] tbody tr").count() == 12
+    assert page.get_attribute(".card[data-name='taps/p.png'] .table", "href") == "taps/p.csv"
 
 
 def test_without_the_token_every_route_refuses_also_on_another_port(start, tmp_path):

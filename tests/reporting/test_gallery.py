@@ -28,8 +28,9 @@ FIELDS = {"p": lambda x, y, z, t: t + 0 * x, "U": lambda x, y, z, t: t + x}
 STEPS = {"early": "12345678", "late (é) 2+": ["4", "5", "6.5", "8"]}
 EARLY, LATE = STEPS
 TOOL = """
-import pathlib, sys
+import pathlib, sys, time
 held = b"x" * (300 << 20)
+time.sleep(0.3)  # memory is sampled
 if pathlib.Path("broken").exists() and sys.argv[1].endswith("early"):
     sys.exit("\\x1b[31mError in <b>\\x1b[0m\\n    ^^^ here")
 (folder := pathlib.Path(sys.argv[2], "deep #1")).mkdir()
@@ -234,7 +235,7 @@ def test_the_filter_and_the_ticks_still_apply_after_going_back(page, study):
     card(page, "early/cut/p").locator(".file").click()
     page.wait_for_url("**/p.mp4")
     page.go_back()
-    assert shown(page) == ["level/p.png", "level/p.csv", "early/cut/p", f"{LATE}/cut/p"]
+    assert shown(page) == ["level/p.png", "early/cut/p", f"{LATE}/cut/p"]
     page.click("#compare:text('Compare 1')")
     expect(page.locator("#viewer h2")).to_have_text("early / cut / p Pressure")
 
@@ -251,7 +252,7 @@ def test_a_name_in_the_filter_means_just_that_and_other_words_search_the_labels(
         assert shown(page) == [f"early/{name}" for name in expected]
     page.fill("#filter", LATE)
     page.select_option("#variable", "p")
-    assert shown(page) == ["level/p.png", "level/p.csv", f"{LATE}/cut/p"]
+    assert shown(page) == ["level/p.png", f"{LATE}/cut/p"]
 
 
 def test_the_cases_stand_side_by_side_and_the_tools_stay_in_view(page, study):
@@ -277,19 +278,42 @@ def test_the_cases_stand_side_by_side_and_the_tools_stay_in_view(page, study):
 
 def test_a_shared_plot_has_its_table_and_a_curve_keeps_time_with_a_picture(page, study):
     open_gallery(page, study)
-    header, *rows = card(page, "level/p.csv").locator("tr").all_inner_texts()
-    assert header.split() == ["case", "time", "value"]
-    assert f"{LATE}\t8\t8" in rows
-    links = card(page, "level/p.csv").locator("details a").all()
+    assert not [name for name in shown(page) if name.endswith(".csv")]
+    for name in ("level/p", "wake/U"):
+        assert target(card(page, f"{name}.png").get_by_text("csv").first) == f"{study}/{name}.csv"
+    links = card(page, "level/p.png").locator("details a").all()
     assert list(map(target, links)) == [f"{study}/{case}/level/p.csv" for case in STEPS]
-    long = card(page, "wake/U.csv").locator("tbody tr").all_text_contents()
-    assert (len(long), long[12]) == (25, "The rows between are in the file.")
 
-    compare(page, f"{LATE}/cut/p", "level/p.png", "level/p.csv", "wake/U")
+    compare(page, f"{LATE}/cut/p", "level/p.png", "wake/U")
     go_to(page, 6.5)
-    expect_captions(page, "", "", "nearest: t = 6", "t = 6.5")
+    expect_captions(page, "", "nearest: t = 6", "t = 6.5")
     assert page.locator("#stage img").evaluate("image => image.naturalWidth") > 0
-    assert page.locator("#stage tbody tr").all_inner_texts() == rows
+
+
+def test_each_table_is_a_link_under_the_plot_that_shows_its_numbers(page, tmp_path):
+    keys = {
+        key: foam.write_case(tmp_path / key, foam.hexes(2), FIELDS, "12345678")
+        for key in ("case", "baseline")
+    }
+    views = {"tap": {"probes": {"a": [0.3, 0.3, 0.3]}, "spectrum": True}}
+    succeed("run", write_campaign(tmp_path, variables=["p"], views=views, **keys))
+
+    def tables():
+        open_gallery(page, tmp_path / "out")
+        links = {name: card(page, name).locator("[download]").all() for name in shown(page)}
+        return {
+            name: [(link.inner_text(), target(link).rpartition("/out/")[2]) for link in found]
+            for name, found in links.items()
+        }
+
+    assert tables() == {
+        "tap/p.png": [("csv", "tap/p.csv"), ("baseline.csv", "tap/p-baseline.csv")],
+        "tap/p-spectrum.png": [("csv", "tap/p-spectrum.csv")],
+    }
+    for plot in (tmp_path / "out/tap").glob("*.png"):
+        plot.unlink()
+    succeed("report", tmp_path / "out")
+    assert [text for text, _ in tables()["tap/p"]] == ["csv", "spectrum.csv", "baseline.csv"]
 
 
 def test_the_movies_of_a_release_that_recorded_no_times_go_by_frame(page, tmp_path):

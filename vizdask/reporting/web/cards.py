@@ -16,7 +16,6 @@ from vizdask._util.files import is_there, refresh, stamp
 from vizdask.config.units import counted
 from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.reporting.messages import without_colours
-from vizdask.reporting.web.excerpts import Excerpt, excerpt
 from vizdask.reporting.web.posters import frame_files, latest_frame, poster
 from vizdask.store.paths import OutputFolder
 
@@ -29,7 +28,7 @@ Record = dict[str, Any]
 
 @dataclass
 class Card:
-    """An output's frames, one of its plots or tables, or else its files. Paths are relative."""
+    """An output's frames, one of its plots, or else its files. Paths are relative."""
 
     case: str
     view: str
@@ -37,14 +36,15 @@ class Card:
     label: str
     title: str  # the variable, or a figure's name, such as Cd-spectrum
     name: str  # unique in the gallery
-    kind: Literal["frames", "plot", "table", "files"] = "files"
-    is_wide: bool = False  # the letters of plots and tables need more room than a picture
+    kind: Literal["frames", "plot", "files"] = "files"
+    is_wide: bool = False  # the letters of a plot need more room than a picture
+    is_moving: bool = False
     link: str | None = None
     count: str = ""  # of frames or files, in words
     poster: str | None = None  # a JPEG, in base 64
     player: dict[str, Any] | None = None  # what the viewer needs to find each frame
-    table: Excerpt | None = None
-    files: list[tuple[str, bool]] = field(default_factory=list)  # and whether each is old
+    tables: list[tuple[str, bool]] = field(default_factory=list)  # and whether each is old
+    files: list[tuple[str, bool]] = field(default_factory=list)  # likewise
     folder: str | None = None  # if it has files without a link
     by_case: list[str] = field(default_factory=list)  # each case's own tables
     is_old: bool = False  # an earlier run made it, and this one has not brought it up to date
@@ -68,8 +68,8 @@ def gallery_cards(output: OutputFolder, record: Record) -> list[Card]:
             shown.append(_Render(output, record, render))
     with ThreadPoolExecutor(min(_POSTER_THREADS, len(os.sched_getaffinity(0)))) as threads:
         of_renders = list(threads.map(_Render.cards, shown))
-    for *_, last in of_renders:
-        last.by_case = [] if last.case else by_case[last.view, last.variable]
+    for main in map(_main_card, of_renders):
+        main.by_case = [] if main.case else by_case[main.view, main.variable]
     return sorted(itertools.chain(*of_renders), key=lambda card: bool(card.case))
 
 
@@ -89,7 +89,11 @@ class _Render:
         """At least one. The first tells what went wrong."""
         refresh(self._output.frames(*self._key))
         frames = self._frames() if self._planned["frames"] else None
-        cards = [*filter(None, [frames]), *self._figures()] or [self._files()]
+        cards = [*filter(None, [frames]), *self._plots()] or [self._files()]
+        for name in self._figures(".csv"):
+            own = (card for card in cards if card.link == name.removesuffix("csv") + "png")
+            card = next(own, None) or _main_card(cards)
+            card.tables = [*card.tables, (name, self._is_old(self._output.root / name))]
         cards[0].failure = self._failure and without_colours(self._failure).partition("\n")[0]
         cards[0].is_unfinished = self._is_unfinished
         cards[0].finding = self._record["findings"].get(self._name)
@@ -128,18 +132,19 @@ class _Render:
             picture, player["poster"] = poster(self._output, source, index), positions[index]
         card.link = str(source.relative_to(self._output.root))
         card.poster = base64.b64encode(picture).decode() if picture else None
+        card.is_moving = len(positions) > 1
         card.player = player | {"positions": _spans(positions)}
         return card
 
-    def _figures(self) -> Iterator[Card]:
-        """The plots, and then the tables."""
-        for name in sorted(self._planned.get("figures", ()), key=lambda n: n.endswith(".csv")):
-            if is_there(file := self._output.root / name):
-                card = replace(self._blank, title=file.stem, name=name, link=name, kind="plot")
-                card.is_old = self._is_old(file)
-                if file.suffix == ".csv":
-                    card.kind, card.table = "table", excerpt(file)
-                yield card
+    def _figures(self, ending: str) -> list[str]:
+        names = (name for name in self._planned.get("figures", ()) if name.endswith(ending))
+        return [name for name in names if is_there(self._output.root / name)]
+
+    def _plots(self) -> Iterator[Card]:
+        for name in self._figures(".png"):
+            card = replace(self._blank, title=Path(name).stem, name=name, link=name, kind="plot")
+            card.is_old = self._is_old(self._output.root / name)
+            yield card
 
     def _files(self) -> Card:
         folder = self._output.frames(*self._key)
@@ -152,6 +157,11 @@ class _Render:
         card = replace(self._blank, files=linked, count=counted(len(files), "file") * bool(files))
         card.folder = self._name if len(files) > len(linked) else None
         return card
+
+
+def _main_card(cards: Sequence[Card]) -> Card:
+    """Of an output's cards, the one for the tables that have no plot of their own."""
+    return next((card for card in cards if card.kind == "plot"), cards[0])
 
 
 def _within(frames: Sequence[Path], positions: Sequence[int]) -> list[Path]:

@@ -102,7 +102,7 @@ find("#gallery").oninput = ({ target }) => {
 };
 find("#groups").onclick = (event) => {
   const isModified = event.ctrlKey || event.metaKey || event.shiftKey;
-  if (isModified || !event.target.closest(".picture, .table .sheet") || !getSelection().isCollapsed) return;
+  if (isModified || !event.target.closest(".picture")) return;
   event.preventDefault();
   openViewer([event.target.closest(".card")]);
 };

@@ -23,7 +23,7 @@ class Pane {
     this.isMovie = Boolean(this.player && !this.player.folder);
     this.link = card.querySelector(".file").cloneNode(true);
     this.moment = make("span", "moment");
-    this.content = card.querySelector(".sheet")?.cloneNode(true) ?? make(this.isMovie ? "video" : "img", "");
+    this.content = make(this.isMovie ? "video" : "img", "");
     const name = make("span", "clip", make("b", "", title), " ", make("span", "faint", label));
     const remarks = [...card.querySelectorAll(".remarks > :is(.warn, .bad)")].map((line) => make("p", line.className, line.textContent));
     const caption = make("figcaption", "", make("div", "row", name, this.moment, this.link), make("div", "remarks", ...remarks));

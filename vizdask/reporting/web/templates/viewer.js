@@ -90,7 +90,7 @@ function turn(step) {
 }
 
 viewer.onkeydown = (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey || event.target.matches("[type=text], .sheet")) return;
+  if (event.altKey || event.ctrlKey || event.metaKey || event.target.matches("[type=text]")) return;
   const inUse = sliders.filter((each) => each.panes.length), stride = event.shiftKey ? 10 : 1;
   const slider = inUse.find((each) => each.element.contains(event.target)) ?? inUse[0];
   const action = {

@@ -372,3 +372,12 @@ def test_the_advice_names_the_enforced_limit_and_outlasts_a_failure(page, damage
     assert float(limit) == pytest.approx(share - 0.2, rel=0.02)
     assert f"{limit} GB" in page.inner_text("#memory tbody")
     assert "Tasks that failed or did not run may need more." in advice
+
+
+def test_the_advice_of_a_run_that_is_done_speaks_of_no_failure(page, tmp_path):
+    """An iso-surface has a kind of task that is planned for, but never needed."""
+    case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, "1")
+    views = {"level": {"iso": {"U": 1.5}}}
+    succeed("run", write_campaign(tmp_path, case=case, variables=["p"], views=views))
+    open_gallery(page, tmp_path / "out")
+    assert "peaked" in (advice := page.inner_text("#advice")) and "failed" not in advice

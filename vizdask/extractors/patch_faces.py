@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from vizdask._util.arrays import Array
+from vizdask._util.arrays import Array, between
 from vizdask.extractors.geometry import Part, from_points
 from vizdask.mesh.cyclics import Points
+from vizdask.mesh.index import MeshIndex
+from vizdask.mesh.interfaces import within_patch
 from vizdask.mesh.interpolation import point_stencil
 from vizdask.mesh.loaded_piece import LoadedPiece, in_order_of_pieces
 from vizdask.mesh.piece import Patch
@@ -29,7 +31,13 @@ def patch_parts(
     piece: LoadedPiece, group_of: GroupOf, smooth: bool, where: Where | None = None
 ) -> list[Part]:
     mesh, quantum = piece.mesh, piece.index.quantum
-    faces = mesh.faces_of([p for p in mesh.patches if p.kind != "seam" and group_of(p) >= 0])
+    chosen = [p for p in mesh.patches if p.size and p.kind != "seam" and group_of(p) >= 0]
+    faces = mesh.faces_of(chosen)
+    faces = faces[~np.isin(faces, _covered(piece.index, piece.number, chosen, group_of))]
+    if len(piece.index) == 1:  # its index has no border
+        for patch in (patch for patch in chosen if patch.kind == "other"):
+            for _, inner in within_patch(mesh, patch, quantum):
+                faces = faces[~np.isin(mesh.file_faces(faces), inner)]
     if where and len(faces):
         faces = faces[~faces_touching(mesh, faces, ~where(mesh.points))]
     if not len(faces):
@@ -64,6 +72,16 @@ def patch_parts(
     at_corners = SparseMatrix.picking(labels[origins])
     points = from_points(mesh, piece.number, at_corners, polygons, smooth)
     return [Part(polygons, {"cell": from_cells, "point": points}, seam)]
+
+
+def _covered(index: MeshIndex, piece: int, patches: Sequence[Patch], group_of: GroupOf) -> Array:
+    """The outer faces of a block against which another chosen block or sheet lies."""
+    covered = [np.empty(0, np.int64)]
+    for skin in (patch for patch in patches if patch.kind == "skin" and group_of(patch) >= 0):
+        for beyond, faces in index.interfaces(piece):
+            if group_of(beyond) >= 0:
+                covered.append(faces[between(faces, skin.start, skin.start + skin.size)])
+    return np.concatenate(covered)
 
 
 def _split_thin_walls(
@@ -110,6 +128,7 @@ def _around_seam(
             around, selection = border.around, border.around.selection
             faces = selection.faces[around.columns - len(selection.cells)]
             groups = _groups(selection.patches, faces, group_of)
+            groups[np.isin(faces, _covered(index, other, selection.patches, group_of))] = -1
             if where:
                 groups[~where(around.centres[around.columns])] = -1
             keys = _keys(groups, index.sides_of_patches(other)[around.rows])

@@ -28,6 +28,8 @@ class Surface(Extractor):
 
     def number_of(self, patch: Patch) -> int:
         """-1 if it is not chosen."""
+        if self.parts and patch.kind in ("skin", "sheet") and patch.name not in self.parts:
+            return -1
         names = (patch.name, *(group for group in patch.groups if "/" in group))
         return next((self._numbers[name] for name in names if name in self._numbers), -1)
 

@@ -13,6 +13,7 @@ from vizdask._util.files import fingerprint
 from vizdask._util.threads import SharedCache
 from vizdask.mesh import cyclics
 from vizdask.mesh.cyclics import Half, Points, Twins
+from vizdask.mesh.interfaces import Interface, interfaces
 from vizdask.mesh.piece import Association, CellSelection, Crossing, Crossings, Mesh
 from vizdask.mesh.planes import bounds_of
 from vizdask.mesh.seams import Border, SharedPoints, quantum_of
@@ -92,6 +93,7 @@ class MeshIndex:
         self._crossings, self.unmatched_cyclics = cyclics.find_crossings(self._halves)
         self._wall_seams = SharedCache[WallSeams](8 * _PIECES_KEPT)
         self._sides = SharedCache[Array](2 * _PIECES_KEPT)
+        self._interfaces = SharedCache[list[Interface]](8 * _PIECES_KEPT)
         self._twins = SharedCache[Twins](3 * _PIECES_KEPT)
         self._border_selections = SharedCache[list[CellSelection]](2 * _PIECES_KEPT)
         self._images_around = SharedCache[list[CellSelection]](1)
@@ -127,6 +129,15 @@ class MeshIndex:
     def border(self, piece: int, kind: BorderKind) -> Border:
         file, prefix = self._places[piece]
         return Border.load(file, f"{prefix}/{kind}", self._entries[piece][f"{kind} border"])
+
+    def interfaces(self, piece: int) -> list[Interface]:
+        """Its faces that lie against others, in any piece."""
+
+        def find() -> list[Interface]:
+            others = (self.border(other, "patches") for other in (piece, *self.neighbours(piece)))
+            return list(interfaces(self.border(piece, "patches"), others, self.quantum))
+
+        return self._interfaces.get(piece, find)
 
     def sides(self, piece: int) -> Array:
         """For its border's points. Two that coincide are one point if they have the same side."""

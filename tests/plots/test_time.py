@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from tests.store.projects import solve
+from tests.support import foam
 from tests.support.plots import plot, table
-from vizdask.fields.signals import gaps, running_mean, unbroken
+from vizdask.fields.signals import gaps, running_mean, spectrum, unbroken
 from vizdask.outputs.plots import Curve, Panel, Plot, write_plot
 
 PURGED = [0, *range(32, 65, 4)]
@@ -90,6 +91,29 @@ def test_no_line_and_no_spectrum_crosses_a_gap(tmp_path, drawn):
         assert drawn[f"{name}-spectrum"].panels[0].curves[0].label.endswith("no peak resolved")
 
 
+@pytest.mark.parametrize("unknown", [np.s_[:9], np.s_[30:32], np.s_[-20:]], ids=str)
+def test_no_spectrum_crosses_steps_without_a_value(unknown):
+    times = np.arange(64.0)
+    signals = np.tile(np.sin(times)[:, None], 3)
+    signals[unknown, 1] = signals[40, 2] = np.nan
+    whole, broken, lacking_one = spectrum(times, signals).T[1:]
+    assert np.isnan(broken).all()
+    assert lacking_one.max() == pytest.approx(whole.max(), rel=0.05)
+
+
+def test_a_probe_that_is_blank_for_a_while_says_why_it_has_no_spectrum(tmp_path, drawn):
+    def p(x, y, z, t):
+        return np.where((t < 3) | ((x > 0.5) & (6 < t < 9)), np.nan, np.sin(0.6 * np.pi * t))
+
+    foam.write_case(tmp_path / "case", foam.hexes(4), {"p": p}, list(map(str, range(1, 13))))
+    taps = {"probes": {"a": [0.1] * 3, "b": [0.9] * 3}, "spectrum": True, "interpolate": "flat"}
+    plot(tmp_path, variables=["p"], views={"taps": taps})
+    assert drawn["taps/p-spectrum"].title.endswith("t = 3 to 12")
+    a, b = drawn["taps/p-spectrum"].panels[0].curves
+    assert a.label.startswith("a: peak at 0.3 ")
+    assert b.label == "b: no spectrum, as values are missing"
+
+
 def test_each_case_has_its_own_span_and_its_own_mean(tmp_path, drawn):
     times, kept = np.arange(400) / 2, np.r_[:50, 200:400]
     log(tmp_path / "a", times, 3 + np.sin(2 * np.pi * 0.2 * times))
@@ -161,5 +185,9 @@ def test_all_plots_of_a_case_have_one_unit_of_time(scheme, step, time, frequency
     for name in ("taps/p", "lift/Cl"):
         assert drawn[name].label == time
         assert drawn[f"{name}-spectrum"].label == f"frequency  [{frequency}]"
+        assert ("iteration 4 to 8" in drawn[f"{name}-spectrum"].title) == (time == "iteration")
+    assert ("from iteration 4" in drawn["lift/Cl"].panels[0].curves[1].label) == (
+        time == "iteration"
+    )
     shutil.rmtree(case)
     assert plot(tmp_path, **keys)["phases"] == {}

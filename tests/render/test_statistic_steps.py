@@ -62,6 +62,21 @@ def test_holes_are_found_beside_pairs_lone_steps_and_jitter(at):
     assert times.weights(at) == pytest.approx([1] * len(at), abs=0.03)
 
 
+@pytest.mark.parametrize("before", [[], [0.3], [0.8]])
+@pytest.mark.parametrize("after", [[], [1], [1, 1], [0.3], [0.6, 1, 1]])
+def test_a_write_out_of_turn_hides_no_hole(before, after):
+    """A solver writes out of turn when it is stopped, and catches up after its restart."""
+    closed = np.cumsum([0, 1, 1, *before, 1, *after])
+    at = np.cumsum([0, 1, 1, *before, 6.7, *after])
+    assert times.weights(at) == pytest.approx(times.weights(closed))
+    assert times.weights(-at[::-1]) == pytest.approx(times.weights(closed)[::-1])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_many_random_intervals_have_no_hole(seed):
+    assert not times.holes(np.cumsum(np.random.default_rng(seed).uniform(0.1, 1, 2000)).tolist())
+
+
 @pytest.mark.parametrize(
     "gaps",
     [

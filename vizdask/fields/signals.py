@@ -15,7 +15,6 @@ _MOST_RESAMPLED = 4  # times the samples, which very uneven steps would exceed
 _BATCHES, _STUDENT = 10, 2.262  # for 95%
 _STRETCHES = 200
 _GAP = 2.5  # usual intervals: a line may cross one missing step
-_FEW_INTERVALS, _RANDOM = 20, 0.15  # the second is the usual change from one to the next
 # Ten independent batches pass either of these once in a hundred times.
 _TREND, _SMOOTHNESS = 0.765, 0.752  # their correlation with time, and von Neumann's ratio
 _LEAST_DRIFT, _BEAT = 1e-4, 0.4  # of the mean, and of the signal's standard deviation
@@ -31,17 +30,8 @@ class RunningMean(NamedTuple):
 
 def gaps(times: Array) -> Array:
     """The indices of the steps that follow several missing ones."""
-    intervals = np.diff(times)
-    # A solver that is stopped writes one step early, which must not hide the gap after it.
-    earlier, before, own, after = intervals[:-3], intervals[1:-2], intervals[2:-1], intervals[3:]
-    is_early = np.isclose(earlier, before, 0.1, 0) & (own < before) & (after > _GAP * before)
-    own[is_early] = before[is_early]
-    usuals = holes([0, *intervals.cumsum().tolist()])
-    found = {n for n, usual in usuals.items() if intervals[n] > _GAP * usual}
-    # Among many random intervals a few are even by chance, and must not cut a spectrum short.
-    rest = np.delete(intervals, list(found))
-    if len(rest) > _FEW_INTERVALS and np.median(abs(np.diff(rest)) / rest[1:]) > _RANDOM:
-        found = set()
+    usuals = holes(times.tolist())
+    found = {n for n, usual in usuals.items() if times[n + 1] - times[n] > _GAP * usual}
     if starts_late(times.tolist()):
         found.add(0)
     return np.array([n + 1 for n in sorted(found)], int)
@@ -62,7 +52,7 @@ def unbroken(times: Array, start: float | None = None) -> slice:
 def spectrum(times: Array, signals: Array) -> Array:
     """Rows of a frequency and each signal's power density, by Welch's method. None if too short.
 
-    The times must have no gap.
+    The times must have no gap. A signal that lacks two values in a row gets NaN.
     """
     from matplotlib import mlab
 
@@ -74,7 +64,8 @@ def spectrum(times: Array, signals: Array) -> Array:
     skipped = (count - length) % (length - length // 2)  # the segments end with the signal
     columns = [np.fft.rfftfreq(length, interval)]
     for signal in signals.T:
-        if (is_known := np.isfinite(signal)).sum() < FEWEST_SAMPLES:
+        is_known = np.isfinite(signal)
+        if is_known.sum() < FEWEST_SAMPLES or not (is_known[1:] | is_known[:-1]).all():
             columns.append(np.full(len(columns[0]), np.nan))
             continue
         values = np.interp(even[skipped:], times[is_known], signal[is_known])

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import math
+import statistics
 from collections.abc import Sequence
 
 from vizdask.config.campaign.schema import Pairing, Times
@@ -11,6 +12,7 @@ from vizdask.config.campaign.schema import Pairing, Times
 _SAME_TIME = 1e-9
 _LONE_START_GAPS = 10
 _EVEN = 0.1  # a solver that does not adjust its step to the write times misses them a little
+_FEW_INTERVALS, _RANDOM = 20, 0.15  # the second is the usual change from one to the next
 
 
 def choose(times: Sequence[float], wanted: Times) -> list[int]:
@@ -67,19 +69,28 @@ def holes(times: Sequence[float]) -> dict[int, float]:
             odd = {number: gaps[number] for number in run}
             beside = [gaps[n] for n in (min(odd) - 1, max(odd) + 1) if 0 <= n < len(gaps)]
             found |= _holes_among(odd, beside)
-    return found
+    # Among many random intervals, a few are even by chance.
+    return {} if found and _are_random([g for n, g in enumerate(gaps) if n not in found]) else found
 
 
 def _holes_among(odd: dict[int, float], beside: Sequence[float]) -> dict[int, float]:
     """Of gaps in a row that each differ from the next, and the even intervals on either side."""
     usual = beside or [min(odd.values())]
-    long = {n for n, gap in odd.items() if not any(_is_even(gap, each) for each in usual)}
-    # Intervals that keep growing, or that no even steps stand beside, may well be adaptive.
-    if any(n + 1 in long and n + 2 in long for n in long):
+    unusual = {n for n, gap in odd.items() if not any(_is_even(gap, each) for each in usual)}
+    # A solver writes out of turn when it is stopped, and catches up after its restart.
+    short = {n for n in unusual if odd[n] < min(usual)}
+    long = unusual - short
+    # Intervals that keep changing, or that no even steps stand beside, may well be adaptive.
+    if any({n + 1, n + 2} <= long for n in long) or any(n + 1 in short for n in short):
         return {}
-    least = 2 if beside and not any(n + 1 in long for n in long) else 3
+    least = 2 if beside and not any(n + 1 in unusual for n in unusual) else 3
     are_holes = all(odd[n] >= (least - 2 * _EVEN) * max(usual) for n in long)
     return dict.fromkeys(long, min(usual)) if are_holes else {}
+
+
+def _are_random(gaps: Sequence[float]) -> bool:
+    changes = [abs(later - earlier) / later for earlier, later in itertools.pairwise(gaps)]
+    return len(gaps) > _FEW_INTERVALS and statistics.median(changes) > _RANDOM
 
 
 def _is_even(gap: float, other: float) -> bool:

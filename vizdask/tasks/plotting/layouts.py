@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +19,18 @@ from vizdask.tasks.plotting.specs import PlotStyle, Topic
 _MOST_PANELS, _FEW_FREQUENCIES = 4, 40
 _START_UP = 0.1  # of a history's time: a spike within it may leave the plot
 _SEPARATOR = "  ·  "
-# By the unit of time: the label of its axis, and the unit of frequency.
+
+
+class _TimeWords(NamedTuple):
+    axis: str
+    before_a_time: str
+    frequency_unit: str
+
+
 _TIME_WORDS = {
-    "s": ("t  [s]", "Hz"),
-    "iteration": ("iteration", "1 / iteration"),
-    "": ("t", "1 / t"),
+    "s": _TimeWords("t  [s]", "t =", "Hz"),
+    "iteration": _TimeWords("iteration", "iteration", "1 / iteration"),
+    "": _TimeWords("t", "t =", "1 / t"),
 }
 
 
@@ -147,7 +155,7 @@ def _side_by_side(cases: Sequence[Samples], tables: Sequence[Array], style: Plot
 
 
 def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotStyle) -> Plot:
-    curves, shown = list[Curve](), [np.empty(0)]
+    curves, shown, unit = list[Curve](), [np.empty(0)], _time_unit(cases, tables)
     for number, rows in enumerate(tables):
         raw = _of_case(cases, number, *_broken(rows).T)
         # A logarithmic axis is for residuals, which fall and have no mean to speak of.
@@ -156,7 +164,7 @@ def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotSty
             curves.append(raw)
             shown.append(raw.y)
             continue
-        label = ": ".join(filter(None, [raw.label, _in_words(mean, rows[-1, 0])]))
+        label = ": ".join(filter(None, [raw.label, _in_words(mean, rows[-1, 0], unit)]))
         how = raw.colour, raw.dash + 1, mean.uncertainties
         curves.append(replace(raw, label=raw.label or style.label))
         curves.append(Curve(label, mean.ends, mean.means, "mean", *how))
@@ -170,9 +178,10 @@ def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotSty
     return replace(plot, panels=[replace(plot.panels[0], limits=_around(np.concatenate(shown)))])
 
 
-def _in_words(mean: RunningMean, end: float) -> str:
+def _in_words(mean: RunningMean, end: float, unit: str) -> str:
     value, error = mean.means[-1], mean.uncertainties[-1]
-    span = f"from t = {mean.start:g}" + f" to {mean.ends[-1]:g}" * bool(mean.ends[-1] < end)
+    span = f"from {_TIME_WORDS[unit].before_a_time} {mean.start:g}"
+    span += f" to {mean.ends[-1]:g}" * bool(mean.ends[-1] < end)
     if mean.is_drifting:
         return f"running mean {value:.4g} {span}, still drifting"
     if not error > 1e-9 * abs(value):
@@ -192,7 +201,7 @@ def _spectra(cases: Sequence[Samples], style: PlotStyle) -> Plot:
     tables = [topics.spectrum_of(case, style) for case in cases]
     unit = _time_unit(cases, [topics.over_time(case, style) for case in cases])
     has_seconds, title = unit == "s", _title(cases, style)
-    spans = [_span(topics.rows_for_spectrum(case, style)) for case in cases]
+    spans = [_span(topics.rows_for_spectrum(case, style), unit) for case in cases]
     if len(set(spans)) == 1:
         title = _SEPARATOR.join(filter(None, [title, spans[0]]))
     else:
@@ -204,22 +213,26 @@ def _spectra(cases: Sequence[Samples], style: PlotStyle) -> Plot:
     panels = _panels(cases, tables, style, _with_units(label, units))
 
     def with_peak(curve: Curve) -> Curve:
-        if not (curve.y > 0).any():
+        if np.isnan(curve.y).any():
+            peak = "no spectrum, as values are missing"
+        elif not curve.y.any():
             return curve
-        peak = "no peak resolved"  # a drift, or anything too slow, ends up in the first bin
-        if highest := np.nanargmax(curve.y):
+        elif highest := curve.y.argmax():
             peak = f"peak at {curve.x[highest]:.3g} ± {curve.x[0] / 2:.2g}" + " Hz" * has_seconds
+        else:
+            peak = "no peak resolved"  # a drift, or anything too slow, ends up in the first bin
         return replace(curve, label=": ".join(filter(None, [curve.label, peak])))
 
     if len(panels) == 1:
         panels = [replace(panels[0], curves=list(map(with_peak, panels[0].curves)))]
-    frequency = _with_units("frequency", _TIME_WORDS[unit][1])
+    frequency = _with_units("frequency", _TIME_WORDS[unit].frequency_unit)
     is_wide = max(map(len, tables)) > _FEW_FREQUENCIES
     return Plot(title, frequency, panels, logs=(is_wide, True))
 
 
-def _span(rows: Array) -> str:
-    return f"t = {rows[0, 0]:g} to {rows[-1, 0]:g}" if len(rows) else ""
+def _span(rows: Array, unit: str) -> str:
+    words = _TIME_WORDS[unit].before_a_time
+    return f"{words} {rows[0, 0]:g} to {rows[-1, 0]:g}" if len(rows) else ""
 
 
 def _finished(plot: Plot, style: PlotStyle, with_measured: bool, is_main: bool) -> Plot:
@@ -257,7 +270,7 @@ def _value_label(style: PlotStyle) -> str:
 
 
 def _time_label(cases: Sequence[Samples], tables: Sequence[Array]) -> str:
-    return _TIME_WORDS[_time_unit(cases, tables)][0]
+    return _TIME_WORDS[_time_unit(cases, tables)].axis
 
 
 def _time_unit(cases: Sequence[Samples], tables: Sequence[Array]) -> str:

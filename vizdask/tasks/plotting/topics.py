@@ -57,6 +57,7 @@ def spectrum_of(samples: Samples, style: PlotStyle) -> Array:
 def rows_for_spectrum(samples: Samples, style: PlotStyle) -> Array:
     """A stretch without a gap. That of a history is the span of its mean."""
     rows = over_time(samples, style)
+    rows = rows[np.isfinite(rows[:, 1:]).any(axis=1)]
     if style.view.history and (mean := mean_of(rows, style)):
         first, end = rows[:, 0].searchsorted(mean.start), (rows[:, 0] <= mean.ends[-1]).sum()
         return rows[first:end]

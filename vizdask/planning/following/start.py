@@ -22,11 +22,14 @@ def start_watching(source: CampaignFile) -> dict[Path, CaseWatch]:
         names.append(campaign.baseline)
     chosen = campaign.parts or (), campaign.clouds()
     watches = {path: CaseWatch(path, *chosen) for path in map(source.resolve, names)}
-    until = time.monotonic() + 1.5 * QUIET_S
     for watch in watches.values():
         watch.look()
-        while watch.is_being_written and time.monotonic() < until:  # or has just been
-            time.sleep(0.05)
+    # A step that has just been written counts only at a later look, however slow the looks are.
+    until, is_last = time.monotonic() + 1.5 * QUIET_S, False
+    while not is_last and (busy := [w for w in watches.values() if w.is_being_written]):
+        time.sleep(0.05)
+        is_last = time.monotonic() >= until
+        for watch in busy:
             watch.look()
     return watches
 

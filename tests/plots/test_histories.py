@@ -165,3 +165,55 @@ def test_a_logarithmic_history_has_a_mean_only_on_request(keys, count, tmp_path,
     log(tmp_path / "case", 0, np.arange(40), 0.4)
     plot(tmp_path, views={"cd": HISTORY["cd"] | {"yscale": "log", **keys}})
     assert len(drawn["cd/Cd"].panels[0].curves) == count
+
+
+def test_the_columns_that_fit_a_pattern_share_a_plot_and_a_table(tmp_path, drawn):
+    (case := tmp_path / "case").mkdir()
+    (case / "log.dat").write_text(
+        "# Time p_0 p_1 p_2 p_rgh_0 other\n1 5 N/A -1e300 7 0\n2 4 3 -1e300 6 0\n"
+    )
+    views = {"taps": {"history": "log.dat", "columns": ["p_rgh_*", "p_*"], "yscale": "log"}}
+    (warning,) = plot(tmp_path, views=views)["warnings"]
+    assert "no values of 'p_2'" in warning
+    rows = [["time", "p_0", "p_1", "p_2"], ["1", "5", "", ""], ["2", "4", "3", ""]]
+    assert (cells(tmp_path, "taps/p"), set(drawn)) == (rows, {"taps/p", "taps/p_rgh"})
+    (panel,) = drawn["taps/p"].panels
+    assert ([curve.label for curve in panel.curves], drawn["taps/p"].logs[1]) == (rows[0][1:], True)
+    with pytest.raises(InputError, match=r"yaml:\d+: .*no column 'U_\*'"):
+        plot(tmp_path, views={"taps": {"history": "log.dat", "columns": "U_*"}})
+
+    shutil.rmtree(case)
+    plot(tmp_path, views={"taps": views["taps"] | {"title": "Again"}})
+    assert (cells(tmp_path, "taps/p"), drawn["taps/p"].title) == (rows, "Again")
+    for others in ("p_*", "p_0"):
+        with pytest.raises(InputError, match="the columns that it had"):
+            plot(tmp_path, views={"taps": {"history": "log.dat", "columns": others}})
+
+
+def test_cases_may_differ_in_the_columns_that_fit_a_pattern(tmp_path, drawn):
+    for name, text in (("a", "t,p_1,U_1\n1,2,3\n"), ("b", "t,k_1,p_1\n1,4,5\n")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "log.csv").write_text(text)
+    views = {"log": {"history": "log.csv", "columns": "*"}}
+    plot(tmp_path, case=None, cases=["a", "b"], views=views)
+    assert cells(tmp_path, "log/all") == [
+        ["case", "time", "p_1", "U_1", "k_1"],
+        ["a", "1", "2", "3", ""],
+        ["b", "1", "5", "", "4"],
+    ]
+
+
+@pytest.mark.parametrize("column", ["Cd", "Cd*"])
+def test_a_history_that_has_only_its_header_is_awaited(column, tmp_path):
+    def solver():
+        yield 1
+        log(case, 0, [1, 2], 1)
+        solve(case, [2])
+        yield 2
+
+    solve(case := log(tmp_path / "case", 0, [], 1), [1])
+    views = {"cd": {"history": "coeffs", "columns": column}, "wake": LINE}
+    keys = {"variables": ["p"], "views": views, "times": {"to": 2}, "size": [320, 200]}
+    followed = follow(tmp_path, solver(), case="case", formats=["npy"], **keys)
+    assert followed.said("task_failed") == []
+    assert list(table(tmp_path, "cd/Cd")["time"]) == [1, 2]

@@ -2,17 +2,20 @@
 
 import functools
 import glob
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Times
+from vizdask.config.campaign.view import View
 from vizdask.config.validation import file_name_for
-from vizdask.errors import DamagedFileError, InputError, NotYetError, suggest
+from vizdask.errors import DamagedFileError, InputError, NotYetError, Place, suggest
 from vizdask.planning import estimates
 from vizdask.planning.cases.inputs import prefix_of
 from vizdask.planning.graph import Graph
@@ -25,10 +28,11 @@ from vizdask.planning.task import Task
 from vizdask.sources.openfoam.case import is_foam
 from vizdask.sources.tables import history_columns, history_files, lacks_line_end
 from vizdask.store.places import Location
+from vizdask.tasks.plotting.history import ReadColumns
 from vizdask.tasks.plotting.sample_files import SUFFIX, stored_key
-from vizdask.tasks.plotting.specs import CaseSamples, Clock, PlotStyle, ReadHistory
+from vizdask.tasks.plotting.specs import CaseSamples, Clock, PlotStyle
 
-_MOST_COLUMNS = 100  # that are shown without being named
+_MOST_COLUMNS = 100  # that get a plot each without being named
 
 
 class _Logged(NamedTuple):
@@ -57,11 +61,19 @@ def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
     span = Times.model_validate({"from": campaign.times.start, "to": campaign.times.end})
     history = view.history or ""
     for variable, column in columns.items():
-        having = [case for case in cases if column in case.columns or not case.is_baseline]
-        plotted = [_plotted(graph, (name, variable), history, column, case) for case in having]
-        words = history, column, "", False, False, False
-        style = PlotStyle(view, *words, campaign.size, tuple(measured[column]), span)
-        graph.outputs.append(add_figures(graph, (name, variable), plotted, style, "base"))
+        with graph.unless_awaited():
+            output, matches = (name, variable), _matches(source, name, column, cases)
+            own = [case for case in cases if {*case.columns} & {*(matches or [column])}]
+            plotted = [_plotted(graph, output, history, column, matches, case) for case in own]
+            words = history, variable if matches else column, "", False, False, False
+            shown = _as_probes(view, matches) if matches else view
+            style = PlotStyle(shown, *words, campaign.size, tuple(measured[column]), span)
+            graph.outputs.append(add_figures(graph, output, plotted, style, "base"))
+
+
+def _as_probes(view: View, columns: Sequence[str]) -> View:
+    """Probes, too, are named curves over time that share a plot and a table."""
+    return view.model_copy(update={"history": None, "probes": dict.fromkeys(columns, (0, 0, 0))})
 
 
 def _find(
@@ -82,7 +94,8 @@ def _find(
     clock = _clock(history, path)
     try:
         files = history_files(history, path, folder)
-        columns = history_columns(files, graph.is_provisional)
+        if not (columns := history_columns(files, graph.is_provisional)):
+            raise Place(files[-1]).not_yet("It has no rows of numbers.")
         return _Logged(case, label, path, files, columns, is_baseline, clock)
     except NotYetError as error:
         pattern = _copy_of(graph, (name, "*"), case, is_baseline)
@@ -127,17 +140,35 @@ def _columns(source: CampaignFile, name: str, cases: Sequence[_Logged]) -> dict[
         raise source.place("views", name, "history").error(
             f"it has more than {_MOST_COLUMNS} columns. Choose some with 'columns'."
         )
-    for number, column in enumerate(dict.fromkeys(given or cases[0].columns)):
-        for case in (case for case in cases if column not in case.columns):
-            where = case.files[-1] if case.files else f"what was read of {case.path}"
-            raise source.place("views", name, "columns", number).error(
-                f"{where} has no column '{column}'. {suggest(column, case.columns)}"
-            )
-        variable = file_name_for(column)
+    for column in dict.fromkeys(given or cases[0].columns):
+        is_pattern = "*" in column and column not in cases[0].columns
+        bare = re.sub(r"^\*_|_?\*", "", column) or "all"
+        variable = file_name_for(bare if is_pattern else column)
         while variable in named:
             variable += "_"
         named[variable] = column
     return named
+
+
+def _matches(source: CampaignFile, name: str, column: str, cases: Sequence[_Logged]) -> list[str]:
+    """The columns that a pattern stands for, and none for a plain name."""
+    given = source.campaign.views[name].columns or cases[0].columns
+    is_pattern, found = "*" in column and column not in cases[0].columns, list[str]()
+    for case in (case for case in cases if not case.is_baseline):
+        own = [c for c in case.columns if _first_fit(c, given) == column] if is_pattern else []
+        if not own and column not in case.columns:
+            where = case.files[-1] if case.files else f"what was read of {case.path}"
+            place = source.place("views", name, "columns", given.index(column))
+            cause = f"{where} has no column '{column}'. {suggest(column, case.columns)}"
+            raise place.not_yet(cause) if is_pattern else place.error(cause)
+        found += own
+    return list(dict.fromkeys(found))
+
+
+def _first_fit(column: str, given: Sequence[str]) -> str | None:
+    """So that `p_rgh_*` can keep its columns from a later `p_*`."""
+    patterns = (pattern for pattern in given if "*" in pattern)
+    return next((p for p in patterns if fnmatchcase(column, re.sub(r"[\[?]", r"[\g<0>]", p))), None)
 
 
 def _copy_of(graph: Graph, key: tuple[str, str], case: str, is_baseline: bool) -> Path:
@@ -153,19 +184,33 @@ def _copies(graph: Graph, pattern: Path, history: str, case: Path) -> list[str]:
         with suppress(DamagedFileError):
             meta = ArrayFile(file).meta
             if meta.get("history") == history and place.is_same(Location(*meta["case"])):
-                columns.append(meta["column"])
+                columns += _columns_in(meta)
     return columns
 
 
+def _columns_in(meta: dict[str, Any]) -> list[str]:
+    return list(meta.get("matches") or [meta["column"]])
+
+
 def _plotted(
-    graph: Graph, output: tuple[str, str], history: str, column: str, case: _Logged
+    graph: Graph,
+    output: tuple[str, str],
+    history: str,
+    column: str,
+    matches: list[str],
+    case: _Logged,
 ) -> PlottedCase:
-    target = _copy_of(graph, output, case.name, case.is_baseline)
+    target, wanted = _copy_of(graph, output, case.name, case.is_baseline), matches or [column]
+    if not case.files and not (target.exists() and _columns_in(ArrayFile(target).meta) == wanted):
+        raise InputError(
+            f"{case.path} is gone, and its history was not read as '{column}'. "
+            f"Give the view '{output[0]}' the columns that it had."
+        )
     place = Location.of(case.path or graph.folder.root, graph.folder.root)
     stamps = [(file.name, stamp(file)) for file in case.files]
     # A last line without its end is read only once the solver has ended.
     ending = [graph.is_provisional] * any(map(lacks_line_end, case.files))
-    key = fingerprint(history, column, place.relative, stamps, *ending)
+    key = fingerprint(history, column, place.relative, stamps, *ending, *matches)
     key = key if case.files else stored_key(target) or ""
     size = sum(found[0] for _, found in stamps if found)
     own = Output(graph.folder, prefix_of(case.name) + output[0], output[1])
@@ -176,8 +221,8 @@ def _plotted(
         if not case.files or (stored_key(target) == key and not graph.force):
             return []
         receipts = own.figures_receipt(), Output(graph.folder, *output).figures_receipt()
-        what = tuple(case.files), history, column, place
-        work = ReadHistory(target, key, *what, receipts, graph.is_provisional)
+        what = target, key, tuple(case.files), history, column, place, receipts
+        work = ReadColumns(*what, graph.is_provisional, tuple(matches))
         return [graph.add(Task(f"{own.name}/{target.stem}", kind, work, output=own.key))]
 
     samples = CaseSamples(case.label, (target,), case.is_baseline, clock=case.clock)

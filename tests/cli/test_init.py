@@ -79,7 +79,8 @@ def with_all_offers(folder):
 
 def table(folder, deck, view, variable):
     """Runs one of the campaign's plots."""
-    kept = {key: deck[key] for key in ("case", "constants", "variables", "mirror") if key in deck}
+    keys = "case", "constants", "variables", "mirror", "times"
+    kept = {key: deck[key] for key in keys if key in deck}
     campaigns.render(folder, **kept, views={view: deck["views"][view]}, size=[320, 240])
     with (folder / "out" / view / f"{variable}.csv").open() as file:
         return {key: np.array(column, float) for key, *column in zip(*csv.reader(file))}  # noqa: B905
@@ -154,16 +155,28 @@ def test_only_a_symmetry_plane_that_cuts_the_body_is_a_mirror(tmp_path, body, ty
     vizdask.plan(with_all_offers(tmp_path))
 
 
-def test_the_section_of_an_intricate_body_keeps_to_its_top(tmp_path):
+def around_an_f():
     def solid(cell):
         x, y, z = cell.centre
         return 0.2 < x < 0.8 and 0.4 < y < 0.6 and z < 0.8 and (x < 0.4 or z > 0.6 or 0.2 < z < 0.4)
 
-    cells = [cell for cell in foam.hexes(5) if not solid(cell)]  # the letter F
-    deck, _ = init(tunnel(tmp_path / "case", cells=cells, types={"zmin": WALL}))
+    return [cell for cell in foam.hexes(5) if not solid(cell)]
+
+
+def test_the_section_of_an_intricate_body_keeps_to_its_top(tmp_path):
+    deck, _ = init(tunnel(tmp_path / "case", cells=around_an_f(), types={"zmin": WALL}))
     heights = table(tmp_path, deck, "section", "Cp")["z"]
     assert 0.36 <= heights.min() < heights.max() == pytest.approx(0.8)
     assert deck["views"]["section"]["only"] == "normal.z < 0"
+
+
+def test_the_section_leaves_out_the_parts_that_lie_under_others(tmp_path):
+    def named(face, cell):
+        return ["roof" if face[2] > 0.5 else "shelf"] if foam.patch_of(face) == "body" else None
+
+    walls = dict.fromkeys(["zmin", "roof", "shelf"], WALL)
+    deck, _ = init(tunnel(tmp_path / "case", cells=around_an_f(), patches_of=named, types=walls))
+    assert table(tmp_path, deck, "section", "Cp")["z"].min() > 0.5  # the shelf is at 0.4
 
 
 def test_a_doubtful_mirror_is_only_offered(tmp_path):
@@ -222,19 +235,95 @@ def test_the_walls_of_a_duct_are_no_body(tmp_path):
     vizdask.plan(with_all_offers(tmp_path))
 
 
-def test_a_case_that_has_not_started_runs_and_offers_its_histories(tmp_path):
-    case = tunnel(tmp_path / "case", times=["0"])
-    functions = "#includeFunc yPlus(a = (1 2), b = 3)\n#includeFunc coeffs\n"
-    put(case, "system/controlDict", f"endTime 9; functions {{\n{functions} }}")
-    put(case, "system/coeffs", COEFFICIENTS.partition("{")[2].removesuffix("}"))
-    put(case, "system/fvSchemes", "ddtSchemes { default steadyState; }")
-    put(case, "postProcessing/coeffs/0/coefficient.dat", "# Time\tCd\tCl\n")
-    assert "yet to write coeffs" in write_starter(case, tmp_path, force=False)
-    deck, _ = init(case)
-    assert (list(deck["views"]), "times" in deck) == (["scene", "mid", "section", "drag"], False)
-    vizdask.plan(tmp_path / "vizdask.yaml")
+def unstarted(path, functions, steady=False, **keys):
+    """Its start conditions include a field that its turbulence model does not have."""
+    fields = dict.fromkeys(["k", "omega"], lambda x, y, z, t: 1) | keys.pop("fields", {})
+    case = tunnel(path, times=["0"], fields=fields, **keys)
+    control = "endTime 2; deltaT 0.5; writeControl timeStep; writeInterval 2;"
+    put(case, "system/controlDict", f"FoamFile {{}} {control} functions {{\n{functions}\n}}")
+    put(case, "constant/turbulenceProperties", "simulationType RAS; RAS { RASModel kEpsilon; }")
+    if steady:
+        put(case, "system/fvSchemes", "ddtSchemes { default steadyState; }")
+    return case
+
+
+def solve(case, **keys):
+    solved = tunnel(
+        case.with_name("solved"), times=["1", "2"], fields={"k": lambda x, y, z, t: 1}, **keys
+    )
     log_coefficients(case)
-    assert "coefficients" in {r["view"] for r in vizdask.plan(with_all_offers(tmp_path))["renders"]}
+    residuals = "# Time U_solver Ux_initial Ux_final p_initial\n1 PCG 1 0 1\n2 PCG 0.1 0 0.2\n"
+    put(case, "postProcessing/solverInfo/0/solverInfo.dat", residuals)
+    put(case, "postProcessing/taps/0/p", "# Time 0 1\n1 3 -1e300\n2 4 -1e300\n")
+    put(case, "postProcessing/taps/0/U", "# Time 0 1\n1 (1 2 3) (4 5 6)\n2 (1 2 3) (4 5 6)\n")
+    for step in ("1", "2"):
+        (solved / step).rename(case / step)
+
+
+@pytest.mark.parametrize("body", [IN_FLIGHT, None], ids=["body", "duct"])
+@pytest.mark.parametrize("steady", [True, False], ids=["steady", "transient"])
+def test_the_campaign_before_the_solver_is_that_after_it(tmp_path, body, steady):
+    functions = "#includeFunc yPlus(a = (1 2), b = 3)\n#includeFunc coeffs\n#includeFunc solverInfo"
+    taps = "taps { type probes; fields (p U omega); probeLocations ((0.1 0.1 0.1) (9 9 9)); }"
+    case = unstarted(tmp_path / "case", f"{functions}\n{taps}", steady, body=body)
+    put(case, "system/coeffs", COEFFICIENTS.partition("{")[2].removesuffix("}"))
+    put(case, "postProcessing/coeffs/0/coefficient.dat", "# Time\tCd\tCl\n")
+    before, _ = init(case)
+    assert before["views"]["residuals"]["columns"] == ["*_initial"]
+    assert before["views"]["probes"]["columns"] == ["U_*_x", "U_*_y", "U_*_z", "p_*"]
+    vizdask.plan(tmp_path / "vizdask.yaml")  # a plain run is not refused meanwhile
+    solve(case, body=body)
+    drawn = {(r["view"], r["variable"]) for r in vizdask.plan(tmp_path / "vizdask.yaml")["renders"]}
+    assert {("coefficients", "Cd"), ("residuals", "initial"), ("probes", "p")} < drawn
+    after, _ = init(case)
+    assert after.pop("times") == ("last" if steady else {"from": 1e-30})
+    assert before.pop("times", None) == ("last" if steady else None)
+    assert after == before
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "a { type forceCoeffs; timeStart 5; }",
+        "a { type forceCoeffs; region solid; }",
+        "a { type forceCoeffs; writeControl none; }",
+        "a { type forceCoeffs; enabled $unknown; }",
+        'a { type forceCoeffs; #include "lost" }',
+        "a { type solverInfo; fields (T); }",
+        "a { type probes; fields (omega); probeLocations ((0 0 0)); }",
+        "#includeFunc solverInfo(p,U)",
+        "#includeFunc residuals",
+        "#if 0\n#includeFunc solverInfo\n#endif",
+    ],
+)
+def test_a_history_that_may_never_come_is_not_drawn(tmp_path, function):
+    deck, _ = init(unstarted(tmp_path / "case", function))
+    assert not any("history" in view for view in deck["views"].values())
+
+
+def test_the_start_is_drawn_if_a_field_may_have_no_other_step(tmp_path):
+    fields = {"s": lambda x, y, z, t: 1}
+    deck, _ = init(case := unstarted(tmp_path / "case", "", True, body=None, fields=fields))
+    assert ("s" in deck["variables"], "times" in deck) == (True, False)
+    solve(case, body=None)
+    vizdask.plan(tmp_path / "vizdask.yaml")
+
+
+def test_a_solver_that_may_converge_has_each_step_drawn_as_it_comes(tmp_path):
+    case = unstarted(tmp_path / "case", "", steady=True)
+    put(case, "system/fvSolution", "SIMPLE { residualControl { p 1e-3; } }")
+    assert "--idle" in write_starter(case, tmp_path, force=False)
+    assert init(case)[0].get("times") != "last"
+
+
+@pytest.mark.parametrize(("field", "first"), [("T", 1), ("alpha.water", 0)])
+def test_the_start_is_left_out_unless_it_shows_a_liquid(tmp_path, field, first):
+    case = tunnel(tmp_path / "case", times=["0", "1", "2"], fields={field: lambda x, y, z, t: 1})
+    put(case, "postProcessing/coeffs/0/coefficient.dat", "# Time Cd\n0.001 1\n2 1\n")
+    deck, _ = init(case)
+    deck["views"]["tap"] = {"probes": [[0.1, 0.1, 0.1]], "variables": ["p"]}
+    assert table(tmp_path, deck, "tap", "p")["time"][0] == first
+    assert table(tmp_path, deck, "coefficients", "Cd")["time"][0] == 0.001
 
 
 def test_a_half_written_step_changes_no_guess(tmp_path):

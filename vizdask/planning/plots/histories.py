@@ -25,6 +25,7 @@ from vizdask.planning.plots.words import baseline_label, clock_of
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task
+from vizdask.sources import open_case
 from vizdask.sources.openfoam.case import is_foam
 from vizdask.sources.tables import history_columns, history_files, lacks_line_end
 from vizdask.store.places import Location
@@ -50,8 +51,14 @@ class _Logged(NamedTuple):
 def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
     campaign, view, cases = source.campaign, source.campaign.views[name], list[_Logged]()
     for case, path in campaign.named_cases().items():
+        folder = source.resolve(path) if path else None
         with graph.unless_awaited():
-            cases.append(_find(graph, source, name, case, source.resolve(path) if path else None))
+            try:
+                cases.append(_find(graph, source, name, case, folder))
+            except NotYetError:
+                if graph.following or not (folder and _is_unstarted(folder)):
+                    raise
+                graph.warnings.append(f"'{name}' is left out, as {folder} has yet to be solved.")
     if not cases:
         return
     columns = _columns(source, name, cases)
@@ -111,6 +118,12 @@ def _find(
         raise place.not_yet(str(error)) from None
     except InputError as error:
         raise place.error(str(error)) from None
+
+
+def _is_unstarted(case: Path) -> bool:
+    with suppress(InputError):
+        return is_foam(case) and [step.time for step in open_case(case, ()).steps()] == [0]
+    return False
 
 
 def _clock(history: str, case: Path | None) -> Clock:

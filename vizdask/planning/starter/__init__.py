@@ -36,11 +36,17 @@ def write_starter(case: Path, folder: Path, force: bool) -> str:
             f"cannot be written: {error.strerror}. Go to another folder."
         ) from None
     notes += filter(None, [what_was_set_aside(here)])
-    if awaited := [history.name for history in facts.histories if history.is_awaited]:
+    if doubtful := [history.name for history in facts.histories if history.is_doubtful]:
         notes.append(
-            f"The solver has yet to write {', '.join(awaited)}. For 'vizdask run --follow', "
-            "remove the '#' before each 'history'."
+            f"It is not certain that the solver will write {', '.join(doubtful)}. "
+            "To plot such a history, remove the '#' before its view."
+        )
+    if facts.outlook and facts.outlook.may_converge and not facts.has_ended:
+        notes.append(
+            "The solver may converge before its endTime. A run with --follow then needs --idle "
+            "to end, as in '--idle 30min'."
         )
     said = [f"Note: {note}" for note in dict.fromkeys(notes)]
     check = "check its guesses, then " * ("# Guessed" in text)
-    return "\n".join([*said, f"Wrote {path}. Next: {check}'vizdask preview', then 'vizdask run'."])
+    run = "start the solver and 'vizdask run --follow'" if facts.is_unstarted else "'vizdask run'"
+    return "\n".join([*said, f"Wrote {path}. Next: {check}'vizdask preview', then {run}."])

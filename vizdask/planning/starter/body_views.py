@@ -1,9 +1,11 @@
 """The views of a flow around a body."""
 
+from collections.abc import Sequence
+
 from vizdask.planning.starter.body import Body, patterns_for
 from vizdask.planning.starter.coefficients import Coefficient, add_cp, add_drag
 from vizdask.planning.starter.draft import Draft
-from vizdask.planning.starter.facts import AXES
+from vizdask.planning.starter.facts import AXES, Boundary, Facts
 from vizdask.planning.starter.framing import Framing
 from vizdask.planning.starter.plain_views import fields_in_volume
 from vizdask.planning.starter.rounding import significant
@@ -17,8 +19,7 @@ _MOST_CELLS_FOR_Q = 50_000_000  # above which working it out takes many minutes 
 def add_body_views(
     draft: Draft, stream: Stream, body: Body, framing: Framing | None, why_up: str
 ) -> None:
-    facts, patches = draft.facts, patterns_for(body.patches, draft.facts)
-    surface = patches[0] if len(patches) == 1 else patches
+    facts, surface = draft.facts, _surface(body.patches, draft.facts)
     top_speed, top_cp = (1.7, 2) if framing and framing.is_endless else (1.4, 1)
     draft.style("U", range=[0, significant(top_speed * stream.speed, 2)], cmap="viridis")
     cp = add_cp(draft, stream, top_cp)
@@ -32,14 +33,22 @@ def add_body_views(
         _add_scene(draft, framing, surface, pressure, why_up)
     _add_slices(draft, framing, surface, pressure)
     if pressure:
-        section = {"section": {"surface": surface, **framing.cut}, "variables": pressure}
-        along = {"along": AXES[stream.axis]} if stream.axis else {}
         upper = framing.upper_side()
-        why = "The body's upper side. Remove 'only' and 'clip' for all of it." * bool(upper)
-        label = {"ylabel": f"{pressure[0]} on the upper side"} if upper else {}
-        draft.view("section", section | along | upper | label, why)
+        outer = [p for p in body.patches if upper and p.faces and framing.is_on_top(p.faces)]
+        cut = {"surface": _surface(outer or body.patches, facts), **framing.cut}
+        section = {"section": cut, "variables": pressure}
+        along = {"along": AXES[stream.axis]} if stream.axis else {}
+        why = "The upper side of the parts that are seen from above." * bool(upper)
+        where = "".join(f"{axis} = {position:g}" for axis, position in framing.cut.items())
+        title = {"title": f"The upper side at {where}"} if upper else {}
+        draft.view("section", section | along | upper | title, why)
     if cp and framing.has_tail and not any(each.patch.kind == "wedge" for each in facts.boundaries):
         _add_drag(draft, framing, surface, cp)
+
+
+def _surface(patches: Sequence[Boundary], facts: Facts) -> object:
+    patterns = patterns_for(patches, facts)
+    return patterns[0] if len(patterns) == 1 else patterns
 
 
 def _named(body: Body) -> str:
@@ -100,6 +109,6 @@ def _add_drag(draft: Draft, framing: Framing, surface: object, cp: Coefficient) 
     area = None if flat is None else framing.size * float(framing.extents[flat])
     name, words = add_drag(draft, stream, cp, area)
     view = {"integral": {"surface": surface}, "along": AXES[stream.axis], "variables": [name]}
-    is_logged = any(h.kind == "coefficients" and not h.is_awaited for h in draft.facts.histories)
+    is_logged = any(h.kind == "coefficients" and not h.is_doubtful for h in draft.facts.histories)
     why = "The drag at each written step, and how it builds up along the body."
     draft.view("drag", view | {"ylabel": words}, why, offered=is_logged)

@@ -18,6 +18,7 @@ from vizdask.planning.starter.stream import guess_stream
 from vizdask.planning.starter.text import BLANK, Block, Entry
 
 _FEW_STEPS = 72
+_JUST_AFTER_0 = 1e-30  # the first step's time would cut the histories short
 
 
 def deck_for(facts: Facts) -> list[Entry]:
@@ -44,7 +45,8 @@ def deck_for(facts: Facts) -> list[Entry]:
         "variables": list(draft.variables.values()),
         "views": list(draft.views.values()),
     }
-    entries = [*_heading(facts), *_times(facts), *_mirror(mirrors)]
+    times = _times(facts, needs_start=facts.has_doubtful_fields and not body)
+    entries = [*_heading(facts), *times, *_mirror(mirrors)]
     for key, section in sections.items():
         entries += [BLANK, Entry(key, Block(section))] if section else []
     return entries
@@ -65,20 +67,32 @@ def _heading(facts: Facts) -> list[Entry]:
     ]
 
 
-def _times(facts: Facts) -> list[Entry]:
-    steps, settings = facts.steps, facts.settings
-    if settings and settings.is_steady and facts.has_ended:
-        why = "Guessed from fvSchemes: the run is steady, and it has ended."
+def _times(facts: Facts, needs_start: bool) -> list[Entry]:
+    """`needs_start` if a view shows a field that perhaps only the start conditions have."""
+    steps, settings, outlook = facts.steps, facts.settings, facts.outlook
+    if not (settings and outlook):
+        return [Entry("formats", ["mp4", "png"])] if len(steps) == 1 else _movie(facts, [])
+    # Where the liquid stands at the start is worth a frame.
+    skips_start = not (steps[0].time or facts.is_unstarted or facts.has_phases or needs_start)
+    why = "Any time after 0, so that the start conditions are left out."
+    span = [Entry("times", {"from": _JUST_AFTER_0}, why)] * skips_start
+    if not settings.is_steady:
+        is_still = len(steps) == 1 and steps[0].time
+        return [Entry("formats", ["mp4", "png"])] if is_still else _movie(facts, span)
+    why = "Guessed from fvSchemes: the run is steady, so only its result is drawn."
+    # A run that follows a solver draws `last` at its end, and cannot tell that one has converged.
+    if facts.has_ended or not (outlook.may_converge or needs_start):
         return [Entry("formats", ["png"]), Entry("times", "last", why)]
-    if settings and settings.is_steady:
-        why = "Guessed from fvSchemes: the run is steady. Once it has ended, draw only its result."
-        return [Entry("formats", ["mp4", "png"]), Entry("times", "last", why, is_offered=True)]
-    if len(steps) == 1 and not (settings and not steps[0].time):
-        return [Entry("formats", ["mp4", "png"])]
-    span = {"from": next((step.time for step in steps if step.time), 0.0), "every": 2}
+    why = "Guessed from fvSchemes: the run is steady. For its result alone, write 'times: last'."
+    return [Entry("formats", ["mp4", "png"], why), *span]
+
+
+def _movie(facts: Facts, span: list[Entry]) -> list[Entry]:
+    foreseen = facts.outlook.steps if facts.outlook and not facts.has_ended else None
     why = "Guessed from the number of steps, so that a movie does not pass in a moment."
-    fps = [Entry("fps", 8, why)] * (len(steps) < _FEW_STEPS)
-    return [Entry("formats", ["mp4"]), *fps, Entry("times", span, is_offered=True)]
+    fps = [Entry("fps", 8, why)] * ((foreseen or len(facts.steps)) < _FEW_STEPS)
+    offer = Entry("times", {"every": 2}, is_offered=True)
+    return [Entry("formats", ["mp4"]), *fps, *(span or [offer])]
 
 
 def _rounded(mirror: Mirror, facts: Facts) -> Mirror:

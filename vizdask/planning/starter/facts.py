@@ -1,5 +1,6 @@
 """What is known of a case before anything is guessed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,12 +8,14 @@ from typing import Any, Literal, NamedTuple
 
 from vizdask._util.arrays import Array
 from vizdask.mesh.piece import Patch
+from vizdask.planning.starter.outlook import Outlook
 from vizdask.sources.model import FieldInfo, Step
 from vizdask.sources.openfoam.setup.boundary import FaceSample
 from vizdask.sources.openfoam.setup.dictionaries import FunctionObject, Settings
 from vizdask.sources.openfoam.setup.stated import Condition
 
 AXES = "xyz"
+PROBE = re.compile(r"(.+)_(\d+)(|_[xyz]+)")  # a column: the field, the number and any component
 
 _WALL_CONDITIONS = ("noSlip", "movingWallVelocity", "rotatingWallVelocity")
 
@@ -45,17 +48,17 @@ class Boundary:
         return self.conditions.get(field, Condition())
 
 
-HistoryKind = Literal["coefficients", "forces", "residuals", "other"]
+HistoryKind = Literal["coefficients", "forces", "residuals", "probes", "other"]
 
 
 @dataclass(frozen=True)
 class History:
     name: str
     kind: HistoryKind
-    columns: Sequence[str]  # none if the solver has yet to write it
+    columns: Sequence[str]  # none if it is in doubt whether the solver will write it
 
     @property
-    def is_awaited(self) -> bool:
+    def is_doubtful(self) -> bool:
         return not self.columns
 
 
@@ -69,6 +72,7 @@ class Facts:
     middle: dict[str, Any] | None  # a view of the whole; None if the mesh is too large to tell
     boundaries: Sequence[Boundary]
     settings: Settings | None = None  # only OpenFOAM has them
+    outlook: Outlook | None = None
     histories: Sequence[History] = ()
     has_ended: bool = False
     has_one_mesh: bool = False  # for certain
@@ -85,6 +89,17 @@ class Facts:
         """That across a plane or axisymmetric case."""
         samples = [each.faces for each in self.boundaries if each.faces and each.patch.is_flat]
         return int(abs(FaceSample.join(samples).areas).sum(axis=0).argmax()) if samples else None
+
+    @property
+    def is_unstarted(self) -> bool:
+        """Whether it is an OpenFOAM case that has only its start conditions."""
+        return bool(self.settings) and not any(step.time for step in self.steps)
+
+    @property
+    def has_doubtful_fields(self) -> bool:
+        """Whether some of them may never be in a solved step."""
+        written = self.outlook.fields if self.outlook else ()
+        return self.is_unstarted and any(each.name not in written for each in self.fields.values())
 
     @property
     def is_flat(self) -> bool:

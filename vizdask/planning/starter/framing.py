@@ -17,6 +17,7 @@ from vizdask.sources.openfoam.setup.boundary import FaceSample
 Region = dict[str, list[float]]
 
 _SLENDER = 1.5
+_NEAR = 0.02  # of the body's size; its faces are only a sample
 _INTRICATE = 2.1  # seen from above and below, a convex body covers its plan at most twice
 
 
@@ -147,6 +148,26 @@ class Framing:
             return {}
         only = f"normal.{AXES[axis]} {'<' if is_rising else '>'} 0"
         return {"only": only, "clip": {AXES[axis]: places(span, self.size)}}
+
+    def is_on_top(self, patch: FaceSample) -> bool:
+        """Whether the cut meets this part of the body, and much of it there has none above it."""
+        axis, reach = self.cut_axis, _NEAR * self.size
+        position = self.cut[AXES[axis]]
+
+        if not patch.bounds[0, axis] - reach <= position <= patch.bounds[1, axis] + reach:
+            return False
+
+        def is_near(faces: FaceSample) -> Array:
+            gaps = np.maximum(faces.lows[:, axis] - position, position - faces.highs[:, axis])
+            return np.asarray(gaps <= max(gaps.min(), 0) + reach)
+
+        is_upper = is_near(patch) & (patch.areas @ self.up < 0)
+        others = self.faces.centres[is_near(self.faces)]
+        plan, in_the_open = -patch.areas[is_upper] @ self.up, []
+        for centre in patch.centres[is_upper]:
+            rise, aside = (others - centre) @ self.up, abs(others - centre)[:, self.stream.axis]
+            in_the_open.append(not (rise > reach / 2 + 2 * aside)[aside < 2 * reach].any())
+        return bool(plan[in_the_open].sum() > plan.sum() / 3)
 
     def rake(self) -> dict[str, object]:
         """Seeds ahead of the body, just beside its middle, where lines would stagnate."""

@@ -13,6 +13,7 @@ from vizdask.planning.defaults import bare_campaign, default_variables, default_
 from vizdask.planning.graph import Graph
 from vizdask.planning.starter.facts import Boundary, Facts, Field
 from vizdask.planning.starter.gather_histories import find_histories
+from vizdask.planning.starter.outlook import read_outlook
 from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.setup.boundary import read_shares, sample_faces
@@ -66,15 +67,21 @@ def _axis_to_cut(facts: Facts, bounds: Array) -> int | None:
 
 def _with_setup(facts: Facts, case: FoamCase, notes: list[str]) -> Facts:
     settings, end, last = read_settings(case.path), case.end_time(), facts.steps[-1]
+    names = {field.name for field in facts.fields.values()}
+    outlook = read_outlook(case.path, names)
     solved = set[str]().union(*(case.fields(step) for step in facts.steps[-2:] if step.time))
+    solved = solved or names - outlook.unused
     facts = replace(
         facts,
         fields={key: f for key, f in facts.fields.items() if f.name in solved} or facts.fields,
         settings=settings,
-        histories=find_histories(case.path, settings.functions),
+        outlook=outlook,
         has_ended=bool(last.time) and (settings.has_ended or (end or 2 * last.time) <= last.time),
     )
-    if len(case.regions) > 1:  # each has its own patches and fields
+    is_whole = len(case.regions) == 1  # else each region has its own patches, fields and logs
+    promised = outlook.logs if is_whole and facts.is_unstarted else {}
+    facts = replace(facts, histories=find_histories(case.path, facts, promised))
+    if not is_whole:
         return facts
     for step in facts.steps[::-1][:2]:  # the last may be half written
         try:

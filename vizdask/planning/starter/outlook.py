@@ -1,0 +1,128 @@
+"""What an OpenFOAM case's dictionaries promise that its solver will write.
+
+A wrong promise would fail the run that follows the solver, so whatever is in doubt is left out.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from vizdask.sources.openfoam.control import CONTROL
+from vizdask.sources.openfoam.setup.dictionaries import _inside, _positive, _read
+from vizdask.sources.openfoam.syntax.scopes import Dictionary, fits
+
+# The fields of each model besides nut. Tutorials bring those of other models along.
+_MODELS = {
+    "(|RNG|buoyant)[kK]Epsilon|realizableKE|LaunderSharmaKE": ("k", "epsilon"),
+    "kOmega(SST(I?D?DES|SAS)?)?": ("k", "omega"),
+    "SpalartAllmaras(I?D?DES)?": ("nuTilda",),
+    "kEqn|dynamicKEqn": ("k",),
+    "Smagorinsky|WALE": (),
+}
+_TURBULENCE = {"k", "epsilon", "omega", "nuTilda", "nut", "alphat"}
+_OF_THE_MESHER = {"cellLevel", "pointLevel", "nSurfaceLayers", "thickness", "thicknessFraction"}
+_ALWAYS_WRITTEN = {"U", "p", "p_rgh", "alpha.water"}
+_LOGGERS = ("forceCoeffs", "forces", "solverInfo", "probes")
+_STOCK = ("solverInfo",)  # the installation's templates that need no arguments
+_CONDITIONS = ("region", "timeStart", "timeEnd", "controlMode")
+_BY_TIME = ("runTime", "adjustable", "adjustableRunTime")
+_AT_STEPS = ("writeTime", "outputTime")
+
+
+class Log(NamedTuple):
+    """A history that will be written."""
+
+    type: str
+    fields: list[str]  # that it probes, of those that will be there
+    probes: int
+
+
+class Outlook(NamedTuple):
+    fields: set[str]  # of the start conditions
+    unused: set[str]  # which the solver will not write. It may or may not write the rest
+    logs: dict[str, Log]
+    steps: float | None
+    may_converge: bool  # and stop before its endTime
+
+
+def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
+    control = _read(case, CONTROL)[0]
+    used, unused = _ALWAYS_WRITTEN & {*fields}, _OF_THE_MESHER
+    if (turbulence := _turbulence(case)) is not None:
+        used, unused = used | (turbulence & {*fields}), unused | (_TURBULENCE - turbulence)
+    if "T" in fields and (case / "constant/thermophysicalProperties").exists():
+        used.add("T")
+    pressure = "p_rgh" if "p_rgh" in used else "p"
+    is_solved_for = pressure in used and "Central" not in control.word("application")
+    logs = {}
+    for name, kind, entries in _certain_functions(case):
+        named = _items(entries, "fields") if "fields" in entries else ["p", "U"]
+        own = [f for f in sorted(used) if any(fits(n, f) for n in named if isinstance(n, str))]
+        # solverInfo logs nothing of a field that has no equation of its own.
+        if kind in _LOGGERS and (kind != "solverInfo" or (is_solved_for and pressure in own)):
+            logs[name] = Log(kind, own, len(_items(entries, "probeLocations")))
+    may_converge = bool(_inside(_read(case, "system/fvSolution")[0], "SIMPLE", "residualControl"))
+    may_converge |= any(kind == "runTimeControl" for _, kind, _ in _functions(case))
+    return Outlook(used, unused, logs, _count_steps(control), may_converge)
+
+
+def _turbulence(case: Path) -> set[str] | None:
+    """The fields of the model, if it is known."""
+    properties = _read(case, "constant/turbulenceProperties")[0]
+    properties = properties or _read(case, "constant/momentumTransport")[0]
+    if (kind := properties.word("simulationType")) == "laminar":
+        return set()
+    model = _inside(properties, kind).word(f"{kind}Model") or _inside(properties, kind).word(
+        "model"
+    )
+    is_hot = (case / "constant/thermophysicalProperties").exists()
+    known = (own for pattern, own in _MODELS.items() if re.fullmatch(pattern, model))
+    return next(({"nut", *["alphat"] * is_hot, *own} for own in known), None)
+
+
+def _certain_functions(case: Path) -> Iterator[tuple[str, str, Dictionary]]:
+    """Those that work from the solver's first step to its last."""
+    for name, kind, entries in _functions(case):
+        is_template = bool(entries.gap and entries.gap.reason.startswith("#includeEtc"))
+        controls = {
+            entries.word(key) for key in ("writeControl", "executeControl") if key in entries
+        }
+        if (
+            (is_template or not entries.gap)
+            and not any(key in entries and entries.word(key) != "0" for key in _CONDITIONS)
+            and ("enabled" not in entries or entries.word("enabled") in ("true", "yes", "on"))
+            and controls <= {"timeStep", *_AT_STEPS, *_BY_TIME}
+        ):
+            by_name = next(filter(name.startswith, _LOGGERS), "") * is_template
+            yield name, kind or by_name, entries
+
+
+def _functions(case: Path) -> Iterator[tuple[str, str, Dictionary]]:
+    """With their types. Arguments would change a template's name and work, and are not read."""
+    (control, included), (listed, more) = _read(case, CONTROL), _read(case, "system/functions")
+    for name, entries in {**_inside(control, "functions"), **listed}.items():
+        if isinstance(entries, Dictionary):
+            yield name, entries.word("type"), entries
+    text = ""
+    for file in (CONTROL, "system/functions"):
+        with suppress(OSError):
+            text += (case / file).read_text(errors="replace") if included or more else ""
+    plain = re.findall(r"(?m)^\s*#includeFunc\s+([\w.]+)\s*(?:$|//)", text) * ("#if" not in text)
+    for name in (name for name in included + more if name in plain):
+        if (case / "system" / name).exists():
+            entries = _read(case, f"system/{name}")[0]
+            yield name, entries.word("type"), entries
+        elif name in _STOCK:
+            yield name, name, Dictionary()
+
+
+def _items(entries: Dictionary, key: str) -> list[object]:
+    return next((item for item in entries.get(key, ()) if isinstance(item, list)), [])
+
+
+def _count_steps(control: Dictionary) -> float | None:
+    end, interval, delta = (_positive(control, k) for k in ("endTime", "writeInterval", "deltaT"))
+    unit = {"timeStep": delta, **dict.fromkeys(_BY_TIME, 1.0)}.get(control.word("writeControl"))
+    return end / (interval * unit) if end and interval and unit else None

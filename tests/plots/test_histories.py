@@ -217,3 +217,12 @@ def test_a_history_that_has_only_its_header_is_awaited(column, tmp_path):
     followed = follow(tmp_path, solver(), case="case", formats=["npy"], **keys)
     assert followed.said("task_failed") == []
     assert list(table(tmp_path, "cd/Cd")["time"]) == [1, 2]
+
+
+def test_a_row_that_is_filled_in_later_sets_no_table_aside(tmp_path, drawn):
+    """The solver adds rows between the reading of one column and that of the next."""
+    (case := tmp_path / "case").mkdir()
+    for value, asides in (("N/A", 0), ("3", 0), ("30", 1)):
+        (case / "log.dat").write_text(f"# Time a b\n1 1 2\n2 {value} 4\n")
+        plot(tmp_path, views={"log": {"history": "log.dat", "columns": "*"}})
+        assert len(list(tmp_path.glob("out/set-aside/*/log/all.csv"))) == asides

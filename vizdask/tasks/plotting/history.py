@@ -30,7 +30,8 @@ def read(work: ReadColumns, context: Context) -> None:
             rows = np.column_stack(read_history(work.files, work.column, work.is_growing))
     with suppress(DamagedFileError):
         earlier = ArrayFile(work.target)[f"/{_ALL}"]
-        if not np.array_equal(earlier, rows[: len(earlier)], equal_nan=True):
+        now, is_known = rows[: len(earlier)], ~np.isnan(earlier)
+        if now.shape != earlier.shape or (now != earlier)[is_known].any():
             for receipt in work.receipts:  # their tables may hold the last copy of those rows
                 for table in (path for path in receipt.files() if path.suffix == ".csv"):
                     receipt.amend(table, unique=True)

@@ -14,21 +14,33 @@ _FIELDS = {
     "U": lambda x, y, z, t: (np.cos(4 * y - t), np.sin(3 * x + t / 2), z),
     "r": lambda x, y, z, t: np.hypot(np.hypot(x - 0.5 - np.sin(t) / 9, y - 0.5), z - 0.45),
 }
-_VARIABLES = {"p": {}, "U": {"range": [0, 2]}, "spin": {"expr": "curl(U).z", "range": [-7, 7]}}
+_VARIABLES = {
+    "p": {},
+    "U": {"range": [0, 2]},
+    "spin": {"expr": "curl(U).z", "range": [-7, 7]},
+    "flow": {"lic": "U", "range": [0, 2]},
+    "dp": {"delta": "p", "range": [-9, 9]},
+}
 _LAYERS = [{"surface": "zmin", "color": "p"}, {"iso": {"r": 0.25}, "color": "U", "opacity": 0.6}]
 _VIEWS = {
-    "cut": {"slice": {"z": 0.4}, "variables": ["p", "spin"]},
+    "cut": {"slice": {"z": 0.4}, "variables": ["p", "spin", "flow", "dp"]},
     "ball": {"iso": {"r": 0.3}, "variables": ["U"]},
     "both": {"layers": _LAYERS},
     "taps": {"probes": {"near": [0.2, 0.3, 0.4], "far": [0.8, 0.6, 0.5]}, "variables": ["p"]},
 }
-_KEYS = {"case": "case", "size": [96, 64], "formats": ["png", "npy", "mp4"], "timeout": "20s"}
+_KEYS = {"case": "case", "baseline": "baseline", "size": [96, 64], "timeout": "20s"}
+_KEYS |= {"formats": ["png", "npy", "mp4"]}
 _STAGES = {"base": {"memory": "700MB", "threads": 2}, "heavy": {"memory": "1200MB", "threads": 2}}
 
 
 def write_solution(path, steps):
     times = map(str, range(1, steps + 1))
     return foam.write_case(path, foam.hexes(6), _FIELDS, times, lambda centre: centre[0] > 0.5)
+
+
+def write_baseline(folder):
+    """One step, on another mesh."""
+    foam.write_case(folder / "baseline", foam.hexes(5), _FIELDS, ["1"])
 
 
 def write_first_campaign(folder):
@@ -41,9 +53,10 @@ def write_second_campaign(folder, probes, faults=()):
         "U": _VARIABLES["U"] | {"cmap": "magma"},
         "Cp": {"expr": "2 * p - 1"},
         "Q": {"expr": "qcriterion(U)"},
+        "pMean": {"mean": "p"},
     }
     views = _VIEWS | {
-        "cut": _VIEWS["cut"] | {"variables": ["p", "spin", "Cp", "Q"]},
+        "cut": _VIEWS["cut"] | {"variables": ["p", "spin", "flow", "dp", "Cp", "Q", "pMean"]},
         "both": _VIEWS["both"] | {"camera": {"position": [3, -2, 2], "target": [0.5, 0.5, 0.4]}},
         "taps": _VIEWS["taps"] | {"variables": ["p", "Cp"]},
     }

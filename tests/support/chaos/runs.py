@@ -31,6 +31,7 @@ class Reference:
         project.write_solution(self.folder / "solution", self.steps)
         for folder in (self.folder / "first", self.folder / "second"):
             shutil.copytree(self.folder / "solution", folder / "case")
+            project.write_baseline(folder)
             project.write_profiles(folder)
         project.write_first_campaign(self.folder / "first")
         project.write_second_campaign(self.folder / "second", self.probes)
@@ -44,6 +45,7 @@ class Chaos:
 
     def __init__(self, slurm, folder, reference, seed):
         folder.mkdir(exist_ok=True)
+        project.write_baseline(folder)
         project.write_profiles(folder)
         self.driver, self._traps = Driver(slurm, folder), Traps(folder)
         self.faults = Faults(slurm, self.driver)

@@ -37,6 +37,8 @@ views:
         ("[0, 1]", "[0, .nan]", 5, "expected a valid number"),
         ("range: [0, 1]", "cmap: virdis", 5, "Did you mean 'viridis'?"),
         ("  p: {", "  P: {", 5, "has no field 'P'. Did you mean 'p'?"),
+        ("  p: {", "  wallShearStress.x: {", 5, "'wallShearStressx: {expr: wallShearStress.x}'"),
+        ("2 * p}", "2 * p}\n  m: {mean: Cp.xy}", 7, "A component needs a variable"),
         ("  Cp:", "  ../Cp:", 6, "cannot name a file"),
         ("2 * p", "2 * wallShearStres", 6, "Did you mean 'wallShearStress'?"),
         ("2 * p", "\"__import__('os').getcwd()\"", 6, "is not allowed"),

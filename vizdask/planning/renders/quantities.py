@@ -1,6 +1,7 @@
 """What each variable draws, with every name resolved against the case."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from vizdask._util.caching import cached_method
@@ -242,6 +243,7 @@ class Resolver:
 
     def _field(self, name: str, place: Place, advice: str = "") -> Expression:
         if name not in self._fields:
+            advice *= not self._is_component(name)
             raise place.not_yet(
                 self._unknown(name, list(self._fields)) + advice, self._is_overdue(name)
             )
@@ -331,7 +333,16 @@ class Resolver:
         case = self._inputs.case
         lacks = "has no" if case.source else "is gone, and its extracts have no"
         owner = f"the cloud '{self._cloud}' of " * bool(self._cloud)
-        return f"{owner}{case.path} {lacks} field '{name}'. {suggest(name, known)}"
+        hint = suggest(name, known)
+        if self._is_component(name):
+            own = re.sub(r"\W", "", name)
+            hint = f"A component needs a variable, such as '{own}: {{expr: {name}}}'."
+        return f"{owner}{case.path} {lacks} field '{name}'. {hint}"
+
+    def _is_component(self, name: str) -> bool:
+        whole, _, part = name.rpartition(".")
+        is_known = whole in self._fields or whole in self._derived_variables()
+        return is_known and bool(re.fullmatch("[xyz]{1,2}", part))
 
     def _info(self, field: str, place: Place) -> FieldInfo | None:
         try:

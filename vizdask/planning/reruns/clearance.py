@@ -23,7 +23,7 @@ from vizdask.tasks.command import COMMAND_RECEIPT
 
 _OTHER_CASE = "they show another case"
 _DATA = {
-    "gone": "steps that they show are gone",
+    "gone": "steps that they show are gone from the case",
     "changed": "the files of steps that they show have other sizes or times",
     "unused": "they depend on a case or baseline that it no longer has",
 }

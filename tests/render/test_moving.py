@@ -1,12 +1,21 @@
 """Meshes that move or change from step to step."""
 
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
-from tests.support import foam
-from tests.support.campaigns import pixels, render, stored_geometries, unit_square, values
+import vizdask
+from tests.support import foam, formats
+from tests.support.campaigns import (
+    pixels,
+    render,
+    stored_geometries,
+    unit_square,
+    values,
+    write_campaign,
+)
 from vizdask.errors import InputError
 
 RIGHT, UP = unit_square()
@@ -69,6 +78,22 @@ def test_a_statistic_over_unlike_meshes_is_refused(tmp_path):
     case = write_changing(tmp_path / "case", [slab(1), slab(0.9)])
     with pytest.raises(InputError, match="the mesh changes at t = 2"):
         render(tmp_path, case=case, variables={"m": {"mean": "f"}}, views={"v": VIEWS["slice"]})
+
+
+@pytest.mark.parametrize("change", [{"shape": (5, 3, 2)}, {"shift": (0.1, 0, 0)}])
+@pytest.mark.parametrize("view", [{"slice": {"z": 0.5}}, {"iso": {"m": 2100}}])
+@pytest.mark.parametrize(
+    ("span", "is_refused"),
+    [({}, True), ({"from": 1}, True), ({"to": 1}, False), ({"from": 2}, False)],
+)
+def test_a_plan_refuses_a_statistic_over_unlike_files(tmp_path, change, view, span, is_refused):
+    for time in range(4):
+        formats.save(formats.grid(time, **change if time > 1 else {}), tmp_path / f"a_{time}.vtu")
+    variables = {"m": {"mean": "p", **span}}
+    campaign = write_campaign(tmp_path, case="a_*.vtu", variables=variables, views={"v": view})
+    refusal = pytest.raises(InputError, match=r"the mesh changes between t = \d and 3")
+    with refusal if is_refused else nullcontext():
+        vizdask.plan(campaign)
 
 
 def test_a_mesh_that_leaves_the_plane_gives_an_empty_frame(tmp_path):

@@ -95,6 +95,15 @@ def test_every_keeps_its_count_through_a_purge(case, tmp_path):
     assert shown_steps(run(tmp_path, times={"every": 2})) == ["1", "3", "5", "7"]
 
 
+def test_outputs_that_lack_the_same_steps_share_one_warning(case, tmp_path):
+    run(tmp_path)
+    purge(case, [1])
+    variables = {"p": {}, "m": {"mean": "p"}, "d": {"expr": "p - m"}}
+    facts = run(tmp_path, views=CUT | {"new": {"slice": {"z": 0.7}}}, variables=variables)
+    assert warnings(facts).count(" lack") == 1
+    assert "new/p, new/m, new/d lack 1 step: t = 1." in warnings(facts)
+
+
 def test_a_new_plane_is_made_for_the_steps_that_remain_and_says_which_it_lacks(case, tmp_path):
     run(tmp_path)
     purge(case, [1])

@@ -11,6 +11,7 @@ from vizdask.clusters.hardware.memory import Estimate
 from vizdask.config.validation import StageName
 from vizdask.errors import NotYetError
 from vizdask.planning.following.state import Following
+from vizdask.planning.lacking import Lacking
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import Task, TaskKind
 from vizdask.store.paths import OutputFolder
@@ -35,6 +36,7 @@ class Graph:
         self.is_continued = bool(following and following.is_continued)
         self.awaited: list[NotYetError] = []
         self.lost = defaultdict[Path, list[str]](list)  # by case: steps purged unread, in words
+        self.lacking = Lacking()
         self.fields: set[str] = set()  # that the campaign reads
         self.cameras: dict[tuple[Path, str], str] = {}  # by case and view: the step that aims it
         self.needs_case_later = False  # for something that is left until the solver has ended

@@ -38,6 +38,8 @@ def reconcile(
         if view.history:
             add_history(graph, source, name)
         _add_program(graph, source, cases, name)
+    if not graph.is_continued:  # or each purge would bring another count
+        graph.warnings += graph.lacking.warnings()
     if graph.is_provisional:
         _hold_back_times(graph, cases)
     elif not (graph.outputs or graph.awaited):

@@ -107,7 +107,9 @@ def _plan(
     conditions = resolver.conditions(layer.only, given.place("only")) if layer.only else []
     formulas = Formulas.of(quantity, conditions, None, copies_of(layer), inputs.case)
     layers = [Coloured(given, Look("shape", 0), formulas)]
-    if not (sampled := sampling.of(request.view, request.variable, layers, NO_PICTURE, "base")):
+    sampled = sampling.of(request.view, request.variable, layers, NO_PICTURE, "base")
+    graph.warnings += graph.lacking.warnings()
+    if not sampled:
         return None
     formulas, (side,) = sampled.layers[0].formulas, sampled.layers[0].sides
     stored = StoredInputs(graph, wanted, Extraction(graph, manifest, wanted))

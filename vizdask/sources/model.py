@@ -114,6 +114,9 @@ class Source(Protocol):
     def mesh_version(self, step: Step) -> str:
         """Equal for two steps only if they certainly have the same mesh, in the same pieces."""
 
+    def has_other_mesh(self, step: Step, other: Step) -> bool:
+        """True only if it is certain, and cheap to find out, that their meshes differ."""
+
     def steps_with_mesh(self) -> set[str]:
         """The names of those that hold a mesh, which later steps without one take."""
 

@@ -21,7 +21,7 @@ from vizdask.planning.programs.commands import (
     placeholder_values,
     steps_for,
 )
-from vizdask.planning.renders.frame_lists import in_chunks, lacking_warning
+from vizdask.planning.renders.frame_lists import in_chunks
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.sources.model import Step
@@ -108,9 +108,8 @@ def _frames(
         elif not case.is_listed(step.name):
             lacked.append(step.name)
     graph.lost[case.path] += lost_steps(case, lacked, ())
-    if lacked:
-        why = "Its command needs the case, which no longer has them."
-        graph.warnings.append(lacking_warning(output.name, lacked, why))
+    why = "A command needs the case, which no longer has them."
+    graph.lacking.add(output.name, (case.by_name[name] for name in lacked), why)
     return frames, new
 
 

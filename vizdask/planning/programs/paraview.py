@@ -19,7 +19,7 @@ from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.movies import Movie, add_movies
 from vizdask.planning.programs.paraview_renders import ParaViewRender, ParaViewRenders
-from vizdask.planning.renders.frame_lists import in_chunks, lacking_warning
+from vizdask.planning.renders.frame_lists import in_chunks
 from vizdask.planning.reruns.origins import Reading
 from vizdask.planning.reruns.outputs import Output
 from vizdask.store.kept_frames import KeptFrames
@@ -71,7 +71,7 @@ def _with_kept_frames(
         kept = [Frame(at, f"t = {step}", (step,), keys[step]) for step, at in gone if step in keys]
         renders.append(replace(render, frames=tuple(sorted([*render.frames, *kept]))))
         uses_kept |= bool(kept)
-        _warn_of_lacking(graph, render, [step for step in render.gone if step not in keys])
+        _note_lacking(graph, render, [step for step in render.gone if step not in keys])
     if not (legends and not legends[0].fixed and last and (uses_kept or graph.is_provisional)):
         return legends, renders
     if not graph.is_provisional:
@@ -82,11 +82,10 @@ def _with_kept_frames(
     return (replace(legends[0], fixed=last[0]),), renders
 
 
-def _warn_of_lacking(graph: Graph, render: ParaViewRender, steps: list[str]) -> None:
+def _note_lacking(graph: Graph, render: ParaViewRender, steps: list[str]) -> None:
     graph.lost[render.case.path] += lost_steps(render.case, steps, render.spec.fields)
-    if steps:
-        why = "ParaView needs the case, which no longer has them."
-        graph.warnings.append(lacking_warning("/".join(render.output), steps, why))
+    why = "ParaView needs the case, which no longer has them."
+    graph.lacking.add("/".join(render.output), (render.case.by_name[name] for name in steps), why)
 
 
 def check_paraview(source: CampaignFile, partitions: Sequence[Partition]) -> None:

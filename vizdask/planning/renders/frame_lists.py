@@ -293,10 +293,6 @@ def skipping_notes(
     return notes
 
 
-def lacking_warning(output: str, steps: Sequence[str], why: str) -> str:
-    return f"{output} lacks {counted(len(steps), 'step')}: t = {listed(steps)}. {why}"
-
-
 def _stamp(steps: Steps, label: str) -> str:
     """With the baseline's time if that is another."""
     step, other = steps[0], steps[-1]

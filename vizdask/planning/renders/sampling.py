@@ -12,6 +12,7 @@ from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.validation import StageName
 from vizdask.fields.derived import solver_fields
 from vizdask.fields.formula import Statistic
+from vizdask.fields.reading import ONE_MESH
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.cases.source_index import Names, SourceIndex
 from vizdask.planning.extraction.shapes import Shape, lacking_steps, step_fields
@@ -25,7 +26,6 @@ from vizdask.planning.renders.frame_lists import (
     FrameLists,
     ShownCase,
     Steps,
-    lacking_warning,
     lacks_cloud,
 )
 from vizdask.planning.renders.layers import LayerSource
@@ -192,7 +192,7 @@ class Sampling:
         if not all(steps for layer in layers for own in layer.on_shape for steps in own.values()):
             return None
         frames = self._frame_lists.of(name, output[1], fields, tuple(sides), reduced)
-        self._warn_of_lacking(output, frames.lacked)
+        self._note_lacking(output, [case.by_name[name] for name in frames.lacked])
         gone = (step for step in frames.skipped if not case.is_listed(step))
         self._note_lost(
             case, [s for s in gone if not case.has(fields, s)] + list(frames.lacked), fields
@@ -230,6 +230,7 @@ class Sampling:
                 shape.index, statistic, window, window_of, place, self._warnings
             )
             steps[statistic] = shape.index.statistics[names[statistic]].steps
+            self._check_one_mesh(variable, shape.index, steps[statistic])
             gone = sorted(set(window) - set(steps[statistic]), key=lambda step: step.time)
             self._note_lost(shape.index, [step.name for step in gone], ())
         return formulas.with_fields_for(names) if own else formulas, steps
@@ -242,12 +243,13 @@ class Sampling:
             windows |= self._windows(output, statistic.of.statistics, shapes)
             steps = self._frame_lists.window(output[1], statistic, shapes[0].index)
             lacking = lacking_steps(shapes, statistic.of.fields)
-            self._warn_of_lacking(output, gone := [s.name for s in steps if s.name in lacking])
-            self._note_lost(shapes[0].index, gone, ())
+            self._note_lacking(output, gone := [step for step in steps if step.name in lacking])
+            self._note_lost(shapes[0].index, [step.name for step in gone], ())
             left = tuple(step for step in steps if step.name not in lacking)
             windows[statistic] = (
                 self._frame_lists.counted(shapes[0].index, left, steps) if gone else steps
             )
+            self._check_one_mesh(output[1], shapes[0].index, windows[statistic])
         return windows
 
     def _want(
@@ -310,12 +312,17 @@ class Sampling:
         gone = [n for n in theirs if not (baseline.is_listed(n) or baseline.has(fields, n))]
         self._note_lost(baseline, gone, fields)
 
-    def _warn_of_lacking(self, output: tuple[str, str], steps: Sequence[str]) -> None:
-        if steps:
-            why = (
-                "The case no longer has the data, and the store has no extract of it for this view."
-            )
-            self._warnings.append(lacking_warning("/".join(output), steps, why))
+    def _note_lacking(self, output: tuple[str, str], steps: Sequence[Step]) -> None:
+        why = "The case no longer has the data, and the store has no extract of it for the view."
+        self._graph.lacking.add("/".join(output), steps, why)
+
+    def _check_one_mesh(self, variable: str, case: SourceIndex, steps: Steps) -> None:
+        """As far as that is cheap. The task that takes the statistic checks every step."""
+        live = [step for step in steps if case.is_readable(step.name)]
+        source = None if self._graph.is_provisional else case.source
+        if source and live and source.has_other_mesh(live[0], live[-1]):
+            where = f" between t = {live[0].name} and {live[-1].name} in {case.path}"
+            raise self._source.place("variables", variable).not_yet(ONE_MESH.format(where))
 
 
 def _in_order(windows: Sequence[Steps]) -> Steps:

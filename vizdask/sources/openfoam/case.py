@@ -163,6 +163,10 @@ class FoamCase:
             self._mesh_versions[key] = version
         return self._mesh_versions[key]
 
+    def has_other_mesh(self, step: Step, other: Step) -> bool:
+        """A mesh may be written again unchanged, which only reading it would show."""
+        return False
+
     def steps_with_mesh(self) -> set[str]:
         held = (
             files

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask._util.files import fingerprint
 from vizdask._util.plugins import Plugin
-from vizdask.errors import Place, suggest
+from vizdask.errors import InputError, Place, suggest
 from vizdask.mesh.piece import Association, CellSelection, Crossing, Mesh, Patch, PatchKind
 from vizdask.sources import versions
 from vizdask.sources.clouds import POSITIONS, cloud_field, cloud_of
@@ -104,6 +105,16 @@ class VtkCase:
     def _reading(self) -> str:
         """What its values depend on, besides its files."""
         return " ".join([str(self.chosen), *(f"{e.package} {e.version}" for e in self.plugins)])
+
+    def has_other_mesh(self, step: Step, other: Step) -> bool:
+        def differ(*inventories: Inventory) -> bool:
+            outlines = (each.outline for each in inventories if each.outline)
+            return len({(each.cells, *each.bounds.ravel()) for each in outlines}) > 1
+
+        with suppress(InputError):  # the tasks that read a damaged step tell of it
+            # Further steps are opened only if those that are known differ.
+            return differ(*self.known.values()) and differ(*map(self.inventory, (step, other)))
+        return False
 
     def steps_with_mesh(self) -> set[str]:
         return set()

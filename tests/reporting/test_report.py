@@ -23,6 +23,7 @@ from tests.support.campaigns import (
 from tests.support.minislurm import wait_for
 from vizdask.reporting.cost import cost
 from vizdask.reporting.record import build_record
+from vizdask.reporting.web import pages
 
 FIELDS = {"p": lambda x, y, z, t: t + 0.01 * x, "wall": lambda x, y, z, t: x}
 
@@ -150,6 +151,16 @@ def test_a_killed_run_has_a_status_and_a_report_with_sacct_s_times(
     endings = {a["name"]: a["ending"] for a in record_of(tmp_path)["attempts"]}
     assert endings == {"probe/a": "done", "probe/b": "unfinished"}
     assert "Unfinished" in (tmp_path / "out/index.html").read_text()
+
+
+def test_figures_have_no_exponent():
+    figure = pages._environment().filters["figure"]
+    assert list(map(figure, [9.7249e-5, 0.5, 99.96, 12345.6])) == [
+        "0.0000972",
+        "0.5",
+        "100",
+        "12,346",
+    ]
 
 
 def test_a_folder_without_a_run_has_no_status(tmp_path):

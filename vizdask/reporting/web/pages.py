@@ -3,6 +3,7 @@
 import functools
 import os
 import time
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -16,6 +17,11 @@ ABSENT = "not measured"
 
 def render_page(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
+
+
+def _figure(value: float) -> str:
+    """To three digits or more, and never with an exponent."""
+    return f"{value:,.0f}" if value >= 100 else f"{Decimal(f'{value:.3g}'):f}"
 
 
 @functools.cache
@@ -32,7 +38,7 @@ def _environment() -> jinja2.Environment:
         duration=format_duration,
         counted=counted,
         percent=lambda part: ABSENT if part is None else f"{part:.0%}",
-        figure=lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}",
+        figure=_figure,
         date=lambda moment: time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(moment)),
         path=lambda name: quote(os.fsencode(name)),
     )

@@ -276,8 +276,7 @@ def test_the_campaign_before_the_solver_is_that_after_it(tmp_path, body, steady)
     drawn = {(r["view"], r["variable"]) for r in vizdask.plan(tmp_path / "vizdask.yaml")["renders"]}
     assert {("coefficients", "Cd"), ("residuals", "initial"), ("probes", "p")} < drawn
     after, _ = init(case)
-    assert after.pop("times") == ("last" if steady else {"from": 1e-30})
-    assert before.pop("times", None) == ("last" if steady else None)
+    assert after["times"] == ("last" if steady else {"from": 1e-30})
     assert after == before
 
 
@@ -299,6 +298,23 @@ def test_the_campaign_before_the_solver_is_that_after_it(tmp_path, body, steady)
 def test_a_history_that_may_never_come_is_not_drawn(tmp_path, function):
     deck, _ = init(unstarted(tmp_path / "case", function))
     assert not any("history" in view for view in deck["views"].values())
+
+
+@pytest.mark.parametrize(
+    ("function", "has_friction"),
+    [
+        ("#includeFunc wallShearStress", True),
+        ("a { type wallShearStress; writeControl writeTime; }", True),
+        ("a { type wallShearStress; writeControl writeTime; writeInterval 3; }", False),
+        ("a { type wallShearStress; writeControl writeTime; writeFields no; }", False),
+        ("a { type wallShearStress; writeControl writeTime; useNamePrefix yes; }", False),
+    ],
+)
+def test_friction_is_foreseen_if_each_step_will_have_it(tmp_path, function, has_friction):
+    deck, _ = init(unstarted(tmp_path / "case", function))
+    assert ("wallShearStress" in deck["variables"]["drag"]["expr"]) == has_friction
+    views = {render["view"] for render in vizdask.plan(tmp_path / "vizdask.yaml")["renders"]}
+    assert ("scene" in views, "drag" in views) == (True, not has_friction)
 
 
 def test_the_start_is_drawn_if_a_field_may_have_no_other_step(tmp_path):

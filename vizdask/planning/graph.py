@@ -34,6 +34,7 @@ class Graph:
         self.folder, self.force, self.following = folder, force, following
         self.is_provisional = bool(following and not following.is_over)  # more steps are to come
         self.is_continued = bool(following and following.is_continued)
+        self.is_early = False  # a plain run draws start conditions in place of the chosen steps
         self.awaited: list[NotYetError] = []
         self.lost = defaultdict[Path, list[str]](list)  # by case: steps purged unread, in words
         self.lacking = Lacking()
@@ -56,9 +57,12 @@ class Graph:
         try:
             yield
         except NotYetError as error:
-            if not self.following:
+            if self.following:
+                self.awaited.append(error)
+            elif self.is_early:
+                self.warnings.append(f"Left out until the solver has run: {error}")
+            else:
                 raise
-            self.awaited.append(error)
 
     def kind(
         self,

@@ -17,6 +17,7 @@ from vizdask.planning.following.state import Sighting, Window
 from vizdask.planning.graph import Graph
 from vizdask.sources import open_case
 from vizdask.sources.model import TIMELESS, Step
+from vizdask.sources.openfoam.case import is_foam
 from vizdask.store.manifest import CaseRecord, Manifest
 from vizdask.store.places import find_case, note_case
 
@@ -185,6 +186,10 @@ class _Opener:
         index = SourceIndex(case, manifest, record, steps if sighting else None)
         if sighting and wanted.last:  # any step may turn out to be among the last
             wanted = wanted.model_copy(update={"last": None, "every": 1})
+        is_unstarted = is_foam(case.path) and [step.time for step in index.steps] == [0]
+        if is_unstarted and not graph.following and (wanted.start or wanted.last):
+            graph.warnings.append(f"{case.path} has only its start conditions, so they are drawn.")
+            graph.is_early, wanted = True, wanted.model_copy(update={"start": None})
         chosen = index.choose(wanted, sighting.window.since if sighting else -math.inf)
         live = [step for step in chosen if index.is_readable(step.name)]
         graph.warnings += out_of_order(case, record, live)

@@ -73,7 +73,7 @@ def _times(facts: Facts, needs_start: bool) -> list[Entry]:
     if not (settings and outlook):
         return [Entry("formats", ["mp4", "png"])] if len(steps) == 1 else _movie(facts, [])
     # Where the liquid stands at the start is worth a frame.
-    skips_start = not (steps[0].time or facts.is_unstarted or facts.has_phases or needs_start)
+    skips_start = not (steps[0].time or facts.has_phases or needs_start)
     why = "Any time after 0, so that the start conditions are left out."
     span = [Entry("times", {"from": _JUST_AFTER_0}, why)] * skips_start
     if not settings.is_steady:

@@ -13,7 +13,7 @@ from vizdask.planning.defaults import bare_campaign, default_variables, default_
 from vizdask.planning.graph import Graph
 from vizdask.planning.starter.facts import Boundary, Facts, Field
 from vizdask.planning.starter.gather_histories import find_histories
-from vizdask.planning.starter.outlook import read_outlook
+from vizdask.planning.starter.outlook import RESULTS, read_outlook
 from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.setup.boundary import read_shares, sample_faces
@@ -83,6 +83,8 @@ def _with_setup(facts: Facts, case: FoamCase, notes: list[str]) -> Facts:
     facts = replace(facts, histories=find_histories(case.path, facts, promised))
     if not is_whole:
         return facts
+    if facts.is_unstarted and not (facts.has_phases or facts.has_doubtful_fields):
+        facts = _with_results(facts, outlook.results)
     for step in facts.steps[::-1][:2]:  # the last may be half written
         try:
             return _with_boundaries(facts, case.at(step), step, notes)
@@ -90,6 +92,15 @@ def _with_setup(facts: Facts, case: FoamCase, notes: list[str]) -> Facts:
             fault = error
     notes.append(f"Its patches cannot be read, so nothing is guessed from them. {fault}")
     return facts
+
+
+def _with_results(facts: Facts, names: set[str]) -> Facts:
+    fields = dict(facts.fields)
+    for name in names - fields.keys():
+        components, units = RESULTS[name]
+        units = fields["p"].info.units if name == "wallShearStress" else units
+        fields[name] = Field(name, FieldInfo(components, units))
+    return replace(facts, fields=dict(sorted(fields.items())))
 
 
 def _with_boundaries(facts: Facts, case: FoamCase, step: Step, notes: list[str]) -> Facts:

@@ -25,7 +25,12 @@ _TURBULENCE = {"k", "epsilon", "omega", "nuTilda", "nut", "alphat"}
 _OF_THE_MESHER = {"cellLevel", "pointLevel", "nSurfaceLayers", "thickness", "thicknessFraction"}
 _ALWAYS_WRITTEN = {"U", "p", "p_rgh", "alpha.water"}
 _LOGGERS = ("forceCoeffs", "forces", "solverInfo", "probes")
-_STOCK = ("solverInfo",)  # the installation's templates that need no arguments
+# Function objects that write a field of their type's name: its components, and its units.
+RESULTS = {"Q": (1, "1/s²"), "vorticity": (3, "1/s"), "yPlus": (1, ""), "wallShearStress": (3, "")}
+_HARMLESS = {"type", "libs", "log", "enabled", "patches", "writeControl", "executeControl"}
+_DEFAULTS: dict[str, tuple[str, ...]] = {"field": ("U",), "writeFields": ("yes", "true", "on")}
+_DEFAULTS |= dict.fromkeys(("writeInterval", "executeInterval"), ("1",))
+_STOCK = ("solverInfo", *RESULTS)  # the installation's templates that need no arguments
 _CONDITIONS = ("region", "timeStart", "timeEnd", "controlMode")
 _BY_TIME = ("runTime", "adjustable", "adjustableRunTime")
 _AT_STEPS = ("writeTime", "outputTime")
@@ -42,6 +47,7 @@ class Log(NamedTuple):
 class Outlook(NamedTuple):
     fields: set[str]  # of the start conditions
     unused: set[str]  # which the solver will not write. It may or may not write the rest
+    results: set[str]  # further fields, which function objects write at each step
     logs: dict[str, Log]
     steps: float | None
     may_converge: bool  # and stop before its endTime
@@ -56,8 +62,11 @@ def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
         used.add("T")
     pressure = "p_rgh" if "p_rgh" in used else "p"
     is_solved_for = pressure in used and "Central" not in control.word("application")
-    logs = {}
+    logs, results = {}, set()
+    has_model = turbulence is not None and control.word("application") != "icoFoam"
     for name, kind, entries in _certain_functions(case):
+        if kind in RESULTS and has_model and {"U", "p"} <= used and _writes_each_step(entries):
+            results.add(kind)
         named = _items(entries, "fields") if "fields" in entries else ["p", "U"]
         own = [f for f in sorted(used) if any(fits(n, f) for n in named if isinstance(n, str))]
         # solverInfo logs nothing of a field that has no equation of its own.
@@ -65,7 +74,16 @@ def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
             logs[name] = Log(kind, own, len(_items(entries, "probeLocations")))
     may_converge = bool(_inside(_read(case, "system/fvSolution")[0], "SIMPLE", "residualControl"))
     may_converge |= any(kind == "runTimeControl" for _, kind, _ in _functions(case))
-    return Outlook(used, unused, logs, _count_steps(control), may_converge)
+    return Outlook(used | results, unused, results, logs, _count_steps(control), may_converge)
+
+
+def _writes_each_step(entries: Dictionary) -> bool:
+    """It has no entries if it is the installation's own."""
+    return not entries or (
+        entries.word("writeControl") in _AT_STEPS
+        and entries.word("executeControl") not in _BY_TIME
+        and all(key in _HARMLESS or entries.word(key) in _DEFAULTS.get(key, ()) for key in entries)
+    )
 
 
 def _turbulence(case: Path) -> set[str] | None:

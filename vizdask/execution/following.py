@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from vizdask.clusters.scaling.fleet import Fleet
-from vizdask.config.units import format_duration, listed
+from vizdask.config.units import format_duration
 from vizdask.errors import InputError
 from vizdask.execution.dispatch import Dispatcher
 from vizdask.execution.pace import Pace
 from vizdask.planning.cases.inputs import Inputs
 from vizdask.planning.describe import describe_more
-from vizdask.planning.following.losses import read_for_other_views
+from vizdask.planning.following.losses import Gap, Loss, in_words, read_for_other_views
 from vizdask.planning.following.state import Following, Window
 from vizdask.planning.following.windows import (
     baseline_lags,
@@ -76,7 +76,7 @@ class Follower:
             for step in read_for_other_views(case, plan.graph.lost.get(case.path, ()))
         }
         self._planned_until: dict[Path, float] = defaultdict(lambda: -math.inf)
-        self._lost = defaultdict[Path, dict[str, None]](dict)
+        self._lost = defaultdict[Path, dict[Loss, None]](dict)
         self._said_at_start = frozenset(plan.warnings)
         self._is_resumed = was_cut_short(plan.output.earlier_events)
 
@@ -238,7 +238,7 @@ class Follower:
         for path, steps in graph.lost.items():
             lost = (step for step in dict.fromkeys(steps) if (path, step) not in self._not_lost)
             if new := [step for step in lost if step not in self._lost[path]]:
-                self._warn([f"{path}: steps were purged before they were read: {listed(new)}."])
+                self._warn([f"{path}: steps were purged before they were read: {in_words(new)}."])
                 self._lost[path] |= dict.fromkeys(new)
 
     def _warn(self, messages: Iterable[str]) -> None:
@@ -279,8 +279,8 @@ class Follower:
         causes = list(dict.fromkeys(map(str, plan.graph.awaited)))
         for path, steps in self._lost.items():
             # A step that was seen is in this plan too, unless the solver has written it again.
-            lost = [s for s in steps if s in plan.graph.lost[path] or not s.startswith("t = ")]
-            causes += [f"{path} purged steps before they were read: {listed(lost)}."] * bool(lost)
+            lost = [s for s in steps if s in plan.graph.lost[path] or isinstance(s, Gap)]
+            causes += [f"{path} purged steps before they were read: {in_words(lost)}."] * bool(lost)
         for why in causes:
             self._events.emit_failure("following", why)
         self._dispatcher.add(plan, plan.tasks)

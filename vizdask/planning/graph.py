@@ -10,6 +10,7 @@ from vizdask._util.files import fingerprint
 from vizdask.clusters.hardware.memory import Estimate
 from vizdask.config.validation import StageName
 from vizdask.errors import NotYetError
+from vizdask.planning.following.losses import Loss
 from vizdask.planning.following.state import Following
 from vizdask.planning.lacking import Lacking
 from vizdask.planning.reruns.outputs import Output
@@ -36,7 +37,7 @@ class Graph:
         self.is_continued = bool(following and following.is_continued)
         self.is_early = False  # a plain run draws start conditions in place of the chosen steps
         self.awaited: list[NotYetError] = []
-        self.lost = defaultdict[Path, list[str]](list)  # by case: steps purged unread, in words
+        self.lost = defaultdict[Path, list[Loss]](list)  # by case: steps purged unread
         self.lacking = Lacking()
         self.fields: set[str] = set()  # that the campaign reads
         self.cameras: dict[tuple[Path, str], str] = {}  # by case and view: the step that aims it

@@ -10,6 +10,7 @@ import ssl
 import subprocess
 import sys
 import urllib.request
+from collections import defaultdict
 
 import numpy as np
 import psutil
@@ -143,23 +144,31 @@ def test_mixed_sizes_never_pass_the_nodes_budget(tmp_path):
 
 
 @pytest.mark.cold_start
-def test_tasks_of_a_third_to_three_times_their_declared_size_all_finish(tmp_path):
+def test_tasks_of_a_third_to_three_times_their_declared_size_all_finish(start, tmp_path):
+    """Both stages get a third of the node, so it does not matter whose worker Dask gives a task.
+
+    A retry needs the whole node, so none can start until all first attempts have ended.
+    """
     options = small_node(tmp_path, "1600MB")
     stages = {"base": {"memory": "200MB"}, "heavy": {"memory": "300MB"}}
-    base = {f"b{mb}": {"mb": mb} for mb in (60, 200, 400, 600)}
-    succeed(
-        "run",
-        write_probes(tmp_path, base, {f"h{mb}": {"mb": mb} for mb in (90, 900)}, stages=stages),
-        *options,
-    )
+    held = {"until": ["go"]}  # however late the guard looks
+    base = {"b60": {"mb": 60}, "b200": {"mb": 200}}
+    base |= {"b400": {"mb": 400, **held}, "b600": {"mb": 600, **held}}
+    write_probes(tmp_path, base, {"h90": {"mb": 90}, "h900": {"mb": 900, **held}}, stages=stages)
+    driver = start(*options)
+    wait_for(lambda: len(events(tmp_path, "task_retried")) >= 3, what="three to be stopped")
+    (tmp_path / "go").touch()
+    assert driver.wait(60) == 0
+    per_node = {e["job"]: e["workers_per_node"] for e in events(tmp_path, "job_submitted")}
+    attempts = defaultdict(list)
+    for event in events(tmp_path, "attempt_ended"):
+        attempts[event["name"]].append((event["ending"], per_node[event["job"]]))
+    assert attempts == {
+        **{f"probe/{name}": [("done", 3)] for name in ("b60", "b200", "h90")},
+        **{f"probe/{name}": [("memory", 3), ("done", 1)] for name in ("b400", "b600", "h900")},
+    }
     stage = {probe["variable"]: probe["VIZDASK_STAGE"] for probe in probe_log(tmp_path)}
-    started = [probe["variable"] for probe in probe_log(tmp_path, "start")]
-    for small in ("b60", "b200"):  # either may borrow an idle heavy worker, but runs only once
-        assert started.count(small) == 1
-        del stage[small]
-    assert stage == dict.fromkeys(["b400", "b600", "h90", "h900"], "heavy")
-    retried = [event["name"] for event in events(tmp_path, "task_retried")]
-    assert sorted(retried) == ["probe/b400", "probe/b600", "probe/h900"]
+    assert {stage[name] for name in ("b400", "b600", "h90", "h900")} == {"heavy"}
 
     succeed("run", tmp_path, "--force", *options)
     assert not events(tmp_path, "task_retried"), "the measured peaks were forgotten"

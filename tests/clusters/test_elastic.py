@@ -4,12 +4,13 @@ import functools
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from types import SimpleNamespace as Stub
 
 import pytest
-from distributed import Client, get_worker
+from distributed import Client, get_worker, wait
 
 import vizdask
 from tests.support.campaigns import EXAMPLES, write_yaml
@@ -109,6 +110,23 @@ def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_no
         small = client.submit(abs, -3)
         assert client.submit(pow, small, 2, resources={"MEM": 0.7}).result(60) == 9
     assert "Traceback" not in capfd.readouterr().err
+
+
+def test_a_result_that_cannot_be_moved_does_not_stop_the_scaling(tmp_path, monkeypatch):
+    monkeypatch.setattr("vizdask.clusters.dask.retiring._PATIENCE_S", 0.5)
+    profile = {"scheduler": "local", "node": {"cpus": 2, "memory": "1GB"}, "reserve": "0%"}
+    write_yaml(tmp_path / "two.yaml", profile)
+    with (
+        vizdask.cluster("two", memory="300MB", profiles=tmp_path) as cluster,
+        Client(cluster) as client,
+    ):
+        cluster.scale(2)
+        client.wait_for_workers(2, timeout=120)
+        start = functools.partial(client.submit, threading.Lock, pure=False)
+        locks = [start(workers=worker) for worker in client.nthreads()]  # they cannot be pickled
+        wait(locks, timeout=60)
+        cluster.scale(1)
+        wait_for(lambda: len(cluster.jobs) == 1, what="a job to go")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from distributed import Scheduler
 
 from vizdask.clusters.backend import BatchError, ConnectionInfo, JobOrder
 from vizdask.clusters.dask.internals import register_for_newcomers
+from vizdask.clusters.dask.retiring import retire
 from vizdask.clusters.hardware.partition import Partition
 from vizdask.clusters.hardware.pools import Pool
 from vizdask.clusters.scaling.health import Health
@@ -143,17 +144,6 @@ class Fleet:
     async def _release(self, job: Job, reason: str) -> None:
         job.released_at = time.monotonic()
         self._events.emit("job_released", job=job.name, reason=reason)
-        if not self._connection.is_campaign and (workers := self._retirable(job)):
-            await self._scheduler.retire_workers(workers)
+        if not self._connection.is_campaign:
+            await retire(self._scheduler, job.workers)
         await self.tracker.release(job)
-
-    def _retirable(self, job: Job) -> list[str]:
-        """Its workers whose results can move to others first.
-
-        Dask would tell the rest to carry on, which upsets one that has begun to close.
-        """
-        has_heirs = any(worker.address not in job.workers for worker in self._scheduler.running)
-        workers = (self._scheduler.workers[address] for address in job.workers)
-        if has_heirs:
-            return [worker.address for worker in workers if not worker.actors]
-        return [worker.address for worker in workers if not worker.has_what]

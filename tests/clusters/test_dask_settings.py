@@ -1,6 +1,7 @@
-"""A user's own Dask settings, or a site's, must not end a campaign's scheduler or workers."""
+"""A user's own Dask settings, or a site's, must not end a run or misdirect its connections."""
 
 import asyncio
+import urllib.request
 from types import SimpleNamespace
 
 import dask.config
@@ -8,7 +9,10 @@ import pytest
 from distributed import Scheduler, Worker
 from distributed.core import Status
 
+from vizdask.clusters.backend import ConnectionInfo
+from vizdask.clusters.dask.scheduler import open_scheduler
 from vizdask.clusters.dask.settings import driver_settings, worker_environment
+from vizdask.clusters.dask.tls import new_key_and_certificate
 
 TIMERS = ("scheduler.idle-timeout", "scheduler.no-workers-timeout", "worker.lifetime.duration")
 
@@ -36,3 +40,25 @@ def test_a_campaign_outlasts_dasks_timers(is_job, tmp_path):
         }
     with dask.config.set({f"distributed.{key}": "1ms" for key in TIMERS}), dask.config.set(ours):
         assert asyncio.run(wait()) == (Status.running, Status.running, None)
+
+
+@pytest.mark.parametrize("is_campaign", [False, True], ids=["program", "campaign"])
+def test_the_addresses_that_we_give_out_hold_under_settings_for_another_cluster(
+    is_campaign, tmp_path
+):
+    async def visit():
+        connection = ConnectionInfo("run", "", tmp_path, None, is_campaign)
+        async with open_scheduler("127.0.0.1", connection, ()) as info:
+            assert not info.scheduler.contact_address  # dask-jobqueue would send the jobs there
+            link = f"{info.dashboard.replace('status', 'health')}?token={info.auth.token}"
+            browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with await asyncio.to_thread(browser.open, link) as reply:
+                return reply.status
+
+    (tmp_path / "site.pem").write_text("".join(new_key_and_certificate()))
+    theirs = {
+        "distributed.scheduler.contact-address": "tcp://127.0.0.1:8786",
+        "distributed.scheduler.dashboard.tls.cert": str(tmp_path / "site.pem"),
+    }
+    with dask.config.set(theirs), dask.config.set(driver_settings(is_campaign)):
+        assert asyncio.run(visit()) == 200

@@ -7,6 +7,9 @@ from vizdask.clusters.hardware.pools import Pool
 _ALWAYS: dict[str, Any] = {
     "distributed.worker.http.routes": [],  # they would be open to every user of the node
     "distributed.worker.memory.terminate": False,  # our guard counts child processes too
+    # Set for another cluster, these would misdirect our jobs and break the dashboard's link.
+    "distributed.scheduler.contact-address": None,
+    "distributed.scheduler.dashboard.tls.cert": None,
 }
 # Work runs in a child that Dask cannot see, so its own memory rules and profiler have no use.
 _CAMPAIGN: dict[str, Any] = {

@@ -111,7 +111,7 @@ def large(page):
 
 def shoot(page, name, **options):
     page.evaluate(WITHOUT_PREFIX, f"{ROOT}/")
-    page.screenshot(path=ROOT / f"docs/pictures/{name}.jpg", quality=80, **options)
+    page.screenshot(path=ROOT / f"docs/pictures/{name}.jpg", quality=60, **options)
 
 
 def study_pictures(page):
@@ -124,7 +124,7 @@ def study_pictures(page):
     keys = {"cases": [VARIANT, BASELINE], "size": [960, 540], "annotations": True, "formats": "mp4"}
     succeed("run", write_campaign(FOLDER / "study", variables=variables, views=views, **keys))
     page.goto((FOLDER / "study/out/index.html").as_uri())
-    page.set_viewport_size({"width": 1366, "height": 1290})
+    page.set_viewport_size({"width": 1366, "height": 958})
     time.sleep(1)
     shoot(page, "gallery")
     page.set_viewport_size({"width": 1366, "height": 768})

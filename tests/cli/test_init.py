@@ -12,6 +12,7 @@ import yaml
 
 import vizdask
 from tests.support import campaigns, foam
+from vizdask.errors import InputError
 from vizdask.planning.starter import write_starter
 from vizdask.sources.openfoam import case as foam_case
 from vizdask.sources.openfoam.setup import boundary
@@ -276,7 +277,7 @@ def test_the_campaign_before_the_solver_is_that_after_it(tmp_path, body, steady)
     drawn = {(r["view"], r["variable"]) for r in vizdask.plan(tmp_path / "vizdask.yaml")["renders"]}
     assert {("coefficients", "Cd"), ("residuals", "initial"), ("probes", "p")} < drawn
     after, _ = init(case)
-    assert after["times"] == ("last" if steady else {"from": 1e-30})
+    assert after["times"] == ("last" if steady else {"after": 0})
     assert after == before
 
 
@@ -325,11 +326,10 @@ def test_the_start_is_drawn_if_a_field_may_have_no_other_step(tmp_path):
     vizdask.plan(tmp_path / "vizdask.yaml")
 
 
-def test_a_solver_that_may_converge_has_each_step_drawn_as_it_comes(tmp_path):
-    case = unstarted(tmp_path / "case", "", steady=True)
-    put(case, "system/fvSolution", "SIMPLE { residualControl { p 1e-3; } }")
-    assert "--idle" in write_starter(case, tmp_path, force=False)
-    assert init(case)[0].get("times") != "last"
+def test_the_start_conditions_do_not_stand_in_for_a_span_that_was_asked_for(tmp_path):
+    case = unstarted(tmp_path / "case", "")
+    with pytest.raises(InputError, match="no step is chosen"):
+        vizdask.plan(campaigns.write_campaign(tmp_path, case=case, times={"from": 5}))
 
 
 @pytest.mark.parametrize(("field", "first"), [("T", 1), ("alpha.water", 0)])

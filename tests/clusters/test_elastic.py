@@ -1,5 +1,6 @@
 """`vizdask.cluster()`, as a program or a notebook uses it."""
 
+import ctypes
 import functools
 import os
 import subprocess
@@ -112,7 +113,8 @@ def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_no
     assert "Traceback" not in capfd.readouterr().err
 
 
-def test_a_result_that_cannot_be_moved_does_not_stop_the_scaling(tmp_path, monkeypatch):
+@pytest.fixture
+def two_jobs(tmp_path, monkeypatch):
     monkeypatch.setattr("vizdask.clusters.dask.retiring._PATIENCE_S", 0.5)
     profile = {"scheduler": "local", "node": {"cpus": 2, "memory": "1GB"}, "reserve": "0%"}
     write_yaml(tmp_path / "two.yaml", profile)
@@ -122,11 +124,31 @@ def test_a_result_that_cannot_be_moved_does_not_stop_the_scaling(tmp_path, monke
     ):
         cluster.scale(2)
         client.wait_for_workers(2, timeout=120)
-        start = functools.partial(client.submit, threading.Lock, pure=False)
-        locks = [start(workers=worker) for worker in client.nthreads()]  # they cannot be pickled
-        wait(locks, timeout=60)
-        cluster.scale(1)
-        wait_for(lambda: len(cluster.jobs) == 1, what="a job to go")
+        yield cluster, client
+
+
+def test_a_result_that_cannot_be_moved_does_not_stop_the_scaling(two_jobs):
+    cluster, client = two_jobs
+    start = functools.partial(client.submit, threading.Lock, pure=False)
+    locks = [start(workers=worker) for worker in client.nthreads()]  # they cannot be pickled
+    wait(locks, timeout=60)
+    cluster.scale(1)
+    wait_for(lambda: len(cluster.jobs) == 1, what="a job to go")
+
+
+def test_scattered_data_waits_for_workers_that_do_not_answer(two_jobs):
+    cluster, client = two_jobs
+    workers = list(client.nthreads())
+    data = [client.scatter(worker, workers=worker) for worker in workers]
+
+    def hold_the_gil_soon(dask_worker):
+        dask_worker.loop.call_later(0.1, ctypes.PyDLL(None).sleep, 5)
+
+    client.run(hold_the_gil_soon)
+    time.sleep(0.2)
+    cluster.scale(1)
+    wait_for(lambda: len(cluster.jobs) == len(client.nthreads()) == 1, what="a job to go")
+    assert client.gather(data) == workers
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,8 @@ def test_other_spellings_give_the_clean_campaign(raw, tmp_path):
 def test_steps_are_chosen_despite_rounding():
     steps = [0.1, 0.2, 0.1 + 0.2, 0.4, 0.5]
     assert times.choose(steps, Times.model_validate({"from": 0.1, "to": 0.3, "every": 2})) == [0, 2]
+    assert times.choose(steps, Times.model_validate({"after": 0.3})) == [3, 4]
+    assert times.choose([0, 1e-40, *steps], Times.model_validate({"after": 0, "to": 0.1})) == [1, 2]
 
 
 def test_time_labels_have_equal_decimals():

@@ -112,6 +112,28 @@ def test_the_end_time_is_known_only_where_it_is_certain(text, expected, tmp_path
 
 
 @pytest.mark.parametrize(
+    ("log", "words", "age_s", "expected"),
+    [
+        ("log.simpleFoam", "SIMPLE solution converged in 3 iterations", 0, 3),
+        ("slurm-71.out", "PIMPLE solution converged in 3 iterations", -9999, 3),
+        ("log.simpleFoam", "SIMPLE solution converged in 3 iterations", 9999, 6),
+        ("log.simpleFoam", "SIMPLE solution converged in 2 iterations", 0, 6),  # it went on
+        ("log.simpleFoam", "SIMPLE solution converged in 4 iterations", 0, 6),
+        ("log.pimpleFoam", "PIMPLE: converged in 3 iterations", 0, 6),
+    ],
+)
+def test_a_solver_ends_where_its_own_log_says_that_it_converged(
+    log, words, age_s, expected, solver
+):
+    solver.set_up(end=6).write(1, 2, 3)
+    (log := solver.case / log).write_text(f"\n{words}\n\n" + "forces output:\n" * 999)
+    os.utime(log, (0, log.stat().st_mtime - age_s))
+    watch = CaseWatch(solver.case, ())
+    watch.look()
+    assert watch.end_time == expected
+
+
+@pytest.mark.parametrize(
     ("times", "end", "silent_s", "expected"),
     [
         ([0.1, 0.2, 0.30000000000000004], 0.3, 0, True),

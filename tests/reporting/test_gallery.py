@@ -375,7 +375,7 @@ def test_the_advice_names_the_enforced_limit_and_outlasts_a_failure(page, damage
 
 
 def test_the_advice_of_a_run_that_is_done_speaks_of_no_failure(page, tmp_path):
-    """An iso-surface has a kind of task that is planned for, but never needed."""
+    """An iso-surface needs no map, so none may be counted on."""
     case = foam.write_case(tmp_path / "case", foam.hexes(2), FIELDS, "1")
     views = {"level": {"iso": {"U": 1.5}}}
     succeed("run", write_campaign(tmp_path, case=case, variables=["p"], views=views))

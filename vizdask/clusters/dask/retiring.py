@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection
 
 from distributed import Scheduler
-from distributed.scheduler import WorkerState
+from distributed.scheduler import TaskState, WorkerState
 
 _PATIENCE_S = 10
 
@@ -17,7 +17,8 @@ async def retire(scheduler: Scheduler, addresses: Collection[str]) -> None:
     while not (await asyncio.wait([retiring], timeout=_PATIENCE_S))[0]:
         before, left = left, _unmoved(workers)
         is_fetching = any(w.metrics["transfer"]["incoming_count"] for w in scheduler.running)
-        if left >= before and not is_fetching:
+        is_scattered = any(task.run_spec is None for task in left)  # so it cannot be made again
+        if len(left) >= len(before) and not (is_fetching or is_scattered):
             retiring.cancel()
             return
     retiring.result()
@@ -30,5 +31,5 @@ def _retirable(scheduler: Scheduler, addresses: Collection[str]) -> list[WorkerS
     return [worker for worker in workers if not (worker.actors if has_heirs else worker.has_what)]
 
 
-def _unmoved(workers: list[WorkerState]) -> int:
-    return sum(len(task.who_has or ()) == 1 for worker in workers for task in worker.has_what)
+def _unmoved(workers: list[WorkerState]) -> list[TaskState]:
+    return [task for each in workers for task in each.has_what if len(task.who_has or ()) == 1]

@@ -36,6 +36,7 @@ def _split_size(value: Any) -> Any:
 
 class Times(Section):
     start: float | None = Field(None, alias="from")
+    after: float | None = None
     end: float | None = Field(None, alias="to")
     every: int = Field(1, ge=1)
     last: int | None = Field(None, ge=1)

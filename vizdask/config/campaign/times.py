@@ -22,12 +22,17 @@ def choose(times: Sequence[float], wanted: Times) -> list[int]:
 
 
 def within(times: Sequence[float], wanted: Times) -> slice:
-    """Those of the rising `times` that `from` and `to` allow."""
+    """Those of the rising `times` that `from`, `after` and `to` allow."""
 
     def ordered(low: float | None, high: float | None) -> bool:
         return low is None or high is None or low <= high or _same(low, high)
 
-    first = bisect.bisect(times, False, key=lambda time: ordered(wanted.start, time))
+    def has_begun(time: float) -> bool:
+        return ordered(wanted.start, time) and (
+            wanted.after is None or not ordered(time, wanted.after)
+        )
+
+    first = bisect.bisect(times, False, key=has_begun)
     return slice(first, bisect.bisect(times, False, key=lambda time: not ordered(time, wanted.end)))
 
 

@@ -146,6 +146,10 @@ def thinned(steps: list[Step]) -> list[Step]:
     return steps[:: -math.ceil(len(steps) / PREVIEW_STEPS) or -1][::-1]
 
 
+def has_only_start_conditions(case: Path, steps: Sequence[Step]) -> bool:
+    return [step.time for step in steps] == [0] and is_foam(case)
+
+
 class _Opener:
     def __init__(self, source: CampaignFile, manifest: Manifest, graph: Graph) -> None:
         self._source, self._manifest, self._graph = source, manifest, graph
@@ -186,10 +190,10 @@ class _Opener:
         index = SourceIndex(case, manifest, record, steps if sighting else None)
         if sighting and wanted.last:  # any step may turn out to be among the last
             wanted = wanted.model_copy(update={"last": None, "every": 1})
-        is_unstarted = is_foam(case.path) and [step.time for step in index.steps] == [0]
-        if is_unstarted and not graph.following and (wanted.start or wanted.last):
+        wants_results_now = (wanted.after == 0 or wanted.last) and not graph.following
+        if wants_results_now and has_only_start_conditions(case.path, index.steps):
             graph.warnings.append(f"{case.path} has only its start conditions, so they are drawn.")
-            graph.is_early, wanted = True, wanted.model_copy(update={"start": None})
+            graph.is_early, wanted = True, wanted.model_copy(update={"after": None})
         chosen = index.choose(wanted, sighting.window.since if sighting else -math.inf)
         live = [step for step in chosen if index.is_readable(step.name)]
         graph.warnings += out_of_order(case, record, live)

@@ -49,7 +49,8 @@ def unseen_steps(record: CaseRecord, present: Sequence[Step], wanted: Times) -> 
     is_left = last != 0 and any(step.name == name for step in present)
     if len(spacings) <= is_left or first.time - last <= _GAP * max(spacings):
         return
-    is_wanted = wanted.start is None or wanted.start <= first.time - max(spacings)
+    starts = (start for start in (wanted.start, wanted.after) if start is not None)
+    is_wanted = all(start <= first.time - max(spacings) for start in starts)
     if is_wanted and (wanted.end is None or wanted.end > last):
         yield Gap(name, first.name)
 

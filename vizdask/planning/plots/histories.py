@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.campaign.schema import Times
 from vizdask.config.campaign.view import View
 from vizdask.config.validation import file_name_for
 from vizdask.errors import DamagedFileError, InputError, NotYetError, Place, suggest
 from vizdask.planning import estimates
-from vizdask.planning.cases.inputs import prefix_of
+from vizdask.planning.cases.inputs import has_only_start_conditions, prefix_of
 from vizdask.planning.graph import Graph
 from vizdask.planning.plots.figures import PlottedCase, add_figures, check_plot_names
 from vizdask.planning.plots.measured import measured_curves
@@ -29,9 +28,8 @@ from vizdask.sources import open_case
 from vizdask.sources.openfoam.case import is_foam
 from vizdask.sources.tables import history_columns, history_files, lacks_line_end
 from vizdask.store.places import Location
-from vizdask.tasks.plotting.history import ReadColumns
 from vizdask.tasks.plotting.sample_files import SUFFIX, stored_key
-from vizdask.tasks.plotting.specs import CaseSamples, Clock, PlotStyle
+from vizdask.tasks.plotting.specs import CaseSamples, Clock, PlotStyle, ReadHistory
 
 _MOST_COLUMNS = 100  # that get a plot each without being named
 
@@ -65,7 +63,7 @@ def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
     check_plot_names(source, name, list(columns))
     cases += _baseline(graph, source, name, cases)
     measured = measured_curves(source, name, list(columns.values()))
-    span = Times.model_validate({"from": campaign.times.start, "to": campaign.times.end})
+    span = campaign.times.model_copy(update={"every": 1, "last": None})
     history = view.history or ""
     for variable, column in columns.items():
         with graph.unless_awaited():
@@ -122,7 +120,7 @@ def _find(
 
 def _is_unstarted(case: Path) -> bool:
     with suppress(InputError):
-        return is_foam(case) and [step.time for step in open_case(case, ()).steps()] == [0]
+        return has_only_start_conditions(case, open_case(case, ()).steps())
     return False
 
 
@@ -235,7 +233,7 @@ def _plotted(
             return []
         receipts = own.figures_receipt(), Output(graph.folder, *output).figures_receipt()
         what = target, key, tuple(case.files), history, column, place, receipts
-        work = ReadColumns(*what, graph.is_provisional, tuple(matches))
+        work = ReadHistory(*what, graph.is_provisional, tuple(matches))
         return [graph.add(Task(f"{own.name}/{target.stem}", kind, work, output=own.key))]
 
     samples = CaseSamples(case.label, (target,), case.is_baseline, clock=case.clock)

@@ -67,7 +67,8 @@ class _Drawing:
         )
         for layer in render.layers:
             for side in layer.sides:
-                self._mapping(side.view)  # kinds size the pools, even if their work is done
+                if not is_scene or _stands_still(render, layer, side.view):
+                    self._mapping(side.view)  # kinds size the pools, even if their work is done
                 for statistic in side.windows:
                     self._stored.reducing(side, statistic)
         aiming = self._cameras.aiming(render) if is_scene else None
@@ -168,7 +169,7 @@ class _Drawing:
             (patches, compiles), mapped = self._patches(view, steps), None
             if not render.view.is_scene:
                 mapped = self._view_map(render.view, view)
-            elif rasterises:
+            elif rasterises and _stands_still(render, layer, view):
                 mapped = self._layer_map(render, layer, view)
             cases.append(specs.CaseFiles(view.spec, mapped and mapped.path, extracts, patches))
             after += [*(mapped.after if mapped else ()), *needed, *compiles]
@@ -202,15 +203,8 @@ class _Drawing:
         key = view.key, view.shape.geometries((view.step,))[view.step]
         return self._graph.cached(self._mapping(view), specs.MapView, key, recipe)
 
-    def _layer_map(
-        self, render: Render, layer: RenderedLayer, view: ResolvedView
-    ) -> Product | None:
-        """None unless it would look the same in many frames."""
-        extractor, look, aiming = view.shape.extractor, layer.look, self._cameras.aiming(render)
-        changes = extractor.changes_with_time or layer.formulas.conditions or layer.formulas.sizes
-        moves = render.view.camera.moves or view.spec.view.sweep or len(look.planes) > 1
-        if changes or moves or extractor.FORM == "volume":
-            return None
+    def _layer_map(self, render: Render, layer: RenderedLayer, view: ResolvedView) -> Product:
+        look, aiming = layer.look, self._cameras.aiming(render)
         look = replace(look, colour=(0, 0, 0), legend=look.legend and 0)
 
         def recipe(target: Path) -> Recipe:
@@ -220,3 +214,11 @@ class _Drawing:
 
         key = view.key, view.shape.geometries((view.step,))[view.step], look, aiming.digest()
         return self._graph.cached(self._mapping(view), specs.MapLayer, key, recipe)
+
+
+def _stands_still(render: Render, layer: RenderedLayer, view: ResolvedView) -> bool:
+    """Whether a scene's layer covers the same pixels in many frames, so that a map pays."""
+    extractor = view.shape.extractor
+    changes = extractor.changes_with_time or layer.formulas.conditions or layer.formulas.sizes
+    moves = render.view.camera.moves or view.spec.view.sweep or len(layer.look.planes) > 1
+    return not (changes or moves or extractor.FORM == "volume")

@@ -41,11 +41,6 @@ def write_starter(case: Path, folder: Path, force: bool) -> str:
             f"It is not certain that the solver will write {', '.join(doubtful)}. "
             "To plot such a history, remove the '#' before its view."
         )
-    if facts.outlook and facts.outlook.may_converge and not facts.has_ended:
-        notes.append(
-            "The solver may converge before its endTime. A run with --follow then needs --idle "
-            "to end, as in '--idle 30min'."
-        )
     said = [f"Note: {note}" for note in dict.fromkeys(notes)]
     check = "check its guesses, then " * ("# Guessed" in text)
     run = "start the solver and 'vizdask run --follow'" if facts.is_unstarted else "'vizdask run'"

@@ -18,7 +18,6 @@ from vizdask.planning.starter.stream import guess_stream
 from vizdask.planning.starter.text import BLANK, Block, Entry
 
 _FEW_STEPS = 72
-_JUST_AFTER_0 = 1e-30  # the first step's time would cut the histories short
 
 
 def deck_for(facts: Facts) -> list[Entry]:
@@ -69,22 +68,20 @@ def _heading(facts: Facts) -> list[Entry]:
 
 def _times(facts: Facts, needs_start: bool) -> list[Entry]:
     """`needs_start` if a view shows a field that perhaps only the start conditions have."""
-    steps, settings, outlook = facts.steps, facts.settings, facts.outlook
-    if not (settings and outlook):
+    steps, settings = facts.steps, facts.settings
+    if not settings:
         return [Entry("formats", ["mp4", "png"])] if len(steps) == 1 else _movie(facts, [])
     # Where the liquid stands at the start is worth a frame.
     skips_start = not (steps[0].time or facts.has_phases or needs_start)
-    why = "Any time after 0, so that the start conditions are left out."
-    span = [Entry("times", {"from": _JUST_AFTER_0}, why)] * skips_start
+    span = [Entry("times", {"after": 0}, "This leaves out the start conditions.")] * skips_start
     if not settings.is_steady:
         is_still = len(steps) == 1 and steps[0].time
         return [Entry("formats", ["mp4", "png"])] if is_still else _movie(facts, span)
     why = "Guessed from fvSchemes: the run is steady, so only its result is drawn."
-    # A run that follows a solver draws `last` at its end, and cannot tell that one has converged.
-    if facts.has_ended or not (outlook.may_converge or needs_start):
+    if not needs_start:
         return [Entry("formats", ["png"]), Entry("times", "last", why)]
     why = "Guessed from fvSchemes: the run is steady. For its result alone, write 'times: last'."
-    return [Entry("formats", ["mp4", "png"], why), *span]
+    return [Entry("formats", ["mp4", "png"], why)]
 
 
 def _movie(facts: Facts, span: list[Entry]) -> list[Entry]:

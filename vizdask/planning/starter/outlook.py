@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vizdask.sources.openfoam.control import CONTROL
-from vizdask.sources.openfoam.setup.dictionaries import _inside, _positive, _read
+from vizdask.sources.openfoam.setup.dictionaries import inside, positive, read_dictionary
 from vizdask.sources.openfoam.syntax.scopes import Dictionary, fits
 
 # The fields of each model besides nut. Tutorials bring those of other models along.
@@ -50,11 +50,10 @@ class Outlook(NamedTuple):
     results: set[str]  # further fields, which function objects write at each step
     logs: dict[str, Log]
     steps: float | None
-    may_converge: bool  # and stop before its endTime
 
 
 def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
-    control = _read(case, CONTROL)[0]
+    control = read_dictionary(case, CONTROL)[0]
     used, unused = _ALWAYS_WRITTEN & {*fields}, _OF_THE_MESHER
     if (turbulence := _turbulence(case)) is not None:
         used, unused = used | (turbulence & {*fields}), unused | (_TURBULENCE - turbulence)
@@ -72,9 +71,7 @@ def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
         # solverInfo logs nothing of a field that has no equation of its own.
         if kind in _LOGGERS and (kind != "solverInfo" or (is_solved_for and pressure in own)):
             logs[name] = Log(kind, own, len(_items(entries, "probeLocations")))
-    may_converge = bool(_inside(_read(case, "system/fvSolution")[0], "SIMPLE", "residualControl"))
-    may_converge |= any(kind == "runTimeControl" for _, kind, _ in _functions(case))
-    return Outlook(used | results, unused, results, logs, _count_steps(control), may_converge)
+    return Outlook(used | results, unused, results, logs, _count_steps(control))
 
 
 def _writes_each_step(entries: Dictionary) -> bool:
@@ -88,13 +85,12 @@ def _writes_each_step(entries: Dictionary) -> bool:
 
 def _turbulence(case: Path) -> set[str] | None:
     """The fields of the model, if it is known."""
-    properties = _read(case, "constant/turbulenceProperties")[0]
-    properties = properties or _read(case, "constant/momentumTransport")[0]
+    properties = read_dictionary(case, "constant/turbulenceProperties")[0]
+    properties = properties or read_dictionary(case, "constant/momentumTransport")[0]
     if (kind := properties.word("simulationType")) == "laminar":
         return set()
-    model = _inside(properties, kind).word(f"{kind}Model") or _inside(properties, kind).word(
-        "model"
-    )
+    entries = inside(properties, kind)
+    model = entries.word(f"{kind}Model") or entries.word("model")
     is_hot = (case / "constant/thermophysicalProperties").exists()
     known = (own for pattern, own in _MODELS.items() if re.fullmatch(pattern, model))
     return next(({"nut", *["alphat"] * is_hot, *own} for own in known), None)
@@ -119,8 +115,11 @@ def _certain_functions(case: Path) -> Iterator[tuple[str, str, Dictionary]]:
 
 def _functions(case: Path) -> Iterator[tuple[str, str, Dictionary]]:
     """With their types. Arguments would change a template's name and work, and are not read."""
-    (control, included), (listed, more) = _read(case, CONTROL), _read(case, "system/functions")
-    for name, entries in {**_inside(control, "functions"), **listed}.items():
+    (control, included), (listed, more) = (
+        read_dictionary(case, CONTROL),
+        read_dictionary(case, "system/functions"),
+    )
+    for name, entries in {**inside(control, "functions"), **listed}.items():
         if isinstance(entries, Dictionary):
             yield name, entries.word("type"), entries
     text = ""
@@ -130,7 +129,7 @@ def _functions(case: Path) -> Iterator[tuple[str, str, Dictionary]]:
     plain = re.findall(r"(?m)^\s*#includeFunc\s+([\w.]+)\s*(?:$|//)", text) * ("#if" not in text)
     for name in (name for name in included + more if name in plain):
         if (case / "system" / name).exists():
-            entries = _read(case, f"system/{name}")[0]
+            entries = read_dictionary(case, f"system/{name}")[0]
             yield name, entries.word("type"), entries
         elif name in _STOCK:
             yield name, name, Dictionary()
@@ -141,6 +140,6 @@ def _items(entries: Dictionary, key: str) -> list[object]:
 
 
 def _count_steps(control: Dictionary) -> float | None:
-    end, interval, delta = (_positive(control, k) for k in ("endTime", "writeInterval", "deltaT"))
+    end, interval, delta = (positive(control, k) for k in ("endTime", "writeInterval", "deltaT"))
     unit = {"timeStep": delta, **dict.fromkeys(_BY_TIME, 1.0)}.get(control.word("writeControl"))
     return end / (interval * unit) if end and interval and unit else None

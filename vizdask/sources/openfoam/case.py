@@ -15,7 +15,7 @@ from vizdask.errors import InputError, Place, suggest
 from vizdask.mesh.piece import Patch
 from vizdask.sources.clouds import cloud_field, cloud_of
 from vizdask.sources.model import FieldInfo, Outline, Step
-from vizdask.sources.openfoam import completeness, control, mesh
+from vizdask.sources.openfoam import completeness, control, logs, mesh
 from vizdask.sources.openfoam.extremes import extremes_of
 from vizdask.sources.openfoam.lagrangian import Cloud, cloud_names
 from vizdask.sources.openfoam.layout import versioning
@@ -30,6 +30,7 @@ from vizdask.sources.openfoam.start_conditions import is_template
 from vizdask.sources.versions import Memo
 
 _MARKERS = (".foam", ".openfoam")
+_LOG_TO_STEP_NS = 60 * 10**9  # a solver says that it has converged, and then writes
 
 
 def is_foam(path: Path) -> bool:
@@ -112,6 +113,12 @@ class FoamCase:
         return list(dict.fromkeys([*own, *copies]))
 
     def end_time(self) -> float | None:
+        for name, logged in logs.convergences(self.path):
+            # The log of an earlier solution may name a step that this one only passes.
+            for step in (step for step in self.steps()[-1:] if step.name == name):
+                times = (self.written(field, step) for field in self.fields(step))
+                if 0 < min(times, default=0) <= logged + _LOG_TO_STEP_NS:
+                    return step.time
         return control.end_time(self.path)
 
     def at(self, step: Step) -> "FoamCase":

@@ -1,7 +1,6 @@
 """Reading columns of what the solver has logged."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,12 +16,7 @@ from vizdask.tasks.plotting.specs import ReadHistory, Sampled
 _ALL = "all"
 
 
-@dataclass(frozen=True)
-class ReadColumns(ReadHistory):
-    matches: tuple[str, ...]  # of its column, if that is a pattern
-
-
-def read(work: ReadColumns, context: Context) -> None:
+def read(work: ReadHistory, context: Context) -> None:
     with remarks_to(context.warn):
         if work.matches:
             rows = _side_by_side(work, context)
@@ -42,7 +36,7 @@ def read(work: ReadColumns, context: Context) -> None:
         add_step(file, Sampled(_ALL, None, "", work.key), Numbers({"": rows}))
 
 
-def _side_by_side(work: ReadColumns, context: Context) -> Array:
+def _side_by_side(work: ReadHistory, context: Context) -> Array:
     """A column without values stays empty, so that one stray probe does not cost the others."""
     known, curves = history_columns(work.files, work.is_growing), {}
     for number, column in enumerate(work.matches, 1):

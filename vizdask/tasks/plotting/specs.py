@@ -54,6 +54,7 @@ class ReadHistory(Work):
     case: Location
     receipts: tuple[Receipt, ...]  # of the figures that show it
     is_growing: bool
+    matches: tuple[str, ...]  # of its column, if that is a pattern
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ import numpy as np
 from vizdask._util.arrays import Array
 from vizdask.errors import InputError
 from vizdask.sources.openfoam.control import CONTROL
+from vizdask.sources.openfoam.logs import has_ended
 from vizdask.sources.openfoam.syntax.entries import EntryReader
 from vizdask.sources.openfoam.syntax.files import File, open_foam
 from vizdask.sources.openfoam.syntax.scopes import Dictionary
 
 _MOST_BYTES = 2**20
-_LOG_TAIL_BYTES = 2000
 _UNIVERSAL_GAS_CONSTANT = 8314.47  # per kilomole
 # Templates that only an installation has, by how their names begin.
 _TEMPLATES = ("forceCoeffs", "forces", "solverInfo", "residuals")
@@ -45,21 +45,21 @@ class Settings:
 
 def read_settings(case: Path) -> Settings:
     """What cannot be read, or only the solver could work out, is left out."""
-    control, included = _read(case, CONTROL)
-    listed, more = _read(case, "system/functions")  # openfoam.org's place for them
-    objects = {**_inside(control, "functions"), **listed}
-    objects |= {name: _read(case, f"system/{name}")[0] for name in included + more}
+    control, included = read_dictionary(case, CONTROL)
+    listed, more = read_dictionary(case, "system/functions")  # openfoam.org's place for them
+    objects = {**inside(control, "functions"), **listed}
+    objects |= {name: read_dictionary(case, f"system/{name}")[0] for name in included + more}
     functions = (_function(*pair) for pair in objects.items() if isinstance(pair[1], Dictionary))
-    gravity = _numbers(_read(case, "constant/g")[0], "value", 3)
-    thermo = _read(case, "constant/thermophysicalProperties")[0]
-    thermo = thermo or _read(case, "constant/physicalProperties")[0]
-    state = _inside(thermo, "thermoType").word("equationOfState")
-    weight = _positive(_inside(thermo, "mixture", "specie"), "molWeight")
-    density = _positive(_inside(thermo, "mixture", "equationOfState"), "rho")
+    gravity = _numbers(read_dictionary(case, "constant/g")[0], "value", 3)
+    thermo = read_dictionary(case, "constant/thermophysicalProperties")[0]
+    thermo = thermo or read_dictionary(case, "constant/physicalProperties")[0]
+    state = inside(thermo, "thermoType").word("equationOfState")
+    weight = positive(inside(thermo, "mixture", "specie"), "molWeight")
+    density = positive(inside(thermo, "mixture", "equationOfState"), "rho")
     return Settings(
         functions=tuple(filter(None, functions)),
         is_steady="steadyState" in time_scheme(case),
-        has_ended=_has_ended(case / f"log.{control.word('application')}"),
+        has_ended=has_ended(case / f"log.{control.word('application')}"),
         gravity=gravity if gravity is not None and gravity.any() else None,
         gas_constant=_UNIVERSAL_GAS_CONSTANT / weight if weight and state == "perfectGas" else None,
         density=density if state == "rhoConst" else None,
@@ -68,11 +68,11 @@ def read_settings(case: Path) -> Settings:
 
 def time_scheme(case: Path) -> list[str]:
     """The words of the default for time derivatives, such as `bounded Euler`."""
-    scheme = _inside(_read(case, "system/fvSchemes")[0], "ddtSchemes").get("default", [])
+    scheme = inside(read_dictionary(case, "system/fvSchemes")[0], "ddtSchemes").get("default", [])
     return [word for word in scheme if isinstance(word, str)]
 
 
-def _read(case: Path, name: str) -> tuple[Dictionary, list[str]]:
+def read_dictionary(case: Path, name: str) -> tuple[Dictionary, list[str]]:
     """Its entries, and the names after `#includeFunc`."""
     with suppress(InputError, OSError):
         if (path := case / name).is_file() and path.stat().st_size <= _MOST_BYTES:
@@ -94,14 +94,14 @@ def _function(name: str, entries: Dictionary) -> FunctionObject | None:
         name,
         kind,
         tuple(patch for patch in patches if isinstance(patch, str)),
-        _positive(entries, "magUInf"),
-        _positive(entries, "rhoInf"),
+        positive(entries, "magUInf"),
+        positive(entries, "rhoInf"),
         _direction(entries, "dragDir"),
         _direction(entries, "liftDir"),
     )
 
 
-def _inside(entries: Dictionary, *keys: str) -> Dictionary:
+def inside(entries: Dictionary, *keys: str) -> Dictionary:
     found: Any = entries
     for key in keys:
         if not isinstance(found := found.get(key), Dictionary):
@@ -116,7 +116,7 @@ def _numbers(entries: Dictionary, key: str, count: int) -> Array | None:
     return None
 
 
-def _positive(entries: Dictionary, key: str) -> float | None:
+def positive(entries: Dictionary, key: str) -> float | None:
     number = _numbers(entries, key, 1)
     return float(number[0]) if number is not None and number[0] > 0 else None
 
@@ -124,12 +124,3 @@ def _positive(entries: Dictionary, key: str) -> float | None:
 def _direction(entries: Dictionary, key: str) -> Array | None:
     vector = _numbers(entries, key, 3)
     return vector / math.hypot(*vector) if vector is not None and vector.any() else None
-
-
-def _has_ended(log: Path) -> bool:
-    with suppress(OSError, ValueError):
-        if log.is_file():
-            with log.open("rb") as file:
-                file.seek(max(log.stat().st_size - _LOG_TAIL_BYTES, 0))
-                return b"End" in file.read().splitlines()
-    return False

@@ -3,6 +3,7 @@
 import math
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -128,6 +129,28 @@ def test_a_solver_ends_where_its_own_log_says_that_it_converged(
     solver.set_up(end=6).write(1, 2, 3)
     (log := solver.case / log).write_text(f"\n{words}\n\n" + "forces output:\n" * 999)
     os.utime(log, (0, log.stat().st_mtime - age_s))
+    watch = CaseWatch(solver.case, ())
+    watch.look()
+    assert watch.end_time == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("log.simpleFoam", "Time = 4\n", 6),
+        ("log.simpleFoam.2", "Time = 4s\n", 6),
+        ("system/fvSolution", "// tighter", 6),
+        ("log.reconstructPar", "Time = 3\n", 3),
+    ],
+)
+def test_a_solver_that_goes_on_after_converging_has_not_ended(name, text, expected, solver):
+    solver.set_up(end=6).write(1, 2, 3)
+    (solver.case / "log.simpleFoam").write_text("SIMPLE solution converged in 3 iterations\n")
+    (solver.case / "log.gone").symlink_to("nowhere")
+    for path in [solver.case / name, *(solver.case / f"log.{n}" for n in range(20))]:
+        with path.open("a") as file:
+            file.write(text * (path.name == Path(name).name))
+        os.utime(path, (0, path.stat().st_mtime + 5))
     watch = CaseWatch(solver.case, ())
     watch.look()
     assert watch.end_time == expected

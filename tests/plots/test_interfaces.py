@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from vtkmodules import vtkCommonDataModel as model
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkCommonCore import vtkPoints
+from vtkmodules.vtkFiltersCore import vtkAppendFilter
 from vtkmodules.vtkFiltersGeometry import vtkGeometryFilter
 
 from tests.support import formats
@@ -41,6 +44,34 @@ def blocks(folder, **named):
 )
 def test_a_box_has_its_area_however_it_is_divided(tmp_path, name, field):
     assert_allclose(area(tmp_path, getattr(formats, name)(tmp_path), field=field), BOX)
+
+
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_a_wall_without_thickness_inside_a_block_keeps_both_its_sides(tmp_path, is_alone):
+    joined = vtkAppendFilter()  # it merges no points, just as a solver splits those of a baffle
+    for half in formats.halves():
+        joined.AddInputData(half)
+    joined.Update()
+    others = {} if is_alone else {"b": formats.grid()}
+    case = blocks(tmp_path, a=joined.GetOutput(), **others)
+    assert_allclose(area(tmp_path, case, "a"), 2 * HALF)
+
+
+@pytest.mark.parametrize("rings", [1, 2])
+def test_the_cut_of_an_o_grid_is_no_wall(tmp_path, rings):
+    def ring(bottom):
+        z, turn, r = np.meshgrid([bottom, bottom + 1], range(5), [1, 2], indexing="ij")
+        x, y = r * np.array([1, 0, -1, 0, 1])[turn], r * np.array([0, 1, 0, -1, 0])[turn]
+        grid, points = model.vtkStructuredGrid(), vtkPoints()
+        points.SetData(numpy_to_vtk(np.stack([x, y, z], -1).reshape(-1, 3).astype(float), True))
+        grid.SetDimensions(2, 5, 2)
+        grid.SetPoints(points)
+        (p := numpy_to_vtk(np.ones(4), True)).SetName("p")
+        grid.GetCellData().AddArray(p)
+        return grid
+
+    case = blocks(tmp_path, **{f"ring{n}": ring(n) for n in range(rings)})
+    assert_allclose(area(tmp_path, case), 2 * (8 - 2) + rings * 4 * 3 * 2**0.5, 1e-6)
 
 
 def test_a_block_that_is_chosen_alone_keeps_all_its_faces(tmp_path):

@@ -62,7 +62,7 @@ def test_holes_are_found_beside_pairs_lone_steps_and_jitter(at):
     assert times.weights(at) == pytest.approx([1] * len(at), abs=0.03)
 
 
-@pytest.mark.parametrize("before", [[], [0.3], [0.8]])
+@pytest.mark.parametrize("before", [[], [0.3], [0.8], [0.4, 0.6]])
 @pytest.mark.parametrize("after", [[], [1], [1, 1], [0.3], [0.6, 1, 1]])
 def test_a_write_out_of_turn_hides_no_hole(before, after):
     """A solver writes out of turn when it is stopped, and catches up after its restart."""

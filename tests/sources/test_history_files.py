@@ -293,6 +293,15 @@ def test_a_second_log_that_is_no_mere_repeat_wins_and_is_told_of(tmp_path, said,
     assert "0/a.dat is left out, since a second solve or postProcess" in said[0]
 
 
+@pytest.mark.parametrize("level", [0, 300, 1e5])
+@pytest.mark.parametrize("changes", [(0, 5), (5, 0)])
+def test_a_second_solve_wins_though_it_differs_only_by_a_little_or_early(tmp_path, level, changes):
+    write_run(tmp_path, "0/a.dat", [(t, level + t) for t in range(1, 21)], age=60)
+    rows = [(t, level + t + change) for t, change in zip((10, 20), changes, strict=True)]
+    write_run(tmp_path, "0/a_0.dat", rows)
+    assert drag(tmp_path) == rows
+
+
 def test_post_processing_that_overwrote_the_first_log_stands_for_it(tmp_path):
     write_run(tmp_path, "10/p", logged(range(11, 21)), age=60)
     write_run(tmp_path, "0/p", logged([0, 10, 20]))

@@ -9,7 +9,7 @@ from vizdask._util.arrays import Array, between
 from vizdask.extractors.geometry import Part, from_points
 from vizdask.mesh.cyclics import Points
 from vizdask.mesh.index import MeshIndex
-from vizdask.mesh.interfaces import within_patch
+from vizdask.mesh.interfaces import cut_faces
 from vizdask.mesh.interpolation import point_stencil
 from vizdask.mesh.loaded_piece import LoadedPiece, in_order_of_pieces
 from vizdask.mesh.piece import Patch
@@ -34,10 +34,8 @@ def patch_parts(
     chosen = [p for p in mesh.patches if p.size and p.kind != "seam" and group_of(p) >= 0]
     faces = mesh.faces_of(chosen)
     faces = faces[~np.isin(faces, _covered(piece.index, piece.number, chosen, group_of))]
-    if len(piece.index) == 1:  # its index has no border
-        for patch in (patch for patch in chosen if patch.kind == "other"):
-            for _, inner in within_patch(mesh, patch, quantum):
-                faces = faces[~np.isin(mesh.file_faces(faces), inner)]
+    for patch in (patch for patch in chosen if mesh.has_cuts and patch.kind != "sheet"):
+        faces = faces[~np.isin(mesh.file_faces(faces), cut_faces(mesh, patch, quantum))]
     if where and len(faces):
         faces = faces[~faces_touching(mesh, faces, ~where(mesh.points))]
     if not len(faces):

@@ -131,11 +131,13 @@ class MeshIndex:
         return Border.load(file, f"{prefix}/{kind}", self._entries[piece][f"{kind} border"])
 
     def interfaces(self, piece: int) -> list[Interface]:
-        """Its faces that lie against others, in any piece."""
+        """Its faces that lie against another piece's, or against a sheet of its own."""
 
         def find() -> list[Interface]:
-            others = (self.border(other, "patches") for other in (piece, *self.neighbours(piece)))
-            return list(interfaces(self.border(piece, "patches"), others, self.quantum))
+            own = self.border(piece, "patches")
+            others = (self.border(other, "patches") for other in self.neighbours(piece))
+            sheets = (f for f in interfaces(own, [own], self.quantum) if f[0].kind == "sheet")
+            return [*sheets, *interfaces(own, others, self.quantum)]
 
         return self._interfaces.get(piece, find)
 

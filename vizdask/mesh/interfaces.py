@@ -28,12 +28,13 @@ def interfaces(own: Border, others: Iterable[Border], quantum: float) -> Iterato
                 yield patch, faces[np.isin(keys, theirs)]
 
 
-def within_patch(mesh: Mesh, patch: Patch, quantum: float) -> Iterator[Interface]:
-    """As at the cut of an O-grid, or between elements that share no points."""
+def cut_faces(mesh: Mesh, patch: Patch, quantum: float) -> Array:
+    """Those that lie against others of the same patch."""
     faces = mesh.faces_of([patch])
     polygons, _, _, around = face_surroundings(mesh, 0, faces, np.zeros(len(faces), int))
     border = Border(polygons.corners, around)
-    return interfaces(border, [border], quantum)
+    found = (inner for _, inner in interfaces(border, [border], quantum))
+    return np.concatenate([np.empty(0, np.int64), *found])
 
 
 def _keys(border: Border, known: SharedPoints, salts: Array) -> Array:

@@ -96,6 +96,7 @@ class Mesh:
     region: str = ""  # pieces share points only within one region
     overlay: Array | None = None  # (points) int8: higher overset meshes are drawn over lower ones
     cyclics: tuple[Cyclic, ...] = ()
+    has_cuts: bool = False  # its outer faces that lie back to back are no thin wall
 
     def selection(
         self, piece: int, cells: Array, faces: Array, owners: Array, normals: Array

@@ -86,7 +86,7 @@ def _holes_among(odd: dict[int, float], beside: Sequence[float]) -> dict[int, fl
     short = {n for n in unusual if odd[n] < min(usual)}
     long = unusual - short
     # Intervals that keep changing, or that no even steps stand beside, may well be adaptive.
-    if any({n + 1, n + 2} <= long for n in long) or any(n + 1 in short for n in short):
+    if any({n + 1, n + 2} <= run for run in (long, short) for n in run):
         return {}
     least = 2 if beside and not any(n + 1 in unusual for n in unusual) else 3
     are_holes = all(odd[n] >= (least - 2 * _EVEN) * max(usual) for n in long)

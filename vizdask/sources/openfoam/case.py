@@ -30,7 +30,6 @@ from vizdask.sources.openfoam.start_conditions import is_template
 from vizdask.sources.versions import Memo
 
 _MARKERS = (".foam", ".openfoam")
-_LOG_TO_STEP_NS = 60 * 10**9  # a solver says that it has converged, and then writes
 
 
 def is_foam(path: Path) -> bool:
@@ -113,11 +112,10 @@ class FoamCase:
         return list(dict.fromkeys([*own, *copies]))
 
     def end_time(self) -> float | None:
-        for name, logged in logs.convergences(self.path):
-            # The log of an earlier solution may name a step that this one only passes.
-            for step in (step for step in self.steps()[-1:] if step.name == name):
-                times = (self.written(field, step) for field in self.fields(step))
-                if 0 < min(times, default=0) <= logged + _LOG_TO_STEP_NS:
+        with suppress(InputError, OSError):  # a purge may overtake us
+            for step in self.steps()[-1:]:
+                written = min((self.written(f, step) for f in self.fields(step)), default=0)
+                if written and logs.has_converged(self.path, step, written):
                     return step.time
         return control.end_time(self.path)
 

@@ -9,7 +9,9 @@ from typing import BinaryIO
 
 from vizdask.sources.tables.runs import series_of, start_of_log
 
-_TOLERANCE = 1e-3  # postProcess works from the rounded values in the steps' files
+# postProcess works from the rounded values in the steps' files. Of a row's largest value:
+_ROUNDING, _TOLERANCE = 2e-5, 1e-3
+_OF_THE_CHANGE = 0.01  # since the first row, for values such as 1e5 Pa that hardly change
 _VAST = 1e30  # as a probe outside the mesh reads
 _LONGEST_ROW = 4_000_000
 
@@ -33,15 +35,26 @@ def repeats(files: Sequence[Path]) -> list[Path]:
 
 
 def _skips_and_agrees(path: Path, end: float, other: Path) -> bool:
-    """Whether it skips rows of the other on the way to its last row, and agrees in that one."""
+    """Whether it skips rows of the other on the way to its last row, and agrees with it."""
     start = start_of_log(path)
-    (before, row), (their_before, theirs) = _rows_around(path, end), _rows_around(other, end)
+    before, (their_before, theirs) = _rows_around(path, end)[0], _rows_around(other, end)
     since = _time(before) if before else start if start < end else -math.inf
     if not since < _time(their_before) < end == _time(theirs):
         return False
-    pairs = list(zip(_values(row), _values(theirs), strict=False))
-    scale = max((abs(value) for _, value in pairs), default=0.0)
-    return all(abs(ours - value) <= _TOLERANCE * scale for ours, value in pairs)
+    their_first = _rows_around(other, -math.inf)[1]
+    rows = (_rows_around(path, time)[1] for time in (_time(their_first), end))
+    pairs = ((row, _rows_around(other, _time(row))[1]) for row in rows)
+    return all(_agree(*pair, their_first) for pair in pairs if _time(pair[0]) == _time(pair[1]))
+
+
+def _agree(row: Sequence[bytes], theirs: Sequence[bytes], their_first: Sequence[bytes]) -> bool:
+    def distance(one: Sequence[bytes]) -> float:
+        pairs = zip(_values(one), _values(theirs), strict=False)
+        return max((abs(a - b) for a, b in pairs), default=0.0)
+
+    scale = max(map(abs, _values(theirs)), default=0.0)
+    allowed = _ROUNDING * scale + _OF_THE_CHANGE * distance(their_first)
+    return distance(row) <= min(allowed, _TOLERANCE * scale)
 
 
 def _rows_around(path: Path, time: float) -> tuple[list[bytes], list[bytes]]:

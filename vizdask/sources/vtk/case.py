@@ -173,7 +173,7 @@ class VtkCase:
 
         block = self._block(self.step, piece, None)
         mesh = mesh_of(cells_of(block), block.name, _groups(block.name), self._outer)
-        return replace(mesh, part=block.name)
+        return replace(mesh, part=block.name, has_cuts=block.has_cuts)
 
     def mesh_digest(self, piece: int) -> str:
         block = self._block(self.step, piece, None)

@@ -64,6 +64,7 @@ class Format:
     pattern: ClassVar[str]  # a regular expression for the end of a file's name, in lower case
     has_one_block: ClassVar[bool] = False
     has_times: ClassVar[bool] = False
+    has_separate_elements: ClassVar[bool] = False  # each with points of its own
     has_files_per_step: ClassVar[bool] = False  # whether `files` depends on the step or the fields
     is_threadsafe: ClassVar[bool] = False
     tensor_order: ClassVar[str] = "xx yy zz xy yz xz"  # as the reader gives six components

@@ -43,6 +43,12 @@ class Block:
     origins: Array | None = None  # if cells were subdivided, the file's cell that each is part of
     cloud: "Block | None" = None  # what it holds instead, if that is only points
 
+    @property
+    def has_cuts(self) -> bool:
+        """Whether neighbours may share no points, as at the cut of an O-grid."""
+        is_structured = self.data is not None and self.data.IsA("vtkStructuredGrid")
+        return bool(is_structured or format_of(self.path).has_separate_elements)
+
     def fields(self) -> dict[str, FieldInfo]:
         """A name on both cells and points is the cell field."""
         associations: tuple[Association, ...] = ("point", "cell")

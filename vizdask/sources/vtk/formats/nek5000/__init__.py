@@ -32,7 +32,7 @@ _SPEED = "Velocity Magnitude"
 
 class Nek5000(Format):
     name, title, pattern = "nek5000", "Nek5000", "nek5000"
-    has_times = has_files_per_step = is_threadsafe = True
+    has_times = has_files_per_step = has_separate_elements = is_threadsafe = True
 
     def files(self, data_file: DataFile, fields: Fields) -> list[Path]:
         series = read_series(data_file.path)

@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+from matplotlib import mlab
 from numpy.testing import assert_allclose
 
 from vizdask.fields.signals import running_mean, spectrum
@@ -30,6 +31,26 @@ def test_a_spectrum_of_uneven_steps_has_the_signals_frequency_and_variance(seed)
     rows = spectrum(times, 5 + amplitude * np.sin(2 * np.pi * frequency * times)[:, None])
     assert rows[rows[:, 1].argmax(), 0] == pytest.approx(frequency, abs=0.51 * rows[0, 0])
     assert rows[:, 1].sum() * rows[0, 0] == pytest.approx(amplitude**2 / 2, rel=0.03)
+
+
+@pytest.mark.parametrize("count", [65, 95, 127, 250, 1123])
+def test_a_spectrum_takes_both_ends_of_its_signal_alike(count):
+    times = np.arange(float(count))
+    burst = np.sin(np.pi / 2 * times) * (times < 28)
+    rows = spectrum(times, np.column_stack([burst, np.roll(burst[::-1], 1)]))
+    assert_allclose(rows[rows[:, 1:].argmax(axis=0), 0], 0.25, atol=rows[0, 0])
+    early, late = rows[:, 1:].sum(axis=0)
+    assert early == pytest.approx(late, rel=0.01)
+
+
+@pytest.mark.parametrize("count", [9, 64, 96, 256, 1000])
+def test_a_spectrum_whose_segments_fit_exactly_is_matplotlibs(count):
+    values = np.random.default_rng(count).normal(3, size=count)
+    length = min(max(count // 4, 64), count)
+    window = np.hanning(length + 1)[:-1]
+    density, frequencies = mlab.psd(values, length, 20, "mean", window, length // 2)
+    rows = spectrum(np.arange(count) / 20, values[:, None])
+    assert_allclose(rows, np.column_stack([frequencies, density])[1:])
 
 
 def test_the_uncertainty_of_a_mean_covers_the_truth_nineteen_times_in_twenty():

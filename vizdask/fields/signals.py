@@ -1,6 +1,7 @@
 """Statistics of a value over time, whose steps may be uneven."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from vizdask.config.campaign.times import holes, starts_late
 
 FEWEST_SAMPLES = 8
 
-_SHORTEST_SEGMENT, _SEGMENTS = 64, 4  # end to end; with their overlap there are seven
+_SHORTEST_SEGMENT, _SEGMENTS = 64, 4  # end to end; with their overlap there are seven or eight
 _MOST_RESAMPLED = 4  # times the samples, which very uneven steps would exceed
 _BATCHES, _STUDENT = 10, 2.262  # for 95%
 _STRETCHES = 200
@@ -54,23 +55,25 @@ def spectrum(times: Array, signals: Array) -> Array:
 
     The times must have no gap. A signal that lacks two values in a row gets NaN.
     """
-    from matplotlib import mlab
-
     if len(times) < FEWEST_SAMPLES:
         return np.empty((0, 1 + signals.shape[1]))
     count = min(round(np.ptp(times) / np.median(np.diff(times))) + 1, _MOST_RESAMPLED * len(times))
     even, interval = np.linspace(times[0], times[-1], count, retstep=True)
     length = min(max(count // _SEGMENTS, _SHORTEST_SEGMENT), count)
-    skipped = (count - length) % (length - length // 2)  # the segments end with the signal
+    hops = math.ceil((count - length) / (length - length // 2))
+    segments = np.linspace(0, count - length, hops + 1).round().astype(int)[:, None]
+    segments, window = segments + np.arange(length), np.hanning(length + 1)[:-1]
     columns = [np.fft.rfftfreq(length, interval)]
     for signal in signals.T:
         is_known = np.isfinite(signal)
         if is_known.sum() < FEWEST_SAMPLES or not (is_known[1:] | is_known[:-1]).all():
             columns.append(np.full(len(columns[0]), np.nan))
             continue
-        values = np.interp(even[skipped:], times[is_known], signal[is_known])
-        density, _ = mlab.psd(values, length, 1 / interval, "mean", noverlap=length // 2)
-        columns.append(np.asarray(density))
+        values = np.interp(even, times[is_known], signal[is_known])[segments]
+        waves = np.fft.rfft(window * (values - values.mean(axis=1, keepdims=True)))
+        density = np.mean(abs(waves) ** 2, axis=0) * interval / np.sum(window**2)
+        density[1 : (length + 1) // 2] *= 2  # these stand for their negative frequencies too
+        columns.append(density)
     return np.column_stack(columns)[1:]
 
 

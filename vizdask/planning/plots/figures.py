@@ -20,7 +20,7 @@ from vizdask.tasks.plotting.specs import CaseSamples, PlotStyle, Publish, Topic
 # Raise this when the same extracts would give other numbers or plots.
 PLOT_VERSION = 1
 # Raise this instead if only tables and still plots change: samples and movies are then kept.
-_FIGURE_VERSION = 3
+_FIGURE_VERSION = 4
 
 
 class PlottedCase(NamedTuple):

@@ -5,15 +5,18 @@ import shutil
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_equal
 from PIL import Image
 
 from tests.store.projects import solve
+from tests.support import following
+from tests.support.campaigns import do_tasks
 from tests.support.following import follow
 from tests.support.plots import cells, plot, table
 from vizdask.errors import InputError
 
 HISTORY = {"cd": {"history": "coeffs", "columns": ["Cd"]}}
+PATTERN = {"history": "h.csv", "columns": "C*"}
 LINE = {"line": {"from": [0.2, 0.5, 0.5], "to": [0.8, 0.5, 0.5], "points": 4}}
 
 
@@ -135,16 +138,14 @@ def test_a_missing_case_is_not_taken_for_a_missing_history(keys, tmp_path, drawn
     assert re.search(r"yaml:\d+: \S*lost\S* does not exist", message)
 
 
+@pytest.mark.parametrize("column", ["Cd", "C*"])
 @pytest.mark.parametrize(
-    ("keys", "words"),
-    [
-        ({"times": {"from": 50}}, "'times' leaves nothing"),
-        ({"views": {"cd": HISTORY["cd"] | {"mean_from": 50}}}, "ends at t = 19, so it has no mean"),
-    ],
+    ("start", "words"), [(50, "'times' leaves nothing"), (0, "ends at t = 19, so it has no mean")]
 )
-def test_an_empty_table_is_explained(keys, words, tmp_path, drawn):
+def test_an_empty_table_is_explained(column, start, words, tmp_path, drawn):
     log(tmp_path / "case", 0, range(10, 20), 1)
-    (warning,) = plot(tmp_path, **{"views": HISTORY} | keys)["warnings"]
+    views = {"cd": {"history": "coeffs", "columns": column, "mean_from": 50, "spectrum": True}}
+    (warning,) = plot(tmp_path, views=views, times={"from": start})["warnings"]
     assert words in warning
 
 
@@ -226,3 +227,103 @@ def test_a_row_that_is_filled_in_later_sets_no_table_aside(tmp_path, drawn):
         (case / "log.dat").write_text(f"# Time a b\n1 1 2\n2 {value} 4\n")
         plot(tmp_path, views={"log": {"history": "log.dat", "columns": "*"}})
         assert len(list(tmp_path.glob("out/set-aside/*/log/all.csv"))) == asides
+
+
+def coefficients(case, names=("Cd", "Cl")):
+    """A slow start-up that dies away, over drag of 1 at 2 Hz and lift of 0 at 1 Hz."""
+    t = np.arange(1, 2001) / 20
+    start_up = 30 * np.exp(-t / 3) * np.sin(0.6 * np.pi * t)
+    columns = {"Cd": 1 + 0.05 * np.sin(4 * np.pi * t), "Cl": np.sin(2 * np.pi * t), "Cm": 0 * t}
+    rows = np.column_stack([t, *(columns[name] + start_up for name in names)])
+    case.mkdir(exist_ok=True)
+    np.savetxt(case / "h.csv", rows, delimiter=",", header=",".join(["t", *names]), comments="")
+
+
+@pytest.mark.parametrize("keys", [{}, {"mean_from": 40}])
+def test_the_spectrum_of_a_pattern_leaves_out_the_start_up(keys, tmp_path, drawn):
+    coefficients(tmp_path / "case")
+    plot(tmp_path, views={"c": PATTERN | {"spectrum": True} | keys})
+    found = table(tmp_path, "c/C-spectrum")
+    peaks = [found["frequency"][found[name].argmax()] for name in ("Cd", "Cl")]
+    assert_allclose(peaks, [2, 1], atol=0.05)
+    assert (tmp_path / "out/c/C-mean.csv").exists() == bool(keys)
+
+
+@pytest.mark.parametrize("cases", [["a"], ["a", "b"]])
+def test_each_column_of_a_pattern_has_its_mean_on_request(cases, tmp_path, drawn):
+    for case in cases:
+        coefficients(tmp_path / case)
+    plot(tmp_path, case=None, cases=cases, views={"c": PATTERN | {"mean_from": 40}})
+    found = table(tmp_path, "c/C-mean")
+    means = [found[name][-1] for name in ("Cd_from", "Cd_mean", "Cl_mean")]
+    assert_allclose(means, [40, 1, 0], atol=1e-4)
+    curves = [c for panel in drawn["c/C"].panels for c in panel.curves if c.style == "mean"]
+    assert_allclose([c.y[-1] for c in curves], np.repeat([1, 0], len(cases)), atol=1e-4)
+    assert len({curve.label for curve in curves}) == len(curves)
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [({}, {"Cl, m": (7, 1), "Cd, m": (8, 0)}), ({"y": {"Cl": "Cd"}}, {"Cl, m": (8, 1)})],
+)
+def test_measured_data_goes_with_the_columns_of_a_pattern(keys, expected, tmp_path, drawn):
+    coefficients(tmp_path / "case")
+    (tmp_path / "m.csv").write_text("time,Cl,Cd\n40,7,8\n")
+    view = PATTERN | {"columns": ["C*", "Cl"], "measured": {"file": "m.csv"} | keys}
+    plot(tmp_path, views={"c": view})
+    assert {c.label: (*c.y, c.colour) for c in drawn["c/C"].panels[0].curves[2:]} == expected
+    assert drawn["c/Cl"].panels[0].curves[-1].y.tolist() == [expected["Cl, m"][0]]
+
+
+def test_a_case_that_is_gone_is_drawn_beside_one_with_more_columns(tmp_path, drawn):
+    coefficients(tmp_path / "a")
+    coefficients(tmp_path / "b", ["Cm", "Cl", "Cd"])
+    plot(tmp_path, case=None, cases={"a": "a"}, views={"c": PATTERN})
+    before = table(tmp_path, "a/c/C")
+    shutil.rmtree(tmp_path / "a")
+    facts = plot(tmp_path, case=None, cases={"b": "b", "a": "a"}, views={"c": PATTERN})
+    assert "warnings" not in facts
+    assert_equal(table(tmp_path, "a/c/C"), before | {"Cm": np.full(2000, np.nan)})
+
+
+def test_a_pattern_that_an_earlier_one_leaves_nothing_is_explained(tmp_path):
+    coefficients(tmp_path / "case")
+    with pytest.raises(InputError, match=r"yaml:\d+: .*fits 'Cl\*'.*Put it before 'C\*'"):
+        plot(tmp_path, views={"c": PATTERN | {"columns": ["C*", "Cl*"]}})
+
+
+def test_a_following_run_tells_of_a_probe_without_values(tmp_path, drawn, monkeypatch):
+    def solver():
+        yield lambda followed: (tmp_path / "out/taps/p.csv").exists()
+        assert not warnings
+
+    warnings = []
+    monkeypatch.setattr(
+        following, "do_tasks", lambda *a: warnings.extend(do_tasks(*a).get("warnings", ()))
+    )
+    solve(tmp_path / "case", [1])
+    (tmp_path / "case/log.dat").write_text("# Time p_0 p_1\n1 5 -1e300\n2 4 -1e300\n")
+    views = {"taps": {"history": "log.dat", "columns": "p_*"}}
+    follow(tmp_path, solver(), idle_s=0.5, case="case", views=views, formats=["npy"])
+    (warning,) = warnings
+    assert "no values of 'p_1'" in warning
+
+
+@pytest.mark.parametrize("column", ["Cm", "Cm*"])
+def test_a_column_that_the_solver_never_logs_costs_only_its_own_plot(column, tmp_path, drawn):
+    def solver():
+        yield 1
+        log(case, 0, [1, 2], 1)
+        solve(case, [2])
+        yield 2
+
+    solve(case := tmp_path / "case", [1])
+    (tmp_path / "m.csv").write_text("time,Cm\n1,7\n")
+    history = {"history": "coeffs", "columns": [column, "Cd"], "measured": "m.csv"}
+    keys = {"variables": ["p"], "views": {"c": history, "wake": LINE}, "times": {"to": 2}}
+    followed = follow(tmp_path, solver(), case="case", formats=["npy"], **keys)
+    (failure,) = followed.said("task_failed")
+    assert f"has no column '{column}'" in failure
+    assert {*table(tmp_path, "c/Cd")["time"]} == {*table(tmp_path, "wake/p")["time"]} == {1, 2}
+    with pytest.raises(InputError, match="has no column 'Cm"):  # now the log is there at the start
+        follow(tmp_path, [], case="case", formats=["npy"], **keys)

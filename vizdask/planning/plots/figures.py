@@ -43,7 +43,7 @@ def add_figures(
 
     Each of several cases also has one of its own, with its tables.
     """
-    (view, variable), topics = key, _topics(style.view)
+    (view, variable), topics = key, _topics(style.view, style.has_mean)
     tables = {f"{topic}.csv": topic for topic in topics}
     plots = {f"{topic}.png": topic for topic in topics if topic != "-mean"}
     for case in (case for case in cases if case.name):
@@ -74,12 +74,9 @@ def check_plot_names(source: CampaignFile, name: str, variables: Sequence[str]) 
         raise source.place("views", name).error(
             f"'{name}' is also the name of a case or of a file of ours. Rename the view."
         )
-    stems = [
-        v + topic
-        for v in variables
-        for topic in {*_topics(source.campaign.views[name]), "-baseline"}
-        if topic
-    ]
+    view = source.campaign.views[name]
+    topics = [*_topics(view, has_mean=bool(view.history)), "-baseline"]
+    stems = [variable + topic for variable in variables for topic in topics if topic]
     files = {stem + ending for stem in (*variables, *stems) for ending in (".csv", ".png")}
     for variable in (files | set(stems)).intersection(variables):
         raise source.place("views", name).error(
@@ -87,9 +84,9 @@ def check_plot_names(source: CampaignFile, name: str, variables: Sequence[str]) 
         )
 
 
-def _topics(view: View) -> list[Topic]:
+def _topics(view: View, has_mean: bool) -> list[Topic]:
     wanted: dict[Topic, object] = {"": True, "-along": view.domain and view.along}
-    wanted |= {"-spectrum": view.spectrum, "-mean": view.history}
+    wanted |= {"-spectrum": view.spectrum, "-mean": has_mean}
     return [topic for topic in wanted if wanted[topic]]
 
 

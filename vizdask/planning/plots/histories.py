@@ -3,16 +3,15 @@
 import functools
 import glob
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from vizdask._util.arrayfile import ArrayFile
 from vizdask._util.files import fingerprint, stamp
 from vizdask.config.campaign.load import CampaignFile
-from vizdask.config.campaign.view import View
 from vizdask.config.validation import file_name_for
 from vizdask.errors import DamagedFileError, InputError, NotYetError, Place, suggest
 from vizdask.planning import estimates
@@ -28,8 +27,8 @@ from vizdask.sources import open_case
 from vizdask.sources.openfoam.case import is_foam
 from vizdask.sources.tables import history_columns, history_files, lacks_line_end
 from vizdask.store.places import Location
-from vizdask.tasks.plotting.sample_files import SUFFIX, stored_key
-from vizdask.tasks.plotting.specs import CaseSamples, Clock, PlotStyle, ReadHistory
+from vizdask.tasks.plotting.sample_files import SUFFIX, columns_in, stored_key
+from vizdask.tasks.plotting.specs import CaseSamples, Clock, MeasuredCurve, PlotStyle, ReadHistory
 
 _MOST_COLUMNS = 100  # that get a plot each without being named
 
@@ -59,26 +58,26 @@ def add_history(graph: Graph, source: CampaignFile, name: str) -> None:
                 graph.warnings.append(f"'{name}' is left out, as {folder} has yet to be solved.")
     if not cases:
         return
-    columns = _columns(source, name, cases)
+    patterns = [each for each in view.columns or () if "*" in each and each not in cases[0].columns]
+    columns, matches = _columns(source, name, cases, patterns), dict[str, tuple[str, ...]]()
     check_plot_names(source, name, list(columns))
+    for column in columns.values():
+        with graph.unless_awaited():
+            matches[column] = _matches(graph, source, name, column, patterns, cases)
     cases += _baseline(graph, source, name, cases)
-    measured = measured_curves(source, name, list(columns.values()))
+    measured: Mapping[str, list[MeasuredCurve]] = {}
+    # Measured data may name the columns of a pattern that is still awaited.
+    with nullcontext() if matches.keys() >= {*patterns} else suppress(InputError):
+        measured = measured_curves(source, name, {c: matches.get(c, ()) for c in columns.values()})
     span = campaign.times.model_copy(update={"every": 1, "last": None})
     history = view.history or ""
-    for variable, column in columns.items():
-        with graph.unless_awaited():
-            output, matches = (name, variable), _matches(source, name, column, cases)
-            own = [case for case in cases if {*case.columns} & {*(matches or [column])}]
-            plotted = [_plotted(graph, output, history, column, matches, case) for case in own]
-            words = history, variable if matches else column, "", False, False, False
-            shown = _as_probes(view, matches) if matches else view
-            style = PlotStyle(shown, *words, campaign.size, tuple(measured[column]), span)
-            graph.outputs.append(add_figures(graph, output, plotted, style, "base"))
-
-
-def _as_probes(view: View, columns: Sequence[str]) -> View:
-    """Probes, too, are named curves over time that share a plot and a table."""
-    return view.model_copy(update={"history": None, "probes": dict.fromkeys(columns, (0, 0, 0))})
+    for variable, column in (each for each in columns.items() if each[1] in matches):
+        output, names = (name, variable), matches[column]
+        own = [case for case in cases if {*case.columns} & {*(names or [column])}]
+        plotted = [_plotted(graph, output, history, column, names, case) for case in own]
+        words = history, variable if names else column, "", False, False, False
+        style = PlotStyle(view, *words, campaign.size, tuple(measured.get(column, ())), names, span)
+        graph.outputs.append(add_figures(graph, output, plotted, style, "base"))
 
 
 def _find(
@@ -144,7 +143,9 @@ def _baseline(
     return [found._replace(label=baseline_label(found.label))]
 
 
-def _columns(source: CampaignFile, name: str, cases: Sequence[_Logged]) -> dict[str, str]:
+def _columns(
+    source: CampaignFile, name: str, cases: Sequence[_Logged], patterns: Sequence[str]
+) -> dict[str, str]:
     """By the names of their files."""
     given, named = source.campaign.views[name].columns, dict[str, str]()
     if not given and len(cases[0].columns) > _MOST_COLUMNS:
@@ -152,33 +153,45 @@ def _columns(source: CampaignFile, name: str, cases: Sequence[_Logged]) -> dict[
             f"it has more than {_MOST_COLUMNS} columns. Choose some with 'columns'."
         )
     for column in dict.fromkeys(given or cases[0].columns):
-        is_pattern = "*" in column and column not in cases[0].columns
         bare = re.sub(r"^\*_|_?\*", "", column) or "all"
-        variable = file_name_for(bare if is_pattern else column)
+        variable = file_name_for(bare if column in patterns else column)
         while variable in named:
             variable += "_"
         named[variable] = column
     return named
 
 
-def _matches(source: CampaignFile, name: str, column: str, cases: Sequence[_Logged]) -> list[str]:
+def _matches(
+    graph: Graph,
+    source: CampaignFile,
+    name: str,
+    column: str,
+    patterns: Sequence[str],
+    cases: Sequence[_Logged],
+) -> tuple[str, ...]:
     """The columns that a pattern stands for, and none for a plain name."""
-    given = source.campaign.views[name].columns or cases[0].columns
-    is_pattern, found = "*" in column and column not in cases[0].columns, list[str]()
-    for case in (case for case in cases if not case.is_baseline):
-        own = [c for c in case.columns if _first_fit(c, given) == column] if is_pattern else []
-        if not own and column not in case.columns:
+    given, found = source.campaign.views[name].columns or cases[0].columns, list[str]()
+    for case in cases:
+        fitting = [c for c in case.columns if _first_fit(c, [column])] if column in patterns else []
+        own = [c for c in fitting if _first_fit(c, patterns) == column]
+        if not own and (column in patterns or column not in case.columns):
             where = case.files[-1] if case.files else f"what was read of {case.path}"
-            place = source.place("views", name, "columns", given.index(column))
             cause = f"{where} has no column '{column}'. {suggest(column, case.columns)}"
-            raise place.not_yet(cause) if is_pattern else place.error(cause)
+            if fitting:
+                earlier = _first_fit(fitting[0], patterns)
+                cause = (
+                    f"each column of {where} that fits '{column}' belongs to an earlier pattern. "
+                    f"Put it before '{earlier}'."
+                )
+            place = source.place("views", name, "columns", given.index(column))
+            is_overdue = "mean" not in column.lower()  # solvers begin to average later
+            raise place.not_yet(cause, is_overdue) if graph.following else place.error(cause)
         found += own
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))
 
 
-def _first_fit(column: str, given: Sequence[str]) -> str | None:
+def _first_fit(column: str, patterns: Sequence[str]) -> str | None:
     """So that `p_rgh_*` can keep its columns from a later `p_*`."""
-    patterns = (pattern for pattern in given if "*" in pattern)
     return next((p for p in patterns if fnmatchcase(column, re.sub(r"[\[?]", r"[\g<0>]", p))), None)
 
 
@@ -195,12 +208,8 @@ def _copies(graph: Graph, pattern: Path, history: str, case: Path) -> list[str]:
         with suppress(DamagedFileError):
             meta = ArrayFile(file).meta
             if meta.get("history") == history and place.is_same(Location(*meta["case"])):
-                columns += _columns_in(meta)
+                columns += columns_in(meta)
     return columns
-
-
-def _columns_in(meta: dict[str, Any]) -> list[str]:
-    return list(meta.get("matches") or [meta["column"]])
 
 
 def _plotted(
@@ -208,11 +217,14 @@ def _plotted(
     output: tuple[str, str],
     history: str,
     column: str,
-    matches: list[str],
+    names: Sequence[str],
     case: _Logged,
 ) -> PlottedCase:
-    target, wanted = _copy_of(graph, output, case.name, case.is_baseline), matches or [column]
-    if not case.files and not (target.exists() and _columns_in(ArrayFile(target).meta) == wanted):
+    """A case's copy has only its own columns, so it still serves when other cases bring more."""
+    target = _copy_of(graph, output, case.name, case.is_baseline)
+    matches = [each for each in case.columns if each in names]
+    kept = columns_in(ArrayFile(target).meta) if not case.files and target.exists() else []
+    if not (case.files or ({*matches} <= {*kept} if names else kept == [column])):
         raise InputError(
             f"{case.path} is gone, and its history was not read as '{column}'. "
             f"Give the view '{output[0]}' the columns that it had."

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.plots import Measured
@@ -16,25 +16,29 @@ _AXES = {"x": "x", "y": "y", "z": "z", "s": "s", "t": "time", "time": "time"}
 
 
 def measured_curves(
-    source: CampaignFile, name: str, variables: Sequence[str]
+    source: CampaignFile, name: str, variables: Mapping[str, Collection[str]]
 ) -> Mapping[str, list[MeasuredCurve]]:
-    """By variable. The files are read whole, so that a fault is found before the run."""
+    """By variable. Each is given with the names of its curves that a column may belong to.
+
+    The files are read whole, so that a fault is found before the run.
+    """
     view, found = source.campaign.views[name], defaultdict(list)
     for number, given in enumerate(view.measured):
         file = source.resolve(given.file)
         try:
             columns = column_names(file)
             x = given.x or _abscissa(view, columns)
-            chosen = _ordinates(given, [c for c in columns if c != x], variables, view.probes or {})
+            chosen = _ordinates(given, [c for c in columns if c != x], variables)
             read_columns(file, [x, *chosen.values()])
         except (InputError, ValueError) as error:
             cause = str(error) if isinstance(error, InputError) else f"{file}: {error}"
             raise source.place("views", name, "measured", number).error(cause) from None
         for shown, column in chosen.items():
-            variable, probe = (shown, None) if shown in variables else (variables[0], shown)
-            label = ", ".join(filter(None, [probe, given.label or file.stem]))
-            curve = MeasuredCurve(label, file, (x, column), given.scale, given.offset, probe)
-            found[variable].append(curve)
+            for variable in (v for v in variables if shown == v or shown in variables[v]):
+                own = None if shown == variable else shown
+                label = ", ".join(filter(None, [own, given.label or file.stem]))
+                curve = MeasuredCurve(label, file, (x, column), given.scale, given.offset, own)
+                found[variable].append(curve)
     return found
 
 
@@ -51,10 +55,10 @@ def _abscissa(view: View, columns: Sequence[str]) -> str:
 
 
 def _ordinates(
-    given: Measured, columns: Sequence[str], variables: Sequence[str], probes: Mapping[str, object]
+    given: Measured, columns: Sequence[str], variables: Mapping[str, Collection[str]]
 ) -> dict[str, str]:
-    """The column of each variable, or of each probe if there is only one variable."""
-    names = [*variables, *(probes if len(variables) == 1 else ())]
+    """The column of each variable, or of each of their named curves."""
+    names = list(dict.fromkeys([*variables, *(name for own in variables.values() for name in own)]))
     if isinstance(given.y, dict):
         for name in given.y.keys() - names:
             raise ValueError(
@@ -66,13 +70,13 @@ def _ordinates(
     if named and not given.y:
         return named
     if len(variables) == 1 and (given.y or len(columns) == 1):
-        return {variables[0]: given.y or columns[0]}
+        return {names[0]: given.y or columns[0]}
     cause = (
         "it is not clear which variable 'y' is" if given.y else f"it has no column {listed(names)}"
     )
     raise ValueError(
         f"{cause}. Its columns are {listed(list(columns), 12)}. "
-        f"Name the one to show, as in 'y: {{{variables[0]}: COLUMN}}'."
+        f"Name the one to show, as in 'y: {{{names[-1]}: COLUMN}}'."
     )
 
 

@@ -52,7 +52,9 @@ class Plots:
 
     def add(self, stored: StoredInputs) -> None:
         for name, by_variable in self._cases.items():
-            measured = measured_curves(self._source, name, self._source.campaign.variables_of(name))
+            variables = self._source.campaign.variables_of(name)
+            probes = self._source.campaign.views[name].probes if len(variables) == 1 else None
+            measured = measured_curves(self._source, name, dict.fromkeys(variables, probes or ()))
             for variable, cases in by_variable.items():
                 self._add(stored, (name, variable), cases, measured[variable])
 
@@ -92,4 +94,5 @@ class Plots:
             label, units = words.of_integral(view, label, units, is_si)
         title = words.title_of(view, case.layer.view.spec.view)
         how = case.is_vector, is_si, campaign.variables[key[1]].invert and not view.integral
-        return PlotStyle(view, title, label, units, *how, campaign.size, tuple(measured))
+        curves = tuple(measured), tuple(view.probes or ())
+        return PlotStyle(view, title, label, units, *how, campaign.size, *curves)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vizdask._util.arrays import Array
-from vizdask.fields.signals import RunningMean, gaps
+from vizdask.fields.signals import RunningMean, gaps, running_mean
 from vizdask.outputs.plots import Curve, Limits, Panel, Plot
 from vizdask.sources.tables import read_columns
 from vizdask.tasks.plotting import topics
@@ -89,10 +89,10 @@ def _panels(
     cases: Sequence[Samples], tables: Sequence[Array], style: PlotStyle, label: str
 ) -> list[Panel]:
     """Each table has the horizontal axis and then the values. Colours tell the cases apart, unless
-    the probes need them.
+    named curves need them.
     """
     columns, is_alone = topics.value_columns(style), len(cases) == 1
-    if style.view.probes and (is_alone or len(columns) > _MOST_PANELS):
+    if style.names and (is_alone or len(columns) > _MOST_PANELS):
         curves = [
             Curve(
                 name + f", {case.label}" * (not is_alone),
@@ -108,7 +108,7 @@ def _panels(
         return [Panel(label, curves)]
     return [
         Panel(
-            label if name == "value" and not style.view.probes else f"{name}: {label}",
+            label if name == "value" and not style.names else f"{name}: {label}",
             [
                 _of_case(cases, number, rows[:, 0], rows[:, 1 + n])
                 for number, rows in enumerate(tables)
@@ -135,7 +135,7 @@ def _side_by_side(cases: Sequence[Samples], tables: Sequence[Array], style: Plot
     """With one step, the cases or the probes stand in a row in place of the times."""
     columns, label = topics.value_columns(style), _value_label(style)
     values = np.array([rows[0, 1:] if len(rows) else [np.nan] * len(columns) for rows in tables])
-    if style.view.probes or len(cases) == 1:
+    if style.names or len(cases) == 1:
         places, names = (
             np.arange(len(columns)),
             columns if columns != ["value"] else [cases[0].label],
@@ -155,27 +155,33 @@ def _side_by_side(cases: Sequence[Samples], tables: Sequence[Array], style: Plot
 
 
 def _histories(cases: Sequence[Samples], tables: Sequence[Array], style: PlotStyle) -> Plot:
-    curves, shown, unit = list[Curve](), [np.empty(0)], _time_unit(cases, tables)
-    for number, rows in enumerate(tables):
-        raw = _of_case(cases, number, *_broken(rows).T)
-        # A logarithmic axis is for residuals, which fall and have no mean to speak of.
-        has_mean = style.view.yscale != "log" or style.view.mean_from is not None
-        if not (has_mean and (mean := topics.mean_of(rows, style))):
+    panels = _panels(cases, list(map(_broken, tables)), style, _value_label(style))
+    plot = Plot(_title(cases, style), _time_label(cases, tables), panels)
+    plot = _finished(plot, style, with_measured=True, is_main=True)
+    # A logarithmic axis is for residuals, which fall and have no mean to speak of.
+    if not style.has_mean or (plot.logs[1] and style.view.mean_from is None):
+        return plot
+    unit, names = _time_unit(cases, tables), style.names if len(panels) > 1 else [""]
+    panels = [_with_means(*each, style, unit) for each in zip(plot.panels, names, strict=True)]
+    return replace(plot, panels=panels)
+
+
+def _with_means(panel: Panel, name: str, style: PlotStyle, unit: str) -> Panel:
+    """`name` tells its means from those of other panels, with which it shares the legend."""
+    curves, shown = list[Curve](), [np.empty(0)]
+    for raw in panel.curves:
+        if raw.style != "line" or not (mean := running_mean(raw.x, raw.y, style.view.mean_from)):
             curves.append(raw)
             shown.append(raw.y)
             continue
-        label = ": ".join(filter(None, [raw.label, _in_words(mean, rows[-1, 0], unit)]))
+        owner = ", ".join(filter(None, [name, raw.label]))
+        label = ": ".join(filter(None, [owner, _in_words(mean, raw.x[-1], unit)]))
         how = raw.colour, raw.dash + 1, mean.uncertainties
         curves.append(replace(raw, label=raw.label or style.label))
         curves.append(Curve(label, mean.ends, mean.means, "mean", *how))
         shown.append(raw.y[raw.x >= min(mean.start, raw.x[0] + _START_UP * np.ptp(raw.x))])
-    panel = Panel(_value_label(style), curves)
-    plot = Plot(_title(cases, style), _time_label(cases, tables), [panel])
-    plot = _finished(plot, style, with_measured=True, is_main=True)
-    shown += [curve.y for curve in plot.panels[0].curves if curve.style == "measured"]
-    if plot.logs[1] or style.view.yrange:
-        return plot
-    return replace(plot, panels=[replace(plot.panels[0], limits=_around(np.concatenate(shown)))])
+    limits = None if style.view.yscale == "log" else _around(np.concatenate(shown))
+    return Panel(panel.label, curves, panel.limits or limits)
 
 
 def _in_words(mean: RunningMean, end: float, unit: str) -> str:
@@ -240,8 +246,8 @@ def _finished(plot: Plot, style: PlotStyle, with_measured: bool, is_main: bool) 
     view, panels = style.view, [list(panel.curves) for panel in plot.panels]
     for measured in style.measured if with_measured else ():
         x, y = read_columns(measured.file, measured.columns).T
-        number = list(view.probes or ()).index(measured.probe) if measured.probe else 0
-        colour = number if measured.probe and len(panels) == 1 else None
+        number = style.names.index(measured.name) if measured.name else 0
+        colour = number if measured.name and len(panels) == 1 else None
         curve = Curve(measured.label, measured.offset + measured.scale * x, y, "measured", colour)
         panels[number if len(panels) > 1 else 0].append(curve)
     return replace(

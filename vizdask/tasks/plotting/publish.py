@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from vizdask.clusters.worker.slot import Context
+from vizdask.config.units import listed
 from vizdask.errors import InputError
 from vizdask.fields.signals import FEWEST_SAMPLES
 from vizdask.outputs.tables import write_table
@@ -29,14 +32,26 @@ def publish(work: Publish, context: Context) -> None:
             "\n".join([*problems[:_MOST_PROBLEMS], *[f"And {more} more."] * (more > 0)])
         )
     for case in cases if work.is_final else ():
-        if why := _why_empty(case, work.style):
+        for why in filter(None, [_why_blank(case, work.style), _why_empty(case, work.style)]):
             context.warn(f"{next(iter(work.files)).with_suffix('')}: {why}")
+
+
+def _why_blank(case: Samples, style: PlotStyle) -> str | None:
+    """It is said here, since a history that has stopped growing is not read again."""
+    if not (style.view.history and style.names):
+        return None
+    (rows,) = case.blocks("")
+    columns = zip(case.columns(), rows.T[1:], strict=True)
+    if not (blank := listed([f"'{name}'" for name, own in columns if np.isnan(own).all()])):
+        return None
+    return f"{case.label} has no values of {blank}. A probe outside the mesh never has any."
 
 
 def _why_empty(case: Samples, style: PlotStyle) -> str | None:
     if style.view.history:
         if not len(rows := topics.over_time(case, style)):
-            return f"'times' leaves nothing of the history of {case.label}. Widen it."
+            why = f"'times' leaves nothing of the history of {case.label}. Widen it."
+            return why if any(map(len, case.blocks(""))) else None
         if style.view.mean_from is not None and style.view.mean_from >= (end := rows[-1, 0]):
             return f"{case.label} ends at t = {end:g}, so it has no mean. Lower 'mean_from'."
     if style.view.spectrum and not len(topics.spectrum_of(case, style)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,17 @@ def earlier_numbers(path: Path, steps: Sequence[Sampled]) -> dict[str, Numbers]:
     return found
 
 
+def columns_in(meta: Mapping[str, Any]) -> list[str]:
+    """Those of a history that a file has after the time."""
+    return list(meta.get("matches") or [meta["column"]])
+
+
+def aligned(rows: Array, columns: Sequence[str], wanted: Sequence[str]) -> Array:
+    """A history's rows with the wanted columns in place of its own. Those it lacks are empty."""
+    own, blank = dict(zip(columns, rows.T[1:], strict=True)), np.full(len(rows), np.nan)
+    return np.column_stack([rows[:, 0], *(own.get(name, blank) for name in wanted)])
+
+
 class Samples:
     """One case's, from all its chunks."""
 
@@ -86,6 +97,10 @@ class Samples:
         first, *others = [f.meta["steps"][s]["misses"] for s, f in self._by_step.items()] or [[]]
         always = set(first).intersection(*others)
         return [*dict.fromkeys(found), *(miss for miss in first if miss in always)]
+
+    def columns(self) -> list[str]:
+        """Of a history."""
+        return columns_in(self._files[0].meta)
 
     def stamp(self, step: str) -> str:
         return str(self._by_step[step].meta["steps"][step]["stamp"]) if step else ""

@@ -54,7 +54,7 @@ class ReadHistory(Work):
     case: Location
     receipts: tuple[Receipt, ...]  # of the figures that show it
     is_growing: bool
-    matches: tuple[str, ...]  # of its column, if that is a pattern
+    matches: tuple[str, ...]  # this case's columns that fit its column, if that is a pattern
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class MeasuredCurve:
     columns: tuple[str, str]
     scale: float
     offset: float
-    probe: str | None = None  # the one that it belongs to
+    name: str | None = None  # of the named curve that it belongs to
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,13 @@ class PlotStyle:
     is_inverted: bool
     size: tuple[int, int]
     measured: tuple[MeasuredCurve, ...]
+    names: tuple[str, ...]  # of its curves: the probes, or the columns that fit a pattern
     span: Times | None = None  # of a history
+
+    @property
+    def has_mean(self) -> bool:
+        """Many curves with their means would crowd a plot, so a pattern has them on request."""
+        return bool(self.view.history) and (not self.names or self.view.mean_from is not None)
 
 
 @dataclass(frozen=True)

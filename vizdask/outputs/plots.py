@@ -154,7 +154,7 @@ def _legend(figure: Figure, lines: dict[str, Any], means: set[str]) -> None:
         return
     left, right = [n for n in names if n not in means], [n for n in names if n in means]
     width = sum(max(map(len, column), default=0) for column in (left, right))
-    if right and len(left) <= _MOST_PAIRS and width < 1.3 * _PAIR_WIDTH:
+    if right and max(len(left), len(names) / 2) <= _MOST_PAIRS and width < 1.3 * _PAIR_WIDTH:
         blanks = len(left) - len(right)  # the columns are filled one after the other
         handles = [lines[name] for name in left + right] + [Line2D([], [], ls="")] * blanks
         where: dict[str, Any] = {"loc": "outside lower center", "ncols": 2}

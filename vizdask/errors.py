@@ -37,6 +37,10 @@ class NotYetError(InputError):
         self.is_overdue = is_overdue
 
 
+class NoStepError(NotYetError):
+    """A case has no chosen step, as is normal when a run starts before its solver."""
+
+
 @dataclass(frozen=True)
 class Place:
     """A file, and the line in it where that is known; or the keys of a campaign without a file."""

@@ -77,11 +77,18 @@ def _times(facts: Facts, needs_start: bool) -> list[Entry]:
     if not settings.is_steady:
         is_still = len(steps) == 1 and steps[0].time
         return [Entry("formats", ["mp4", "png"])] if is_still else _movie(facts, span)
-    why = "Guessed from fvSchemes: the run is steady, so only its result is drawn."
-    if not needs_start:
+    if facts.has_ended:
+        why = (
+            "Guessed from fvSchemes: the run is steady and has ended, so only its result is drawn."
+        )
         return [Entry("formats", ["png"]), Entry("times", "last", why)]
-    why = "Guessed from fvSchemes: the run is steady. For its result alone, write 'times: last'."
-    return [Entry("formats", ["mp4", "png"], why)]
+    why = (
+        "Guessed from fvSchemes: the run is steady. Once it has ended, 'times: last' draws its "
+        "result alone."
+    )
+    if needs_start:
+        return [Entry("formats", ["mp4", "png"], why)]
+    return [Entry("formats", ["mp4", "png"]), Entry("times", {"after": 0}, why)]
 
 
 def _movie(facts: Facts, span: list[Entry]) -> list[Entry]:

@@ -74,6 +74,7 @@ class Facts:
     settings: Settings | None = None  # only OpenFOAM has them
     outlook: Outlook | None = None
     histories: Sequence[History] = ()
+    is_unstarted: bool = False  # an OpenFOAM case that has only its start conditions
     has_ended: bool = False
     has_one_mesh: bool = False  # for certain
     are_conditions_solved: bool = False  # else most of their stored values are placeholders
@@ -89,11 +90,6 @@ class Facts:
         """That across a plane or axisymmetric case."""
         samples = [each.faces for each in self.boundaries if each.faces and each.patch.is_flat]
         return int(abs(FaceSample.join(samples).areas).sum(axis=0).argmax()) if samples else None
-
-    @property
-    def is_unstarted(self) -> bool:
-        """Whether it is an OpenFOAM case that has only its start conditions."""
-        return bool(self.settings) and not any(step.time for step in self.steps)
 
     @property
     def has_doubtful_fields(self) -> bool:

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from vizdask._util.arrays import Array
-from vizdask.errors import InputError
-from vizdask.planning.cases.inputs import Inputs, open_inputs
+from vizdask.errors import InputError, NoStepError, Place
+from vizdask.planning.cases.inputs import Inputs, has_only_start_conditions, open_inputs
 from vizdask.planning.defaults import bare_campaign, default_variables, default_view, middle_view
 from vizdask.planning.graph import Graph
 from vizdask.planning.starter.facts import Boundary, Facts, Field
 from vizdask.planning.starter.gather_histories import find_histories
-from vizdask.planning.starter.outlook import RESULTS, read_outlook
+from vizdask.planning.starter.outlook import OF_THE_MESHER, RESULTS, read_outlook
 from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.setup.boundary import read_shares, sample_faces
@@ -26,11 +26,17 @@ from vizdask.store.paths import OutputFolder
 _MOST_CELLS_MEASURED = 5_000_000
 _STATED_FIELDS = ("U", "p", "T", "rho")
 _START_FOLDERS = ("0", "0.orig")
+_RESTORE = "Put the start conditions in place first, as restore0Dir does from 0.orig."
 
 
 def gather(case: Path, here: OutputFolder, notes: list[str]) -> Facts:
     graph = Graph(here, force=False, following=None)
-    (inputs,) = open_inputs(bare_campaign(case.expanduser()), Manifest.empty(), graph)
+    try:
+        (inputs,) = open_inputs(bare_campaign(case.expanduser()), Manifest.empty(), graph)
+    except NoStepError:
+        if (case.expanduser() / "0.orig").is_dir():
+            raise Place(case).error(f"it has no time steps. {_RESTORE}") from None
+        raise
     source, steps = inputs.case.source, inputs.steps
     assert source
     fields = {
@@ -68,7 +74,11 @@ def _axis_to_cut(facts: Facts, bounds: Array) -> int | None:
 def _with_setup(facts: Facts, case: FoamCase, notes: list[str]) -> Facts:
     settings, end, last = read_settings(case.path), case.end_time(), facts.steps[-1]
     names = {field.name for field in facts.fields.values()}
-    outlook = read_outlook(case.path, names)
+    if names <= OF_THE_MESHER:
+        raise Place(case.path).error(
+            f"it has only the mesher's fields, {', '.join(sorted(names))}. {_RESTORE}"
+        )
+    outlook = read_outlook(case.path, names, settings.functions)
     solved = set[str]().union(*(case.fields(step) for step in facts.steps[-2:] if step.time))
     solved = solved or names - outlook.unused
     facts = replace(
@@ -76,6 +86,7 @@ def _with_setup(facts: Facts, case: FoamCase, notes: list[str]) -> Facts:
         fields={key: f for key, f in facts.fields.items() if f.name in solved} or facts.fields,
         settings=settings,
         outlook=outlook,
+        is_unstarted=has_only_start_conditions(case.path, facts.steps),
         has_ended=bool(last.time) and (settings.has_ended or (end or 2 * last.time) <= last.time),
     )
     is_whole = len(case.regions) == 1  # else each region has its own patches, fields and logs

@@ -4,13 +4,17 @@ A wrong promise would fail the run that follows the solver, so whatever is in do
 """
 
 import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from vizdask.sources.openfoam.control import CONTROL
-from vizdask.sources.openfoam.setup.dictionaries import inside, positive, read_dictionary
+from vizdask.sources.openfoam.setup.dictionaries import (
+    FunctionObject,
+    inside,
+    positive,
+    read_dictionary,
+)
 from vizdask.sources.openfoam.syntax.scopes import Dictionary, fits
 
 # The fields of each model besides nut. Tutorials bring those of other models along.
@@ -22,18 +26,32 @@ _MODELS = {
     "Smagorinsky|WALE": (),
 }
 _TURBULENCE = {"k", "epsilon", "omega", "nuTilda", "nut", "alphat"}
-_OF_THE_MESHER = {"cellLevel", "pointLevel", "nSurfaceLayers", "thickness", "thicknessFraction"}
+OF_THE_MESHER = {"cellLevel", "pointLevel", "nSurfaceLayers", "thickness", "thicknessFraction"}
 _ALWAYS_WRITTEN = {"U", "p", "p_rgh", "alpha.water"}
-_LOGGERS = ("forceCoeffs", "forces", "solverInfo", "probes")
 # Function objects that write a field of their type's name: its components, and its units.
 RESULTS = {"Q": (1, "1/s²"), "vorticity": (3, "1/s"), "yPlus": (1, ""), "wallShearStress": (3, "")}
-_HARMLESS = {"type", "libs", "log", "enabled", "patches", "writeControl", "executeControl"}
-_DEFAULTS: dict[str, tuple[str, ...]] = {"field": ("U",), "writeFields": ("yes", "true", "on")}
-_DEFAULTS |= dict.fromkeys(("writeInterval", "executeInterval"), ("1",))
-_STOCK = ("solverInfo", *RESULTS)  # the installation's templates that need no arguments
-_CONDITIONS = ("region", "timeStart", "timeEnd", "controlMode")
 _BY_TIME = ("runTime", "adjustable", "adjustableRunTime")
 _AT_STEPS = ("writeTime", "outputTime")
+# Keys that change neither whether a function object writes, nor under which names.
+_HARMLESS = {"type", "name", "libs", "functionObjectLibs", "log", "patches", "writePrecision"}
+_INTERVALS = {"writeInterval", "executeInterval", "outputInterval", "timeInterval"}
+_OF_FORCES = {"p", "U", "rho", "rhoInf", "pRef", "porosity", "writeFields", "binData", "CofR"}
+_OF_FORCES |= {"origin", "e1", "e2", "e3", "rotation", "coordinateSystem", *_INTERVALS}
+_OF_FORCES |= {"liftDir", "dragDir", "pitchAxis", "magUInf", "lRef", "Aref"}
+_LOGGERS = {
+    "forceCoeffs": _OF_FORCES,
+    "forces": _OF_FORCES,
+    "solverInfo": {"fields", "writeResidualFields", *_INTERVALS},
+    "probes": {"fields", "probeLocations", "interpolationScheme", "fixedLocations", *_INTERVALS},
+}
+# Keys that are harmless with these values.
+_USUAL: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("enabled", "writeToFile", "writeFields"), ("yes", "true", "on")),
+    **dict.fromkeys(("writeControl", "executeControl"), ("timeStep", *_AT_STEPS, *_BY_TIME)),
+    **dict.fromkeys(_INTERVALS, ("1",)),
+    "timeStart": ("0",),
+    "field": ("U",),
+}
 
 
 class Log(NamedTuple):
@@ -52,9 +70,11 @@ class Outlook(NamedTuple):
     steps: float | None
 
 
-def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
+def read_outlook(
+    case: Path, fields: Collection[str], functions: Iterable[FunctionObject]
+) -> Outlook:
     control = read_dictionary(case, CONTROL)[0]
-    used, unused = _ALWAYS_WRITTEN & {*fields}, _OF_THE_MESHER
+    used, unused = _ALWAYS_WRITTEN & {*fields}, OF_THE_MESHER
     if (turbulence := _turbulence(case)) is not None:
         used, unused = used | (turbulence & {*fields}), unused | (_TURBULENCE - turbulence)
     if "T" in fields and (case / "constant/thermophysicalProperties").exists():
@@ -63,7 +83,7 @@ def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
     is_solved_for = pressure in used and "Central" not in control.word("application")
     logs, results = {}, set()
     has_model = turbulence is not None and control.word("application") != "icoFoam"
-    for name, kind, entries in _certain_functions(case):
+    for name, kind, entries in _certain(functions):
         if kind in RESULTS and has_model and {"U", "p"} <= used and _writes_each_step(entries):
             results.add(kind)
         named = _items(entries, "fields") if "fields" in entries else ["p", "U"]
@@ -77,9 +97,7 @@ def read_outlook(case: Path, fields: Collection[str]) -> Outlook:
 def _writes_each_step(entries: Dictionary) -> bool:
     """It has no entries if it is the installation's own."""
     return not entries or (
-        entries.word("writeControl") in _AT_STEPS
-        and entries.word("executeControl") not in _BY_TIME
-        and all(key in _HARMLESS or entries.word(key) in _DEFAULTS.get(key, ()) for key in entries)
+        entries.word("writeControl") in _AT_STEPS and entries.word("executeControl") not in _BY_TIME
     )
 
 
@@ -96,43 +114,13 @@ def _turbulence(case: Path) -> set[str] | None:
     return next(({"nut", *["alphat"] * is_hot, *own} for own in known), None)
 
 
-def _certain_functions(case: Path) -> Iterator[tuple[str, str, Dictionary]]:
-    """Those that work from the solver's first step to its last."""
-    for name, kind, entries in _functions(case):
-        is_template = bool(entries.gap and entries.gap.reason.startswith("#includeEtc"))
-        controls = {
-            entries.word(key) for key in ("writeControl", "executeControl") if key in entries
-        }
-        if (
-            (is_template or not entries.gap)
-            and not any(key in entries and entries.word(key) != "0" for key in _CONDITIONS)
-            and ("enabled" not in entries or entries.word("enabled") in ("true", "yes", "on"))
-            and controls <= {"timeStep", *_AT_STEPS, *_BY_TIME}
-        ):
-            by_name = next(filter(name.startswith, _LOGGERS), "") * is_template
-            yield name, kind or by_name, entries
-
-
-def _functions(case: Path) -> Iterator[tuple[str, str, Dictionary]]:
-    """With their types. Arguments would change a template's name and work, and are not read."""
-    (control, included), (listed, more) = (
-        read_dictionary(case, CONTROL),
-        read_dictionary(case, "system/functions"),
-    )
-    for name, entries in {**inside(control, "functions"), **listed}.items():
-        if isinstance(entries, Dictionary):
-            yield name, entries.word("type"), entries
-    text = ""
-    for file in (CONTROL, "system/functions"):
-        with suppress(OSError):
-            text += (case / file).read_text(errors="replace") if included or more else ""
-    plain = re.findall(r"(?m)^\s*#includeFunc\s+([\w.]+)\s*(?:$|//)", text) * ("#if" not in text)
-    for name in (name for name in included + more if name in plain):
-        if (case / "system" / name).exists():
-            entries = read_dictionary(case, f"system/{name}")[0]
-            yield name, entries.word("type"), entries
-        elif name in _STOCK:
-            yield name, name, Dictionary()
+def _certain(functions: Iterable[FunctionObject]) -> Iterator[tuple[str, str, Dictionary]]:
+    """Those that work from the solver's first step to its last, and write what is usual."""
+    for function in functions:
+        if (entries := function.entries) is not None:
+            harmless = {*_HARMLESS, *_LOGGERS.get(function.type, ())}
+            if all(key in harmless or entries.word(key) in _USUAL.get(key, ()) for key in entries):
+                yield function.name, function.type, entries
 
 
 def _items(entries: Dictionary, key: str) -> list[object]:

@@ -19,7 +19,8 @@ from vizdask.sources.openfoam.syntax.scopes import Dictionary
 _MOST_BYTES = 2**20
 _UNIVERSAL_GAS_CONSTANT = 8314.47  # per kilomole
 # Templates that only an installation has, by how their names begin.
-_TEMPLATES = ("forceCoeffs", "forces", "solverInfo", "residuals")
+_TEMPLATES = ("forceCoeffs", "forces", "solverInfo", "residuals", "probes")
+_STOCK = ("solverInfo", "Q", "vorticity", "yPlus", "wallShearStress")  # they need no arguments
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class FunctionObject:
     density: float | None
     drag: Array | None
     lift: Array | None
+    entries: Dictionary | None  # empty for a stock template; None unless all of them are known
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,9 @@ def read_settings(case: Path) -> Settings:
     """What cannot be read, or only the solver could work out, is left out."""
     control, included = read_dictionary(case, CONTROL)
     listed, more = read_dictionary(case, "system/functions")  # openfoam.org's place for them
-    objects = {**inside(control, "functions"), **listed}
-    objects |= {name: read_dictionary(case, f"system/{name}")[0] for name in included + more}
-    functions = (_function(*pair) for pair in objects.items() if isinstance(pair[1], Dictionary))
+    own = {**inside(control, "functions"), **listed}.items()
+    functions = {name: _function(name, e) for name, e in own if isinstance(e, Dictionary)}
+    functions |= {name: _included(case, name, plain) for name, plain in (included | more).items()}
     gravity = _numbers(read_dictionary(case, "constant/g")[0], "value", 3)
     thermo = read_dictionary(case, "constant/thermophysicalProperties")[0]
     thermo = thermo or read_dictionary(case, "constant/physicalProperties")[0]
@@ -57,7 +59,7 @@ def read_settings(case: Path) -> Settings:
     weight = positive(inside(thermo, "mixture", "specie"), "molWeight")
     density = positive(inside(thermo, "mixture", "equationOfState"), "rho")
     return Settings(
-        functions=tuple(filter(None, functions)),
+        functions=tuple(filter(None, functions.values())),
         is_steady="steadyState" in time_scheme(case),
         has_ended=has_ended(case / f"log.{control.word('application')}"),
         gravity=gravity if gravity is not None and gravity.any() else None,
@@ -72,8 +74,8 @@ def time_scheme(case: Path) -> list[str]:
     return [word for word in scheme if isinstance(word, str)]
 
 
-def read_dictionary(case: Path, name: str) -> tuple[Dictionary, list[str]]:
-    """Its entries, and the names after `#includeFunc`."""
+def read_dictionary(case: Path, name: str) -> tuple[Dictionary, dict[str, bool]]:
+    """Its entries, and the `EntryReader.functions`."""
     with suppress(InputError, OSError):
         if (path := case / name).is_file() and path.stat().st_size <= _MOST_BYTES:
             with (
@@ -81,13 +83,22 @@ def read_dictionary(case: Path, name: str) -> tuple[Dictionary, list[str]]:
                 EntryReader(parser, case) as reader,
             ):
                 return reader.read(), reader.functions
-    return Dictionary(), []
+    return Dictionary(), {}
 
 
-def _function(name: str, entries: Dictionary) -> FunctionObject | None:
+def _included(case: Path, name: str, is_plain: bool) -> FunctionObject | None:
+    """Arguments would change a template's name and work, and are not read."""
+    if is_plain and name in _STOCK and not (case / "system" / name).exists():
+        return FunctionObject(name, name, (), None, None, None, None, Dictionary())
+    return _function(name, read_dictionary(case, f"system/{name}")[0], is_plain)
+
+
+def _function(name: str, entries: Dictionary, is_plain: bool = True) -> FunctionObject | None:
     kind = entries.word("type") or next(filter(name.startswith, _TEMPLATES), "")
     if not kind or entries.word("enabled") in ("false", "no", "off"):
         return None
+    is_template = entries.gap and entries.gap.reason.startswith("#includeEtc")
+    is_known = is_template or (entries.word("type") and not entries.gap)
     lists = [item for item in entries.get("patches", []) if isinstance(item, list)]
     patches = lists[0] if lists else entries.get("patches", [])
     return FunctionObject(
@@ -98,6 +109,7 @@ def _function(name: str, entries: Dictionary) -> FunctionObject | None:
         positive(entries, "rhoInf"),
         _direction(entries, "dragDir"),
         _direction(entries, "liftDir"),
+        entries if is_plain and is_known else None,
     )
 
 

@@ -30,7 +30,7 @@ class EntryReader(ExitStack):
     def __init__(self, parser: Parser, case: Path) -> None:
         super().__init__()
         self.included: list[Path] = []
-        self.functions: list[str] = []  # the names after #includeFunc
+        self.functions: dict[str, bool] = {}  # after #includeFunc; True without arguments or #if
         self._parser, self._case = parser, case
         self._chain = [parser.content.path]
         self._words, self._conditions, self._mode = 0, 0, "merge"
@@ -119,8 +119,9 @@ class EntryReader(ExitStack):
                 elif found:
                     self._fill(scope, "", depth + 1)
         elif name == "#includeFunc":
-            self.functions.append(self._token(depth).partition("(")[0])
-            self._skip_arguments(depth)
+            function, bracket, _ = self._token(depth).partition("(")
+            is_plain = not (self._skip_arguments(depth) or bracket or self._conditions)
+            self.functions[function] = is_plain or self.functions.get(function, False)
         elif name == "#inputMode":
             self._mode = _MODES.get("#" + parser.token().replace("protect", "warn"), "merge")
         elif name in _MODES:
@@ -143,12 +144,14 @@ class EntryReader(ExitStack):
             self._item(self._token(depth), scope, depth)
             scope.add_gap(Unknown(f"{name[:40]} is never run"))
 
-    def _skip_arguments(self, depth: int) -> None:
-        brackets = int(self._parser.skips("("))
+    def _skip_arguments(self, depth: int) -> bool:
+        """Returns whether there were any."""
+        brackets = int(has_some := self._parser.skips("("))
         while brackets:
             if not (token := self._token(depth)):
                 raise self._unexpected(token)
             brackets += (token == "(") - (token == ")")
+        return has_some
 
     @contextmanager
     def _inside(self, directive: str, name: str, scope: Dictionary) -> Iterator[object]:

@@ -277,8 +277,54 @@ def test_the_campaign_before_the_solver_is_that_after_it(tmp_path, body, steady)
     drawn = {(r["view"], r["variable"]) for r in vizdask.plan(tmp_path / "vizdask.yaml")["renders"]}
     assert {("coefficients", "Cd"), ("residuals", "initial"), ("probes", "p")} < drawn
     after, _ = init(case)
-    assert after["times"] == ("last" if steady else {"after": 0})
-    assert after == before
+    assert (before["times"], after["times"]) == ({"after": 0}, "last" if steady else {"after": 0})
+    assert after == before | ({"times": "last", "formats": ["png"]} if steady else {})
+
+
+@pytest.mark.parametrize(
+    ("log", "times"),
+    [("Time = 3", {"after": 0}), ("SIMPLE solution converged in 2 iterations", "last")],
+)
+def test_a_steady_case_keeps_its_steps_until_the_solver_has_ended(tmp_path, log, times):
+    solve(case := unstarted(tmp_path / "case", "", steady=True))
+    put(case, "system/controlDict", "FoamFile {} endTime 500;")
+    put(case, "run.log", log)
+    assert init(case)[0]["times"] == times
+
+
+def test_a_case_with_only_the_meshers_fields_is_refused(tmp_path):
+    fields = dict.fromkeys(["cellLevel", "thickness"], lambda x, y, z, t: 1)
+    case = foam.write_case(tmp_path / "case", foam.hexes(2), fields, ["0"])
+    with pytest.raises(InputError, match=r"only the mesher's fields.*0\.orig"):
+        init(case)
+    (case / "0").rename(case / "0.orig")
+    with pytest.raises(InputError, match=r"no time steps.*restore0Dir"):
+        init(case)
+    assert not (tmp_path / "vizdask.yaml").exists()
+
+
+@pytest.mark.parametrize("times", ["last", {"after": 0}])
+@pytest.mark.parametrize(
+    "keys", [{"cases": ["a", "b"]}, {"cases": ["b", "a"]}, {"case": "a", "baseline": "b"}]
+)
+def test_an_unstarted_case_hides_no_error_of_a_solved_one(tmp_path, keys, times):
+    tunnel(tmp_path / "a", times=["1", "2"])
+    unstarted(tmp_path / "b", "")
+    views = {"loss": {"average": {"surface": "xmin"}}}
+    keys = {"times": times, "variables": ["p", "pTypo"], "views": views} | keys
+    put(tmp_path, "typo.yaml", yaml.safe_dump(keys))
+    with pytest.raises(InputError, match="pTypo"):
+        vizdask.plan(tmp_path / "typo.yaml")
+
+
+def test_start_conditions_are_no_result_beside_a_solved_case(tmp_path):
+    tunnel(tmp_path / "a", times=["1", "2"])
+    unstarted(tmp_path / "b", "")
+    keys = {"cases": ["a", "b"], "times": {"after": 0}, "variables": ["p"]}
+    put(tmp_path, "both.yaml", yaml.safe_dump(keys | {"views": {"mid": {"slice": {"z": 0.5}}}}))
+    plan = vizdask.plan(tmp_path / "both.yaml")
+    assert [render["view"] for render in plan["renders"]] == ["a/mid"]
+    assert "b has only its start conditions, so it is left out" in plan["warnings"][0]
 
 
 @pytest.mark.parametrize(
@@ -289,6 +335,10 @@ def test_the_campaign_before_the_solver_is_that_after_it(tmp_path, body, steady)
         "a { type forceCoeffs; writeControl none; }",
         "a { type forceCoeffs; enabled $unknown; }",
         'a { type forceCoeffs; #include "lost" }',
+        "a { type forceCoeffs; coefficients (Cd CmPitch); }",
+        "a { type forces; writeToFile false; }",
+        "a { type solverInfo; fields (p); unheardOf 1; }",
+        "#includeFunc solverInfo (p,U)",
         "a { type solverInfo; fields (T); }",
         "a { type probes; fields (omega); probeLocations ((0 0 0)); }",
         "#includeFunc solverInfo(p,U)",

@@ -35,7 +35,7 @@ class Graph:
         self.folder, self.force, self.following = folder, force, following
         self.is_provisional = bool(following and not following.is_over)  # more steps are to come
         self.is_continued = bool(following and following.is_continued)
-        self.is_early = False  # a plain run draws start conditions in place of the chosen steps
+        self.is_early = False  # no case is solved, so a plain run draws their start conditions
         self.awaited: list[NotYetError] = []
         self.lost = defaultdict[Path, list[Loss]](list)  # by case: steps purged unread
         self.lacking = Lacking()

@@ -8,7 +8,7 @@ from pathlib import Path
 from vizdask.config.campaign import times
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.units import listed
-from vizdask.errors import InputError, NotYetError
+from vizdask.errors import InputError, NoStepError, NotYetError
 from vizdask.planning.cases.constants import Constants, baseline_constants, constants_of
 from vizdask.planning.cases.solution import check_solution, file_times, out_of_order
 from vizdask.planning.cases.source_index import SourceIndex
@@ -73,12 +73,34 @@ def open_inputs(source: CampaignFile, manifest: Manifest, graph: Graph) -> list[
     baseline, found = None, []
     if campaign.baseline and campaign.needs_baseline:
         baseline, _ = opener.open(("baseline",), campaign.baseline)
+    if (campaign.times.after == 0 or campaign.times.last) and not graph.following:
+        cases = _without_false_results(source, cases, baseline, graph)
     same = [name for name, (case, _) in cases.items() if case is baseline]
     theirs = baseline_constants(source, same) if baseline else campaign.constants
     for name, (case, planned) in cases.items():
         with graph.unless_awaited():
             found.append(_choose_steps(source, name, case, baseline, planned, theirs))
     return found
+
+
+def _without_false_results(
+    source: CampaignFile,
+    cases: dict[str, tuple[SourceIndex, Window]],
+    baseline: SourceIndex | None,
+    graph: Graph,
+) -> dict[str, tuple[SourceIndex, Window]]:
+    """Start conditions stand in for results only while no case has any."""
+    wanted, own = source.campaign.times, [case for case, _ in cases.values()]
+    every = dict.fromkeys(filter(None, [*own, baseline]))
+    unstarted = [case for case in every if has_only_start_conditions(case.path, case.steps)]
+    graph.is_early, left_out = all(case in unstarted for case in own), []
+    for case in unstarted:
+        if graph.is_early:
+            case.choose(wanted.model_copy(update={"after": None}))
+        left_out += [case] * (case in own and not case.chosen and not graph.is_early)
+        outcome = "it is left out" if case in left_out else "they are drawn"
+        graph.warnings.append(f"{case.path} has only its start conditions, so {outcome}.")
+    return {name: opened for name, opened in cases.items() if opened[0] not in left_out}
 
 
 def stored_inputs(
@@ -102,8 +124,8 @@ def _choose_steps(
     if not (steps := _chosen(source, case)):
         first, last = case.steps[0].name, case.steps[-1].name
         span = "has yet to reach them" if case.is_growing else f"runs from {first} to {last}"
-        raise source.place("times").not_yet(
-            f"no step is chosen. The case {name}{' ' * bool(name)}{span}."
+        raise NoStepError(
+            f"{source.place('times')}: no step is chosen. The case {name}{' ' * bool(name)}{span}."
         )
     partners, window = list[Step | None](), list[Step]()
     if baseline:
@@ -169,7 +191,9 @@ class _Opener:
                 raise NotYetError(f"{said}{error}") from None
         assert index
         if not index.steps:
-            raise source.place(*keys).not_yet(f"{index.path} has no time steps. Run the solver.")
+            raise NoStepError(
+                f"{source.place(*keys)}: {index.path} has no time steps. Run the solver."
+            )
         return self._known.setdefault(index.id, index), sighting.window if sighting else Window()
 
     def _live(self, path: Path, sighting: Sighting | None) -> SourceIndex:
@@ -190,10 +214,6 @@ class _Opener:
         index = SourceIndex(case, manifest, record, steps if sighting else None)
         if sighting and wanted.last:  # any step may turn out to be among the last
             wanted = wanted.model_copy(update={"last": None, "every": 1})
-        wants_results_now = (wanted.after == 0 or wanted.last) and not graph.following
-        if wants_results_now and has_only_start_conditions(case.path, index.steps):
-            graph.warnings.append(f"{case.path} has only its start conditions, so they are drawn.")
-            graph.is_early, wanted = True, wanted.model_copy(update={"after": None})
         chosen = index.choose(wanted, sighting.window.since if sighting else -math.inf)
         live = [step for step in chosen if index.is_readable(step.name)]
         graph.warnings += out_of_order(case, record, live)

@@ -169,3 +169,28 @@ def test_plan_gives_the_extracts_size_and_status_the_steps_that_are_extracted(tm
     assert json.loads(succeed("status", tmp_path, "--json"))["extracted"] == [1, 3]
     taken = sum(path.stat().st_size for path in tmp_path.rglob("*.arrays"))
     assert taken / 5 < planned["new_bytes"] < 5 * taken < planned["free_bytes"]
+
+
+@pytest.mark.parametrize(
+    ("times", "span", "cause"),
+    [
+        ("last", {}, "'times' chooses no other"),
+        ({"from": 3}, {}, "'times' chooses no other"),
+        ("all", {"from": 3}, "'from' and 'to'"),
+        ("all", {"from": 2}, None),
+    ],
+)
+def test_a_statistic_of_a_single_step_is_warned_of(tmp_path, times, span, cause):
+    solve(tmp_path / "case", [1, 2, 3])
+    said = run(tmp_path, times=times, variables={"m": {"mean": "p", **span}})["plan"].warnings
+    assert [cause in each for each in said if "single step, t = 3" in each] == [True] * bool(cause)
+
+
+def test_steps_that_were_purged_unread_are_noted_once(tmp_path):
+    case = solve(tmp_path / "case", [1, 2, 3, 4])
+    run(tmp_path, variables=["p"])
+    purge(case, [1, 2])
+    variables = {"U": {}, "speed": {"expr": "mag(U)"}, "m": {"mean": "U", "from": 2}}
+    notes = run(tmp_path, variables=variables)["plan"].notes
+    (note,) = (note for note in notes if "t = 1" in note or "t = 2" in note)
+    assert "no longer has 2 steps" in note

@@ -8,6 +8,7 @@ from vizdask._util.files import free_bytes
 from vizdask.clusters.backend import JobOrder
 from vizdask.clusters.hardware.pools import Pool
 from vizdask.config.units import GB
+from vizdask.errors import NoStepError
 from vizdask.planning.forecast import forecast
 from vizdask.planning.plan import Plan
 from vizdask.planning.reruns.outputs import Output
@@ -92,6 +93,8 @@ def _following(plan: Plan) -> str | None:
     if not plan.graph.is_provisional:
         return None
     if not plan.inputs:
+        if isinstance(next(iter(plan.graph.awaited), None), NoStepError):
+            return "Waiting for the solver to write the first step to draw."
         why = str(next(iter(plan.graph.awaited), "")).partition(" Choose from:")[0]
         return f"Waiting for the solver. {why}".strip()
     newest = min((inputs.steps[-1] for inputs in plan.inputs), key=lambda step: step.time)

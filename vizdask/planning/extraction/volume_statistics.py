@@ -1,4 +1,4 @@
-"""Statistics that are taken in every cell, since an iso-surface has no fixed cells."""
+"""Statistics in every cell, since iso-surfaces and streamlines have no fixed cells."""
 
 from collections.abc import Callable, Sequence
 
@@ -36,7 +36,8 @@ def add_statistic(
     associations = {index.association(field) for field in statistic.of.all_fields}
     if len(associations) > 1 or statistic.of.uses("normal"):
         raise place.error(
-            "on an iso-surface, a statistic can neither mix cell and point fields nor use 'normal'."
+            "for an iso-surface or streamlines, a statistic can neither mix cell and point fields "
+            "nor use 'normal'."
         )
 
     def version_of(steps: Sequence[Step]) -> str:
@@ -51,8 +52,9 @@ def add_statistic(
     if live and live != steps and not index.has_taken(version_of(steps)):
         live = without_lone_start(index, live, steps)
         warnings.append(
-            f"On iso-surfaces, the {statistic.reduction} of {' and '.join(solver_fields(fields))} "
-            f"needs every cell, so it is taken over the {counted(len(live), 'step')} that "
+            f"Iso-surfaces and streamlines need the {statistic.reduction} of "
+            f"{' and '.join(solver_fields(fields))} in every cell, so for them it is taken over "
+            f"the {counted(len(live), 'step')} that "
             f"{index.path} still has, not all {len(steps):,}."
         )
         steps = live

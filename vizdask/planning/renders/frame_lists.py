@@ -17,6 +17,7 @@ from vizdask.fields.formula import Statistic
 from vizdask.planning.cases.inputs import Inputs, is_another_time, partners_of, thinned
 from vizdask.planning.cases.lone_start import without_lone_start
 from vizdask.planning.cases.source_index import Names, SourceIndex
+from vizdask.planning.following.losses import lost_steps
 from vizdask.planning.renders import titles
 from vizdask.planning.task import STEPS_PER_TASK
 from vizdask.sources.clouds import POSITIONS, cloud_field, cloud_of
@@ -285,7 +286,14 @@ def skipping_notes(
         step: why for field in solver_fields(fields) for step, why in case.unfinished(field).items()
     }
     notes = [f"t = {s} is not whole yet, so it waits: {whys[s]}" for s in skipped if s in whys]
-    if others := [step for step in skipped if step not in whys]:
+    gone = (s.name for s in case.chosen if not (case.is_listed(s.name) or case.has(fields, s.name)))
+    lost = dict.fromkeys(step.name for step in lost_steps(case, gone, fields)) if skipped else {}
+    if lost.keys() & skipped:  # it names no variable, so that all of them share it
+        notes.append(
+            f"{case.path} no longer has {counted(len(lost), 'step')}: t = {listed(list(lost))}. "
+            "What was not read before the purge is skipped."
+        )
+    if others := [step for step in skipped if step not in whys and step not in lost]:
         notes.append(
             f"{name} skips {counted(len(others), 'step')} without values of "
             f"{' or '.join(solver_fields(fields))}: t = {listed(others)}."

@@ -135,6 +135,7 @@ class Sampling:
                 f"{'/'.join(output)} is left out, since none of its steps remains."
             )
             return None
+        self._warn_of_single_steps(variable, layers)
         rendered = []
         for layer in layers:
             sides = []
@@ -300,6 +301,22 @@ class Sampling:
         self._wanted.add(
             shape, [field], tuple(s.name for s in having if s.name not in lacking), stage
         )
+
+    def _warn_of_single_steps(self, variable: str, layers: Sequence[_Layer]) -> None:
+        case, windows = self.inputs.case, ({**e.on_shape[0], **e.in_cells[0]} for e in layers)
+        for statistic, steps in (pair for each in windows for pair in each.items()):
+            if len(steps) > 1 or self._graph.is_provisional or self._graph.is_early:
+                continue
+            if len(case.chosen) == 1 and len(case.seen) > 1:
+                why = "'times' chooses no other. Widen it, for example to {after: 0}"
+            elif len(case.chosen) > 1 and statistic.span != (None, None):
+                why = "no other step within its 'from' and 'to' has values. Widen those"
+            else:
+                why = "no other step has values. Have the solver keep more steps"
+            self._warnings.append(
+                f"The {statistic.reduction} in {self.inputs.prefix}{variable} is of a single step, "
+                f"t = {steps[0].name}, as {why}."
+            )
 
     def _note_lost(self, case: SourceIndex, steps: Sequence[str], fields: Sequence[str]) -> None:
         self._graph.lost[case.path] += lost_steps(case, steps, fields)

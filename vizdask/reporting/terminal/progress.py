@@ -57,7 +57,9 @@ class TerminalDisplay:
             return f"{following} {self._frames_drawn()} drawn."
         if frames := run_state.plan["frames"]["to_render"]:
             drawn = run_state.frames + sum(run_state.frames_in_flight().values())
-            parts.append(f"{min(drawn, frames):,}/{frames:,} frames")
+            # Those that were drawn beside a solver, and are now drawn again, count once.
+            left, total = max(frames - drawn, 0), min(frames, run_state.plan["frames"]["total"])
+            parts.append(f"{max(total - left, 0):,}/{total:,} frames")
         ended = run_state.tasks_done + run_state.tasks_failed
         parts += [
             f"{ended:,}/{run_state.plan['tasks']['to_run']:,} tasks",

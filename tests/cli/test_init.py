@@ -286,8 +286,9 @@ def test_the_campaign_before_the_solver_is_that_after_it(tmp_path, body, steady)
     [("Time = 3", {"after": 0}), ("SIMPLE solution converged in 2 iterations", "last")],
 )
 def test_a_steady_case_keeps_its_steps_until_the_solver_has_ended(tmp_path, log, times):
-    solve(case := unstarted(tmp_path / "case", "", steady=True))
+    case = unstarted(tmp_path / "case", "", steady=True)
     put(case, "system/controlDict", "FoamFile {} endTime 500;")
+    solve(case)
     put(case, "run.log", log)
     assert init(case)[0]["times"] == times
 

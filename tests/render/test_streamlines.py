@@ -195,3 +195,38 @@ def test_a_moving_mesh_has_lines_while_it_holds_their_seeds(tmp_path):
     render(tmp_path, case="case", variables="U", constants={"D": 1}, views={"v": view})
     widths = [np.isfinite(values(tmp_path, "v/U", frame)[:, 32]).sum() for frame in range(3)]
     assert widths == [0, 4, 0]
+
+
+@pytest.mark.parametrize(
+    ("axis", "level", "seeds"),
+    [
+        ("z", 0.5, {"patch": "xmin", "count": 8}),
+        ("z", 0.99, {"patch": "xmin", "count": 8}),
+        ("y", 0.01, {"patch": "xmin", "count": 8}),
+        ("z", 0.7, {"from": [0.1, 1 / 16, 0.1], "to": [0.1, 15 / 16, 0.9], "count": 8}),
+    ],
+)
+def test_a_plane_case_shows_all_its_lines_face_on_wherever_the_slice_is(
+    axis, level, seeds, tmp_path
+):
+    types = dict.fromkeys((f"{axis}min", f"{axis}max"), "type empty;")
+    cells = foam.hexes(4, 4, 1) if axis == "z" else foam.hexes(4, 1, 4)
+    foam.write_case(tmp_path / "case", cells, {"U": lambda x, y, z, t: (1, 0, 0)}, types=types)
+    sheet = {"slice": {axis: level}, "color": "red"}
+    tubes = {"streamlines": "U", "seeds": seeds, "color": "black", "radius": 0.01}
+    render(tmp_path, case="case", views={"v": {"layers": [sheet, tubes]}}, size=[200, 200])
+    picture = pixels(tmp_path, "v/scene")
+    assert (picture[8:-8, 8:-8, 1] < 128).all()  # no background
+    for column in (30, 170):
+        edges = np.flatnonzero(np.diff(picture[8:-8, column, 0] < 128)) + 8.5
+        middles = edges.reshape(-1, 2).mean(axis=1)
+        np.testing.assert_allclose(np.diff(middles), [24] * 7, rtol=0.25)  # no two are twins
+
+
+def test_lines_from_a_patch_of_a_solid_case_keep_their_depth(tmp_path):
+    foam.write_case(tmp_path / "case", foam.hexes(4), {"U": lambda x, y, z, t: (1, 0, 0)})
+    layers = [{"slice": {"z": 0.4}}, {"streamlines": "U", "seeds": {"patch": "xmin"}}]
+    camera = {"direction": [-1, -1.25, 0.62], "projection": "perspective"}
+    views = {"v": {"layers": layers}, "w": {"layers": layers, "camera": camera}}
+    render(tmp_path, case="case", variables="U", views=views)
+    np.testing.assert_array_equal(pixels(tmp_path, "v/U"), pixels(tmp_path, "w/U"))

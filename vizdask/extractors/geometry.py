@@ -1,6 +1,6 @@
 """What an extractor gives for one piece, and how that is stored."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,12 +29,15 @@ class Part:
     layer: int = 0
     fallback: int = 0  # of a layer's parts in all pieces, only those with the lowest count
     sums: Array | None = None  # for each corner, of an integral that has no stencils to speak of
+    across: Sequence[Sequence[float]] = ()  # of lines: where their mesh is one cell thick
 
     def save(self, file: ArrayWriter, prefix: str, piece: int) -> dict[str, Any]:
         """Returns its entry for the file's index."""
         entry: dict[str, Any] = {"prefix": prefix, "layer": self.layer, "piece": piece}
         entry |= {"fallback": self.fallback, "polygons": self.polygons.polygon_count}
         entry["rows"] = len(self.stencils["point"].matrix)
+        if self.across:
+            entry["across"] = self.across
         self.polygons.save(file, prefix)
         file.add(f"{prefix}/hull", outermost(self.polygons.corners))
         file.add(f"{prefix}/seam", self.seam.astype(np.int32))

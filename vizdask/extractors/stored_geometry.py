@@ -166,6 +166,11 @@ class StoredGeometry:
         """Those that are not empty."""
         return sorted(self._parts)
 
+    def is_flat_along(self, normal: Array) -> bool:
+        """Whether it is lines in a plane or axisymmetric mesh that has this unit normal."""
+        across = [entry.get("across") for parts in self._parts.values() for _, entry in parts]
+        return all(each and np.linalg.norm(np.dot(each, normal)) > 0.999 for each in across)
+
     def selected(self, association: Association) -> set[int]:
         """The pieces from which it takes values."""
         entries = (entry for number in self.layers for _, entry in self.layer(number).parts)

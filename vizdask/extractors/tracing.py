@@ -15,14 +15,14 @@ from vizdask.extractors import PartsAt
 from vizdask.extractors.geometry import Part, from_points
 from vizdask.extractors.indexed_mesh import IndexedMesh
 from vizdask.extractors.point_values import PointValues
-from vizdask.extractors.seeding import seeds_on
+from vizdask.extractors.seeding import flat_directions, seeds_on
 from vizdask.extractors.streamlines import CELLS_KEPT, Streamlines, in_words
 from vizdask.extractors.surface import Surface
 from vizdask.mesh import tracer
 from vizdask.mesh.locator import Cells, Places, find
-from vizdask.mesh.measures import measure_faces
-from vizdask.mesh.piece import Mesh, Patch
+from vizdask.mesh.piece import Association, Patch
 from vizdask.mesh.polygons import Polygons
+from vizdask.mesh.stencil import Stencil
 from vizdask.sources.model import Step
 from vizdask.sources.remarks import remark
 
@@ -47,13 +47,13 @@ class _Piece:
         self.exits = np.full(len(own.owner) - len(own.neighbour), tracer.ENDS, np.int8)
         for patch in self.patches:
             self.exits[patch.start - len(own.neighbour) :][: patch.size] = _rule(patch)
-        self._across = _flat_directions(own)
+        self.across = flat_directions(own)
         self._cell_of_seed: dict[int, int] = {}
 
     def velocity(self, step: Step) -> tracer.Velocity:
         found = self.values.stored(step)
         with np.errstate(all="ignore"):
-            found = found - found @ self._across.T @ self._across if len(self._across) else found
+            found = found - found @ self.across.T @ self.across if len(self.across) else found
         return tracer.Velocity.of(self.cells, self.values.to_points, found)
 
     def first_cells(self, lines: Sequence[_Line]) -> Array:
@@ -77,15 +77,6 @@ def _rule(patch: Patch) -> int:
 def _is_coupled(patch: Patch) -> bool:
     kinds = ("cyclic", "processorCyclic", "nonConformal", "overset")
     return patch.kind == "other" and any(group.startswith(kinds) for group in patch.groups)
-
-
-def _flat_directions(mesh: Mesh) -> Array:
-    """Those in which a plane or axisymmetric mesh is one cell thick. Lines keep to its plane."""
-    faces = mesh.faces_of([patch for patch in mesh.patches if patch.is_flat])
-    areas = measure_faces(mesh.points, mesh.face_offsets, mesh.face_points, faces)[1]
-    normals = areas / np.linalg.norm(areas, axis=1, keepdims=True).clip(min=1e-300)
-    shares, directions = np.linalg.eigh(normals.T @ normals)
-    return np.asarray(directions.T[shares > 0.1 * max(len(faces), 1)])
 
 
 class Tracing:
@@ -205,4 +196,5 @@ def _part(piece: _Piece, traced: Sequence[Sequence[Array]]) -> Part:
     polygons = Polygons.of_lines(positions, np.column_stack([starts, starts + 1]))
     matrix, values = Places(*places).from_points(piece.cells), piece.values
     points = from_points(values.mesh, values.piece.number, matrix, polygons, smooth=True)
-    return Part(polygons, {"cell": values.stencil.then(matrix), "point": points})
+    stencils: dict[Association, Stencil] = {"cell": values.stencil.then(matrix), "point": points}
+    return Part(polygons, stencils, across=piece.across.tolist())

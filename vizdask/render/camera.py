@@ -164,15 +164,16 @@ def check_camera(view: View) -> None:
             raise ValueError("the camera sees the plane edge on. Leave it out to face the plane.")
 
 
-def faced_normal(view: View) -> Array | None:
+def faced_normal(view: View, lines_are_flat: bool = False) -> Array | None:
     """If all its layers are planes that a camera can face at once, or lines that start in them."""
     flat = [layer for layer in view.shapes if layer.sweep or len(layer.planes()) == 1]
     lines = [layer.seeds.positions() for layer in view.shapes if layer.seeds]
-    if view.floor or not flat or len(flat) + len(lines) < len(view.shapes) or not all(lines):
+    if view.floor or not flat or len(flat) + len(lines) < len(view.shapes):
         return None
     normal, *others = (np.array(layer.planes()[0][1]) for layer in flat)
-    if any((np.subtract(seeds, flat[0].planes()[0][0]) @ normal).round(9).any() for seeds in lines):
-        return None
+    for seeds in () if lines_are_flat else lines:
+        if not seeds or (np.subtract(seeds, flat[0].planes()[0][0]) @ normal).round(9).any():
+            return None
     if any(np.cross(normal, other).any() for other in others):
         return None
     axis = int(np.abs(normal).argmax())

@@ -21,7 +21,7 @@ from vizdask.tasks.extraction.specs import Compile, Extract, GeometryFiles, Grou
 
 # Change this when a mesh gives other polygons or stencils. Stored ones stay in use, but do not pass
 # for new ones, and an unfinished batch is not continued.
-_METHOD = "3"
+_METHOD = "4"
 
 
 class Extraction:

@@ -1,5 +1,6 @@
 """A view of one case, checked against that case: its shapes, and whose camera it takes."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from vizdask._util.caching import cached_method
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign.camera import Camera
 from vizdask.config.campaign.load import CampaignFile
+from vizdask.config.campaign.values import Point
 from vizdask.config.campaign.view import View
 from vizdask.extractors import Extractor, Instance, kind_of
 from vizdask.extractors.slice import planes_in_model
@@ -24,7 +26,7 @@ from vizdask.store.manifest import GEOMETRY, Manifest
 from vizdask.tasks.drawing.specs import Role, ViewSpec
 
 # Raise this when the same extracts would give other pixels, or view maps change their layout.
-PICTURE_VERSION = 6
+PICTURE_VERSION = 7
 
 _FRAMING = {"camera", "region", "slice", "sweep", "mirror", "repeat", "clip", "edges", "only"}
 _OF_A_LAYER = {"radius", "opacity", "volume", "arrows"}
@@ -130,13 +132,13 @@ class Views:
             framing.get("sweep", {}).pop("time", None)
             camera = leader.key if leader else [framing, viewport, index.mesh_version(step)]
             patches = {role: shape.key for role, shape in shapes.patches.items()}
-            key = fingerprint(PICTURE_VERSION, shapes.shape.key, patches, camera)
+            sheet = _sheet(self._source.campaign.views[given.view]) if view.streamlines else None
+            key = fingerprint(PICTURE_VERSION, shapes.shape.key, patches, camera, sheet)
             copies = copies_of(view)
             shown = planes_in_model(view)[1] or [[Instance(0, n) for n in range(len(copies))]]
             instances = shown if view.sweep else [[each for plane in shown for each in plane]]
-            spec = ViewSpec(
-                view, given.place(), index.path, shapes.shape.extractor, viewport, copies, instances
-            )
+            shape = given.place(), index.path, shapes.shape.extractor
+            spec = ViewSpec(view, *shape, viewport, copies, instances, sheet)
             known[shapes.shape] = ResolvedView(given.view, spec, shapes, step, leader, key)
         return known[shapes.shape]
 
@@ -153,6 +155,15 @@ def for_panels(view: View, panel: Viewport, whole: Viewport) -> View:
         return camera.model_copy(update={"zoom": zoom})
 
     return view.model_copy(update={"camera": adjusted(view.camera)})
+
+
+def _sheet(view: View) -> tuple[Point, Point] | None:
+    """The origin and the unit normal of a scene's last slice."""
+    if not (planes := [plane for e in view.shapes if e.slice for plane in e.planes()]):
+        return None
+    origin, (x, y, z) = planes[-1]
+    length = math.hypot(x, y, z)
+    return origin, (x / length, y / length, z / length)
 
 
 def _camera_step(shapes: ViewShapes, first_drawn: str) -> str:

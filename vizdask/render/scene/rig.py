@@ -83,9 +83,11 @@ def sees_everything(view: View) -> bool:
     return not (view.region or camera.position or camera.target or camera.height or camera.zoom > 1)
 
 
-def rig_for(view: View, points: Array, tracked: Array, viewport: Viewport) -> Rig:
+def rig_for(
+    view: View, points: Array, tracked: Array, viewport: Viewport, lines_are_flat: bool
+) -> Rig:
     """Raises `ValueError` if the camera's settings leave its axes undefined."""
-    cameras = view.camera.path or [_with_defaults(view)]
+    cameras = view.camera.path or [_with_defaults(view, lines_are_flat)]
     up = np.array(cameras[0].up or (0, 0, 1), float)
     level = np.cross(np.roll(np.eye(3)[np.abs(up).argmax()], -1), up)
     world = np.array([level, np.cross(up, level), up])
@@ -116,11 +118,14 @@ def _rise_to_middle(pose: Pose, points: Array, up: Array) -> float:
     return float((heights.min() + heights.max()) / 2 * (pose.axes[1] @ up))
 
 
-def _with_defaults(view: View) -> Camera:
+def _with_defaults(view: View, lines_are_flat: bool) -> Camera:
     """Layers that are given no viewpoint get one with depth."""
     camera = view.camera
-    is_placed = camera.direction or camera.position or faced_normal(view) is not None
-    if not view.layers or is_placed or camera.up:
+    if not view.layers or camera.direction or camera.position:
+        return camera
+    if (normal := faced_normal(view, lines_are_flat)) is not None:
+        return camera.model_copy(update={"direction": tuple(normal)})
+    if camera.up:
         return camera
     is_set = camera.height or "projection" in camera.model_fields_set
     kind = camera.projection if is_set else "perspective"

@@ -19,6 +19,7 @@ from vizdask.render.camera import Projection
 from vizdask.render.raster.viewmap import in_sight
 from vizdask.render.scene.rig import fits_all_steps, rig_for, sees_everything
 from vizdask.tasks.drawing import shape_checks
+from vizdask.tasks.drawing.composition import lies_on_sheet
 from vizdask.tasks.drawing.shape_checks import corners_shown, open_geometry
 from vizdask.tasks.drawing.shape_frames import ShapeFrames, why_empty
 from vizdask.tasks.drawing.specs import Aim, AimedLayer, ViewSpec
@@ -47,8 +48,9 @@ def aim_scene(work: Aim, context: Context) -> None:
     if not len(points):
         raise work.place.error("it has nothing to aim the camera at. Give it a 'region'.")
     viewport = layers[0].spec.viewport
+    lines = (layer for layer in layers if layer.spec.extractor.FORM == "lines")
     try:
-        rig = rig_for(work.view, points, origin, viewport)
+        rig = rig_for(work.view, points, origin, viewport, all(map(_is_flat, lines)))
     except ValueError as error:
         raise work.place.error(str(error)) from None
     if work.is_final and not (work.view.camera.moves or sees_everything(work.view)):
@@ -77,6 +79,11 @@ def _sound(layer: AimedLayer) -> Iterator[tuple[str, StoredGeometry]]:
         with suppress(InputError):
             known = {files: known.get(files) or open_geometry(files)}
             yield step, known[files]
+
+
+def _is_flat(lines: AimedLayer) -> bool:
+    first = next((geometry for _, geometry in _sound(lines) if geometry.layers), None)
+    return first is not None and lies_on_sheet(first, lines.spec)
 
 
 def _mesh_bounds(layer: AimedLayer) -> Array:

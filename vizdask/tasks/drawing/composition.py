@@ -140,6 +140,10 @@ def compose(
             parts.append(_moved(polygons, copy))
             sources.append((number, Rows(geometry, layer, rows)))
     polygons, values = Polygons.join(parts), ValueMap(tuple(sources))
+    if spec.sheet and lies_on_sheet(geometry, spec):
+        origin, normal = np.array(spec.sheet)
+        heights = (polygons.corners - origin) @ normal
+        polygons = replace(polygons, corners=polygons.corners - np.outer(heights, normal))
     is_surface = spec.extractor.FORM == "surface"
     if is_surface and geometry.smooth and len(parts) > 1 and spec.view.mirror:
         polygons, values = _joined_at_mirrors(polygons, values, spec, geometry.quantum)
@@ -149,6 +153,12 @@ def compose(
         if spec.view.clip and is_clipped
         else composition
     )
+
+
+def lies_on_sheet(geometry: StoredGeometry, spec: ViewSpec) -> bool:
+    """The flow of a plane case is the same at every depth, so no slice should hide its lines."""
+    copies = (copy.matrix for copy in spec.copies)
+    return bool(spec.sheet and all(geometry.is_flat_along(spec.sheet[1] @ m) for m in copies))
 
 
 def composed_in_sight(

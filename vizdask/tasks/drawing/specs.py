@@ -54,6 +54,7 @@ class ViewSpec:
     viewport: Viewport
     copies: Sequence[Transform]  # of the model
     instances: Sequence[Sequence[Instance]]  # what a frame shows; a sweep has a list for each
+    sheet: tuple[Point, Point] | None  # the slice on which the lines of a plane case are drawn
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A scene's camera: what it fits, how it moves, and what that costs."""
 
+import itertools
 import shutil
 
 import numpy as np
@@ -148,6 +149,7 @@ def test_a_followed_scene_whose_steps_are_purged_ends_as_one_of_the_whole_case(c
         {"volume": {}, "color": "ball", "opacity": 0.2},
     ]
     views = {"v": {"layers": layers, "floor": True, "camera": {"orbit": 90}}}
+    views["cut"] = {"slice": {"z": 0.4}, "only": "ball < 0.3", "variables": "p"}
     render(tmp_path / "whole", case=case, views=views)
     solver = Solver(case, tmp_path / "followed/case", 1).set_up(end=4)
 
@@ -158,8 +160,8 @@ def test_a_followed_scene_whose_steps_are_purged_ends_as_one_of_the_whole_case(c
 
     followed = follow(tmp_path / "followed", solving(), case="case", views=views)
     assert not followed.said("task_failed") and not (solver.case / "3").exists()
-    for frame in range(4):
-        ours, theirs = (pixels(tmp_path / name, "v/scene", frame) for name in ("followed", "whole"))
+    for movie, frame in itertools.product(("v/scene", "cut/p"), range(4)):
+        ours, theirs = (pixels(tmp_path / name, movie, frame) for name in ("followed", "whole"))
         np.testing.assert_array_equal(ours, theirs)
 
 
@@ -173,3 +175,31 @@ def test_a_comparison_shows_all_that_its_camera_would_alone(case, tmp_path):
     alone, panel = values(tmp_path, "v/p"), values(tmp_path, "v/both")[:, :64]
     assert np.nanmin(panel) == pytest.approx(alone.min(), abs=0.01)
     assert np.nanmax(panel) == pytest.approx(alone.max(), abs=0.01)
+
+
+@pytest.mark.parametrize("shape", [{"slice": {"z": [0.3, 0.6]}}, {"surface": "zmin"}])
+def test_a_plain_view_fits_what_only_leaves_over_all_steps_and_stands_still(shape, case, tmp_path):
+    only = "p > 0.5 and p < 0.5 + t / 16 and q > 0.45 and q < 0.55"
+    view = shape | {"only": only, "camera": "top"}
+    variables = {"p": {"range": [0, 1]}, "d": {"delta": "p", "range": [-1, 1]}}
+    keys = {"case": case, "baseline": case, "variables": variables, "views": {"v": view}}
+    for last in (2, 4):
+        render(tmp_path, times={"to": last}, size=[128, 128], **keys)
+        for name in ("v/p", "v/d"):
+            found = [columns(tmp_path, name, frame) for frame in range(last)]
+            expected = [[3, 3 + 122 * (frame + 1) / last] for frame in range(last)]
+            np.testing.assert_allclose(found, expected, atol=1.5)
+    assert not render(tmp_path, size=[128, 128], **keys)["phases"]
+
+
+def test_a_step_that_only_leaves_no_more_of_is_drawn_alone(case, tmp_path):
+    view = {"slice": {"z": 0.4}, "only": "p > 0.5"}
+    keys = {"case": case, "variables": "q", "views": {"v": view}}
+    render(tmp_path, times={"to": 3}, **keys)
+    assert render(tmp_path, **keys)["frames"] == 1
+
+
+def test_the_body_of_a_plain_view_stays_in_the_picture_beside_what_only_leaves(case, tmp_path):
+    view = {"slice": {"z": 0.4}, "only": "p > 0.9 and q > 0.9", "body": "zmin"}
+    render(tmp_path, case=case, variables="p", views={"v": view}, size=[128, 128])
+    np.testing.assert_allclose(columns(tmp_path, "v/p", 0), [3 + 0.9 * 122, 125], atol=1.5)

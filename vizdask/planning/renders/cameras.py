@@ -1,4 +1,4 @@
-"""The task that fits a scene's camera, once for all its variables and cases."""
+"""The task that fits the camera of a scene or of a view with `only`, once for all its renders."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -117,9 +117,10 @@ class Cameras:
             for role, side, cuts in layers:
                 if own := side.among(steps):
                     extracts, tasks = self._stored.extracts(side, cuts.fields, cuts.statistics, own)
-                    files = CaseFiles(side.view.spec, None, extracts, {})
+                    patches, compiles = self._stored.patches(side.view, own)
+                    files = CaseFiles(side.view.spec, None, extracts, patches)
                     aimed.append(AimedLayer(role, files, cuts.conditions))
-                    after += tasks
+                    after += [*tasks, *compiles]
             cases.append(tuple(aimed))
         place, is_final = self._source.place("views", key[0]), not graph.is_provisional
         work = Aim(aiming, first.view, place, tuple(cases), is_final)

@@ -8,9 +8,7 @@ from pathlib import Path
 from vizdask._util.files import fingerprint
 from vizdask.config.campaign.load import CampaignFile
 from vizdask.config.campaign.schema import Campaign, Format
-from vizdask.config.campaign.view import View
 from vizdask.planning import estimates
-from vizdask.planning.cases.source_index import Names
 from vizdask.planning.extraction.store_tasks import Extraction
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph, Product, Recipe
@@ -22,9 +20,9 @@ from vizdask.planning.renders.views import ResolvedView
 from vizdask.planning.reruns.origins import Basis
 from vizdask.planning.reruns.outputs import Output
 from vizdask.planning.task import TaskKind
-from vizdask.render.scene.rig import sees_everything
+from vizdask.render.scene.rig import has_rig, sees_everything
 from vizdask.tasks.drawing import specs
-from vizdask.tasks.extraction.specs import GeometryFiles
+from vizdask.tasks.movies.aiming import Aiming
 from vizdask.tasks.movies.chunks import Chunk, ChunkFiles
 
 
@@ -71,10 +69,11 @@ class _Drawing:
                     self._mapping(side.view)  # kinds size the pools, even if their work is done
                 for statistic in side.windows:
                     self._stored.reducing(side, statistic)
-        aiming = self._cameras.aiming(render) if is_scene else None
+        aiming = self._cameras.aiming(render) if has_rig(render.view) else None
         is_culled = is_scene and not render.view.camera.moves
         # A camera that fits all steps changes with each new one, so measuring avoids it if it can.
-        is_framed = by_pixel or (is_culled and not sees_everything(render.view))
+        is_cropped = not (render.view.camera.moves or sees_everything(render.view))
+        is_framed = by_pixel or is_cropped or (not is_scene and render.mode != "plain")
 
         has_floor = render.view.floor  # which takes shadows from beyond the picture
 
@@ -166,9 +165,9 @@ class _Drawing:
             steps, view = side.among(f.steps[number] for f in chunk.frames), side.view
             own = formulas.of_side(number)
             extracts, needed = self._stored.extracts(side, own.fields, own.statistics, steps)
-            (patches, compiles), mapped = self._patches(view, steps), None
+            (patches, compiles), mapped = self._stored.patches(view, steps), None
             if not render.view.is_scene:
-                mapped = self._view_map(render.view, view)
+                mapped = self._view_map(render, view)
             elif rasterises and _stands_still(render, layer, view):
                 mapped = self._layer_map(render, layer, view)
             cases.append(specs.CaseFiles(view.spec, mapped and mapped.path, extracts, patches))
@@ -177,30 +176,27 @@ class _Drawing:
         theirs = specs.Series(*formulas.baseline.shown, *how) if formulas.baseline else None
         return specs.Series(*formulas.shown, *how, theirs), after
 
-    def _patches(
-        self, view: ResolvedView, steps: Names
-    ) -> tuple[dict[specs.Role, dict[str, GeometryFiles]], list[str]]:
-        found = {r: self._extraction.geometries(s, steps) for r, s in view.shapes.patches.items()}
-        return {r: files for r, (files, _) in found.items()}, [
-            t for _, ts in found.values() for t in ts
-        ]
-
     def _mapping(self, view: ResolvedView) -> TaskKind:
         pixels = view.spec.viewport.width * view.spec.viewport.height
         estimate = estimates.for_map(self._sizes(view, pixels))
         stage = self._wanted.stage([view.shape])
         return self._graph.kind("map", f"map {view.name}", stage, estimate, view.key)
 
-    def _view_map(self, settings: View, view: ResolvedView) -> Product:
+    def _view_map(self, render: Render, view: ResolvedView) -> Product:
+        aiming = self._cameras.aiming(render) if has_rig(render.view) else None
+
         def recipe(target: Path) -> Recipe:
             geometries, after = self._extraction.geometries(view.shape, (view.step,))
-            (patches, compiles), leader = self._patches(view, (view.step,)), view.leader
-            camera, aiming = self._view_map(settings, leader) if leader else (None, ())
+            patches, compiles = self._stored.patches(view, (view.step,))
+            camera: Aiming | Path | None = aiming
+            aims = self._cameras.tasks(render) if aiming else ()
+            if view.leader and not aiming:
+                camera, aims = self._view_map(render, view.leader)
             own = geometries[view.step], {role: files[view.step] for role, files in patches.items()}
-            work = specs.MapView(target, settings, view.spec, *own, camera)
-            return Recipe(work, [*after, *compiles, *aiming])
+            work = specs.MapView(target, render.view, view.spec, *own, camera)
+            return Recipe(work, [*after, *compiles, *aims])
 
-        key = view.key, view.shape.geometries((view.step,))[view.step]
+        key = view.key, view.shape.geometries((view.step,))[view.step], aiming and aiming.digest()
         return self._graph.cached(self._mapping(view), specs.MapView, key, recipe)
 
     def _layer_map(self, render: Render, layer: RenderedLayer, view: ResolvedView) -> Product:

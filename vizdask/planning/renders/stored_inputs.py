@@ -12,8 +12,10 @@ from vizdask.planning.extraction.store_tasks import Extraction
 from vizdask.planning.extraction.wanted import Wanted
 from vizdask.planning.graph import Graph, Recipe
 from vizdask.planning.renders.rendered import RenderedCase
+from vizdask.planning.renders.views import ResolvedView
 from vizdask.planning.task import TaskKind
 from vizdask.tasks.drawing import specs
+from vizdask.tasks.extraction.specs import GeometryFiles
 
 
 class StoredInputs:
@@ -41,6 +43,14 @@ class StoredInputs:
         associations = {field: shape.index.association(field) for field in names}
         times = {step: shape.index.by_name[step].time for step in steps}
         return specs.Extracts(geometries, values, reduced, associations, times), after
+
+    def patches(
+        self, view: ResolvedView, steps: Names
+    ) -> tuple[dict[specs.Role, dict[str, GeometryFiles]], list[str]]:
+        found = {r: self._extraction.geometries(s, steps) for r, s in view.shapes.patches.items()}
+        return {r: files for r, (files, _) in found.items()}, [
+            t for _, ts in found.values() for t in ts
+        ]
 
     def reducing(self, side: RenderedCase, statistic: Statistic) -> TaskKind:
         shape = side.view.shape

@@ -78,6 +78,11 @@ def fits_all_steps(view: View) -> bool:
     return view.floor or not (view.region or is_placed)
 
 
+def has_rig(view: View) -> bool:
+    """Else the shape at one step is enough to aim its camera."""
+    return view.is_scene or (bool(view.only) and fits_all_steps(view))
+
+
 def sees_everything(view: View) -> bool:
     camera = view.camera
     return not (view.region or camera.position or camera.target or camera.height or camera.zoom > 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
@@ -141,11 +142,19 @@ def _seen(layers: Sequence[AimedLayer], shifts: dict[str, Array], context: Conte
 
     lines = [layer for layer in _shown(layers) if layer.spec.extractor.FORM == "lines"]
     others = (layer for layer in _shown(layers) if layer.spec.extractor.FORM != "lines")
-    found, box = _spanning(block for layer in others for block in points(layer)), None
+    found, box = _spanning(b for layer in others for b in chain(points(layer), _body(layer))), None
     if len(found):
         low, high = bounds_of(found)
         box = np.array([low, high]) + _NEAR * np.linalg.norm(high - low) * np.array([[-1], [1]])
     return np.concatenate([found, _spanning(b for layer in lines for b in points(layer, box))])
+
+
+def _body(layer: AimedLayer) -> Iterator[Array]:
+    """Of a view that is no scene, where it is no layer of its own."""
+    for files in dict.fromkeys(layer.files.patches.get("body", {}).values()):
+        with suppress(InputError):
+            hull = open_geometry(files).layer(0).hull()
+            yield from (copy.apply(hull) for copy in layer.spec.copies)
 
 
 def _left(shape: ShapeFrames, step: str) -> Iterator[Array]:

@@ -9,6 +9,7 @@ from vizdask.errors import InputError
 from vizdask.extractors.stored_geometry import StoredGeometry
 from vizdask.render.camera import Projection, aim
 from vizdask.render.raster.viewmap import in_sight
+from vizdask.render.scene.rig import Rig
 from vizdask.tasks.drawing.composition import compose, composed_in_sight, portions
 from vizdask.tasks.drawing.shape_checks import (
     check_mirrors,
@@ -18,6 +19,7 @@ from vizdask.tasks.drawing.shape_checks import (
 )
 from vizdask.tasks.drawing.specs import MapView, Role, ViewSpec
 from vizdask.tasks.drawing.visible import Backdrop, Visible, save_values
+from vizdask.tasks.movies.aiming import Aiming
 
 
 def map_view(work: MapView, context: Context) -> None:
@@ -26,6 +28,10 @@ def map_view(work: MapView, context: Context) -> None:
     check_shape(spec, geometry)
     check_mirrors(spec, patches.values())
     with write_arrays(work.target) as file:
+        if isinstance(work.camera_of, Aiming):  # whose task has checked what is in sight
+            pose = Rig.from_json(work.camera_of.needed()).poses[0]
+            file.meta["projection"] = pose.projection(spec.viewport).to_json()
+            return
         if work.camera_of:
             projection = Projection.from_json(CacheFile(work.camera_of).meta["projection"])
         else:

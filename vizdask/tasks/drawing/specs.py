@@ -66,7 +66,7 @@ class MapView(Cached):
     spec: ViewSpec
     geometry: GeometryFiles
     patches: Mapping[Role, GeometryFiles]
-    camera_of: Path | None  # every case is seen through the first one's
+    camera_of: Aiming | Path | None  # that of all steps, or the first case's map
 
 
 @dataclass(frozen=True)

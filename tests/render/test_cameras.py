@@ -149,8 +149,8 @@ def test_a_followed_scene_whose_steps_are_purged_ends_as_one_of_the_whole_case(c
         {"volume": {}, "color": "ball", "opacity": 0.2},
     ]
     views = {"v": {"layers": layers, "floor": True, "camera": {"orbit": 90}}}
-    views["cut"] = {"slice": {"z": 0.4}, "only": "ball < 0.3", "variables": "p"}
-    render(tmp_path / "whole", case=case, views=views)
+    views["cut"] = {"slice": {"z": 0.4}, "only": "ball < 0.3"}
+    render(tmp_path / "whole", case=case, variables="p", views=views)
     solver = Solver(case, tmp_path / "followed/case", 1).set_up(end=4)
 
     def solving():
@@ -158,7 +158,7 @@ def test_a_followed_scene_whose_steps_are_purged_ends_as_one_of_the_whole_case(c
             solver.write(time)
             yield time
 
-    followed = follow(tmp_path / "followed", solving(), case="case", views=views)
+    followed = follow(tmp_path / "followed", solving(), case="case", variables="p", views=views)
     assert not followed.said("task_failed") and not (solver.case / "3").exists()
     for movie, frame in itertools.product(("v/scene", "cut/p"), range(4)):
         ours, theirs = (pixels(tmp_path / name, movie, frame) for name in ("followed", "whole"))

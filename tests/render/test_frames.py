@@ -13,7 +13,7 @@ from matplotlib import colormaps
 
 from tests.support import foam
 from tests.support.campaigns import movie_frames, pixels, render, values
-from vizdask.render.colour.scales import ticks
+from vizdask.render.colour.scales import Colouring, Scale
 
 MID = {"v": {"slice": {"z": 0.5}}}
 
@@ -124,7 +124,7 @@ def test_steps_that_lack_a_field_are_skipped_and_keep_their_numbers(start, tmp_p
 @given(st.floats(-10, 10), st.floats(1e-5, 10), st.integers(-20, 20))
 def test_a_ticks_label_says_where_it_stands(low, span, power):
     low, high = low * 10.0**power, (low + span) * 10.0**power
-    marks = ticks(low, high)
+    marks = next(Scale(Colouring(bytes(768)), low, high).ticks())
     assert 4 <= len(marks) <= 11
     for value, label in marks:
         assert float(label.replace("−", "-")) == pytest.approx(value, abs=0.01 * (high - low))

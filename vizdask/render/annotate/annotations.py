@@ -80,13 +80,19 @@ class Annotations:
         for value in scale.lines:
             if scale.low < value < scale.high:
                 draw.line((place(value), top, place(value), bottom), self._ink)
-        small, taken = font(24 * unit), list[tuple[float, float]]()
-        for value, text in scale.ticks():
-            x, reach = place(value), small.getlength(text) / 2 + 9 * unit
-            if all(abs(x - other) > reach + its_reach for other, its_reach in taken):
-                taken.append((x, reach))
-                draw.line((x, bottom, x, bottom + 7 * unit), self._faint_ink)
-                draw.text((x, bottom + 10 * unit), text, self._ink, small, "ma")
+        small = font(24 * unit)
+
+        def fits(ticks: list[tuple[float, str]]) -> bool:
+            edges = [centre - room / 2]
+            for value, text in ticks:
+                reach = small.getlength(text) / 2 + 9 * unit
+                edges += [place(value) - reach, place(value) + reach]
+            return edges == sorted(edges) and edges[-1] <= centre + room / 2
+
+        for value, text in next(filter(fits, scale.ticks()), []):
+            x = place(value)
+            draw.line((x, bottom, x, bottom + 7 * unit), self._faint_ink)
+            draw.text((x, bottom + 10 * unit), text, self._ink, small, "ma")
 
     def _write(
         self,

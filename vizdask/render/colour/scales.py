@@ -1,13 +1,15 @@
 """A colour scale: where values lie on it, and how its legend is marked."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from vizdask._util.arrays import Array
 
-_MOST_TICKS = 8
+_MOST_INTERVALS = 8
+_SLACK = 1e-6  # of an interval, so that rounding takes no tick from an end
 _BOTH_SIGNS = 0.05  # of a range: less on one side of 0 is an undershoot
 
 
@@ -42,32 +44,51 @@ class Scale:
         decades = np.log10(np.maximum(values, 1e-37)) - math.log10(self.low)
         return decades / math.log10(self.high / self.low)
 
-    def ticks(self) -> list[tuple[float, str]]:
-        """Values to mark and their labels, the most important first."""
-        stride = math.ceil(self.bands / _MOST_TICKS)
-        borders = self._dividers(self.bands)[stride - 1 :: stride] if self.bands else None
-        if self.log and self.high > 10 * self.low:
-            inside = borders or _decades(self.low, self.high)
-            return [(value, _three_digits(value)) for value in (self.low, self.high, *inside)]
-        return ticks(self.low, self.high, borders)
+    def ticks(self) -> Iterator[list[tuple[float, str]]]:
+        """Ever sparser sets of evenly spaced values with their labels, for bars with less room."""
+        low, high, is_log = self.low, self.high, self.log and self.high > 10 * self.low
+        sets = _decades(low, high) if is_log else _multiples(low, high)
+        if self.bands:
+            sets = _borders([low, *self._dividers(self.bands), high])
+        for values in filter(None, sets):
+            labels = map(_three_digits, values) if is_log else _labels(values, low, high)
+            yield list(zip(values, labels, strict=True))
 
     def _dividers(self, parts: int) -> list[float]:
         spaced = np.geomspace if self.log else np.linspace
         return [float(value) for value in spaced(self.low, self.high, parts + 1)[1:-1]]
 
 
-def ticks(low: float, high: float, inside: list[float] | None = None) -> list[tuple[float, str]]:
-    """The ends, and then the values `inside`, which are round numbers unless given."""
-    magnitude = math.floor(math.log10((high - low) / _MOST_TICKS))
-    step = next(
-        s for f in (1, 2, 5, 10) if (high - low) / (s := f * 10.0**magnitude) <= _MOST_TICKS
-    )
-    has_bands = inside is not None
-    if inside is None:
-        inside = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+def _multiples(low: float, high: float) -> Iterator[list[float]]:
+    magnitude = math.floor(math.log10((high - low) / _MOST_INTERVALS))
+    for step in (factor * 10.0**magnitude for factor in (1, 2, 2.5, 5, 10, 20, 25, 50, 100)):
+        if (high - low) / step <= _MOST_INTERVALS + _SLACK:
+            first, last = math.ceil(low / step - _SLACK), math.floor(high / step + _SLACK)
+            yield [n * step for n in range(first, last + 1)]
+
+
+def _decades(low: float, high: float) -> Iterator[list[float]]:
+    first, last = math.ceil(math.log10(low) - _SLACK), math.floor(math.log10(high) + _SLACK)
+    if last - first < 3:  # 1, 2 and 5 lie nearly evenly
+        near = (f * 10.0**power for power in range(first - 1, last + 1) for f in (1, 2, 5))
+        yield [value for value in near if value / low >= 1 - _SLACK and value / high <= 1 + _SLACK]
+    for stride in range(1, last - first + 2):
+        yield [10.0**power for power in range(first, last + 1) if power % stride == 0]
+
+
+def _borders(every: list[float]) -> Iterator[list[float]]:
+    """Strides that reach both ends come first."""
+    bands = len(every) - 1
+    strides = range(math.ceil(bands / _MOST_INTERVALS), bands + 2)
+    for stride in sorted(strides, key=lambda n: n >= bands or bands % n > 0):
+        yield every[::stride]
+
+
+def _labels(values: list[float], low: float, high: float) -> Iterator[str]:
+    magnitude = math.floor(math.log10((high - low) / _MOST_INTERVALS))
     # The borders of bands get a digit or two more, if that makes them exact.
-    exact = (n for n in range(3) if all(_is_round(v, magnitude - 1 - n) for v in (low, *inside)))
-    magnitude -= next(exact, 0) if has_bands else 0
+    exact = (n for n in range(3) if all(_is_round(v, magnitude - 1 - n) for v in values))
+    magnitude -= next(exact, 0)
 
     def label(value: float) -> str:
         value = round(value, 1 - magnitude) + 0.0
@@ -75,17 +96,11 @@ def ticks(low: float, high: float, inside: list[float] | None = None) -> list[tu
             return _scientific(value, max(math.floor(math.log10(abs(value))) - magnitude + 1, 0))
         return np.format_float_positional(value, trim="-").replace("-", "−")
 
-    return [(value, label(value)) for value in (low, high, *sorted(inside, key=abs))]
+    return map(label, values)
 
 
 def _is_round(value: float, power: int) -> bool:
     return abs(value - round(value, -power)) < 1e-6 * 10.0**power
-
-
-def _decades(low: float, high: float) -> list[float]:
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    factors = (1, 2, 5) if len(powers) <= 4 else (1,)
-    return [v for f in factors for power in powers if low < (v := f * 10.0**power) < high]
 
 
 def _three_digits(value: float) -> str:

@@ -109,24 +109,24 @@ def legend_labels(scale, size, count):
     return labels, (lefts + rights) / 2
 
 
-FRAMES = st.sampled_from([(480, 270), (960, 540), (1920, 1080), (1080, 1920)]), st.integers(1, 3)
+FRAMES = st.sampled_from([(480, 270), (960, 540), (1920, 1080), (1080, 1920)]), st.integers(1, 4)
 
 
 @given(st.floats(-10, 10), st.floats(0.01, 10), st.integers(-12, 12), *FRAMES)
 @example(-4.05, 7.88, -4, (960, 540), 1)
+@example(-4.05, 7.88, -4, (960, 540), 5)
 @example(0.1, 0.2, 0, (960, 540), 1)
 def test_ticks_are_evenly_spaced_round_numbers_that_do_not_overlap(low, span, power, size, count):
     low, high = low * 10.0**power, (low + span) * 10.0**power
     labels, places = legend_labels(Scale(Colouring(bytes(768)), low, high), size, count)
-    assert len(labels) >= (3 if count == 1 else 1)
+    assert len(labels) >= (3 if count == 1 else 2)
     slack = 1e-5 * (high - low)
     assert low - slack <= labels[0] and labels[-1] <= high + slack
-    if len(labels) > 1:
-        step = labels[1] - labels[0]
-        assert f"{step:.4e}"[:6] in ("1.0000", "2.0000", "2.5000", "5.0000")
-        np.testing.assert_allclose(labels / step, round(labels[0] / step) + np.arange(len(labels)))
-        assert labels[0] - step < low and labels[-1] + step > high
-        assert np.ptp(np.diff(places)) <= 2
+    step = labels[1] - labels[0]
+    assert f"{step:.4e}"[:6] in ("1.0000", "2.0000", "2.5000", "5.0000")
+    np.testing.assert_allclose(labels / step, round(labels[0] / step) + np.arange(len(labels)))
+    assert labels[0] - step < low and labels[-1] + step > high
+    assert np.ptp(np.diff(places)) <= 2
 
 
 @given(st.floats(-12, 3), st.floats(3.1, 20), st.integers(0, 40), st.booleans(), *FRAMES)
@@ -134,5 +134,5 @@ def test_decades_and_borders_of_bands_are_marked_evenly_too(start, span, bands, 
     low, high = (10**start, 10 ** (start + span)) if log else (start, start + span)
     scale = Scale(Colouring(bytes(768), log=log, bands=bands), low, high)
     labels, places = legend_labels(scale, size, count)
-    assert len(labels) >= (2 if count == 1 else 1)
+    assert len(labels) >= 2
     assert len(places) < 3 or np.ptp(np.diff(places)) <= 2

@@ -80,19 +80,22 @@ class Annotations:
         for value in scale.lines:
             if scale.low < value < scale.high:
                 draw.line((place(value), top, place(value), bottom), self._ink)
-        small = font(24 * unit)
 
-        def fits(ticks: list[tuple[float, str]]) -> bool:
+        def fits(ticks: list[tuple[float, str]], size: float) -> bool:
             edges = [centre - room / 2]
             for value, text in ticks:
-                reach = small.getlength(text) / 2 + 9 * unit
+                reach = font(size).getlength(text) / 2 + 0.375 * size
                 edges += [place(value) - reach, place(value) + reach]
             return edges == sorted(edges) and edges[-1] <= centre + room / 2
 
-        for value, text in next(filter(fits, scale.ticks()), []):
+        # The text shrinks only if not even two labels would fit.
+        choices = ((ticks, size * unit) for size in (24, 20, 16, 12, 8) for ticks in scale.ticks())
+        first, *_, last = next(scale.ticks())
+        ticks, size = next((each for each in choices if fits(*each)), ([first, last], 8 * unit))
+        for value, text in ticks:
             x = place(value)
             draw.line((x, bottom, x, bottom + 7 * unit), self._faint_ink)
-            draw.text((x, bottom + 10 * unit), text, self._ink, small, "ma")
+            draw.text((x, bottom + 10 * unit), text, self._ink, font(size), "ma")
 
     def _write(
         self,

@@ -50,7 +50,7 @@ class Scale:
         sets = _decades(low, high) if is_log else _multiples(low, high)
         if self.bands:
             sets = _borders([low, *self._dividers(self.bands), high])
-        for values in filter(None, sets):
+        for values in (each for each in sets if len(each) > 1):
             labels = map(_three_digits, values) if is_log else _labels(values, low, high)
             yield list(zip(values, labels, strict=True))
 
@@ -72,14 +72,14 @@ def _decades(low: float, high: float) -> Iterator[list[float]]:
     if last - first < 3:  # 1, 2 and 5 lie nearly evenly
         near = (f * 10.0**power for power in range(first - 1, last + 1) for f in (1, 2, 5))
         yield [value for value in near if value / low >= 1 - _SLACK and value / high <= 1 + _SLACK]
-    for stride in range(1, last - first + 2):
+    for stride in range(1, last - first + 1):
         yield [10.0**power for power in range(first, last + 1) if power % stride == 0]
 
 
 def _borders(every: list[float]) -> Iterator[list[float]]:
     """Strides that reach both ends come first."""
     bands = len(every) - 1
-    strides = range(math.ceil(bands / _MOST_INTERVALS), bands + 2)
+    strides = range(math.ceil(bands / _MOST_INTERVALS), bands + 1)
     for stride in sorted(strides, key=lambda n: n >= bands or bands % n > 0):
         yield every[::stride]
 

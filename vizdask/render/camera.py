@@ -114,9 +114,8 @@ def aim(view: View, blocks: Callable[[], Iterable[Array]], viewport: Viewport) -
     width, height = viewport.right - viewport.left, viewport.bottom - viewport.top
     is_flat = all(layer.planes() or layer.arrows for layer in view.shapes)
     is_cut = any(layer.only for layer in (view, *view.shapes))
-    margin = (
-        1.0 if (is_flat and not is_cut) or view.region else 1.05
-    )  # a body should not touch the frame
+    fills_frame = (is_flat and not is_cut) or view.region
+    margin = 1.0 if fills_frame else 1.05  # a body should not touch the frame
     to_height = margin * np.array([height / width, 1.0])  # from right and up, to a half height
     if camera.projection == "parallel":
         fitting = float((np.abs(seen[:, :2]) * to_height).max()) or 1.0

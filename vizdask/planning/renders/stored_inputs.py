@@ -48,9 +48,8 @@ class StoredInputs:
         self, view: ResolvedView, steps: Names
     ) -> tuple[dict[specs.Role, dict[str, GeometryFiles]], list[str]]:
         found = {r: self._extraction.geometries(s, steps) for r, s in view.shapes.patches.items()}
-        return {r: files for r, (files, _) in found.items()}, [
-            t for _, ts in found.values() for t in ts
-        ]
+        after = [task for _, tasks in found.values() for task in tasks]
+        return {role: files for role, (files, _) in found.items()}, after
 
     def reducing(self, side: RenderedCase, statistic: Statistic) -> TaskKind:
         shape = side.view.shape

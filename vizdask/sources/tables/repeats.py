@@ -1,5 +1,6 @@
 """Logs that OpenFOAM's `postProcess` wrote. They have the names that a second solve would use."""
 
+import functools
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -18,17 +19,22 @@ _LONGEST_ROW = 4_000_000
 
 def repeats(files: Sequence[Path]) -> list[Path]:
     """Those that add nothing to another log, and would only hide it."""
-    ends = {path: _time(_rows_around(path, math.inf)[0]) for path in files}
+
+    @functools.cache
+    def end_of(path: Path) -> float:
+        return _time(_rows_around(path, math.inf)[0])
 
     def is_repeat(path: Path) -> bool:
         others = [each for each in files if each != path and series_of(each) == series_of(path)]
-        earliest, end = min(map(start_of_log, others), default=math.inf), ends[path]
+        if not others:
+            return False
+        earliest, end = min(map(start_of_log, others)), end_of(path)
         if end == math.inf:  # postProcess leaves a bare header if it lacks a field
             return start_of_log(path) == earliest and path.stem != series_of(path)
         return earliest <= _time(_rows_around(path, -math.inf)[1]) and any(
             _skips_and_agrees(path, end, other)
             for other in others
-            if start_of_log(other) < end <= ends[other]
+            if start_of_log(other) < end <= end_of(other)
         )
 
     return list(filter(is_repeat, files))

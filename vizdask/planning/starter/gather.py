@@ -13,11 +13,11 @@ from vizdask.planning.defaults import bare_campaign, default_variables, default_
 from vizdask.planning.graph import Graph
 from vizdask.planning.starter.facts import Boundary, Facts, Field
 from vizdask.planning.starter.gather_histories import find_histories
-from vizdask.planning.starter.outlook import OF_THE_MESHER, RESULTS, read_outlook
+from vizdask.planning.starter.outlook import OF_THE_MESHER, read_outlook
 from vizdask.sources.model import FieldInfo, Outline, Step
 from vizdask.sources.openfoam.case import FoamCase
 from vizdask.sources.openfoam.setup.boundary import read_shares, sample_faces
-from vizdask.sources.openfoam.setup.dictionaries import read_settings
+from vizdask.sources.openfoam.setup.dictionaries import RESULTS, read_settings
 from vizdask.sources.openfoam.setup.stated import Condition, read_conditions
 from vizdask.sources.openfoam.syntax.files import File
 from vizdask.store.manifest import Manifest

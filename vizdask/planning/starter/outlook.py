@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from vizdask.sources.openfoam.control import CONTROL
 from vizdask.sources.openfoam.setup.dictionaries import (
+    RESULTS,
     FunctionObject,
     inside,
     positive,
@@ -28,8 +29,6 @@ _MODELS = {
 _TURBULENCE = {"k", "epsilon", "omega", "nuTilda", "nut", "alphat"}
 OF_THE_MESHER = {"cellLevel", "pointLevel", "nSurfaceLayers", "thickness", "thicknessFraction"}
 _ALWAYS_WRITTEN = {"U", "p", "p_rgh", "alpha.water"}
-# Function objects that write a field of their type's name: its components, and its units.
-RESULTS = {"Q": (1, "1/s²"), "vorticity": (3, "1/s"), "yPlus": (1, ""), "wallShearStress": (3, "")}
 _BY_TIME = ("runTime", "adjustable", "adjustableRunTime")
 _AT_STEPS = ("writeTime", "outputTime")
 # Keys that change neither whether a function object writes, nor under which names.

@@ -20,7 +20,9 @@ _MOST_BYTES = 2**20
 _UNIVERSAL_GAS_CONSTANT = 8314.47  # per kilomole
 # Templates that only an installation has, by how their names begin.
 _TEMPLATES = ("forceCoeffs", "forces", "solverInfo", "residuals", "probes")
-_STOCK = ("solverInfo", "Q", "vorticity", "yPlus", "wallShearStress")  # they need no arguments
+# Function objects that write a field of their type's name: its components, and its units.
+RESULTS = {"Q": (1, "1/s²"), "vorticity": (3, "1/s"), "yPlus": (1, ""), "wallShearStress": (3, "")}
+_STOCK = ("solverInfo", *RESULTS)  # they need no arguments
 
 
 @dataclass(frozen=True)

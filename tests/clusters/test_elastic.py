@@ -1,5 +1,6 @@
 """`vizdask.cluster()`, as a program or a notebook uses it."""
 
+import contextlib
 import ctypes
 import functools
 import os
@@ -90,7 +91,8 @@ def test_a_task_that_outgrows_its_share_fails_alone_and_once(tmp_path):
     assert [(tmp_path / how).read_text() for how in ("itself", "its child")] == ["once"] * 2
 
 
-def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_node(tmp_path, capfd):
+@contextlib.contextmanager
+def cluster_of_two(tmp_path):
     profile = {"scheduler": "local", "node": {"cpus": 2, "memory": "1GB"}, "reserve": "0%"}
     write_yaml(tmp_path / "two.yaml", profile)
     with (
@@ -99,6 +101,11 @@ def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_no
     ):
         cluster.scale(2)
         client.wait_for_workers(2, timeout=120)
+        yield cluster, client
+
+
+def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_node(tmp_path, capfd):
+    with cluster_of_two(tmp_path) as (cluster, client):
         start = functools.partial(client.submit, list, [1], actor=True, pure=False)
         actors = [start(workers=worker).result(60) for worker in client.nthreads()]
         cluster.adapt(wait_count=0)
@@ -116,15 +123,8 @@ def test_idle_jobs_keep_their_actors_and_a_large_task_gets_inputs_from_a_full_no
 @pytest.fixture
 def two_jobs(tmp_path, monkeypatch):
     monkeypatch.setattr("vizdask.clusters.dask.retiring._PATIENCE_S", 0.5)
-    profile = {"scheduler": "local", "node": {"cpus": 2, "memory": "1GB"}, "reserve": "0%"}
-    write_yaml(tmp_path / "two.yaml", profile)
-    with (
-        vizdask.cluster("two", memory="300MB", profiles=tmp_path) as cluster,
-        Client(cluster) as client,
-    ):
-        cluster.scale(2)
-        client.wait_for_workers(2, timeout=120)
-        yield cluster, client
+    with cluster_of_two(tmp_path) as both:
+        yield both
 
 
 def test_a_result_that_cannot_be_moved_does_not_stop_the_scaling(two_jobs):
